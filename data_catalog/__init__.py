@@ -1,0 +1,1 @@
+"""Everything stored: sources, staged blocks, the catalog file and the report store."""

@@ -1,0 +1,1 @@
+"""One reader per format. Each yields Arrow tables of bounded size."""

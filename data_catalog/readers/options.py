@@ -1,0 +1,31 @@
+"""Settings for files that do not say how they were written."""
+
+import codecs
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from roca.settings import Settings
+
+
+class ReadSettings(Settings):
+    encoding: str = Field("utf-8", description="The encoding of text files.")
+    separator: str | None = Field(None, min_length=1, max_length=1, description="The separator of a CSV file.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of a CSV file.")
+    header_row: int | None = Field(None, ge=1, description="The row that holds the column names, counted from 1.")
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    skip_bad_shards: bool = Field(False, description="Leave out shards that cannot be read, and name them.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not a known text encoding") from None
+
+    @property
+    def codec(self) -> str:
+        """Python's name for the encoding, such that a byte-order mark is dropped."""
+        return "utf-8-sig" if self.encoding == "utf-8" else self.encoding

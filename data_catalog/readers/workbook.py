@@ -1,0 +1,46 @@
+"""One sheet of an xlsx workbook."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO, Any
+
+import openpyxl
+import pyarrow as pa
+
+from data_catalog.readers.grid import HEAD_ROWS, column_names, find_header, without_empty_rows
+from data_catalog.readers.options import ReadSettings
+from roca.errors import InputError, listed, suggest
+from roca.features.parts import batch_rows, spelled
+from roca.features.values import untyped_field
+
+
+def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
+    sheet = _choose_sheet(openpyxl.load_workbook(file, read_only=True, data_only=True), settings.sheet)
+    # Some writers record a wrong extent, which would cut the rows short.
+    sheet.reset_dimensions()
+    rows = (["" if cell is None else spelled(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
+    head = list(islice(rows, HEAD_ROWS + (settings.header_row or 0)))
+    at = find_header(head, settings.header_row)
+    width = max(len(row) for row in head[at:])
+    schema = pa.schema([untyped_field(name) for name in column_names((head[at] + [""] * width)[:width])])
+    yield schema.empty_table()
+    body = chain(head[at + 1 :], rows)
+    while batch := list(islice(body, batch_rows(16 * width))):
+        cells = [[(row[i] or None) if i < len(row) else None for row in batch] for i in range(width)]
+        yield without_empty_rows(pa.table(cells, schema=schema))
+
+
+def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
+    if wanted is not None:
+        if wanted not in workbook.sheetnames:
+            raise InputError(f"it has no sheet {wanted!r}. {suggest(wanted, workbook.sheetnames)}")
+        return workbook[wanted]
+    # A sheet of notes has no row of two cells or more.
+    tables = [
+        sheet
+        for sheet in workbook.worksheets
+        if any(sum(cell is not None for cell in row) > 1 for row in sheet.iter_rows(max_row=50, values_only=True))
+    ]
+    if len(tables) > 1:
+        raise InputError(f"it has tables on the sheets {listed(s.title for s in tables)}. Choose one with --sheet")
+    return (tables or workbook.worksheets)[0]

@@ -1,0 +1,140 @@
+"""The flows that audit one data set, and a whole catalog."""
+
+import contextlib
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from prefect import flow
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from data_catalog.catalog import load_catalog
+from data_catalog.jobs import Job, find_job, open_store
+from data_catalog.locations import StorageUnavailable
+from flows.delivery import audit_delivery, unwalked
+from roca.errors import InputError
+from roca.report.gates import GateResult, check_age, check_delivery
+from roca.report.model import Report
+from tasks.alerts import alert
+from tasks.base import Workspace, read_block, say
+from tasks.cluster import holding_cluster
+from tasks.staging import check_store, list_deliveries
+
+
+@dataclass
+class Outcome:
+    name: str
+    published: list[Report] = field(default_factory=list)
+    # Where nothing was new: the latest report, if there is one, with its gates evaluated again.
+    standing: Report | None = None
+    failed_gates: list[GateResult] = field(default_factory=list)
+    error: Exception | None = None
+
+    @property
+    def report(self) -> Report | None:
+        return self.published[-1] if self.published else self.standing
+
+    @property
+    def problem(self) -> str | None:
+        if self.error:
+            expected = isinstance(self.error, InputError | StorageUnavailable)
+            return str(self.error) if expected else f"Internal failure: {type(self.error).__name__}: {self.error}"
+        return " ".join(f"The gate {gate.name} failed. {gate.detail}" for gate in self.failed_gates) or None
+
+
+class AuditFailed(Exception):
+    """Fails the flow run, and carries what was published all the same."""
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        super().__init__(" ".join(f"{outcome.name}: {outcome.problem}" for outcome in outcomes if outcome.problem))
+        self.outcomes = outcomes
+
+
+def _alert_of_crash(flow: Any, flow_run: Any, state: Any) -> None:
+    asked = flow_run.parameters
+    with contextlib.suppress(InputError):
+        job = find_job(asked["source"], asked.get("catalog"), asked.get("name"), asked.get("overrides") or {})
+        alert("roca.audit.failed", job.name, f"The run crashed. {state.message}", job.entry.notify)
+
+
+@flow(
+    name="roca-audit",
+    task_runner=ThreadPoolTaskRunner(max_workers=16),
+    persist_result=False,
+    on_crashed=[_alert_of_crash],
+)  # type: ignore[arg-type]
+def audit_flow(
+    source: str,
+    catalog: str | None = None,
+    name: str | None = None,
+    store: str | None = None,
+    scheduler: str | None = None,
+    overrides: dict[str, Any] | None = None,
+    force: bool = False,
+) -> Outcome:
+    """Audit a path, a URL or an entry of the catalog. Parameters show in Prefect: write a secret as ${VARIABLE}."""
+    outcome, notify = Outcome(name or "audit"), ()
+    try:
+        job = find_job(source, catalog, name, overrides or {})
+        outcome.name, notify = job.name, job.entry.notify
+        _audit_arrivals(job, store, scheduler or job.catalog.scheduler, force, outcome)
+    except Exception as error:
+        outcome.error = error
+    if outcome.problem:
+        where = f" Report: {outcome.report.location}" if outcome.report else ""
+        alert(
+            "roca.audit.failed" if outcome.error else "roca.gate.failed", outcome.name, outcome.problem + where, notify
+        )
+        raise AuditFailed([outcome]) from outcome.error
+    return outcome
+
+
+def _audit_arrivals(job: Job, store_url: str | None, scheduler: str | None, force: bool, outcome: Outcome) -> None:
+    source, store = job.source(read_block), open_store(store_url, job.catalog, read_block)
+    history, gates = store.dataset(job.name), job.entry.gates
+    arrivals = list_deliveries(unwalked(job), source, store, force)
+    for reason in arrivals.waiting:
+        say(f"Waiting: {reason}")
+    latest = history.latest()
+    # While a snapshot is being replaced, its age is that of the last one audited.
+    age = check_age(gates, arrivals.newest or (latest.created_at if latest else None), datetime.now(UTC))
+    if not arrivals.pending:
+        results = age
+        if latest:
+            say(f"Nothing has changed since version {latest.version}, so nothing was computed")
+            report = history.report(latest)
+            results = (
+                check_delivery(gates, report, report.reference and report.reference.direction, report.comparison) + age
+            )
+            outcome.standing = report.model_copy(update={"gates": results})
+        outcome.failed_gates = [gate for gate in results if gate.status == "failed"]
+        return
+
+    with holding_cluster(scheduler) as starting:
+        work = Workspace(starting.result(), store, job.entry)
+        check_store(work)
+        for delivery in arrivals.pending:
+            try:
+                outcome.published.append(audit_delivery(work, history, source, delivery, age))
+            except InputError as error:
+                # One unreadable night must not hold back the nights after it. It is tried again by every run.
+                outcome.error = outcome.error or (InputError(f"{delivery.name}: {error}") if delivery.name else error)
+            else:
+                outcome.failed_gates += [gate for gate in outcome.published[-1].gates if gate.status == "failed"]
+
+
+@flow(name="roca-catalog", persist_result=False)
+def catalog_flow(
+    catalog: str, store: str | None = None, scheduler: str | None = None, force: bool = False
+) -> list[Outcome]:
+    """Audit every entry of the catalog. One that fails does not stop the others."""
+    outcomes = []
+    for name in load_catalog(catalog).datasets:
+        say(f"Data set {name}")
+        try:
+            outcomes.append(audit_flow(name, catalog, store=store, scheduler=scheduler, force=force))
+        except AuditFailed as failure:
+            outcomes += failure.outcomes
+    if any(outcome.problem for outcome in outcomes):
+        raise AuditFailed(outcomes)
+    return outcomes

@@ -1,0 +1,53 @@
+"""The entry point. Exit codes: 0 done, 1 internal failure, 2 bad input or usage, 3 a gate failed."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from flows.cli import reading, running, terminal
+from roca import __version__
+from roca.errors import InputError
+
+app = App(
+    name="roca",
+    version=__version__,
+    help="Is a labelled data set causal or anticausal, what changed since the last delivery, and what follows?",
+    help_format="plaintext",
+    result_action="return_value",
+)
+_COMMANDS = (
+    running.demo,
+    running.audit,
+    reading.inspect,
+    reading.history,
+    reading.show,
+    running.compare,
+    reading.init,
+    running.audit_all,
+    running.serve,
+    reading.prune,
+)
+for _order, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_order)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        from data_catalog.locations import redact
+
+        terminal.complain(" ".join(map(redact, str(error).split())))
+        return 2
+    except InputError as error:
+        terminal.complain(error)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        if "--verbose" in arguments:
+            raise
+        terminal.complain(error if isinstance(error, OSError) else f"Internal failure: {type(error).__name__}: {error}")
+        return 1

@@ -1,0 +1,48 @@
+"""Is a labelled data set causal or anticausal, and what follows for a model trained on it?"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from roca import simulate
+    from roca.errors import InputError
+    from roca.in_memory import audit
+    from roca.result import AuditResult
+    from roca.settings import AuditSettings
+    from roca.shift.frames import compare
+    from roca.shift.result import Comparison, correct_probabilities
+
+__version__ = "0.1.0"
+__all__ = [
+    "AuditResult",
+    "AuditSettings",
+    "Comparison",
+    "InputError",
+    "audit",
+    "compare",
+    "correct_probabilities",
+    "simulate",
+]
+
+# Imported on first use, so that the command starts quickly.
+_HOMES = {
+    "AuditResult": "roca.result",
+    "AuditSettings": "roca.settings",
+    "InputError": "roca.errors",
+    "Comparison": "roca.shift.result",
+    "audit": "roca.in_memory",
+    "compare": "roca.shift.frames",
+    "correct_probabilities": "roca.shift.result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'roca' has no attribute {name!r}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    return importlib.import_module(f"roca.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

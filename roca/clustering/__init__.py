@@ -1,0 +1,1 @@
+"""Clusters found without the labels."""

@@ -1,0 +1,24 @@
+"""Whether this process can use a GPU."""
+
+import functools
+import importlib.util
+import os
+import shutil
+from typing import Any, Literal
+
+Device = Literal["auto", "cpu", "cuda"]
+
+
+@functools.cache
+def has_gpu() -> bool:
+    # Importing torch takes seconds, so it is not asked on a machine without a driver.
+    if not (os.path.exists("/dev/nvidiactl") or shutil.which("nvidia-smi")) or not importlib.util.find_spec("torch"):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+async def claim_gpu(dask_worker: Any) -> None:
+    """Run on a Dask worker, to make it the one that GPU tasks go to."""
+    await dask_worker.set_resources(GPU=1)

@@ -1,0 +1,1 @@
+"""Images and text as vectors, from pretrained encoders. Needs the extra `embeddings`."""

@@ -1,0 +1,1 @@
+"""From raw columns to one class list and one matrix of features."""

@@ -1,0 +1,186 @@
+"""Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from roca.errors import InputError, listed, suggest
+from roca.features.encoding import MAX_CATEGORIES, CategoricalColumn, Encoder, fit_encoder
+from roca.features.labels import MIN_CLASS_ROWS, Classes, find_classes
+from roca.features.parts import Part
+from roca.features.profile import Profile, profile_part
+from roca.features.roles import DORMANT, Decision, decide
+from roca.features.sample import unify
+from roca.features.values import as_codes, kind_of
+from roca.running import Runner, run_here
+from roca.seeding import stream
+from roca.settings import AuditSettings, ColumnSettings, Frozen, Role
+
+SAMPLE_ROWS_PER_CLASS = 10
+T = TypeVar("T")
+
+
+class LeftOut(Frozen):
+    columns: dict[str, str] = Field(default_factory=dict, description="Each column left out, with the reason.")
+    rows: dict[str, int] = Field(default_factory=dict, description="Rows left out, counted by reason.")
+    classes: dict[str, int] = Field(default_factory=dict, description="Classes set aside, with their rows.")
+    files: dict[str, str] = Field(default_factory=dict, description="Skipped shards and images, with the reason.")
+
+
+class DataSummary(Frozen):
+    rows: int = Field(description="Rows that were audited.")
+    label: str | None
+    classes: dict[str, int]
+    columns: dict[str, Role]
+    left_out: LeftOut
+    fingerprint: str = Field(description="A digest of the content that was read.")
+
+
+@dataclass(frozen=True)
+class Perceptual:
+    """A column of images or text. It is a feature once the parts give it as vectors."""
+
+    column: str
+    role: Literal["image", "text"]
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Which rows count, and the class of each. Without a label column, every row counts."""
+
+    label: str | None
+    classes: tuple[str, ...]
+
+    def codes(self, table: pa.Table) -> np.ndarray:
+        return as_codes(table, self.label, self.classes) if self.label is not None else np.zeros(table.num_rows, int)
+
+    def tables(self, part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
+        for table in part.tables():
+            y = self.codes(table)
+            kept = y >= 0
+            if kept.any():
+                yield (table, y) if kept.all() else (table.filter(kept), y[kept])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    parts: Sequence[Part]
+    # Where each part starts among the rows that count, and where the last one ends.
+    offsets: np.ndarray
+    labelling: Labelling
+    encoder: Encoder
+    # A uniform sample across all parts, without identifiers and the like, and its rows' positions.
+    sample: pa.Table
+    sample_positions: np.ndarray
+    summary: DataSummary
+    warnings: list[str]
+
+
+def understand(
+    parts: Sequence[Part],
+    label: str | None,
+    columns: ColumnSettings,
+    settings: AuditSettings,
+    run: Runner = run_here,
+    perceptual: Perceptual | None = None,
+    lenient: bool = False,
+) -> Dataset:
+    """Read the parts to profile them, then again to sample them. Nothing is written.
+
+    `lenient` suits a batch that is only compared: a column that has a role may be absent, and none need vary.
+    """
+    profile, sizes = _profile(parts, label, columns, run)
+    if unknown := [name for name in columns.roles if name not in profile.columns and not lenient]:
+        raise InputError(f"There is no column {unknown[0]!r} to give a role. {suggest(unknown[0], profile.columns)}")
+    classes = Classes({}, 0, {}, []) if label is None else find_classes(profile, label)
+    if classes.set_aside:
+        # Rows that are set aside must not shape the encoding either.
+        without = columns.model_copy(update={"missing_labels": (*columns.missing_labels, *classes.set_aside)})
+        profile, sizes = _profile(parts, label, without, run)
+    labelling, offsets = Labelling(label, tuple(classes.counts)), np.cumsum([0, *sizes])
+    if not offsets[-1]:
+        raise InputError("The data has no rows.")
+
+    size = max(settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(classes.counts))
+    positions = sample_positions(int(offsets[-1]), size, stream(settings.seed, "sample"))
+    sample = unify(take_rows(parts, offsets, labelling, positions, run), profile, label, columns)
+    y = labelling.codes(sample) if label is not None else None
+    fixed = {} if label is None else {label: Decision("label")}
+    if perceptual:
+        aside = Decision("ignored", f"not named as a feature beside the {perceptual.role}")
+        unnamed = {name: aside for name in profile.columns if name not in columns.roles}
+        fixed = unnamed | {perceptual.column: Decision(perceptual.role)} | fixed
+    decisions = {name: fixed.get(name) or decide(name, profile, sample, y, columns) for name in profile.columns}
+    roles = {name: decision.role for name, decision in decisions.items()}
+    encoder = fit_encoder(roles, profile, sample, columns)
+    reasons = {name: decision.reason for name, decision in decisions.items() if decision.reason}
+    if not (encoder.columns or perceptual or lenient):
+        detail = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:5])
+        raise InputError(f"No feature column varies and can be used ({detail or 'there are none'}).")
+
+    rows_out = {
+        "no label": classes.unlabelled,
+        f"class of under {MIN_CLASS_ROWS} rows": sum(classes.set_aside.values()),
+    }
+    summary = DataSummary(
+        rows=int(offsets[-1]),
+        label=label,
+        classes=classes.counts,
+        columns=roles,
+        left_out=LeftOut(columns=reasons, rows={r: n for r, n in rows_out.items() if n}, classes=classes.set_aside),
+        fingerprint=profile.digest,
+    )
+    warnings = classes.warnings + [decision.warning for decision in decisions.values() if decision.warning][:10]
+    if capped := [c.name for c in encoder.columns if isinstance(c, CategoricalColumn) and c.capped]:
+        warnings.append(f"In {listed(capped)}, all but the {MAX_CATEGORIES - 1} commonest values count as one.")
+    used = sample.select([name for name in sample.column_names if reasons.get(name) in (None, *DORMANT)])
+    return Dataset(parts, offsets, labelling, encoder, used, positions, summary, warnings)
+
+
+def _profile(
+    parts: Sequence[Part], label: str | None, columns: ColumnSettings, run: Runner
+) -> tuple[Profile, list[int]]:
+    profile, sizes = Profile(), []
+    for found in run(profile_part, parts, label, columns):
+        profile.merge(found)
+        sizes.append(found.rows)
+    return profile, sizes
+
+
+def sample_positions(rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    return np.arange(rows) if rows <= size else np.sort(rng.choice(rows, size, replace=False))
+
+
+def take_rows(
+    parts: Sequence[Part], offsets: np.ndarray, labelling: Labelling, positions: np.ndarray, run: Runner
+) -> list[pa.Table]:
+    """The rows at these sorted positions among the rows that count."""
+    return [
+        table for tables in run(_take_from_part, share_out(parts, offsets, positions), labelling) for table in tables
+    ]
+
+
+def share_out(
+    parts: Sequence[T], offsets: Sequence[int] | np.ndarray, positions: np.ndarray
+) -> list[tuple[T, np.ndarray]]:
+    """Each part that holds some of the sorted positions, with those positions counted from its own start."""
+    shares = np.split(positions, np.searchsorted(positions, offsets[1 : len(parts)]))
+    return [(part, share - start) for part, share, start in zip(parts, shares, offsets, strict=False) if len(share)]
+
+
+def _take_from_part(wanted: tuple[Part, np.ndarray], labelling: Labelling) -> list[pa.Table]:
+    part, positions = wanted
+    taken, start = [], 0
+    for table, _ in labelling.tables(part):
+        here = positions[(positions >= start) & (positions < start + table.num_rows)] - start
+        if len(here):
+            readable = [field.name for field in table.schema if kind_of(field) not in ("image", "other")]
+            taken.append(table.select(readable).take(here))
+        start += table.num_rows
+        if start > positions[-1]:
+            break
+    return taken

@@ -1,0 +1,9 @@
+"""Input past these limits is refused. docs/inputs.md states them."""
+
+MAX_COLUMNS = 20_000
+MAX_ENCODED_COLUMNS = 50_000
+MAX_CLASSES = 2_000
+MAX_VECTOR_LENGTH = 16_384
+MAX_CELL_BYTES = 1 << 20
+MAX_IMAGE_BYTES = 256 << 20
+MAX_IMAGE_PIXELS = 100_000_000

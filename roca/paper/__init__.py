@@ -1,0 +1,1 @@
+"""RoCA as published: bootstraps, noise injection and a t-test on the slopes."""

@@ -1,0 +1,29 @@
+"""Where independent pieces of work run: in this process, or on a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class Runner(Protocol):
+    def __call__(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        """Yield `function(item, *shared)` for each item, in order, so that sums never depend on timing."""
+
+
+def run_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+    return (function(item, *shared) for item in items)
+
+
+class Sealed:
+    """A call with its arguments closed in, so that Dask neither searches them for tasks nor prints them in a log.
+
+    What it is called with goes between `first` and `last`; with `spread`, that is one tuple of arguments.
+    """
+
+    def __init__(self, function: Callable[..., Any], first: tuple = (), last: tuple = (), spread: bool = False) -> None:
+        self._function, self._first, self._last, self._spread = function, first, last, spread
+        self.__name__ = getattr(function, "__name__", "call").strip("_")
+
+    def __call__(self, *between: Any) -> Any:
+        return self._function(*self._first, *(between[0] if self._spread else between), *self._last)

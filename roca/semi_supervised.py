@@ -1,0 +1,96 @@
+"""Does unlabelled data help? Hide most labels of the sample, and compare a learner with its self-training twin."""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import special
+
+from roca.calibrated.surrogates import Observed
+from roca.seeding import stream
+from roca.settings import AuditSettings, Frozen
+
+LABELS_PER_CLASS = (3, 8, 20)
+# A smaller gain in accuracy is not worth acting on.
+MIN_GAIN = 0.005
+MAX_CLASSES = 50
+_ROWS = 2000
+_COMPONENTS = 32
+_REPEATS = 10
+_ROUNDS = 5
+
+
+class Budget(Frozen):
+    labels: int
+    supervised: float = Field(description="Accuracy on held-out rows, from the labelled rows alone.")
+    gain: float = Field(description="What the unlabelled rows add to that accuracy, in paired runs.")
+    interval: tuple[float, float] = Field(description="A 95% interval over the draws of labelled rows.")
+
+
+class SemiSupervisedResult(Frozen):
+    outcome: Literal["helps", "hurts", "no_clear_gain", "not_run"]
+    reason: str | None = Field(None, description="Why the check did not run.")
+    gain: float | None = Field(None, description="The mean gain over all budgets.")
+    interval: tuple[float, float] | None = None
+    budgets: list[Budget] = Field(default_factory=list)
+
+
+def check_unlabelled_data(observed: Observed, settings: AuditSettings) -> SemiSupervisedResult:
+    labels, geometry = observed.labels, observed.labels.geometry
+    if not settings.semi_supervised:
+        return SemiSupervisedResult(outcome="not_run", reason="It was turned off.")
+    if labels.classes > MAX_CLASSES:
+        return SemiSupervisedResult(outcome="not_run", reason=f"It would be slow with over {MAX_CLASSES} classes.")
+    rows = min(len(labels.y), _ROWS)
+    budgets = [count * labels.classes for count in LABELS_PER_CLASS if count * labels.classes <= rows / 3]
+    if not budgets:
+        return SemiSupervisedResult(outcome="not_run", reason="There are too few rows to hide most labels.")
+    x = (geometry.linear * np.sqrt(geometry.variances))[:, :_COMPONENTS]
+    x /= np.sqrt(x.var(axis=0).mean())
+    # (repeats, budgets, [supervised, semi-supervised])
+    accuracy = np.array(
+        [_repeat(x, labels.y, rows, budgets, stream(settings.seed, "hide labels", n)) for n in range(_REPEATS)]
+    )
+    gains = accuracy[..., 1] - accuracy[..., 0]
+    low, high = _interval(gains.mean(axis=1))
+    gain = gains.mean()
+    return SemiSupervisedResult(
+        outcome="helps"
+        if low > 0 and gain >= MIN_GAIN
+        else "hurts"
+        if high < 0 and gain <= -MIN_GAIN
+        else "no_clear_gain",
+        gain=gain,
+        interval=(low, high),
+        budgets=[
+            Budget(labels=budget, supervised=alone.mean(), gain=paired.mean(), interval=_interval(paired))
+            for budget, alone, paired in zip(budgets, accuracy[..., 0].T, gains.T, strict=True)
+        ],
+    )
+
+
+def _interval(values: np.ndarray) -> tuple[float, float]:
+    reach = special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - reach), float(values.mean() + reach)
+
+
+def _repeat(x: np.ndarray, y: np.ndarray, rows: int, budgets: list[int], rng: np.random.Generator) -> list[list[float]]:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.semi_supervised import SelfTrainingClassifier
+
+    order = rng.permutation(len(y))
+    # One row of each class comes first, so that every budget has seen them all.
+    firsts = np.unique(y[order], return_index=True)[1]
+    order = np.concatenate([order[firsts], np.delete(order, firsts)])[:rows]
+    train, test = np.split(order, [int(0.7 * rows)])
+    accuracies = []
+    for budget in budgets:
+        learner = LogisticRegression(C=0.3, tol=1e-3, max_iter=40)
+        per_round = max(1, int(0.9 * (len(train) - budget) / _ROUNDS))
+        twin = SelfTrainingClassifier(learner, criterion="k_best", k_best=per_round, max_iter=_ROUNDS)
+        with warnings.catch_warnings(action="ignore"):
+            twin.fit(x[train], np.where(np.arange(len(train)) < budget, y[train], -1))
+            learner.fit(x[train[:budget]], y[train[:budget]])
+        accuracies.append([float((model.predict(x[test]) == y[test]).mean()) for model in (learner, twin)])
+    return accuracies

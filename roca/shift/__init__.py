@@ -1,0 +1,1 @@
+"""What changed between two deliveries, and which correction is valid."""

@@ -1,0 +1,1 @@
+"""Thin Prefect tasks. They pass locations and small results, never the rows."""
