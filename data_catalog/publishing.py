@@ -12,7 +12,7 @@ from data_catalog.store import Draft, History, Store, parquet_bytes
 from roca.errors import InputError
 from roca.report.gates import any_failed
 from roca.report.model import Example, Report, VersionSummary
-from roca.report.pages import draw_figures, history_page, index_page, report_page
+from roca.report.pages import history_page, index_page, report_page
 
 
 def publish_report(
@@ -20,10 +20,11 @@ def publish_report(
     unnumbered: Report,
     delivery: Delivery,
     measurements: pa.Table,
+    figures: Mapping[str, str],
     examples: Mapping[int, list[Example]],
     sample: pa.Table | None,
 ) -> Report:
-    figures, reports = draw_figures(unnumbered), {}
+    reports = {}
 
     def draft_for(version: int, folder: str) -> Draft:
         place: dict[str, Any] = {"version": version, "location": str(history.folder / folder / "report.html")}

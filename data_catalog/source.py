@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from data_catalog.contents import find_perceptual
 from data_catalog.entry import Entry
-from data_catalog.listing import Shard
+from data_catalog.listing import Shard, list_source
 from data_catalog.locations import Location
 from data_catalog.parts import BadShard, FilePart, StoredPart, format_of, image_folder_parts
 from roca.errors import InputError, listed
@@ -16,6 +17,7 @@ from roca.features.dataset import Dataset, Perceptual, understand
 from roca.features.labels import find_classes
 from roca.features.parts import check_column_names, columns_like, find_column
 from roca.features.profile import Profile, profile_part
+from roca.features.values import parse_numbers
 from roca.running import Runner, run_here
 
 _SMALL_BYTES = 32 << 20
@@ -117,3 +119,14 @@ def check_early(root: Location, shards: Sequence[Shard], entry: Entry) -> Percep
     else:
         source = open_source(root, list(formats)[:8], entry)
     return source.perceptual
+
+
+def sample_numbers(source: Location, entry: Entry, wanted: Sequence[str]) -> list[np.ndarray]:
+    """A uniform sample of the named columns, as numbers."""
+    listing = list_source(source)
+    parts = open_source(listing.root, listing.shards, entry, needs_label=False).parts
+    present = _first_rows(parts)[1].column_names
+    names = [find_column(name, present) for name in wanted]
+    roles = {name: "numeric" if name in names else "ignored" for name in present}
+    sample = understand(parts, None, entry.columns.model_copy(update={"roles": roles}), entry.test, lenient=True).sample
+    return [parse_numbers(sample, name)[0] for name in names]

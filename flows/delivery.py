@@ -93,7 +93,7 @@ def audit_delivery(
     )
     sample = dataset.sample if entry.compare.keep_sample else None
     report = publish_version(
-        history, unwalked(report), unwalked(delivery), measurement_table(measurements), unwalked(examples), sample
+        work, history, unwalked(report), unwalked(delivery), measurement_table(measurements), unwalked(examples), sample
     )
     announce_version(work, history, unwalked(report))
     return report

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from filelock import FileLock
 from prefect import get_client
 from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogHandler
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from data_catalog.locations import redact
@@ -34,7 +34,7 @@ def prefect_server(scheduling: bool = False) -> Iterator[None]:
             yield
         finally:
             EventsWorker.drain_all(timeout=10)
-            APILogHandler.flush()
+            APILogWorker.drain_all(timeout=10)
 
 
 @contextlib.contextmanager

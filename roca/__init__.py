@@ -4,9 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from roca import simulate
+    from roca import pairs, simulate
     from roca.errors import InputError
     from roca.in_memory import audit
+    from roca.pairs.direction import infer_direction
     from roca.result import AuditResult
     from roca.settings import AuditSettings
     from roca.shift.frames import compare
@@ -21,6 +22,8 @@ __all__ = [
     "audit",
     "compare",
     "correct_probabilities",
+    "infer_direction",
+    "pairs",
     "simulate",
 ]
 
@@ -31,6 +34,7 @@ _HOMES = {
     "InputError": "roca.errors",
     "Comparison": "roca.shift.result",
     "audit": "roca.in_memory",
+    "infer_direction": "roca.pairs.direction",
     "compare": "roca.shift.frames",
     "correct_probabilities": "roca.shift.result",
 }

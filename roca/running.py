@@ -1,5 +1,7 @@
 """Where independent pieces of work run: in this process, or on a cluster."""
 
+import gc
+import importlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +15,17 @@ class Runner(Protocol):
 
 def run_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
     return (function(item, *shared) for item in items)
+
+
+def load_modules(*names: str) -> None:
+    """Import modules ahead of need, without the garbage collector searching all that they make, again and again."""
+    gc.disable()
+    try:
+        for name in names:
+            importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class Sealed:

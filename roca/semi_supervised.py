@@ -1,4 +1,4 @@
-"""Does unlabelled data help? Hide most labels of the sample, and compare a learner with its self-training twin."""
+"""Does unlabelled data help? Hide most labels, then compare nearest neighbours with label spreading."""
 
 import warnings
 from typing import Literal
@@ -18,7 +18,6 @@ MAX_CLASSES = 50
 _ROWS = 2000
 _COMPONENTS = 32
 _REPEATS = 10
-_ROUNDS = 5
 
 
 class Budget(Frozen):
@@ -47,7 +46,6 @@ def check_unlabelled_data(observed: Observed, settings: AuditSettings) -> SemiSu
     if not budgets:
         return SemiSupervisedResult(outcome="not_run", reason="There are too few rows to hide most labels.")
     x = (geometry.linear * np.sqrt(geometry.variances))[:, :_COMPONENTS]
-    x /= np.sqrt(x.var(axis=0).mean())
     # (repeats, budgets, [supervised, semi-supervised])
     accuracy = np.array(
         [_repeat(x, labels.y, rows, budgets, stream(settings.seed, "hide labels", n)) for n in range(_REPEATS)]
@@ -76,8 +74,8 @@ def _interval(values: np.ndarray) -> tuple[float, float]:
 
 
 def _repeat(x: np.ndarray, y: np.ndarray, rows: int, budgets: list[int], rng: np.random.Generator) -> list[list[float]]:
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.semi_supervised import SelfTrainingClassifier
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.semi_supervised import LabelSpreading
 
     order = rng.permutation(len(y))
     # One row of each class comes first, so that every budget has seen them all.
@@ -86,11 +84,9 @@ def _repeat(x: np.ndarray, y: np.ndarray, rows: int, budgets: list[int], rng: np
     train, test = np.split(order, [int(0.7 * rows)])
     accuracies = []
     for budget in budgets:
-        learner = LogisticRegression(C=0.3, tol=1e-3, max_iter=40)
-        per_round = max(1, int(0.9 * (len(train) - budget) / _ROUNDS))
-        twin = SelfTrainingClassifier(learner, criterion="k_best", k_best=per_round, max_iter=_ROUNDS)
+        learner = KNeighborsClassifier(3, weights="distance").fit(x[train[:budget]], y[train[:budget]])
+        twin = LabelSpreading("knn", n_neighbors=min(10, len(train) // 5), alpha=0.8)
         with warnings.catch_warnings(action="ignore"):
             twin.fit(x[train], np.where(np.arange(len(train)) < budget, y[train], -1))
-            learner.fit(x[train[:budget]], y[train[:budget]])
-        accuracies.append([float((model.predict(x[test]) == y[test]).mean()) for model in (learner, twin)])
+            accuracies.append([float((model.predict(x[test]) == y[test]).mean()) for model in (learner, twin)])
     return accuracies

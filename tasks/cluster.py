@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, Future, LocalCluster
+from distributed import Client, Future, LocalCluster, fire_and_forget
 
 from data_catalog.locations import Location, redact
 from roca import __version__
 from roca.devices import claim_gpu, has_gpu
 from roca.errors import InputError
-from roca.running import Sealed
+from roca.running import Sealed, load_modules
 
 T = TypeVar("T")
 CONNECT_SECONDS = 8
@@ -52,10 +52,15 @@ class Cluster:
         share = _KEPT_SHARE * min(worker["memory_limit"] or 2 << 30 for worker in self.workers.values())
         return float(min(share, _LOCAL_KEPT_BYTES) if self._is_local else share)
 
-    def submit(self, function: Callable[..., Any], *values: Any, after: Future | None = None) -> Future:
-        """`function(*values)` on the next worker in turn. The result of `after` is its first argument."""
+    def submit(
+        self, function: Callable[..., Any], *values: Any, after: Future | None = None, worker: int | None = None
+    ) -> Future:
+        """`function(*values)` on a worker. The result of `after` is its first argument.
+
+        Workers take turns, unless `worker` prefers one, such as the one that has a slow library loaded.
+        """
         call = Sealed(function, last=values)
-        return self._submit(call, next(self._turns), [] if after is None else [after])
+        return self._submit(call, next(self._turns) if worker is None else worker, [] if after is None else [after])
 
     def __call__(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
         futures = self.map(function, items, *shared)[::-1]
@@ -105,9 +110,14 @@ def _start_local(stack: contextlib.ExitStack) -> Cluster:
     client = stack.enter_context(contextlib.closing(Client(local)))
     if has_gpu():
         client.run(claim_gpu, workers=list(client.nthreads())[:1])
-    # The workers load their libraries while the rest of the run is still starting.
-    client.run(pkgutil.resolve_name, "data_catalog.source:check_early")
-    return Cluster(client, is_local=True)
+    cluster = Cluster(client, is_local=True)
+    # The workers load their libraries while Prefect is still starting.
+    for worker, modules in (
+        (0, ("roca.report.plots", "scipy.optimize")),
+        (1, ("sklearn.semi_supervised",)),
+    ):
+        fire_and_forget(cluster.submit(load_modules, "data_catalog.publishing", *modules, worker=worker))
+    return cluster
 
 
 def _join(scheduler: str, stack: contextlib.ExitStack) -> Cluster:

@@ -9,11 +9,13 @@ from prefect.artifacts import create_markdown_artifact
 
 from data_catalog.deliveries import Delivery, last_manifest, with_history
 from data_catalog.examples import gather_examples
+from data_catalog.publishing import publish_report, refresh_pages
 from data_catalog.store import History
 from roca.features.dataset import Dataset
 from roca.paper.blocks import BlockPlan
 from roca.paper.bootstraps import Bootstraps
 from roca.report.model import Example, Report
+from roca.report.pages import draw_figures
 from roca.report.wording import markdown
 from tasks.base import Workspace, step
 
@@ -28,6 +30,7 @@ def pick_examples(
 
 @step
 def publish_version(
+    work: Workspace,
     history: History,
     report: Report,
     delivery: Delivery,
@@ -35,19 +38,15 @@ def publish_version(
     examples: Mapping[int, list[Example]],
     sample: pa.Table | None,
 ) -> Report:
-    # matplotlib is slow to import, and a run that finds nothing new never needs it.
-    from data_catalog.publishing import publish_report
-
+    figures = work.cluster.submit(draw_figures, report, worker=0).result()
     return publish_report(
-        history, report, with_history(delivery, last_manifest(history)), measurements, examples, sample
+        history, report, with_history(delivery, last_manifest(history)), measurements, figures, examples, sample
     )
 
 
 @step
 def announce_version(work: Workspace, history: History, report: Report) -> None:
-    from data_catalog.publishing import refresh_pages
-
-    refresh_pages(work.store, history)
+    work.cluster.submit(refresh_pages, work.store, history, worker=0).result()
     create_markdown_artifact(markdown(report), artifact_key(history.name), f"RoCA audit, version {report.version}")
 
 

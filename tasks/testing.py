@@ -42,4 +42,4 @@ def draw_surrogates(work: Workspace, observed: Future, numbers: range) -> np.nda
 
 @step
 def try_unlabelled_data(work: Workspace, observed: Future) -> SemiSupervisedResult:
-    return work.cluster.submit(check_unlabelled_data, work.entry.test, after=observed).result()
+    return work.cluster.submit(check_unlabelled_data, work.entry.test, after=observed, worker=1).result()

@@ -1,5 +1,6 @@
 """The entry point. Exit codes: 0 done, 1 internal failure, 2 bad input or usage, 3 a gate failed."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -23,13 +24,24 @@ _COMMANDS = (
     reading.history,
     reading.show,
     running.compare,
+    reading.direction,
     reading.init,
     running.audit_all,
     running.serve,
     reading.prune,
+    running.scorecard,
 )
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)
+
+
+def run() -> int:
+    """The console script."""
+    # Start-up makes millions of objects that all stay alive. Searching them for garbage, then and at exit, takes seconds.
+    gc.set_threshold(200_000, 20, 100)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

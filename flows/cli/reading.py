@@ -88,6 +88,49 @@ def inspect(
         terminal.print_line(f"Warning: {warning}", "yellow")
 
 
+def direction(
+    source: str,
+    x: str,
+    y: str,
+    /,
+    *,
+    seed: int = 0,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+    data: DataFlags | None = None,
+) -> None:
+    """Tell which of two numeric columns causes the other.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a glob or a URL, or the name of an entry in the catalog.
+    x
+        A numeric column.
+    y
+        Another numeric column.
+    seed
+        Seeds the sample of rows.
+    """
+    from data_catalog.jobs import find_job
+    from data_catalog.source import sample_numbers
+    from roca.pairs import infer_direction
+
+    job = find_job(source, catalog, None, entry_keys(data, test={"seed": seed}) | {"label": x})
+    found = infer_direction(*sample_numbers(_with_secrets(job.source), job.entry, (x, y)), seed=seed)
+    if as_json:
+        terminal.print_json(found.model_dump() | {"x": x, "y": y})
+        return
+    sentences = {
+        "x->y": f"{x} causes {y}",
+        "y->x": f"{y} causes {x}",
+        "undecided": "the direction cannot be identified",
+    }
+    hedge = "" if found.model_fits or found.direction == "undecided" else ", perhaps"
+    terminal.print_line(f"{found.direction}: {sentences[found.direction]}{hedge}", "bold")
+    terminal.print_line(found.reason)
+
+
 def init(
     source: str,
     /,

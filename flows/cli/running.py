@@ -177,6 +177,52 @@ def serve(
         serve_catalog(path, loaded, _unlogged(store), scheduler)
 
 
+def scorecard(
+    folder: str | None = None,
+    /,
+    *,
+    out: str = "roca-scorecard",
+    quick: Annotated[bool, Parameter(negative="")] = False,
+    baselines: Annotated[bool, Parameter(negative="")] = False,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Measure how often each test is right, wrong and undecided. A second run resumes the first.
+
+    Parameters
+    ----------
+    folder
+        Data sets as NAME.parquet, with a column `label`, and a manifest.csv of their `name` and `direction`.
+        Without it, only simulated data is scored.
+    out
+        The folder for the results, the table and the picture.
+    quick
+        Only the real sets, clean and noisy, and the small simulated ones. For tuning.
+    baselines
+        Also run the causal discovery baselines. Needs the extra `baselines`.
+    """
+    terminal.set_up_logging(verbose)
+    from data_catalog.locations import Location
+    from data_catalog.scorecard import read_manifest
+
+    if folder:
+        read_manifest(Location.of(folder))
+    with session(scheduler, has_work=True):
+        from flows.scorecard import scorecard_flow
+
+        counts = scorecard_flow(_unlogged(folder), _unlogged(out), quick, baselines, scheduler)
+    if as_json:
+        terminal.print_json(counts)
+        return
+    rows = [
+        (group, *("{right} / {wrong} / {undecided}".format(**c) for c in tests.values()))
+        for group, tests in counts.items()
+    ]
+    terminal.print_table(rows, ("Right / wrong / undecided", "Paper's test", "Calibrated test"))
+    terminal.print_line(f"Tables and picture: {Location.of(out) / 'scorecard.md'}")
+
+
 @contextlib.contextmanager
 def session(scheduler: str | None, has_work: bool) -> Iterator[None]:
     """A Prefect server and, if there is work for it, a Dask cluster that starts meanwhile."""

@@ -23,8 +23,9 @@ def tame(values: np.ndarray) -> np.ndarray:
 
 
 def _standard(values: np.ndarray) -> np.ndarray:
-    centred = values - values.mean()
-    return centred / max(centred.std(), 1e-150)
+    spread = np.ptp(values)
+    scaled = (values - values.min()) / spread if spread else np.zeros(len(values))
+    return (scaled - scaled.mean()) / (scaled.std() or 1)
 
 
 def _symmetrised(values: np.ndarray) -> np.ndarray:

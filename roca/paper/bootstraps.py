@@ -7,7 +7,8 @@ from operator import add
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
+from scipy import sparse
 
 from roca.clustering.kmeans import Fit, converge, fit_in_memory, kmeans_plus_plus, shift_tolerance
 from roca.clustering.lloyd import Step, lloyd_step
@@ -72,7 +73,7 @@ def pseudo_labels(table: np.ndarray, assignment: str) -> np.ndarray:
     """The class that each cluster (a row of the table) stands for."""
     if assignment == "majority":
         return table.argmax(axis=1)
-    return optimize.linear_sum_assignment(table, maximize=True)[1]
+    return scipy.optimize.linear_sum_assignment(table, maximize=True)[1]
 
 
 def _total(results: Iterator[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Self-contained HTML pages. Jinja escapes all but the figures."""
+"""Self-contained HTML pages. Jinja escapes all but the figures. matplotlib is imported only to draw."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from roca.report import plots, wording
+from roca.report import wording
 from roca.report.model import Example, Report, VersionSummary
 from roca.result import AuditResult
 
@@ -29,6 +29,8 @@ def _templates() -> Environment:
 
 def draw_figures(result: AuditResult) -> dict[str, str]:
     """Apart from the page, because a writer that loses a race for a version number must render that again."""
+    from roca.report import plots
+
     figures = {
         "noise": plots.noise_curve(result.paper, len(result.dataset.classes)),
         "surrogates": plots.surrogate_histograms(result.calibrated),
@@ -44,6 +46,8 @@ def report_page(report: Report, figures: Mapping[str, str], examples: Mapping[in
 
 
 def history_page(name: str, versions: Sequence[VersionSummary]) -> str:
+    from roca.report import plots
+
     figure = Markup(plots.history(versions[-_HISTORY_PLOTTED:]))
     return _templates().get_template("history.html").render(name=name, versions=versions, figure=figure)
 

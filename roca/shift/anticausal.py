@@ -1,7 +1,8 @@
 """Where the label produces the features: did P(Y) move, or P(X|Y)?"""
 
 import numpy as np
-from scipy import optimize, sparse, special
+import scipy
+from scipy import sparse, special
 
 from roca.shift.batches import whitened
 from roca.shift.findings import CAUSE_ALPHA, MECHANISM_ALPHA, MIN_OFFSET, MIN_POINTS, finding, hotelling
@@ -96,7 +97,7 @@ def mechanism_by_mixture(features: np.ndarray, y: np.ndarray, is_new: np.ndarray
         sharpen = np.linalg.inv(np.linalg.cholesky(covariance))
         design, wanted = sharpen @ means.T, sharpen @ target
         heavy = 100 * np.abs(design).max()
-        shares = optimize.nnls(np.vstack([design, np.full(len(sizes), heavy)]), np.append(wanted, heavy))[0]
+        shares = scipy.optimize.nnls(np.vstack([design, np.full(len(sizes), heavy)]), np.append(wanted, heavy))[0]
     misfit, freedom = np.square(design @ shares - wanted).sum(), white.shape[1] - np.count_nonzero(shares) + 1
     # The covariance is estimated, so the misfit is an F and not a χ². Its rows count as Satterthwaite has it.
     parts = np.append(shares**2 / sizes, 1 / rows)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-from scipy import stats
 
 from roca.calibrated.conditioning import tame
 from roca.calibrated.geometry import orthonormal
@@ -137,7 +137,7 @@ def compact(x: np.ndarray) -> np.ndarray:
 
 def descriptors(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Bounded, standardised functions of a row, whose means tell distributions apart."""
-    ranks = _standardised(stats.rankdata(x, axis=0))
+    ranks = _standardised(pd.DataFrame(x).rank().to_numpy())
     graded = np.array([len(np.unique(column)) > 2 for column in x.T])
     waves = np.cos(
         ranks @ rng.normal(size=(x.shape[1], _COSINES)) / np.sqrt(x.shape[1]) + rng.uniform(0, 6.28, _COSINES)

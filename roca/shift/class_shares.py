@@ -1,7 +1,8 @@
 """Estimate a batch's class shares without its labels: a calibrated forest, then expectation-maximisation."""
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 _TREES = 150
 _RESAMPLES = 60
@@ -38,7 +39,7 @@ def calibrate(probabilities: np.ndarray, y: np.ndarray, is_new: np.ndarray) -> n
         gradient = np.append((error * known).sum(), error.sum(axis=0))
         return -(truth * log_chances).sum() + 0.05 * parameters @ parameters, gradient + 0.1 * parameters
 
-    best = optimize.minimize(loss, np.append(1.0, np.zeros(logits.shape[1])), jac=True, method="L-BFGS-B").x
+    best = scipy.optimize.minimize(loss, np.append(1.0, np.zeros(logits.shape[1])), jac=True, method="L-BFGS-B").x
     return special.softmax(best[0] * logits + best[1:], axis=1)
 
 

@@ -1,0 +1,26 @@
+"""Cause-effect models for pairs of numeric variables (Schölkopf, Janzing, Peters and Zhang)."""
+
+from roca.pairs.additive_noise import AdditiveNoiseModel, fit_additive_noise, fit_shared_function
+from roca.pairs.deconvolution import estimate_new_noise, invert_matrix, invert_model
+from roca.pairs.direction import PairDirection, infer_direction
+from roca.pairs.distribution import Distribution
+from roca.pairs.localising import Localisation, localise_change
+from roca.pairs.predictors import Predictor
+from roca.pairs.scenarios import Adaptation, adapt
+
+__all__ = [
+    "Adaptation",
+    "AdditiveNoiseModel",
+    "Distribution",
+    "Localisation",
+    "PairDirection",
+    "Predictor",
+    "adapt",
+    "estimate_new_noise",
+    "fit_additive_noise",
+    "fit_shared_function",
+    "infer_direction",
+    "invert_matrix",
+    "invert_model",
+    "localise_change",
+]
