@@ -78,7 +78,8 @@ def add_entry(path: str, name: str, entry: dict[str, Any], comment: str) -> None
         raise InputError(f"{path} already has an entry {name!r}. Choose another with --name.")
     text = file.read_text("utf-8-sig") if file.exists() else "store: roca-store\n"
     lines = text.splitlines()
-    section = next((value for key, value in yaml.compose(text).value if key.value == "datasets"), None)
+    document: Any = yaml.compose(text, yaml.SafeLoader)
+    section = next((value for key, value in document.value if key.value == "datasets"), None)
     if section is None:
         lines.append("datasets:")
     elif section.flow_style:

@@ -113,7 +113,8 @@ def _embed_lazily(values: Iterator[bytes | str | None], job: EmbeddingJob) -> It
 
 
 def _chunks(part: StoredPart, perceptual: Perceptual, stripe: int, stripes: int) -> Iterator[tuple[int, list[Content]]]:
-    row, chunk = 0, []
+    row = 0
+    chunk: list[Content] = []
     for table in part.tables():
         while table.num_rows:
             number, used = divmod(row, CHUNK_ROWS)

@@ -16,7 +16,8 @@ from fsspec.implementations.local import LocalFileSystem
 
 from roca.errors import InputError
 
-_USER_INFO = re.compile(r"(?<=://)([^/@:]*)(?::([^@]*))?@")
+# A password may hold slashes, as AWS keys do, but is not a port number.
+_USER_INFO = re.compile(r"(?<=://)([^/@:]*)(?::(?!\d{1,5}/)([^@]*))?@")
 _QUERY = re.compile(r"^(?:https?|abfss?|az)://[^?]*(\?.*)$")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "abfss": "azure", "az": "azure"}
 _LASTING = {errno.EROFS, errno.ENOTDIR, errno.EISDIR, errno.ENOSPC, errno.ENAMETOOLONG, errno.EINVAL, errno.EEXIST}

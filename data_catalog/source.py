@@ -18,6 +18,7 @@ from roca.features.labels import find_classes
 from roca.features.parts import check_column_names, columns_like, find_column
 from roca.features.profile import Profile, profile_part
 from roca.features.values import parse_numbers
+from roca.paper.bootstraps import cluster_count
 from roca.running import Runner, run_here
 
 _SMALL_BYTES = 32 << 20
@@ -106,7 +107,8 @@ def check_early(root: Location, shards: Sequence[Shard], entry: Entry) -> Percep
     size = sum(shard.size for shard in formats)
     if (size <= _SMALL_BYTES and len(formats) <= _LABEL_CHECK_SHARDS) or "image" in formats.values():
         source = open_source(root, shards, entry)
-        source.understand(entry)
+        summary = source.understand(entry).summary
+        cluster_count(len(summary.classes), summary.rows, entry.test)
     elif set(formats.values()) == {"parquet"} and size <= _LABEL_CHECK_BYTES and len(formats) <= _LABEL_CHECK_SHARDS:
         source = open_source(root, shards, entry)
         others = tuple(name for name in _first_rows(source.parts)[1].column_names if name != source.label)

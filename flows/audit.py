@@ -9,7 +9,7 @@ from prefect import flow
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from data_catalog.catalog import load_catalog
-from data_catalog.jobs import Job, find_job, open_store
+from data_catalog.jobs import DEFAULT_CATALOG, Job, find_catalog, find_job, open_store
 from data_catalog.locations import StorageUnavailable
 from flows.delivery import audit_delivery, unwalked
 from roca.errors import InputError
@@ -62,7 +62,7 @@ def _alert_of_crash(flow: Any, flow_run: Any, state: Any) -> None:
     task_runner=ThreadPoolTaskRunner(max_workers=16),
     persist_result=False,
     on_crashed=[_alert_of_crash],
-)  # type: ignore[arg-type]
+)
 def audit_flow(
     source: str,
     catalog: str | None = None,
@@ -73,7 +73,8 @@ def audit_flow(
     force: bool = False,
 ) -> Outcome:
     """Audit a path, a URL or an entry of the catalog. Parameters show in Prefect: write a secret as ${VARIABLE}."""
-    outcome, notify = Outcome(name or "audit"), ()
+    outcome = Outcome(name or "audit")
+    notify: tuple[str, ...] = ()
     try:
         job = find_job(source, catalog, name, overrides or {})
         outcome.name, notify = job.name, job.entry.notify
@@ -104,7 +105,10 @@ def _audit_arrivals(job: Job, store_url: str | None, scheduler: str | None, forc
             say(f"Nothing has changed since version {latest.version}, so nothing was computed")
             report = history.report(latest)
             results = (
-                check_delivery(gates, report, report.reference and report.reference.direction, report.comparison) + age
+                check_delivery(
+                    gates, report, report.reference.direction if report.reference else None, report.comparison
+                )
+                + age
             )
             outcome.standing = report.model_copy(update={"gates": results})
         outcome.failed_gates = [gate for gate in results if gate.status == "failed"]
@@ -125,10 +129,11 @@ def _audit_arrivals(job: Job, store_url: str | None, scheduler: str | None, forc
 
 @flow(name="roca-catalog", persist_result=False)
 def catalog_flow(
-    catalog: str, store: str | None = None, scheduler: str | None = None, force: bool = False
+    catalog: str | None = None, store: str | None = None, scheduler: str | None = None, force: bool = False
 ) -> list[Outcome]:
     """Audit every entry of the catalog. One that fails does not stop the others."""
     outcomes = []
+    catalog = find_catalog(catalog) or DEFAULT_CATALOG
     for name in load_catalog(catalog).datasets:
         say(f"Data set {name}")
         try:

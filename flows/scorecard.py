@@ -18,7 +18,7 @@ from tasks.cluster import holding_cluster
 from tasks.scoring import score_case
 
 
-@flow(name="roca-scorecard", task_runner=ThreadPoolTaskRunner(max_workers=16), persist_result=False)  # type: ignore[arg-type]
+@flow(name="roca-scorecard", task_runner=ThreadPoolTaskRunner(max_workers=16), persist_result=False)
 def scorecard_flow(
     folder: str | None, out: str, quick: bool = False, baselines: bool = False, scheduler: str | None = None
 ) -> dict[str, dict[str, dict[str, int]]]:

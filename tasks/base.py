@@ -16,7 +16,8 @@ from data_catalog.store import Store
 from roca.errors import InputError
 from tasks.cluster import Cluster
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 RETRY_SECONDS = [1.0, 4.0, 15.0]
 
 

@@ -29,5 +29,6 @@ def _record(line: str, number: int) -> dict[str, Any]:
     except ValueError:
         record = None
     if not isinstance(record, dict):
-        raise InputError(f"line {number} is not one JSON object")
+        # A file that fails at once is another kind of JSON. One that fails later is damaged.
+        raise (InputError if number == 1 else EOFError)(f"line {number} is not one JSON object")
     return record

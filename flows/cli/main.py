@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError
 
@@ -17,7 +17,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
-_COMMANDS = (
+_COMMANDS: tuple[Callable[..., int | None], ...] = (
     running.demo,
     running.audit,
     reading.inspect,
@@ -37,7 +37,7 @@ for _order, _command in enumerate(_COMMANDS):
 
 def run() -> int:
     """The console script."""
-    # Start-up makes millions of objects that all stay alive. Searching them for garbage, then and at exit, takes seconds.
+    # Start-up makes millions of lasting objects. Searching them for garbage, then and at exit, takes seconds.
     gc.set_threshold(200_000, 20, 100)
     code = main()
     gc.freeze()

@@ -63,7 +63,7 @@ def audit(
     sections = {"gates": given(expect=expect), "compare": given(keep_sample=keep_sample)}
     keys = entry_keys(data, embedding=given(embedding), test=given(test), **sections)
     job = find_job(source, catalog, name, keys)
-    has_work = _check_early(job, store, force)
+    has_work = _check_early(job, store, scheduler, force)
     with session(scheduler or job.catalog.scheduler, has_work):
         from flows.audit import audit_flow
 
@@ -247,11 +247,12 @@ def _required_catalog(path: str | None) -> tuple[str, Any]:
     return path, catalog
 
 
-def _check_early(job: "Job", store_url: str | None, force: bool) -> bool:
+def _check_early(job: "Job", store_url: str | None, scheduler: str | None, force: bool) -> bool:
     """Raise what can be known before any server starts. True if there is known to be something to audit."""
     from data_catalog.deliveries import find_arrivals, last_manifest
     from data_catalog.jobs import NeedsBlocks, open_store
     from data_catalog.source import check_early
+    from roca.embeddings.settings import require_extra
 
     # An entry's failures must reach its notification blocks, and those need the server.
     if job.entry.notify:
@@ -262,7 +263,9 @@ def _check_early(job: "Job", store_url: str | None, force: bool) -> bool:
         pending = find_arrivals(source, job.entry, last_manifest(history), force or not job.is_entry).pending
         history.reference(job.entry.compare.reference)
         if len(pending) == 1:
-            check_early(pending[0].root, pending[0].shards, job.entry)
+            perceptual = check_early(pending[0].root, pending[0].shards, job.entry)
+            if perceptual and not job.catalog.scheduler and not scheduler:
+                require_extra(f"Auditing {perceptual.role} data")
         if pending:
             store.probe()
     except (NeedsBlocks, OSError):
@@ -299,8 +302,8 @@ def _exit_code(outcome: "Outcome") -> int:
 
 def _conclude(outcomes: list["Outcome"], as_json: bool, verbose: bool) -> int:
     for outcome in outcomes:
-        for report in [] if as_json else outcome.published or [outcome.standing]:
-            if report:
+        for report in (*outcome.published, outcome.standing):
+            if report and not as_json:
                 terminal.print_report(report)
         if outcome.problem:
             hint = " Run with --verbose for the details." * (_exit_code(outcome) == 1 and not verbose)

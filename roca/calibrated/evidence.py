@@ -65,7 +65,7 @@ def _share_error(labels: Labels, share: float) -> float:
         sizes = np.bincount(clusters)
         sums = np.zeros((len(sizes), labels.classes), np.float32)
         np.add.at(sums, clusters, matrix)
-        return row_parts(sums[clusters] / sizes[clusters, None], np.count_nonzero(sizes))
+        return row_parts(sums[clusters] / sizes[clusters, None], int(np.count_nonzero(sizes)))
 
     learners = [row_parts(basis @ labels.project(basis), basis.shape[1]) for basis in (geometry.linear, geometry.rich)]
     learners += [np.mean([cluster_parts(run) for run in runs], axis=0) for runs in geometry.clusterings]

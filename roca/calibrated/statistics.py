@@ -27,7 +27,7 @@ class Labels:
 
     @cached_property
     def freedom(self) -> int:
-        return max(1, np.count_nonzero(self.counts) - 1)
+        return max(1, int(np.count_nonzero(self.counts)) - 1)
 
     @cached_property
     def _roots(self) -> np.ndarray:

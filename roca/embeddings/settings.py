@@ -44,7 +44,7 @@ def require_extra(purpose: str) -> None:
 
 def identify(kind: Literal["image", "text"], settings: EmbeddingSettings) -> EncoderIdentity:
     """Pin the model to a revision, so that every worker loads the same one."""
-    require_extra(f"Auditing {'images' if kind == 'image' else 'text'}")
+    require_extra(f"Auditing {kind} data")
     model = settings.encoder or DEFAULT_ENCODERS[kind]
     if os.path.isdir(model):
         model, digest = os.path.abspath(model), hashlib.sha256()

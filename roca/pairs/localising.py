@@ -19,7 +19,7 @@ _ALPHA = 0.03
 
 class Localisation(Frozen):
     change: Literal["none", "cause", "mechanism", "both_possible", "neither"] = Field(
-        description="`both_possible`: either alone explains the effects. `neither`: both changed, or the model is wrong."
+        description="`both_possible`: either alone explains it. `neither`: both changed, or the model is wrong."
     )
     p_unchanged: float
     p_cause: float = Field(description="Small if a new distribution of the cause alone cannot explain the effects.")

@@ -15,7 +15,7 @@ _CHUNK = 4096
 
 @dataclass(frozen=True)
 class Predictor:
-    """P(Y | X), where effect = function(cause) + noise. Only the anticausal direction needs the cause's distribution."""
+    """P(Y | X), where effect = function(cause) + noise. Only the anticausal direction uses `cause`."""
 
     direction: Direction
     function: Spline

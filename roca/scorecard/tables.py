@@ -103,7 +103,12 @@ def _gains(groups: dict[str, Scored]) -> list[str]:
                 source = "real" if case.simulation is None else "simulated"
                 gains[source, TESTS.get(test, "The true direction"), verdict].append((score.gain, score.helps))
     rows = [
-        (*key, len(values), f"{100 * np.mean([gain for gain, _ in values]):+.1f}", sum(helps for _, helps in values))
+        (
+            *key,
+            len(values),
+            f"{100 * np.mean([gain for gain, _ in values]):+.1f}",
+            sum(bool(helps) for _, helps in values),
+        )
         for key, values in sorted(gains.items())
     ]
     header = ("Data", "By", "Verdict", "Sets", "Mean gain, points", "Sets where it clearly helped")

@@ -78,7 +78,8 @@ class Pooled:
 
     def encoded(self) -> tuple[np.ndarray, list[tuple[str, str | None]]]:
         """A matrix for learners, and for each of its columns the source column and any category."""
-        pieces, origins = [], []
+        pieces: list[np.ndarray] = []
+        origins: list[tuple[str, str | None]] = []
         for name, values in self.columns.items():
             if values.ndim == 2:
                 pieces.append(_leading(values, _COMPONENTS))

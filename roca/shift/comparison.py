@@ -118,9 +118,10 @@ def compare_batches(reference: Batch, new: Batch, direction: Direction | None, s
 
 
 def _read(direction: Direction, samples: _Samples | None, relabelled: float, has_labels: bool) -> Reading:
+    details: dict = {}
     if samples is None:
         cause = Finding(status="no_change_found", detail="the rows are the reference's")
-        mechanism, details = cause if has_labels or direction == "anticausal" else _NO_LABELS, {}
+        mechanism = cause if has_labels or direction == "anticausal" else _NO_LABELS
     else:
         cause, mechanism, details = (_causal if direction == "causal" else _anticausal)(samples)
     if relabelled >= MIN_POINTS and mechanism.status != "changed":

@@ -15,7 +15,7 @@ MIN_POINTS = 0.02
 
 def finding(p_value: float, alpha: float, effect: float, floor: float, detail: str) -> Finding:
     status = "changed" if p_value < alpha and abs(effect) >= floor else "no_change_found"
-    return Finding(status=status, p_value=p_value, effect=effect, detail=detail)  # type: ignore[arg-type]
+    return Finding(status=status, p_value=p_value, effect=effect, detail=detail)
 
 
 def hotelling(white: np.ndarray, is_new: np.ndarray) -> float:

@@ -52,7 +52,7 @@ def audited_direction(dataset: Dataset, settings: AuditSettings) -> Direction | 
     verdict = calibrated_test(
         observe(dataset.sample, dataset.labelling, dataset.encoder, settings.seed), settings
     ).verdict
-    return verdict if verdict in ("causal", "anticausal") else None  # type: ignore[return-value]
+    return verdict if verdict in ("causal", "anticausal") else None
 
 
 def new_batch(

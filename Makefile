@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo install test check
+
+demo: install
+	$(BIN)/roca demo
+
+install: .venv/.installed
+
+test: .venv/.for-tests
+	$(BIN)/pytest $(ARGS)
+
+check: .venv/.for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing RoCA into .venv, which takes a minute or two"
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.for-tests: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev,embeddings,s3,baselines]"
+	@touch $@ .venv/.installed
+
+docs/report.schema.json: FORCE
+	$(BIN)/python -c "import json, roca.report.model as m; print(json.dumps(m.Report.model_json_schema(mode='serialization'), indent=1))" > $@
+
+FORCE:

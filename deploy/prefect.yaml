@@ -1,0 +1,28 @@
+# prefect --no-prompt deploy --all --prefect-file deploy/prefect.yaml
+# The workers have RoCA installed and find the catalog at ROCA_CATALOG, so no code is pulled.
+name: roca
+pull:
+  - prefect.deployments.steps.set_working_directory:
+      directory: .
+
+deployments:
+  # Every entry, each hour. An entry with nothing new costs one listing.
+  - name: all
+    entrypoint: flows.audit.catalog_flow
+    schedules:
+      - cron: "0 * * * *"
+        timezone: UTC
+    concurrency_limit: &one_at_a_time
+      limit: 1
+      collision_strategy: CANCEL_NEW
+    work_pool: &pool
+      name: roca
+      job_variables:
+        env:
+          PYTHONSAFEPATH: "1"
+
+  # One entry, on request. For a schedule of its own, copy this and add `schedules` and `parameters: {source: NAME}`.
+  - name: one
+    entrypoint: flows.audit.audit_flow
+    concurrency_limit: *one_at_a_time
+    work_pool: *pool

@@ -1,0 +1,87 @@
+import json
+import os
+import tempfile
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from tests.support import services
+
+# Before Prefect is imported: the tests must not touch a developer's own Prefect, catalog or cloud account.
+for name in [name for name in os.environ if name.startswith(("PREFECT_", "ROCA_", "AWS_"))]:
+    del os.environ[name]
+os.environ |= {
+    "PREFECT_HOME": tempfile.mkdtemp(prefix="roca-tests-"),
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+}
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def prefect_url():
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with services.prefect_server() as url, temporary_settings({PREFECT_API_URL: url}):
+        yield url
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    with services.dask_cluster(workers=2) as (address, _):
+        yield address
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with services.s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3_server):
+    return s3_server.new_bucket()
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def roca(capsys, monkeypatch):
+    """The command, in this process."""
+    from flows.cli.main import main
+
+    def run(*words):
+        capsys.readouterr()
+        with monkeypatch.context() as patch:
+            # The command quiets its libraries through the environment, which later tests must not inherit.
+            patch.setattr(os, "environ", os.environ.copy())
+            code = main([str(word) for word in words])
+        return Ran(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def audit(roca, prefect_url, scheduler):
+    """`roca audit --json` on the shared server and cluster, with small tests."""
+    small = ("--bootstraps", 3, "--surrogates", 59, "--no-semi-supervised")
+    return lambda *words: roca("audit", *words, "--json", "--scheduler", scheduler, *small)

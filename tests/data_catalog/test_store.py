@@ -1,0 +1,132 @@
+import json
+import signal
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from data_catalog.locations import Location, redact
+from data_catalog.pruning import prune
+from data_catalog.publishing import refresh_pages
+from data_catalog.store import Store
+from roca.errors import InputError
+from roca.report.model import Report
+from tests.support import writer
+from tests.support.data import ROOT
+
+
+@pytest.fixture(params=["disk", "s3"])
+def root(request, tmp_path):
+    return Location.of(str(tmp_path / "store")) if request.param == "disk" else request.getfixturevalue("bucket")
+
+
+def start_writer(root, *arguments):
+    command = [sys.executable, "-m", "tests.support.writer", root.url, json.dumps(root.options), *map(str, arguments)]
+    return subprocess.Popen(command, cwd=ROOT)
+
+
+def test_eight_racing_writers_get_versions_one_to_eight(root):
+    assert start_writer(root, "race", 8).wait() == 0
+    history = Store(root).dataset("a")
+    versions = history.all()
+    assert [version.version for version in versions] == list(range(1, 9))
+    assert len({history.file(version, "writer").read() for version in versions}) == 8
+    assert [history.report(version).version for version in versions] == list(range(1, 9))
+    assert sum(child.name.startswith("v") and "-" in child.name for child in history.folder.children()) == 8
+
+
+def test_a_kill_at_each_step_of_publishing_leaves_a_readable_store(root):
+    # The writer kills a child with SIGKILL at each write in turn, and checks the store after each.
+    assert start_writer(root, "kill", signal.SIGKILL.value).wait() == 0
+    history = Store(root).dataset("a")
+    assert [history.report(version).version for version in history.all()] == list(range(1, history.latest_number() + 1))
+    assert history.latest_number() > 8
+
+
+def test_finding_the_latest_version_does_not_grow_with_the_history(tmp_path, monkeypatch):
+    calls, lookups = [], {}
+    for count in (10, 1000):
+        history = Store(Location.of(str(tmp_path / str(count)))).dataset("a")
+        writer.publish(history)
+        for number in range(2, count):
+            history.record(number).write(b"{}", durable=False)
+        writer.publish(history)
+        with monkeypatch.context() as patch:
+            original = Location._resolve
+            patch.setattr(Location, "_resolve", lambda self, original=original: calls.append(self) or original(self))
+            patch.delattr(Location, "children")
+            assert history.latest().version == count
+        lookups[count] = len(calls)
+        calls.clear()
+    assert lookups[10] == lookups[1000]
+
+
+@pytest.mark.parametrize("hint", [b"", b"1", b"99", b"junk"])
+def test_a_wrong_hint_does_no_harm(tmp_path, hint):
+    history = Store(Location.of(str(tmp_path))).dataset("a")
+    for _ in range(3):
+        writer.publish(history)
+    (history.folder / "latest").write(hint)
+    assert history.latest_number() == 3
+
+
+def test_the_store_of_format_1_opens_whole():
+    store = Store(Location.of(str(ROOT / "tests/fixtures/store-format-1")))
+    history, schema = store.existing("orders"), json.loads((ROOT / "docs/report.schema.json").read_text())
+    reports = [history.report(version) for version in history.all()]
+    assert [(report.verdict, report.change) for report in reports] == [("anticausal", None), ("anticausal", "cause")]
+    for version, report in zip(history.all(), reports, strict=True):
+        stored = json.loads(history.file(version, "report.json").read())
+        jsonschema.validate(stored, schema)
+        assert stored.items() <= report.model_dump(mode="json").items()
+        assert history.batch(version).sample.num_rows == report.dataset.rows
+
+
+def test_the_published_schema_is_current():
+    assert json.loads((ROOT / "docs/report.schema.json").read_text()) == Report.model_json_schema(mode="serialization")
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    history = Store(Location.of(str(tmp_path))).dataset("a")
+    history.record(1).write(b'{"schema_version": 7}')
+    with pytest.raises(InputError, match="format 7"):
+        history.latest()
+
+
+@pytest.mark.parametrize("name", ["../x", "..", "a/b", "a\\b", "", ".hidden", "a\n", "a."])
+def test_a_name_cannot_leave_the_store(name):
+    with pytest.raises(InputError, match="cannot name"):
+        Store(Location.of("store")).dataset(name)
+
+
+def test_pruning_spares_reports_and_the_reference(root):
+    store = Store(root)
+    history = store.dataset("a")
+    versions = [writer.publish(history, passed=passed) for passed in (True, True, False)]
+    refresh_pages(store, history)
+    (store.embeddings / "model/a.parquet").write(b"x")
+    (store.staging / "run/0.arrow").write(b"x")
+    assert prune(store, timedelta(days=1), False, False).files == 0
+    assert prune(store, timedelta(0), False, True).files == prune(store, timedelta(0), False, False).files == 4
+    assert [history.batch(version) is not None for version in versions] == [False, True, False]
+    assert prune(store, timedelta(0), True, False).files == 1
+    assert [history.report(version).version for version in history.all()] == [1, 2, 3]
+    assert b"version 3" in (root / "index.html").read()
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("s3://KEY:se/cr+et@bucket/a", "s3://bucket/a"),
+        ("https://me:secret@host/a.csv?sig=secret", "https://host/a.csv"),
+        ("abfs://box@account.dfs.core.windows.net/a", "abfs://box@account.dfs.core.windows.net/a"),
+        ("s3://bucket/time=10:30/me@home.csv", "s3://bucket/time=10:30/me@home.csv"),
+        ("https://localhost:8000/me@home.csv", "https://localhost:8000/me@home.csv"),
+        (str(Path("/a/b?.csv")), "/a/b?.csv"),
+    ],
+)
+def test_urls_are_shown_without_secrets(url, shown):
+    assert redact(url) == shown

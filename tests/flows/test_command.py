@@ -1,0 +1,105 @@
+"""The installed command, in a process of its own, with nothing set up."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from tests.support.data import frame, save
+from tests.support.services import BIN
+
+
+def test_racing_first_runs_from_a_folder_with_the_users_own_modules(tmp_path):
+    Path("tasks.py").write_text("raise SystemExit('the wrong tasks')")
+    Path("flows").mkdir()
+    Path("flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
+    command = [BIN / "roca", "audit", save(frame(), "a.parquet"), "--label", "label", "--json"]
+    environment = os.environ | {"PREFECT_HOME": str(tmp_path / "home")}
+    runs = [
+        psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in "ab"
+    ]
+    progress = [runs[0].stderr.readline(), runs[0].stderr.readline()]
+    family = (runs[0], *runs[0].children(recursive=True))
+    assert {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
+    outputs = [run.communicate() for run in runs]
+    assert [run.returncode for run in runs] == [0, 0], outputs
+    reports = [json.loads(out) for out, _ in outputs]
+    assert sorted(report["version"] for report in reports) == [1, 2]
+    assert reports[0]["calibrated"] == reports[1]["calibrated"]
+    steps = {line.split()[0] for line in progress + outputs[1][1].splitlines()}
+    assert steps <= {"Starting", "Reading", "Encoding", "Clustering", "Injecting", "Comparing", "Publishing"}
+
+
+def imported_by(*arguments):
+    program = f"import sys; from flows.cli.main import main; print(main({list(arguments)}), *sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()[-1].split()
+
+
+def test_help_and_early_errors_import_no_server():
+    assert not {"prefect", "dask", "sklearn", "numpy"} & set(imported_by("--help"))
+    code, *modules = imported_by("audit", str(save(frame().assign(label="one"), "a.parquet")), "--label", "label")
+    assert code == "2"
+    assert not {"prefect", "distributed"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("change", "words", "message"),
+    [
+        (lambda d: d, ["gone.parquet", "--label", "label"], "gone.parquet: it does not exist"),
+        (lambda d: d, ["*.csv", "--label", "label"], "Nothing matches"),
+        (lambda d: d, ["a.parquet", "--label", "lable"], "Did you mean 'label'?"),
+        (lambda d: d, ["a.parquet"], "--label"),
+        (lambda d: d.assign(label="one"), ["a.parquet", "--label", "label"], "single class"),
+        (lambda d: d, ["a.parquet", "--label", "x0"], "looks continuous"),
+        (lambda d: d[:12], ["a.parquet", "--label", "label"], "Too few rows"),
+        (lambda d: d, ["a.parquet", "--label", "label", "--name", "../x"], "cannot name"),
+        (lambda d: d, ["a.parquet", "--label", "label", "--seed", "x"], "--seed"),
+        (lambda d: d, ["a.parquet", "--label", "label", "--alpha", "2"], "alpha"),
+        (lambda d: d, ["a.parquet", "--label", "label", "--role", "x0"], "COLUMN=ROLE"),
+        (lambda d: d, ["a.parquet", "--label", "label", "--clusters", "5"], "majority"),
+        (lambda d: d, ["a.parquet", "--label", "label", "--store", "a.parquet/s"], "Cannot"),
+        (lambda d: d, ["nope://a", "--label", "label"], "not a known kind of storage"),
+    ],
+)
+def test_bad_input_is_one_line_and_writes_nothing(roca, change, words, message):
+    save(change(frame()), "a.parquet")
+    ran = roca("audit", *words)
+    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
+    assert os.listdir() == ["a.parquet"]
+
+
+def test_inspect_shows_every_decision(roca):
+    data = frame(columns=2).assign(id=range(400), kind=["a", "b"] * 200)
+    save(data.assign(label=data["label"].mask(data.index < 4, "-1")), "a.parquet")
+    found = roca("inspect", "a.parquet", "--label", "label", "--missing-label", "-1", "--json").json
+    assert (found["rows"], sum(found["classes"].values())) == (396, 396)
+    assert found["columns"] == {
+        "x0": "numeric",
+        "x1": "numeric",
+        "label": "label",
+        "id": "ignored",
+        "kind": "categorical",
+    }
+    assert found["left_out"]["rows"] == {"no label": 4}
+    assert "an identifier" in roca("inspect", "a.parquet", "--label", "label").out
+
+
+def test_the_terminal_shows_labels_as_typed(roca):
+    save(frame().replace({"label": {"c0": "[bold]x[/] :smile:", "c1": "\x1b[2J"}}), "a.parquet")
+    shown = roca("inspect", "a.parquet", "--label", "label").out
+    assert "[bold]x[/] :smile:" in shown
+    assert "\\x1b[2J" in shown
+
+
+def test_direction(roca):
+    data = frame("causal")
+    save(data.assign(effect=data["x0"] ** 3 + np.random.default_rng(0).uniform(-2, 2, 400)), "a.parquet")
+    assert roca("direction", "a.parquet", "effect", "X0", "--json").json["direction"] == "y->x"
+    assert "x0 causes effect" in roca("direction", "a.parquet", "x0", "effect").out
+    assert roca("direction", "a.parquet", "x0", "label").code == 2

@@ -1,0 +1,112 @@
+import http.server
+import os
+import threading
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.data import frame, nights, save, write_catalog
+from tests.support.services import wait_for
+
+
+def statuses(ran):
+    return {gate["name"]: gate["status"] for gate in ran.json["gates"]}
+
+
+def test_one_bad_delivery_after_thirty_good_ones_fails_until_a_good_one_arrives(audit, roca):
+    *good, bad, mended = nights(32, 300)
+    gates = {"no_mechanism_change": True, "no_flip": True}
+    write_catalog(
+        datasets={"daily": {"source": "in", "label": "label", "delivery": {"kind": "partition"}, "gates": gates}}
+    )
+    for day, rows in enumerate(good, 1):
+        save(rows, f"in/day={day}/a.parquet")
+    assert audit("daily").code == 0
+    history = roca("history", "daily", "--json").json
+    assert [version["delivery"] for version in history] == [f"day={day}" for day in range(1, 31)]
+
+    save(bad[:150].assign(x0=bad["x0"] + 2), "in/day=31/a.parquet")
+    failed, still = audit("daily"), audit("daily")
+    assert (failed.code, failed.json["version"], statuses(failed)["no_mechanism_change"]) == (3, 31, "failed")
+    assert (still.code, still.json["version"], "nothing was computed" in still.err) == (3, 31, True)
+    save(bad[150:].assign(x0=bad["x0"] + 2), "in/day=32/a.parquet")
+    assert audit("daily").code == 3
+    save(mended, "in/day=33/a.parquet")
+    passed = audit("daily")
+    assert (passed.code, passed.json["reference"]["version"]) == (0, 30)
+
+
+def test_each_gate(audit):
+    gates = {"expect": "anticausal", "no_flip": True, "min_rows": 390, "max_left_out": 0.05, "max_age_hours": 1}
+    write_catalog(datasets={"a": {"source": "a.parquet", "label": "label", "gates": gates}})
+    save(frame(), "a.parquet")
+    assert statuses(audit("a")) == dict.fromkeys(gates, "passed") | {"no_flip": "not_run"}
+    flipped = frame("causal")
+    os.utime(save(flipped.assign(label=flipped["label"].mask(flipped.index < 40)), "a.parquet"), (1e9, 1e9))
+    ran = audit("a")
+    assert (ran.code, statuses(ran)) == (3, dict.fromkeys(gates, "failed"))
+    assert "The gate no_flip failed" in Path(ran.json["location"]).read_text()
+
+
+def test_an_undecided_verdict_is_never_the_expected_one(audit):
+    ran = audit(save(frame().assign(label=["a", "b"] * 200), "a.parquet"), "--label", "label", "--expect", "causal")
+    assert (ran.code, ran.json["verdict"]) == (3, "no_signal")
+
+
+@pytest.fixture
+def webhook(prefect_url):
+    from prefect.blocks.notifications import CustomWebhookNotificationBlock
+
+    received = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(200)
+            self.end_headers()
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/"
+        CustomWebhookNotificationBlock(name="team", url=url, json_data={"text": "{{body}}"}).save(
+            "team", overwrite=True
+        )
+        yield received
+        server.shutdown()
+
+
+def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, prefect_url, scheduler):
+    small = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
+    entry = {
+        "source": str(save(frame(), "a.parquet")),
+        "label": "label",
+        "test": small,
+        "notify": ["custom-webhook/team"],
+    }
+    datasets = {"broken": entry | {"source": "gone"}, "gated": entry | {"gates": {"expect": "causal"}}, "good": entry}
+    write_catalog(scheduler=scheduler, datasets=datasets)
+    ran = roca("audit-all", "--json")
+    assert (ran.code, {name: found["exit_code"] for name, found in ran.json.items()}) == (
+        2,
+        {"broken": 2, "gated": 3, "good": 0},
+    )
+    assert ("does not exist" in webhook[0], "expect failed" in webhook[1], len(webhook)) == (True, True, 2)
+
+    runs = httpx.post(f"{prefect_url}/flow_runs/filter", json={}).json()
+    states = {run["parameters"].get("source"): run["state_type"] for run in runs}
+    assert [states[name] for name in datasets] == ["FAILED", "FAILED", "COMPLETED"]
+    wanted = {"filter": {"resource": {"id": ["roca.dataset.broken", "roca.dataset.gated"]}}}
+
+    def events():
+        return {event["event"] for event in httpx.post(f"{prefect_url}/events/filter", json=wanted).json()["events"]}
+
+    wait_for(lambda: events() == {"roca.audit.failed", "roca.gate.failed"})
+
+
+def test_an_unreadable_partition_does_not_hold_back_the_next(audit):
+    write_catalog(datasets={"a": {"source": "in", "label": "label", "delivery": {"kind": "partition"}}})
+    save(frame(), "in/2/a.parquet")
+    save(frame(), "in/1/a.parquet").write_bytes(b"")
+    ran = audit("a")
+    assert (ran.code, ran.json["dataset"]["delivery"], "1/a.parquet is damaged" in ran.err) == (2, "2", True)

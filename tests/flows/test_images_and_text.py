@@ -1,0 +1,124 @@
+"""Real encoders, on real workers."""
+
+import io
+import itertools
+import json
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.support.data import pictures, save
+
+pytest.importorskip("transformers")
+SMALL = ("--label", "label", "--image-size", 28)
+
+
+def write_tar(path, members):
+    Path(path).parent.mkdir(exist_ok=True)
+    with tarfile.open(path, "w") as archive:
+        for name, content in members:
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+
+
+def samples(rows):
+    for key, row in enumerate(rows.itertuples()):
+        yield f"./v1.0/{key}.png", row.image
+        yield f"./v1.0/{key}.json", json.dumps({"label": row.label}).encode()
+        yield f"./v1.0/{key}.meta.pkl", b"never unpickled"
+
+
+def test_every_layout_gives_the_same_audit(audit, roca):
+    data = pictures(80).sort_values("label", kind="stable", ignore_index=True)
+    paths = [f"{row.label}/{row.Index:03}.png" for row in data.itertuples()]
+    for path, content in zip(paths, data["image"], strict=True):
+        Path("folders", path).parent.mkdir(parents=True, exist_ok=True)
+        Path("folders", path).write_bytes(content)
+    save(data.assign(other=range(80)), "bytes.parquet")
+    save(data.assign(image=[{"bytes": content, "path": None} for content in data["image"]]), "hub.parquet")
+    data.assign(image=[f"folders/{path}" for path in paths]).to_csv("paths.csv", index=False)
+    # Both shards use the same keys.
+    write_tar("tars/0.tar", samples(data[:40]))
+    write_tar("tars/1.tar", samples(data[40:]))
+    reports = [
+        audit(source, *SMALL).json for source in ("bytes.parquet", "hub.parquet", "paths.csv", "folders", "tars")
+    ]
+    assert {report["verdict"] for report in reports} == {"anticausal"}
+    assert [r["calibrated"]["cluster_share"] for r in reports] == pytest.approx(
+        [reports[0]["calibrated"]["cluster_share"]] * 5, abs=0.01
+    )
+    assert [report["embedding"]["computed"] for report in reports] == [80, 0, 0, 80, 0]
+    assert reports[0]["dataset"]["columns"] == {"image": "image", "label": "label", "other": "ignored"}
+    assert (reports[0]["embedding"]["model"], len(reports[0]["embedding"]["revision"])) == ("facebook/dinov2-small", 40)
+    assert all(Path(report["location"]).read_text().count("data:image/jpeg") == 16 for report in reports)
+    assert roca("inspect", "tars", "--label", "label", "--json").json["columns"]["image"] == "image"
+    assert audit(save(data.sample(frac=1, random_state=0), "shuffled.parquet"), *SMALL).json["verdict"] == "anticausal"
+
+
+def test_only_what_is_new_is_embedded(audit, roca, scheduler):
+    save(pictures(300).assign(second=["a", "a", "b", "b"] * 75), "in/0.parquet")
+    assert audit("in", *SMALL).json["embedding"]["computed"] == 300
+    relabelled = audit("in", "--label", "second", "--image-size", 28, "--no-examples").json
+    assert relabelled["embedding"]["computed"] == 0
+    assert "data:image/jpeg" not in Path(relabelled["location"]).read_text()
+    # What a killed run leaves: some chunks, and not others.
+    min(Path("roca-store/cache/embeddings").glob("*/*.parquet"), key=lambda path: path.stat().st_size).unlink()
+    save(pictures(40, seed=1), "in/1.parquet")
+    assert audit("in", *SMALL).json["embedding"].items() >= {"computed": 44 + 40, "cached": 256}.items()
+    save(pictures(120, seed=2).query("label == 'down'").drop(columns="label"), "new.parquet")
+    found = roca(
+        "compare",
+        "in/0.parquet",
+        "new.parquet",
+        *SMALL,
+        "--direction",
+        "anticausal",
+        "--json",
+        "--scheduler",
+        scheduler,
+    ).json
+    assert (found["change"], found["class_shares"]["down"] > 0.9) == ("cause", True)
+
+
+def test_unreadable_images_are_counted_and_named(audit):
+    data = pictures(60)
+    data.loc[[3, 7], "image"] = [data["image"][3][:60], None]
+    report = audit(save(data, "a.parquet"), *SMALL, "--clustering", "spice").json
+    assert (report["dataset"]["rows"], report["dataset"]["left_out"]["rows"]) == (58, {"could not be embedded": 2})
+    assert list(report["dataset"]["left_out"]["files"]) == ["a.parquet, row 4", "a.parquet, row 8"]
+    assert report["paper"]["agreement"] > 0.9
+    refused = audit("a.parquet", *SMALL, "--max-unreadable", 0.01)
+    assert (refused.code, "2 of 60 images cannot be read" in refused.err) == (2, True)
+
+
+def test_cuda_without_a_gpu_worker_does_not_hang(audit):
+    ran = audit(save(pictures(30), "a.parquet"), *SMALL, "--device", "cuda")
+    assert (ran.code, "--resources GPU=1" in ran.err) == (2, True)
+
+
+def test_ambiguous_and_cut_sources_are_refused(roca):
+    data = pictures(30)
+    assert "--image" in roca("inspect", save(data.assign(mask=data["image"]), "a.parquet"), "--label", "label").err
+    write_tar("a.tar", samples(data))
+    Path("a.tar").write_bytes(Path("a.tar").read_bytes()[: 1024 * 75])
+    assert "damaged or incomplete" in roca("inspect", "a.tar", "--label", "label").err
+
+
+def test_text(audit):
+    words = {
+        "food": ("soup", "bread", "cheese", "pasta", "cake", "salad"),
+        "sport": ("tennis", "rugby", "golf", "hockey", "rowing", "judo"),
+    }
+    rows = [
+        (f"<b>I like</b> {a} more than {b}", label)
+        for label, names in words.items()
+        for a, b in itertools.permutations(names, 2)
+    ]
+    report = audit(
+        save(pd.DataFrame(rows, columns=["review", "label"]), "a.parquet"), "--label", "label", "--text", "review"
+    ).json
+    assert (report["verdict"], report["dataset"]["columns"]["review"]) == ("anticausal", "text")
+    assert "&lt;b&gt;I like" in Path(report["location"]).read_text()

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+import roca
+from roca.clustering.kmeans import fit_in_memory, squared_norms
+from roca.clustering.lloyd import lloyd_step, nearest
+from roca.paper import blocks, bootstraps
+
+
+def blobs(rows, width, k, seed, spread=2.0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(k, size=rows)
+    return (spread * rng.normal(size=(k, width))[y] + rng.normal(size=(rows, width))).astype(np.float32), y, rng
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_replicate_matches_scikit_learn_on_its_resampled_copy(seed):
+    x, _, rng = blobs(3000, 6, 4, seed)
+    weights = rng.multinomial(len(x), np.full(len(x), 1 / len(x)), 3).astype(np.uint8)
+    starts = x[:12].reshape(3, 4, 6)
+    fit = fit_in_memory(x, weights, starts)
+    for drawn, start, centres, inertia in zip(weights, starts, fit.centres, fit.inertia, strict=True):
+        theirs = KMeans(4, init=start, n_init=1).fit(np.repeat(x, drawn, axis=0))
+        assert centres == pytest.approx(theirs.cluster_centers_, abs=0.02)
+        assert inertia == pytest.approx(theirs.inertia_, rel=1e-3)
+
+
+@given(st.integers(1, 300), st.integers(1, 3), st.integers(0, 99))
+def test_nearest_is_the_argmin_of_the_distances(k, replicates, seed):
+    rng = np.random.default_rng(seed)
+    # Small whole numbers: exact in float32, and full of ties.
+    x, centres = (rng.integers(4, size=shape).astype(np.float32) for shape in ((50, 3), (replicates, k, 3)))
+    assert (nearest(x, centres) == np.square(x[None, :, None] - centres[:, None]).sum(axis=3).argmin(axis=2)).all()
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_the_torch_step_matches_the_numpy_step(device):
+    torch = pytest.importorskip("torch")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    from roca.clustering.torch_step import torch_step
+
+    x, _, rng = blobs(5000, 16, 5, 0)
+    arguments = x, rng.poisson(size=(3, len(x))).astype(np.uint8), x[:15].reshape(3, 5, 16), squared_norms(x)
+    ours, theirs = torch_step(*arguments, device), lloyd_step(*arguments)
+    assert (ours.counts == theirs.counts).all()
+    assert ours.sums == pytest.approx(theirs.sums, abs=0.05)
+    assert ours.inertia == pytest.approx(theirs.inertia, rel=1e-5)
+
+
+def test_spice_finds_classes_without_labels():
+    pytest.importorskip("torch")
+    from roca.clustering.spice import train_heads
+
+    x, y, _ = blobs(400, 24, 4, 0)
+    heads = train_heads([0], x + 5, np.ones((1, len(x)), np.uint8), 4, 0, gpu=True)
+    assert adjusted_rand_score(y, heads.assign(x + 5)[0]) > 0.9
+
+
+QUICK = {"bootstraps": 3, "surrogates": 39, "semi_supervised": False, "sample_rows": 200}
+
+
+def test_shared_passes_over_many_blocks_reach_the_inertia_of_a_full_fit(monkeypatch):
+    x, y, _ = blobs(6000, 10, 3, 0)
+    whole = roca.audit(x, y, **QUICK).paper
+    monkeypatch.setattr(blocks, "MAX_BLOCK_ROWS", 700)
+    monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
+    streamed = roca.audit(x, y, **QUICK).paper
+    assert streamed.inertia == pytest.approx(whole.inertia, rel=0.02)
+    assert np.sum(streamed.clusters.counts) == 6000
+
+
+def test_dask_ml_is_an_engine_that_agrees():
+    x, y, _ = blobs(500, 5, 3, 0)
+    ours, theirs = (roca.audit(x, y, clustering=engine, **QUICK).paper for engine in ("kmeans", "dask-ml"))
+    assert theirs.agreement == pytest.approx(ours.agreement, abs=0.01)
+    assert theirs.inertia == pytest.approx(ours.inertia, rel=0.01)
+
+
+def test_very_wide_features_are_clustered_on_principal_components():
+    x, y, _ = blobs(120, blocks.WIDEST + 1, 2, 0, spread=0.3)
+    assert roca.audit(x, y, **QUICK).paper.agreement == 1
+
+
+def test_only_majority_permits_more_clusters_than_classes():
+    x, y, _ = blobs(300, 5, 2, 0)
+    assert len(roca.audit(x, y, clusters=5, assignment="majority", **QUICK).paper.clusters.counts) == 5
+    with pytest.raises(roca.InputError, match="majority"):
+        roca.audit(x, y, clusters=5)

@@ -1,0 +1,114 @@
+"""Real servers on loopback."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            if result := condition():
+                return result
+        time.sleep(0.2)
+    raise TimeoutError(f"{condition} did not hold within {seconds} s")
+
+
+def answers(url):
+    with urllib.request.urlopen(url, timeout=5) as response:
+        return response.status == 200
+
+
+@contextlib.contextmanager
+def running(*command, cwd=None, **environment):
+    with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory() as empty:
+        words = [str(word) for word in command]
+        process = subprocess.Popen(
+            words, env={**os.environ, **environment}, cwd=cwd or empty, stdout=log, stderr=log, start_new_session=True
+        )
+        try:
+            yield process
+        except BaseException:
+            log.seek(0)
+            print(f"{words}:\n{log.read()[-4000:].decode(errors='replace')}")
+            raise
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+@contextlib.contextmanager
+def prefect_server():
+    port = free_port()
+    start = (BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui")
+    with running(*start, PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS="2"):
+        wait_for(lambda: answers(f"http://127.0.0.1:{port}/api/health"))
+        yield f"http://127.0.0.1:{port}/api"
+
+
+@contextlib.contextmanager
+def dask_cluster(workers, *worker_flags, **worker_environment):
+    from distributed import Client
+
+    address = f"tcp://127.0.0.1:{free_port()}"
+    private = ("--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    worker = (BIN / "dask", "worker", address, "--host", "127.0.0.1", "--nthreads", 1, "--no-nanny", *private)
+    environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | worker_environment
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(running(BIN / "dask", "scheduler", "--host", address, *private))
+        processes = [stack.enter_context(running(*worker, *worker_flags, **environment)) for _ in range(workers)]
+        with Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(workers, timeout=120)
+        yield address, processes
+
+
+@dataclass
+class S3:
+    endpoint: str
+    is_minio: bool
+    key: str = "test-access-key"
+    secret: str = "very-secret-test-value"
+
+    @property
+    def options(self):
+        return {"key": self.key, "secret": self.secret, "endpoint_url": self.endpoint}
+
+    def new_bucket(self):
+        from data_catalog.locations import Location
+
+        bucket = Location.of(f"s3://test-{uuid.uuid4().hex[:12]}", self.options)
+        bucket.fs.mkdir(bucket.path)
+        return bucket
+
+
+@contextlib.contextmanager
+def s3_server(folder):
+    port, minio = free_port(), shutil.which("minio")
+    server = S3(f"http://127.0.0.1:{port}", bool(minio))
+    if minio:
+        command, health = (minio, "server", folder, "--address", f"127.0.0.1:{port}"), "/minio/health/cluster"
+    else:
+        command, health = (BIN / "moto_server", "--host", "127.0.0.1", "--port", port), "/moto-api/"
+    keys = {"MINIO_ROOT_USER": server.key, "MINIO_ROOT_PASSWORD": server.secret}
+    with running(*command, MINIO_BROWSER="off", MINIO_UPDATE="off", **keys):
+        wait_for(lambda: answers(server.endpoint + health))
+        yield server

@@ -1,0 +1,74 @@
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import roca as library
+from data_catalog.locations import Location
+from roca.errors import InputError
+from tasks import cluster
+from tests.support.data import frame, save
+from tests.support.services import dask_cluster, free_port, wait_for
+
+
+def test_killing_a_worker_changes_nothing(roca, prefect_url):
+    data = frame(rows=150_000, classes=4)
+    for number, rows in enumerate(np.array_split(np.arange(len(data)), 4)):
+        save(data.iloc[rows], f"in/{number}.parquet")
+    flags = ("--bootstraps", 5, "--surrogates", 39, "--sample-rows", 500, "--no-semi-supervised")
+    with dask_cluster(workers=2) as (address, workers):
+
+        def kill_once_blocks_are_staged(staging=Path("roca-store/cache/staging").absolute()):  # noqa: B008
+            wait_for(lambda: len(list(staging.glob("*/*.arrow"))) >= 5)
+            workers[0].kill()
+
+        threading.Thread(target=kill_once_blocks_are_staged, daemon=True).start()
+        report = roca("audit", "in", "--label", "label", "--json", "--scheduler", address, *flags).json
+        assert workers[0].poll() == -9
+    expected = library.audit(
+        data.drop(columns="label"), data["label"], bootstraps=5, surrogates=39, sample_rows=500, semi_supervised=False
+    )
+    assert report["paper"]["slopes"] == pytest.approx(expected.paper.slopes)
+    assert report["calibrated"]["p_value"] == expected.calibrated.p_value
+
+
+def test_an_unreachable_scheduler_is_one_line(roca, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    ran = roca("audit", save(frame(), "a.parquet"), "--label", "label", "--scheduler", f"tcp://127.0.0.1:{free_port()}")
+    assert (ran.code, ran.err.count("\n"), "Cannot reach a Dask scheduler" in ran.err) == (2, 1, True)
+
+
+def test_workers_without_the_package_are_named(roca, tmp_path):
+    Path("hide").mkdir()
+    Path("hide/roca.py").write_text("raise ModuleNotFoundError('No module named roca')")
+    with dask_cluster(1, PYTHONPATH=str(tmp_path / "hide")) as (address, _):
+        ran = roca("audit", save(frame(), "a.parquet"), "--label", "label", "--scheduler", address)
+    assert (ran.code, "cannot import the roca package" in ran.err) == (2, True)
+
+
+def test_a_store_that_workers_cannot_see_is_named(scheduler):
+    only_here = Location.of("memory://store/probe")
+    only_here.write(b"x")
+    with cluster.holding_cluster(scheduler) as starting, pytest.raises(InputError, match="cannot reach the store"):
+        starting.result().check_reach(only_here)
+
+
+def test_gpu_tasks_go_to_the_worker_with_the_resource(scheduler):
+    import os
+
+    from roca.devices import claim_gpu
+
+    with cluster.holding_cluster(scheduler) as starting:
+        joined = starting.result()
+        chosen = list(joined.workers)[1:]
+        pids = joined.client.run(os.getpid, workers=chosen)
+        joined.client.run(claim_gpu, workers=chosen)
+        try:
+            joined.refresh()
+            assert joined.gpu_workers == chosen
+            futures = joined.map(lambda item: os.getpid(), range(6), gpu=True)
+            assert {future.result() for future in futures} == set(pids.values())
+        finally:
+            joined.client.run(lambda dask_worker: dask_worker.loop.add_callback(dask_worker.set_resources, GPU=0))
+            wait_for(lambda: joined.refresh() or not joined.gpu_workers)
