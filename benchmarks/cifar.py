@@ -44,7 +44,7 @@ def main(folder: str, store: str) -> None:
             calibrated, paper = report.calibrated, report.paper
             print(
                 f"{label}, {clustering}: {calibrated.verdict} (p {calibrated.p_value:.3f}, share "
-                f"{calibrated.cluster_share:.2f}); paper's test {paper.verdict} (p {paper.p_value:.4f}); clusters match "
+                f"{calibrated.cluster_share:.2f}); paper's test {paper.verdict} (p {paper.p_value:.4f}); matched "
                 f"{paper.agreement:.1%}; embedded {report.embedding.computed}; {time.perf_counter() - started:.0f} s"
             )
 

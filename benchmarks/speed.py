@@ -26,6 +26,7 @@ from roca.clustering.kmeans import fit_in_memory
 from roca.features.dataset import understand
 from roca.features.parts import MemoryPart
 from roca.in_memory import labelled_table, paper_test
+from roca.running import threads
 from roca.settings import AuditSettings, ColumnSettings
 
 EMPTY_FLOW = "from prefect import flow\nflow(lambda: None)()"
@@ -86,8 +87,13 @@ def million(folder: Path) -> None:
 def kmeans(folder: Path) -> None:
     x = standardised_million()[0][:500_000]
     start = x[:10].copy()
+
+    def ours() -> int:
+        with threads() as run:
+            return fit_in_memory(x, np.ones((1, len(x)), np.uint8), start[None], run=run).passes
+
     fits = {
-        "RoCA": lambda: fit_in_memory(x, np.ones((1, len(x)), np.uint8), start[None]).passes,
+        "RoCA": ours,
         "scikit-learn": lambda: KMeans(10, init=start, n_init=1).fit(x).n_iter_,
         "dask-ml": lambda: DaskKMeans(10, init=start).fit(da.from_array(x, chunks=(62_500, -1))).n_iter_,
     }

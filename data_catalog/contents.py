@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from data_catalog.entry import Entry
-from data_catalog.locations import Location, redact
+from data_catalog.locations import Location
 from data_catalog.parts import StoredPart, format_of
+from data_catalog.secrets import redact
 from roca.errors import InputError, listed
 from roca.features.dataset import Perceptual
 from roca.features.parts import find_column

@@ -2,45 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from data_catalog.catalog import Catalog, load_catalog
 from data_catalog.entry import Entry
-from data_catalog.locations import Location, redact
+from data_catalog.locations import Location
 from data_catalog.parts import format_of
+from data_catalog.secrets import ReadBlock, expand, redact
 from data_catalog.store import Store, check_name, is_name
 from roca.errors import InputError, suggest
 
 DEFAULT_CATALOG = "roca.yaml"
 DEFAULT_STORE = "roca-store"
-_REFERENCE = re.compile(r"\$\{(block:)?([\w.-]+)\}")
-ReadBlock = Callable[[str], Any]
-
-
-class NeedsBlocks(InputError):
-    """A secret is in a Prefect block, and nothing was given that can read one."""
-
-
-def expand(value: Any, read_block: ReadBlock | None = None) -> Any:
-    """Replace ${NAME} by that environment variable, and ${block:name} by that Prefect Secret block."""
-    if isinstance(value, Mapping):
-        return {key: expand(item, read_block) for key, item in value.items()}
-    if not isinstance(value, str):
-        return value
-
-    def secret(found: re.Match[str]) -> Any:
-        if found[1]:
-            if read_block is None:
-                raise NeedsBlocks(f"Reading the block {found[2]!r} needs a Prefect server.")
-            return read_block(found[2])
-        if found[2] not in os.environ:
-            raise InputError(f"The environment variable {found[2]} is not set.")
-        return os.environ[found[2]]
-
-    whole = _REFERENCE.fullmatch(value)
-    return secret(whole) if whole else _REFERENCE.sub(lambda found: str(secret(found)), value)
 
 
 def find_catalog(path: str | None) -> str | None:

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
-from data_catalog.locations import Location, redact
+from data_catalog.locations import Location
+from data_catalog.secrets import redact
 from roca.errors import InputError
 from roca.features.labels import natural_order
 

@@ -9,30 +9,20 @@ import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
+from data_catalog.secrets import USER_INFO, redact, scrub
 from roca.errors import InputError
 
-# A password may hold slashes, as AWS keys do, but is not a port number.
-_USER_INFO = re.compile(r"(?<=://)([^/@:]*)(?::(?!\d{1,5}/)([^@]*))?@")
-_QUERY = re.compile(r"^(?:https?|abfss?|az)://[^?]*(\?.*)$")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "abfss": "azure", "az": "azure"}
 _LASTING = {errno.EROFS, errno.ENOTDIR, errno.EISDIR, errno.ENOSPC, errno.ENAMETOOLONG, errno.EINVAL, errno.EEXIST}
 
 
 class StorageUnavailable(OSError):
     """Storage failed in a way that may pass, so the work is worth another try."""
-
-
-def redact(url: str) -> str:
-    """The URL without a password or a signed query."""
-    if query := _QUERY.match(url):
-        url = url[: query.start(1)]
-    # In abfs://container@account, what stands before the @ is no secret.
-    return _USER_INFO.sub(lambda found: found[0] if url.startswith("abfs") and not found[2] else "", url, count=1)
 
 
 @dataclass(frozen=True)
@@ -50,7 +40,7 @@ class Location:
         if "://" not in url:
             # Workers have working folders of their own.
             url = os.path.abspath(os.path.expanduser(url))
-        elif url.startswith(("s3://", "s3a://")) and (keys := _USER_INFO.search(url)):
+        elif url.startswith(("s3://", "s3a://")) and (keys := USER_INFO.search(url)):
             options, url = options | {"key": unquote(keys[1]), "secret": unquote(keys[2] or "")}, redact(url)
         return cls(url, options)
 
@@ -108,22 +98,11 @@ class Location:
             source = type(error).__module__.partition(".")[0]
             if not isinstance(error, OSError) and source not in ("botocore", "aiohttp", "gcsfs", "google", "azure"):
                 raise
-            reason = " ".join(self._scrub(getattr(error, "strerror", None) or str(error)).split())
+            reason = " ".join(scrub(getattr(error, "strerror", None) or str(error), self.url, self.options).split())
             if isinstance(error, FileNotFoundError):
                 reason = "the bucket does not exist" if "bucket" in reason.lower() else "it does not exist"
             message = f"Cannot {doing} {self}: {reason or type(error).__name__}"
             raise (InputError if _is_lasting(error) else StorageUnavailable)(message) from None
-
-    def _scrub(self, text: str) -> str:
-        secrets = list(_strings(self.options))
-        if user := _USER_INFO.search(self.url):
-            secrets += [user[2] or "", unquote(user[2] or ""), user[0]]
-        if query := _QUERY.match(self.url):
-            secrets += [query[1], *(value for _, value in parse_qsl(query[1][1:]))]
-        for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) > 3:
-                text = text.replace(secret, "***")
-        return text
 
     @contextlib.contextmanager
     def open(self, compression: str | None = None) -> Iterator[IO[bytes]]:
@@ -204,11 +183,3 @@ def _is_lasting(error: Exception) -> bool:
         return True
     refused = getattr(error, "status", None) in (400, 401, 403, 404)
     return refused or bool(re.search("Credential|Authentication|Validation", type(error).__name__))
-
-
-def _strings(options: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in options.items():
-        if isinstance(value, Mapping):
-            yield from _strings(value)
-        elif isinstance(value, str) and not key.startswith(("endpoint", "region")):
-            yield value

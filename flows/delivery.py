@@ -10,7 +10,7 @@ from data_catalog.deliveries import Delivery, check_unchanged
 from data_catalog.locations import Location
 from data_catalog.store import History
 from roca.calibrated.surrogates import batches
-from roca.calibrated.verdict import CalibratedResult, conclude, surrogates_wanted
+from roca.calibrated.verdict import NO_SURROGATES, CalibratedResult, conclude, surrogates_wanted
 from roca.embeddings.settings import BIAS_WARNING
 from roca.features.dataset import Dataset
 from roca.paper.slopes import measurement_table, t_test
@@ -59,7 +59,7 @@ def audit_delivery(
         check_unchanged(source, entry, delivery)
         raise
 
-    say(f"Injecting noise, and labelling the sample with {settings.surrogates} arbitrary rules")
+    say("Injecting noise, and labelling the sample by arbitrary rules")
     injections = [inject_noise.submit(work, n, counts, len(classes)) for n, counts in enumerate(bootstraps.agreement)]
     calibrated, gain, sample_warnings = _test_sample(work, observing)
     measurements = [injection.result() for injection in injections]
@@ -102,11 +102,8 @@ def audit_delivery(
 def _test_sample(work: Workspace, observing: Any) -> tuple[CalibratedResult, SemiSupervisedResult, list[str]]:
     (observed, evidence), settings = observing.result(), work.entry.test
     gain = try_unlabelled_data.submit(work, observed)
-
-    def surrogates(start: int, stop: int) -> list[np.ndarray]:
-        drawing = [draw_surrogates.submit(work, observed, unwalked(numbers)) for numbers in batches(start, stop)]
-        return [batch.result() for batch in drawing]
-
-    null = np.vstack(surrogates(0, settings.surrogates))
-    null = np.vstack([null, *surrogates(len(null), surrogates_wanted(evidence, null, settings))])
+    null = NO_SURROGATES
+    while numbers := surrogates_wanted(evidence, null, settings):
+        drawing = [draw_surrogates.submit(work, observed, unwalked(batch)) for batch in batches(numbers)]
+        null = np.vstack([null, *(batch.result() for batch in drawing)])
     return conclude(evidence, null, settings), gain.result(), evidence.warnings

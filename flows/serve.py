@@ -1,6 +1,8 @@
 """Run the catalog's schedules."""
 
+import contextlib
 import os
+import tempfile
 
 from prefect import serve
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
@@ -8,14 +10,18 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from data_catalog.catalog import Catalog
+from data_catalog.jobs import DEFAULT_STORE
+from data_catalog.secrets import unlogged
 from flows.audit import audit_flow
 from tasks.base import say
 
 
 def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str | None) -> None:
     """Every run reads the catalog afresh. Only a change of schedule, or a new entry, needs a restart."""
-    # Runs are started with `python -m`, which would put a user's own flows/ or tasks.py ahead of ours.
-    os.environ["PYTHONSAFEPATH"] = "1"
+    path = os.path.abspath(path)
+    if store or not catalog.store:
+        store = store or os.environ.get("ROCA_STORE") or DEFAULT_STORE
+        store = unlogged(store if "://" in store else os.path.abspath(os.path.expanduser(store)))
     deployments = []
     for name, entry in catalog.datasets.items():
         schedule = entry.schedule
@@ -24,7 +30,7 @@ def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str
             audit_flow.to_deployment(
                 name,
                 schedule=Cron(schedule.cron, timezone=schedule.timezone) if schedule else None,
-                parameters={"source": name, "catalog": os.path.abspath(path), "store": store, "scheduler": scheduler},
+                parameters={"source": name, "catalog": path, "store": store, "scheduler": scheduler},
                 # A run that is due while the last is still going is dropped. The next one catches up.
                 concurrency_limit=ConcurrencyLimitConfig(
                     limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
@@ -33,4 +39,6 @@ def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str
             )
         )
     say("Serving. Press Ctrl-C to stop")
-    serve(*deployments, print_starting_message=False, limit=max(2, len(deployments)))  # type: ignore[arg-type]
+    # Prefect imports each run's flow from the working folder first, where a user's own flows/ or tasks.py may lie.
+    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
+        serve(*deployments, print_starting_message=False, limit=max(2, len(deployments)))  # type: ignore[arg-type]

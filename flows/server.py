@@ -13,7 +13,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from data_catalog.locations import redact
+from data_catalog.secrets import redact
 from roca.errors import InputError
 from tasks.base import say
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from roca.calibrated.evidence import weigh
 from roca.calibrated.surrogates import Observed, observe, surrogate_traces
-from roca.calibrated.verdict import CalibratedResult, conclude, surrogates_wanted
+from roca.calibrated.verdict import NO_SURROGATES, CalibratedResult, conclude, surrogates_wanted
 from roca.errors import InputError
 from roca.features.dataset import Dataset, understand
 from roca.features.parts import MemoryPart, spelled, to_column, to_table
@@ -18,6 +18,7 @@ from roca.paper.blocks import Keeping, assemble, forget_blocks, plan_blocks
 from roca.paper.bootstraps import cluster_bootstraps
 from roca.paper.slopes import PaperResult, measure, t_test
 from roca.result import AuditResult, combine
+from roca.running import threads
 from roca.semi_supervised import check_unlabelled_data
 from roca.settings import AuditSettings, ColumnSettings
 
@@ -83,7 +84,8 @@ def paper_test(dataset: Dataset, settings: AuditSettings) -> PaperResult:
     keeping = Keeping(uuid.uuid4().hex, math.inf)
     try:
         blocks = assemble(pieces, dataset.summary.rows, plan, settings, keeping)
-        bootstraps = cluster_bootstraps(blocks, len(classes), settings)
+        with threads() as run:
+            bootstraps = cluster_bootstraps(blocks, len(classes), settings, run)
     finally:
         forget_blocks(keeping.run)
     measurements = [measure(n, agreement, len(classes), settings) for n, agreement in enumerate(bootstraps.agreement)]
@@ -91,7 +93,7 @@ def paper_test(dataset: Dataset, settings: AuditSettings) -> PaperResult:
 
 
 def calibrated_test(observed: Observed, settings: AuditSettings) -> CalibratedResult:
-    evidence, null = weigh(observed), surrogate_traces(observed, range(settings.surrogates), settings.seed)
-    if more := range(len(null), surrogates_wanted(evidence, null, settings)):
-        null = np.vstack([null, surrogate_traces(observed, more, settings.seed)])
+    evidence, null = weigh(observed), NO_SURROGATES
+    while numbers := surrogates_wanted(evidence, null, settings):
+        null = np.vstack([null, surrogate_traces(observed, numbers, settings.seed)])
     return conclude(evidence, null, settings)

@@ -1,11 +1,16 @@
 """Where independent pieces of work run: in this process, or on a cluster."""
 
+import contextlib
 import gc
 import importlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 T = TypeVar("T")
+_MAX_THREADS = 8
 
 
 class Runner(Protocol):
@@ -15,6 +20,20 @@ class Runner(Protocol):
 
 def run_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
     return (function(item, *shared) for item in items)
+
+
+@contextlib.contextmanager
+def threads() -> Iterator[Runner]:
+    """One thread per core. Much of a step lies outside BLAS, so this gains more than BLAS's own threads do."""
+    limits = ThreadpoolController().select(user_api="blas")
+    # The BLAS limit says how many cores this process was given, as on a Dask worker.
+    cores = min((library["num_threads"] for library in limits.info()), default=1)
+    with limits.limit(limits=1), ThreadPoolExecutor(min(cores, _MAX_THREADS)) as pool:
+
+        def run(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+            return pool.map(lambda item: function(item, *shared), items)
+
+        yield run
 
 
 def load_modules(*names: str) -> None:

@@ -57,10 +57,13 @@ class AuditSettings(Settings):
     sample_rows: int = Field(5000, ge=100, le=50_000, description="Rows that the calibrated test samples.")
     semi_supervised: bool = Field(True, description="Measure whether unlabelled rows help a learner.")
 
+    @property
+    def fewest_surrogates(self) -> int:
+        return math.ceil(2 / self.alpha - 1)
+
     @model_validator(mode="after")
     def _can_reach_alpha(self) -> Self:
-        needed = math.ceil(2 / self.alpha - 1)
-        if self.surrogates < needed:
+        if self.surrogates < (needed := self.fewest_surrogates):
             raise ValueError(f"alpha {self.alpha} needs at least {needed} surrogates, not {self.surrogates}")
         return self
 

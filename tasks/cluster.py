@@ -14,7 +14,8 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, LocalCluster, fire_and_forget
 
-from data_catalog.locations import Location, redact
+from data_catalog.locations import Location
+from data_catalog.secrets import redact
 from roca import __version__
 from roca.devices import claim_gpu, has_gpu
 from roca.errors import InputError

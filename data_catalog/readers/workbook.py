@@ -7,11 +7,10 @@ from typing import IO, Any
 import openpyxl
 import pyarrow as pa
 
-from data_catalog.readers.grid import HEAD_ROWS, column_names, find_header, without_empty_rows
+from data_catalog.readers.grid import HEAD_ROWS, find_header, grid_schema, without_empty_rows
 from data_catalog.readers.options import ReadSettings
 from roca.errors import InputError, listed, suggest
 from roca.features.parts import batch_rows, spelled
-from roca.features.values import untyped_field
 
 
 def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
@@ -22,7 +21,8 @@ def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]
     head = list(islice(rows, HEAD_ROWS + (settings.header_row or 0)))
     at = find_header(head, settings.header_row)
     width = max(len(row) for row in head[at:])
-    schema = pa.schema([untyped_field(name) for name in column_names((head[at] + [""] * width)[:width])])
+    header, *first = (row + [""] * (width - len(row)) for row in head[at:])
+    schema = grid_schema(header, first, None, settings)
     yield schema.empty_table()
     body = chain(head[at + 1 :], rows)
     while batch := list(islice(body, batch_rows(16 * width))):

@@ -21,7 +21,7 @@ _LISTED = 60
 
 def _with_secrets(action: Any) -> Any:
     """`action(read_block)`, with a Prefect server only if the catalog keeps a secret in a block."""
-    from data_catalog.jobs import NeedsBlocks
+    from data_catalog.secrets import NeedsBlocks
 
     try:
         return action(None)
@@ -150,7 +150,7 @@ def init(
     from data_catalog.catalog import add_entry
     from data_catalog.entry import Entry
     from data_catalog.jobs import DEFAULT_CATALOG, Catalog, Job, default_name, find_catalog
-    from data_catalog.locations import redact
+    from data_catalog.secrets import redact
     from data_catalog.store import check_name
 
     keys, path = entry_keys(data), find_catalog(catalog) or DEFAULT_CATALOG

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import uuid
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from data_catalog.secrets import unlogged
 from flows.cli import terminal
 from flows.cli.options import (
     CatalogFile,
@@ -68,7 +68,7 @@ def audit(
         from flows.audit import audit_flow
 
         (outcome,) = _outcomes(
-            lambda: [audit_flow(_unlogged(source), catalog, name, _unlogged(store), scheduler, keys, force)]
+            lambda: [audit_flow(unlogged(source), catalog, name, unlogged(store), scheduler, keys, force)]
         )
     if as_json and (outcome.report or not outcome.error):
         terminal.print_json(outcome.report or {"version": None, "verdict": None, "gates": outcome.failed_gates})
@@ -90,7 +90,7 @@ def audit_all(
     with session(scheduler or loaded.scheduler, has_work=True):
         from flows.audit import catalog_flow
 
-        outcomes = _outcomes(lambda: catalog_flow(path, _unlogged(store), scheduler, force))
+        outcomes = _outcomes(lambda: catalog_flow(path, unlogged(store), scheduler, force))
     if as_json:
         terminal.print_json(
             {o.name: {"exit_code": _exit_code(o), "problem": o.problem, "report": o.report} for o in outcomes}
@@ -109,7 +109,7 @@ def demo(*, store: StoreUrl = None, as_json: Json = False, verbose: Verbose = Fa
     with session(None, has_work=True):
         from flows.audit import audit_flow
 
-        keys, target = {"label": "label"}, _unlogged(store)
+        keys, target = {"label": "label"}, unlogged(store)
         outcomes = _outcomes(lambda: [audit_flow(source, store=target, overrides=keys) for source in sources])
     if as_json:
         terminal.print_json({outcome.name: outcome.report for outcome in outcomes})
@@ -147,7 +147,8 @@ def compare(
     """
     terminal.set_up_logging(verbose)
     from data_catalog.deliveries import whole_source
-    from data_catalog.jobs import NeedsBlocks, find_job
+    from data_catalog.jobs import find_job
+    from data_catalog.secrets import NeedsBlocks
     from data_catalog.source import check_early
 
     test = {"seed": seed, "sample_rows": sample_rows}
@@ -160,7 +161,7 @@ def compare(
     with session(scheduler or job.catalog.scheduler, has_work=True):
         from flows.compare import compare_flow
 
-        comparison = compare_flow(_unlogged(reference), _unlogged(new), keys, catalog, _unlogged(store), scheduler)
+        comparison = compare_flow(unlogged(reference), unlogged(new), keys, catalog, unlogged(store), scheduler)
     (terminal.print_json if as_json else terminal.print_comparison)(comparison)
 
 
@@ -174,7 +175,7 @@ def serve(
     from flows.server import prefect_server
 
     with prefect_server(scheduling=True):
-        serve_catalog(path, loaded, _unlogged(store), scheduler)
+        serve_catalog(path, loaded, store, scheduler)
 
 
 def scorecard(
@@ -211,7 +212,7 @@ def scorecard(
     with session(scheduler, has_work=True):
         from flows.scorecard import scorecard_flow
 
-        counts = scorecard_flow(_unlogged(folder), _unlogged(out), quick, baselines, scheduler)
+        counts = scorecard_flow(unlogged(folder), unlogged(out), quick, baselines, scheduler)
     if as_json:
         terminal.print_json(counts)
         return
@@ -226,6 +227,9 @@ def scorecard(
 @contextlib.contextmanager
 def session(scheduler: str | None, has_work: bool) -> Iterator[None]:
     """A Prefect server and, if there is work for it, a Dask cluster that starts meanwhile."""
+    # An embedded server that lives for one audit starts a second or two sooner without these.
+    os.environ.setdefault("PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED", "false")
+    os.environ.setdefault("PREFECT_SERVER_REGISTER_BLOCKS_ON_START", "false")
     from tasks.cluster import holding_cluster
 
     with holding_cluster(scheduler) if has_work else contextlib.nullcontext() as cluster:
@@ -250,7 +254,8 @@ def _required_catalog(path: str | None) -> tuple[str, Any]:
 def _check_early(job: "Job", store_url: str | None, scheduler: str | None, force: bool) -> bool:
     """Raise what can be known before any server starts. True if there is known to be something to audit."""
     from data_catalog.deliveries import find_arrivals, last_manifest
-    from data_catalog.jobs import NeedsBlocks, open_store
+    from data_catalog.jobs import open_store
+    from data_catalog.secrets import NeedsBlocks
     from data_catalog.source import check_early
     from roca.embeddings.settings import require_extra
 
@@ -272,17 +277,6 @@ def _check_early(job: "Job", store_url: str | None, scheduler: str | None, force
         # The flow has the blocks, and retries storage that may recover.
         return False
     return bool(pending)
-
-
-def _unlogged(url: Any) -> Any:
-    """A flow's parameters are stored by Prefect, so a URL with a secret is passed by way of the environment."""
-    from data_catalog.locations import redact
-
-    if url is None or redact(url) == url:
-        return url
-    variable = f"ROCA_URL_{uuid.uuid4().hex}"
-    os.environ[variable] = url
-    return f"${{{variable}}}"
 
 
 def _outcomes(run: Callable[[], list["Outcome"]]) -> list["Outcome"]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from roca.calibrated.geometry import RUNS
 from roca.calibrated.statistics import Labels, trace
@@ -63,9 +64,10 @@ def _share_error(labels: Labels, share: float) -> float:
 
     def cluster_parts(clusters: np.ndarray) -> np.ndarray:
         sizes = np.bincount(clusters)
-        sums = np.zeros((len(sizes), labels.classes), np.float32)
-        np.add.at(sums, clusters, matrix)
-        return row_parts(sums[clusters] / sizes[clusters, None], int(np.count_nonzero(sizes)))
+        sums = sparse.csc_array((np.ones(rows, np.float32), clusters, np.arange(rows + 1))) @ matrix
+        return row_parts(
+            (sums / np.maximum(sizes, 1).astype(np.float32)[:, None])[clusters], int(np.count_nonzero(sizes))
+        )
 
     learners = [row_parts(basis @ labels.project(basis), basis.shape[1]) for basis in (geometry.linear, geometry.rich)]
     learners += [np.mean([cluster_parts(run) for run in runs], axis=0) for runs in geometry.clusterings]

@@ -43,8 +43,8 @@ def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int)
     return Observed(labels, Denoiser.suited_to(labels), warnings)
 
 
-def batches(start: int, stop: int) -> list[range]:
-    return [range(first, min(first + BATCH, stop)) for first in range(start, stop, BATCH)]
+def batches(numbers: range) -> list[range]:
+    return [numbers[first : first + BATCH] for first in range(0, len(numbers), BATCH)]
 
 
 def surrogate_traces(observed: Observed, numbers: Sequence[int], seed: int) -> np.ndarray:

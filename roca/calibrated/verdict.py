@@ -42,6 +42,9 @@ class CalibratedResult(Frozen):
     statistics: dict[str, Statistic]
 
 
+NO_SURROGATES = np.empty((0, len(STATISTICS)))
+
+
 @dataclass(frozen=True)
 class _Standing:
     """Where the real labels stand among the surrogates."""
@@ -70,10 +73,16 @@ def _standing(evidence: Evidence, null: np.ndarray) -> _Standing:
     )
 
 
-def surrogates_wanted(evidence: Evidence, null: np.ndarray, settings: AuditSettings) -> int:
-    """Three times as many near the threshold, where the luck of the draw would otherwise decide."""
+def surrogates_wanted(evidence: Evidence, null: np.ndarray, settings: AuditSettings) -> range:
+    """The surrogates to draw next, given those drawn so far. Empty once there are enough."""
+    # With hundreds of classes each surrogate is slow, and they differ so little that a few tell as much.
+    planned = max(settings.fewest_surrogates, min(settings.surrogates, 100 * settings.surrogates // evidence.classes))
+    if not len(null):
+        return range(planned)
+    # Three times as many near the threshold, where the luck of the draw would otherwise decide.
     near = settings.alpha / 2.5 <= _standing(evidence, null).p_value <= 2.5 * settings.alpha
-    return 3 * settings.surrogates + 2 if near and evidence.learnability >= LEARNABLE else settings.surrogates
+    is_open = near and evidence.learnability >= LEARNABLE and planned == settings.surrogates
+    return range(len(null), 3 * planned + 2 if is_open else 0)
 
 
 def _decide(

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from roca.clustering.lloyd import Step, lloyd_step, nearest
+from roca.running import Runner, run_here
 
 # As in scikit-learn: stop when the centres' squared shift falls under this share of the mean column variance.
 SHIFT_TOLERANCE = 1e-4
 MAX_PASSES = 300
+_SLICE_ROWS = 65_536
 
 
 @dataclass(frozen=True)
@@ -61,14 +65,15 @@ def converge(
     return Fit(centres, inertia, passes)
 
 
-def fit_in_memory(x: np.ndarray, weights: np.ndarray, start: np.ndarray, *, min_gain: float = 0.0) -> Fit:
-    norms = squared_norms(x)
-    return converge(
-        lambda centres, moving: lloyd_step(x, weights[moving], centres, norms),
-        start,
-        min_shift=shift_tolerance(x, norms),
-        min_gain=min_gain,
-    )
+def fit_in_memory(
+    x: np.ndarray, weights: np.ndarray, start: np.ndarray, *, min_gain: float = 0.0, run: Runner = run_here
+) -> Fit:
+    norms, slices = squared_norms(x), [slice(first, first + _SLICE_ROWS) for first in range(0, len(x), _SLICE_ROWS)]
+
+    def one_pass(centres: np.ndarray, moving: np.ndarray) -> Step:
+        return reduce(add, run(lambda rows: lloyd_step(x[rows], weights[moving, rows], centres, norms[rows]), slices))
+
+    return converge(one_pass, start, min_shift=shift_tolerance(x, norms), min_gain=min_gain)
 
 
 def shift_tolerance(x: np.ndarray, norms: np.ndarray) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 # Distances for this many (centre, row) pairs stay in the processor's cache.
-_CHUNK_PAIRS = 300_000
+_CHUNK_PAIRS = 1_200_000
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ class Step:
 def _nearest_in_chunks(x: np.ndarray, centres: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     replicates, k, width = centres.shape
     stacked = np.ascontiguousarray(centres.reshape(replicates * k, width), np.float32)
-    half_norms = 0.5 * np.einsum("cd,cd->c", stacked, stacked)[:, None]
+    columns, half_norms = np.ascontiguousarray(stacked.T), 0.5 * np.einsum("cd,cd->c", stacked, stacked)[:, None]
     countdown = np.arange(k, 0, -1, dtype=np.uint8 if k < 256 else np.uint16)[:, None]
-    step = int(np.clip(_CHUNK_PAIRS // (replicates * k), 256, 4096))
+    step = int(np.clip(_CHUNK_PAIRS // (replicates * k), 256, 8192))
     for start in range(0, len(x), step):
         rows = slice(start, start + step)
-        closeness = stacked @ x[rows].T
-        closeness -= half_norms
-        closeness = closeness.reshape(replicates, k, -1)
+        # BLAS is quickest with the longer side first.
+        products = stacked @ x[rows].T if len(stacked) > 64 else (x[rows] @ columns).T
+        closeness = np.subtract(products, half_norms, order="C").reshape(replicates, k, -1)
         # The first maximum, found by reductions along rows: several times faster than argmax over a short axis.
         is_best = closeness == closeness.max(axis=1, keepdims=True)
         yield rows, k - (is_best * countdown).max(axis=1)
@@ -66,7 +66,12 @@ def lloyd_step(x: np.ndarray, weights: np.ndarray, centres: np.ndarray, squared_
         membership = sparse.csc_array((drawn, slots, starts), shape=(replicates * k, len(starts) - 1))
         sums += membership @ x[rows]
         counts += np.bincount(slots, drawn, replicates * k)
-    return finish_step(sums.reshape(centres.shape), counts.reshape(replicates, k), centres, weights @ squared_norms)
+    return finish_step(
+        sums.reshape(centres.shape),
+        counts.reshape(replicates, k),
+        centres,
+        np.einsum("rn,n->r", weights, squared_norms),
+    )
 
 
 def finish_step(sums: np.ndarray, counts: np.ndarray, centres: np.ndarray, total_squares: np.ndarray) -> Step:

@@ -1,5 +1,6 @@
 """Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -11,11 +12,11 @@ from pydantic import Field
 from roca.errors import InputError, listed, suggest
 from roca.features.encoding import MAX_CATEGORIES, CategoricalColumn, Encoder, fit_encoder
 from roca.features.labels import MIN_CLASS_ROWS, Classes, find_classes
-from roca.features.parts import Part
+from roca.features.parts import Part, loosely
 from roca.features.profile import Profile, profile_part
 from roca.features.roles import DORMANT, Decision, decide
 from roca.features.sample import unify
-from roca.features.values import as_codes, kind_of
+from roca.features.values import as_text, codes_of, kind_of
 from roca.running import Runner, run_here
 from roca.seeding import stream
 from roca.settings import AuditSettings, ColumnSettings, Frozen, Role
@@ -56,7 +57,11 @@ class Labelling:
     classes: tuple[str, ...]
 
     def codes(self, table: pa.Table) -> np.ndarray:
-        return as_codes(table, self.label, self.classes) if self.label is not None else np.zeros(table.num_rows, int)
+        return (
+            codes_of(as_text(table, self.label), self.classes)
+            if self.label is not None
+            else np.zeros(table.num_rows, int)
+        )
 
     def tables(self, part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
         for table in part.tables():
@@ -135,6 +140,10 @@ def understand(
         fingerprint=profile.digest,
     )
     warnings = classes.warnings + [decision.warning for decision in decisions.values() if decision.warning][:10]
+    if twins := _respelled(profile):
+        warnings.append(
+            f"The columns {listed(twins)} look like one that shards spell differently. They are kept apart."
+        )
     if capped := [c.name for c in encoder.columns if isinstance(c, CategoricalColumn) and c.capped]:
         warnings.append(f"In {listed(capped)}, all but the {MAX_CATEGORIES - 1} commonest values count as one.")
     used = sample.select([name for name in sample.column_names if reasons.get(name) in (None, *DORMANT)])
@@ -149,6 +158,12 @@ def _profile(
         profile.merge(found)
         sizes.append(found.rows)
     return profile, sizes
+
+
+def _respelled(profile: Profile) -> list[str]:
+    partial = [name for name, column in profile.columns.items() if column.present < profile.rows]
+    spellings = Counter(map(loosely, partial))
+    return [name for name in partial if spellings[loosely(name)] > 1]
 
 
 def sample_positions(rows: int, size: int, rng: np.random.Generator) -> np.ndarray:

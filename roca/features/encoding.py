@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from roca.errors import InputError
 from roca.features.profile import ColumnProfile, Moments, Profile
-from roca.features.values import as_codes, as_vectors, parse_numbers
+from roca.features.values import as_categories, as_vectors, codes_of, parse_numbers
 from roca.limits import MAX_ENCODED_COLUMNS
 from roca.settings import ColumnSettings, Role
 
@@ -48,7 +48,7 @@ class CategoricalColumn:
         return len(self.categories) + self.capped
 
     def encode(self, table: pa.Table) -> np.ndarray:
-        codes = as_codes(table, self.name, self.categories)
+        codes = codes_of(as_categories(table, self.name), self.categories)
         return np.where(codes < 0, len(self.categories), codes)[:, None] == np.arange(self.width)
 
 

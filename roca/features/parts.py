@@ -1,5 +1,6 @@
 """Data arrives in parts, each read as a stream of Arrow tables."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -42,8 +43,12 @@ def check_column_names(names: Sequence[str], where: str) -> None:
         raise InputError(f"{where} has more than one column named {listed(repeated)}. Rename or remove the copies.")
 
 
+def loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
 def columns_like(wanted: str, names: Sequence[str]) -> list[str]:
-    return [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    return [name for name in names if loosely(name) == loosely(wanted)]
 
 
 def find_column(wanted: str, names: Sequence[str]) -> str:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.errors import InputError
-from roca.features.parts import Part, check_column_names
-from roca.features.values import CONTENT_DIGEST, Kind, as_text, kind_of, parse_numbers
+from roca.features.parts import Part, check_column_names, columns_like
+from roca.features.values import CONTENT_DIGEST, Kind, as_categories, as_text, kind_of, parse_numbers
 from roca.limits import MAX_CELL_BYTES, MAX_CLASSES, MAX_VECTOR_LENGTH
 from roca.settings import ColumnSettings
 
@@ -138,8 +138,7 @@ def profile_part(part: Part, label: str | None, settings: ColumnSettings) -> Pro
         columns = {}
         for name in table.column_names:
             digest.update(name.encode())
-            counted = name == label or settings.roles.get(name) == "categorical"
-            columns[name] = _profile_column(table, name, part.name, counted, settings, digest)
+            columns[name] = _profile_column(table, name, part.name, name == label, settings, digest)
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         saved_index = {name for name in index if isinstance(name, str)}
         profile.merge(Profile(table.num_rows, all_rows - table.num_rows, columns, saved_index, digest.hexdigest()))
@@ -149,16 +148,19 @@ def profile_part(part: Part, label: str | None, settings: ColumnSettings) -> Pro
 def _labelled(table: pa.Table, label: str, part: str, settings: ColumnSettings) -> pa.Table:
     if label in table.column_names and kind_of(table.field(label)) in ("vector", "image", "other"):
         raise InputError(f"The label {label!r} holds lists or nested values in {part}. It must be one class per row.")
+    if label not in table.column_names and (spelled := columns_like(label, table.column_names)):
+        raise InputError(f"The label column is {label!r}, but {part} calls it {spelled[0]!r}. Give it one name.")
     missing = pc.is_in(as_text(table, label), pa.array([None, *settings.missing_labels], pa.string()))
     return table.filter(pc.invert(missing)) if missing.true_count else table
 
 
 def _profile_column(
-    table: pa.Table, name: str, part: str, counted: bool, settings: ColumnSettings, digest: "hashlib._Hash"
+    table: pa.Table, name: str, part: str, is_label: bool, settings: ColumnSettings, digest: "hashlib._Hash"
 ) -> ColumnProfile:
     column, kind = table.column(name), kind_of(table.field(name))
     profile = ColumnProfile({kind: part}, present=len(column) - column.null_count)
     role = settings.roles.get(name)
+    counted = is_label or role == "categorical"
     parsed = kind in ("number", "untyped") or (role == "numeric" and kind in ("text", "boolean", "time"))
     if kind == "text" and not parsed:
         # One stray is enough to settle that this is text, so most text is never parsed in full.
@@ -177,7 +179,13 @@ def _profile_column(
         if many_numbers and len(np.unique(numbers[:1024])) > TRACKED_NUMBERS:
             profile.counts_complete = False
         else:
-            _count_values(as_text(table, name), profile, digest, f"Column {name!r} of {part}", role == "ignored")
+            _count_values(
+                (as_text if is_label else as_categories)(table, name),
+                profile,
+                digest,
+                f"Column {name!r} of {part}",
+                role == "ignored",
+            )
     elif kind == "vector":
         profile.lengths = set(pc.unique(pc.list_value_length(column)).drop_null().to_pylist())
         if max(profile.lengths, default=0) > MAX_VECTOR_LENGTH and role != "ignored":

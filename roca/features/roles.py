@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from roca.errors import InputError
 from roca.features.profile import ColumnProfile, Profile
-from roca.features.values import Kind, as_text, parse_numbers
+from roca.features.values import Kind, as_categories, parse_numbers
 from roca.settings import ColumnSettings, Role
 
 CONSTANT, ALL_MISSING = "constant", "every value is missing"
@@ -19,6 +19,7 @@ DORMANT = (CONSTANT, ALL_MISSING)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index)\s*$)|[a-z](Id|ID)$")
 _INDEX_NAME = re.compile(r"^(__index_level_\d+__|Unnamed: 0(\.\d+)?)$")
 _DATE = r"^\s*(\d{4}[-/]\d{1,2}[-/]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{1,2}/\d{1,2}/\d\d)([T ]\d{1,2}:\d\d.*)?\s*$"
+_AMOUNT = r"^-?([$€£¥] ?-?\d[\d., ]*|[A-Z]{3} \d[\d., ]*|\d[\d., ]*([$€£¥%]| [\pL°/]{1,5}))$"
 _ROLE_KINDS = {
     "numeric": {"number", "untyped", "text", "boolean", "time"},
     "categorical": {"number", "untyped", "text", "boolean", "time"},
@@ -56,7 +57,18 @@ def decide(name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, 
     if _is_constant(column, decision.role, profile.rows):
         return Decision("ignored", CONSTANT)
     values = _comparable(sample, name, decision.role, settings)
-    if not chosen and (reason := _not_a_feature(name, column, values, profile.rows)):
+    reason = None if chosen else _not_a_feature(name, column, values, profile.rows)
+    if (
+        not chosen
+        and decision.role == "categorical"
+        and pc.mean(pc.match_substring_regex(values, _AMOUNT)).as_py() == 1
+    ):
+        example = values.drop_null()[0].as_py()
+        warning = f"Column {name!r} holds text such as {example!r}. Remove the unit to use it as numbers."
+        return (
+            Decision("ignored", "numbers with a unit", warning) if reason else Decision("categorical", warning=warning)
+        )
+    if reason:
         return Decision("ignored", reason)
     likeness = _likeness(values, y) if y is not None else 0.0
     if likeness >= 0.99 and not chosen:
@@ -112,7 +124,7 @@ def _is_constant(column: ColumnProfile, role: Role, rows: int) -> bool:
 def _comparable(sample: pa.Table, name: str, role: Role, settings: ColumnSettings) -> pa.Array:
     if role == "numeric":
         return pa.array(parse_numbers(sample, name, settings.missing_values)[0], from_pandas=True)
-    return as_text(sample, name)
+    return as_categories(sample, name)
 
 
 def _not_a_feature(name: str, column: ColumnProfile, values: pa.Array, rows: int) -> str | None:

@@ -17,6 +17,7 @@ CONTENT_DIGEST = b"roca.content"
 MISSING_TOKENS = ("", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "#div/0!")
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _GROUPED = {".": r"^[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?$", ",": r"^[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?$"}
+_BOOLEANS = pa.array(["True", "False", "TRUE", "FALSE"])
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -112,12 +113,19 @@ def as_text(table: pa.Table, name: str) -> pa.Array:
     text = column.cast(pa.string())
     if kind in ("number", "untyped"):
         text = pc.replace_substring_regex(text, r"^(-?(?:0|[1-9]\d*))[.,]0+$", r"\1")
+    if kind == "untyped":
+        text = pc.if_else(pc.is_in(text, _BOOLEANS), pc.utf8_lower(text), text)
     return pc.if_else(pc.equal(pc.utf8_trim_whitespace(text), ""), _NO_TEXT, text)
 
 
-def as_codes(table: pa.Table, name: str, vocabulary: Sequence[str | None]) -> np.ndarray:
+def as_categories(table: pa.Table, name: str) -> pa.Array:
+    """As text without padding. Labels keep theirs, since merging two classes on a guess would be worse."""
+    return pc.utf8_trim_whitespace(as_text(table, name))
+
+
+def codes_of(text: pa.Array, vocabulary: Sequence[str | None]) -> np.ndarray:
     """Each cell's place in the vocabulary, or -1."""
-    places = pc.index_in(as_text(table, name), value_set=pa.array(vocabulary, pa.string()))
+    places = pc.index_in(text, value_set=pa.array(vocabulary, pa.string()))
     return places.fill_null(-1).to_numpy()
 
 

@@ -12,7 +12,7 @@ from roca.calibrated.geometry import orthonormal
 from roca.features.dataset import Dataset, DataSummary
 from roca.features.encoding import MAX_CATEGORIES, VectorColumn
 from roca.features.roles import DORMANT
-from roca.features.values import as_text, parse_numbers
+from roca.features.values import as_categories, as_text, parse_numbers
 
 _WIDEST = 256
 _COMPONENTS = 48
@@ -114,7 +114,7 @@ def pool(reference: Batch, new: Batch) -> Pooled:
             columns[name] = np.concatenate([parse_numbers(sample, name)[0] for sample in samples])
         elif role == "categorical":
             columns[name] = np.array(
-                [v for s in samples for v in as_text(s, name).fill_null(MISSING).to_pylist()], object
+                [v for s in samples for v in as_categories(s, name).fill_null(MISSING).to_pylist()], object
             )
         else:
             vectors = VectorColumn(name, np.zeros(_length((new if name in awakened else reference).sample, name)))

@@ -56,6 +56,7 @@ TEXTS = {
     "gaps.csv": csv().replace("\n", "\n\n,,,,,,\n", 9) + "  \n",
     "na.csv": csv(na_rep="NA"),
     "question.csv": csv(na_rep=" ?"),
+    "padded.csv": csv().replace("Rome", " Rome ", 3).replace("True", "TRUE", 3),
     "index.csv": csv(index=True),
     "thousands.csv": CLEAN.assign(count=CLEAN["count"].map("{:,}".format)).to_csv(index=False),
     "lines.jsonl": CLEAN.to_json(orient="records", lines=True) + "\n",
@@ -77,7 +78,8 @@ def test_binary_formats():
     CLEAN.to_excel("c.xlsx", index=False, startrow=2, startcol=1)
     CLEAN.set_index(np.arange(60) * 3 % 61).rename_axis("n").to_parquet("d.parquet")
     CLEAN.astype({"x0": str}).to_parquet("e.parquet")
-    for name in ("a.arrow", "b.arrows", "c.xlsx", "d.parquet", "e.parquet"):
+    CLEAN.assign(x0=CLEAN["x0"].astype(str).str.replace(".", ",")).to_excel("f.xlsx", index=False)
+    for name in ("f.xlsx", "a.arrow", "b.arrows", "c.xlsx", "d.parquet", "e.parquet"):
         assert_same(read(name))
 
 
@@ -131,7 +133,17 @@ def test_equal_numbers_are_one_class_across_shards():
     save(CLEAN[20:40].assign(label=[0.0, 1.0] * 10), "d/b.parquet")
     CLEAN[40:].assign(label=[0.0, 1.0] * 10).to_csv("d/c.csv", index=False)
     assert read("d").summary.classes == {"0": 30, "1": 30}
-    assert read("d", label="flag").summary.classes.keys() >= {"true", "false"}
+    assert read("d", label="flag").summary.classes == {"false": 30, "true": 30}
+
+
+def test_columns_spelled_differently_or_with_units_are_not_misread_in_silence():
+    save(CLEAN[:30], "d/a.parquet")
+    save(CLEAN[30:].rename(columns={"x0": "X0 "}).assign(price=[f"{n / 4} €" for n in range(30)]), "d/b.parquet")
+    amounts, spelling = read("d").warnings
+    assert ("Remove the unit" in amounts, "'x0', 'X0 '" in spelling) == (True, True)
+    save(CLEAN[30:].rename(columns={"label": "Label"}), "d/b.parquet")
+    with pytest.raises(InputError, match=r"b\.parquet calls it 'Label'"):
+        read("d")
 
 
 def test_hugging_face_class_names_are_shown():
@@ -224,10 +236,6 @@ def test_the_fingerprint_follows_content_and_not_names():
 
 def test_an_s3_source_reads_as_a_local_one(bucket):
     (bucket / "in [1]/a.parquet").write(CLEAN[:30].to_parquet(index=False))
-    (bucket / "in [1]/b.csv.gz").write(
-        gzip.compress(
-            CLEAN[30:].assign(flag=CLEAN["flag"].map({True: "true", False: "false"})).to_csv(index=False).encode()
-        )
-    )
+    (bucket / "in [1]/b.csv.gz").write(gzip.compress(CLEAN[30:].to_csv(index=False).encode()))
     listing, entry = list_source(bucket / "in [1]"), Entry(source="", label="label")
     assert_same(open_source(listing.root, listing.shards, entry).understand(entry))

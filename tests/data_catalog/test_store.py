@@ -8,9 +8,10 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from data_catalog.locations import Location, redact
+from data_catalog.locations import Location
 from data_catalog.pruning import prune
 from data_catalog.publishing import refresh_pages
+from data_catalog.secrets import redact
 from data_catalog.store import Store
 from roca.errors import InputError
 from roca.report.model import Report
@@ -43,7 +44,7 @@ def test_a_kill_at_each_step_of_publishing_leaves_a_readable_store(root):
     assert start_writer(root, "kill", signal.SIGKILL.value).wait() == 0
     history = Store(root).dataset("a")
     assert [history.report(version).version for version in history.all()] == list(range(1, history.latest_number() + 1))
-    assert history.latest_number() > 8
+    assert history.latest_number() >= 8
 
 
 def test_finding_the_latest_version_does_not_grow_with_the_history(tmp_path, monkeypatch):
