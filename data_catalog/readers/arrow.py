@@ -38,6 +38,11 @@ def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Col
     if not metadata.num_rows:
         yield _named_classes(schema.empty_table().select(columns))
         return
+    if not columns:
+        # A table without columns would lose its length.
+        groups = range(metadata.num_row_groups) if row_groups is None else row_groups
+        yield pa.table({schema.names[0]: pa.nulls(sum(metadata.row_group(group).num_rows for group in groups))})
+        return
     stored = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
     rows = min(batch_rows(len(columns)), max(16, _BATCH_BYTES * metadata.num_rows // max(stored, 1)))
     for batch in parquet.iter_batches(rows, row_groups, columns if without else None, use_threads=False):

@@ -14,6 +14,7 @@ from roca.pairs.inputs import finite_rows
 
 _GRID = 120
 _BINS = 300
+_QUANTILES = 40
 # Stopping early is the regulariser: further rounds fit the sample's own noise.
 _ROUNDS = 50
 
@@ -85,13 +86,13 @@ def _mixing(grid: np.ndarray, shifts: np.ndarray, known: Distribution, effects: 
 
 def widest_gaussian(effects: np.ndarray) -> float:
     """The deviation of the widest Gaussian that the effects' distribution can be deconvolved by."""
-    values, counts = _binned(effects)
-    grid = np.linspace(values[0], values[-1], _GRID)
-    widths = effects.std() * np.geomspace(0.05, 1, 60)
-    fits = []
+    edges = np.unique(np.quantile(effects, np.arange(1, _QUANTILES) / _QUANTILES))
+    counts = np.bincount(np.searchsorted(edges, effects), minlength=len(edges) + 1)
+    grid, scale = np.linspace(effects.min(), effects.max(), 2 * _GRID), 1 / np.sqrt(np.maximum(counts, 1))
+    widths = effects.std() * np.geomspace(1, 0.02, 200)
     for width in widths:
-        likelihood = np.exp(-0.5 * np.square((values[:, None] - grid) / width)) / width + 1e-300
-        fits.append(counts @ np.log(likelihood @ _most_likely(likelihood, counts, 200)))
-    # A narrower Gaussian always fits a little better, by about half of its extra degrees of freedom.
-    plausible = np.array(fits) >= max(fits) - special.chdtri(np.ptp(values) / widths[0] / 4, 0.5) / 2
-    return float(widths[plausible][-1])
+        masses = np.diff(special.ndtr((edges[:, None] - grid) / width), axis=0, prepend=0, append=1)
+        misfit = optimize.nnls(masses * scale[:, None], counts * scale, maxiter=10_000)[1] ** 2
+        if special.chdtrc(len(edges), misfit) > 0.05:
+            break
+    return float(width)

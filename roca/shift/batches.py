@@ -1,5 +1,6 @@
 """Two samples of rows, brought into one encoding."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -76,7 +77,7 @@ class Pooled:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, columns=columns, is_new=self.is_new[rows], y=self.y[rows])
 
-    def encoded(self) -> tuple[np.ndarray, list[tuple[str, str | None]]]:
+    def encoded(self, rescale: Callable[[np.ndarray], np.ndarray] = tame) -> tuple[np.ndarray, list[tuple[str, str | None]]]:
         """A matrix for learners, and for each of its columns the source column and any category."""
         pieces: list[np.ndarray] = []
         origins: list[tuple[str, str | None]] = []
@@ -93,13 +94,18 @@ class Pooled:
                 absent = np.isnan(values)
                 scaled = values / max(np.abs(values[~absent]).max(initial=0), 1e-300)
                 pieces.append(
-                    tame(np.where(absent, np.median(scaled[~absent]) if not absent.all() else 0, scaled))[:, None]
+                    rescale(np.where(absent, np.median(scaled[~absent]) if not absent.all() else 0, scaled))[:, None]
                 )
                 origins.append((name, None))
                 if absent.any():
                     pieces.append(absent[:, None])
                     origins.append((name, MISSING))
         return np.hstack(pieces, dtype=np.float32), origins
+
+    def in_reference_units(self, values: np.ndarray) -> np.ndarray:
+        """Unlike `tame`, this leaves a value that lies far from the reference's far from them."""
+        old = values[~self.is_new]
+        return np.clip((values - old.mean()) / max(old.std(), 1e-3 * values.std(), 1e-300), -50, 50)
 
 
 MISSING = "(missing)"

@@ -139,7 +139,8 @@ def _read(direction: Direction, samples: _Samples | None, relabelled: float, has
 def _causal(samples: _Samples) -> tuple[Finding, Finding, dict]:
     pooled, known = samples.pooled, samples.labelled
     cause, mechanism = causal.inputs_moved(samples.features, pooled.is_new), _NO_LABELS
-    details: dict = {"outside_support": causal.outside_support(samples.x, pooled.is_new)}
+    placed = compact(pooled.encoded(pooled.in_reference_units)[0])
+    details: dict = {"outside_support": causal.outside_support(placed, pooled.is_new)}
     if cause.status == "changed":
         details["columns"] = moved_columns(pooled, np.ones((~pooled.is_new).sum()))
     if known is not None:

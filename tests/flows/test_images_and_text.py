@@ -111,6 +111,8 @@ def test_text(audit):
     words = {
         "food": ("soup", "bread", "cheese", "pasta", "cake", "salad"),
         "sport": ("tennis", "rugby", "golf", "hockey", "rowing", "judo"),
+        "music": ("piano", "violin", "flute", "drums", "guitar", "cello"),
+        "animals": ("cats", "dogs", "horses", "sheep", "rabbits", "goats"),
     }
     rows = [
         (f"<b>I like</b> {a} more than {b}", label)

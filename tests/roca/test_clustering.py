@@ -65,7 +65,7 @@ QUICK = {"bootstraps": 3, "surrogates": 39, "semi_supervised": False, "sample_ro
 
 
 def test_shared_passes_over_many_blocks_reach_the_inertia_of_a_full_fit(monkeypatch):
-    x, y, _ = blobs(6000, 10, 3, 0)
+    x, y, _ = blobs(6000, 10, 3, 0, spread=6)
     whole = roca.audit(x, y, **QUICK).paper
     monkeypatch.setattr(blocks, "MAX_BLOCK_ROWS", 700)
     monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
@@ -82,7 +82,7 @@ def test_dask_ml_is_an_engine_that_agrees():
 
 
 def test_very_wide_features_are_clustered_on_principal_components():
-    x, y, _ = blobs(120, blocks.WIDEST + 1, 2, 0, spread=0.3)
+    x, y, _ = blobs(120, blocks.WIDEST + 1, 2, 0, spread=1)
     assert roca.audit(x, y, **QUICK).paper.agreement == 1
 
 

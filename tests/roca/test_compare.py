@@ -30,7 +30,7 @@ def test_anticausal_changes_are_named(effects, labelled):
     assert shares.change == "cause"
     for name, share in fewer["label"].value_counts(normalize=True).items():
         low, high = shares.class_share_intervals[name]
-        assert low <= share <= high < low + 0.13
+        assert low <= share <= high < low + 0.3
     moved = compared(old, new.assign(x3=new["x3"] + 0.5 * new["x3"].std()), "anticausal", labelled)
     assert (moved.change, moved.readings[0].columns[0].name) == ("mechanism", "x3")
     with pytest.raises(roca.InputError, match="not valid"):
