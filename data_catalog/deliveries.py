@@ -14,6 +14,8 @@ from data_catalog.parts import format_of
 from data_catalog.source import data_shards
 from data_catalog.store import History
 from roca.errors import InputError, listed
+from roca.features.labels import natural_order
+from roca.report.model import VersionSummary
 from roca.settings import Frozen
 
 # A copy of a finished folder may write the marker a moment before the last shard.
@@ -56,6 +58,13 @@ def whole_source(source: Location) -> Delivery:
 def last_manifest(history: History) -> Manifest | None:
     latest = history.latest()
     return Manifest.model_validate_json(history.file(latest, "delivery.json").read()) if latest else None
+
+
+def newest_delivery(history: History, entry: Entry) -> VersionSummary | None:
+    """The version whose gates stand. A backfill of an old partition must not clear the newest one's alert."""
+    if entry.delivery.kind != "partition":
+        return history.latest()
+    return max(history.all(), key=lambda v: (natural_order(v.delivery or ""), v.version), default=None)
 
 
 def find_arrivals(source: Location, entry: Entry, last: Manifest | None, again: bool) -> Arrivals:

@@ -95,16 +95,21 @@ def _shard(location: Location, name: str, info: dict[str, Any]) -> Shard:
     return Shard(location, name, -1 if info.get("size") is None else info["size"], time, str(stamp))
 
 
+def _table_folder(folder: Location) -> Location:
+    while "=" in folder.name:
+        folder = folder.parent
+    return folder
+
+
 def _refuse_table_formats(source: Location, root: Location, files: list[Shard]) -> None:
     """Such a table keeps deleted rows in its Parquet files, so reading them loose would be a silent misread."""
-    names = [shard.name for shard in files]
-    while "=" in root.name:
-        root = root.parent
-    if (root / "_delta_log").exists():
-        names.append("_delta_log/")
-    metadata = (root.parent if root.name == "data" else root) / "metadata"
-    if root.is_local or "/" in root.path.strip("/"):
-        names += [f"metadata/{child.name}" for child in metadata.children()]
+    names, globbed = [shard.name for shard in files], root.path != source.path.rstrip("/")
+    # A glob or a partition's path lists none of the table's own folders, so they are looked for.
+    for folder in {_table_folder(place) for place in [root, *(shard.location.parent for shard in files if globbed)]}:
+        names += [f"{log}/" for log in ("_delta_log", ".hoodie") if (folder / log).exists()]
+        if folder.is_local or "/" in folder.path.strip("/"):
+            metadata = (folder.parent if folder.name == "data" else folder) / "metadata"
+            names += [f"metadata/{child.name}" for child in metadata.children()]
     for kind, pattern in _TABLE_FORMATS.items():
         if any(pattern.search(name) for name in names):
             raise InputError(

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import IO, Self
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,7 @@ from data_catalog.readers.json_lines import read_json_lines
 from data_catalog.readers.options import ReadSettings
 from data_catalog.readers.tar import IMAGE_SUFFIXES, read_tar
 from roca.errors import InputError
+from roca.features.parts import without_views
 
 _FORMATS = {
     **dict.fromkeys(("parquet", "pq", "parq"), "parquet"),
@@ -36,7 +38,7 @@ _FORMATS = {
 # In a folder these are as often notes as data, so they count only where nothing else does.
 _LOOSE_FORMATS = {"txt": "delimited", "dat": "delimited", "data": "delimited", "json": "json_lines"}
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
-_DAMAGE = (pa.ArrowException, EOFError, csv.Error, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (pa.ArrowException, EOFError, csv.Error, tarfile.TarError, zipfile.BadZipFile, zlib.error, ParseError)
 _IMAGES_PER_PART = 1024
 
 
@@ -78,7 +80,7 @@ class FilePart:
                 for column, value in self.shard.partition_values.items():
                     if column not in table.column_names:
                         table = table.append_column(column, _repeated(value, table.num_rows))
-                yield table
+                yield without_views(table)
 
     def _read(self, file: IO[bytes]) -> Iterator[pa.Table]:
         match self.format:

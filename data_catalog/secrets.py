@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl, unquote
 
 from roca.errors import InputError
 
-# A password may hold slashes, as AWS keys do, but is not a port number.
-USER_INFO = re.compile(r"(?<=://)([^/@:]*)(?::(?!\d{1,5}/)([^@]*))?@")
+# A password may hold an @, or slashes as AWS keys do. Digits and a slash are a port, unless a key follows.
+USER_INFO = re.compile(r"(?<=://)([^/@:]*)(?::(?:(?!\d{1,5}/)|(?=\d{1,5}/[\w+/=]{16,}@))([^@]*(?:@[^/@]*(?=@))*))?@")
 _QUERY = re.compile(r"^(?:https?|abfss?|az)://[^?]*(\?.*)$")
 _REFERENCE = re.compile(r"\$\{(block:)?([\w.-]+)\}")
 ReadBlock = Callable[[str], Any]
@@ -42,10 +42,10 @@ def expand(value: Any, read_block: ReadBlock | None = None) -> Any:
 
 def unlogged(url: Any) -> Any:
     """Prefect stores a flow's parameters, so a URL with a secret is passed by way of the environment."""
-    if url is None or redact(url) == url:
+    if url is None or redact(url) == url or "${block:" in url:
         return url
     variable = f"ROCA_URL_{uuid.uuid4().hex}"
-    os.environ[variable] = url
+    os.environ[variable] = expand(url)
     return f"${{{variable}}}"
 
 

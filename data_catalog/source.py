@@ -13,7 +13,7 @@ from data_catalog.listing import Shard, list_source
 from data_catalog.locations import Location
 from data_catalog.parts import BadShard, FilePart, StoredPart, format_of, image_folder_parts
 from roca.errors import InputError, listed
-from roca.features.dataset import Dataset, Perceptual, understand
+from roca.features.dataset import DAMAGED, Dataset, Perceptual, understand
 from roca.features.labels import find_classes
 from roca.features.parts import check_column_names, columns_like, find_column
 from roca.features.profile import Profile, profile_part
@@ -69,7 +69,7 @@ def open_source(
             if pieces:
                 parts += pieces
             else:
-                skipped[file.name] = "damaged or incomplete"
+                skipped[file.name] = DAMAGED
     if not parts:
         raise InputError(f"Every shard in {root} is damaged or incomplete.")
     first, table = _first_rows(parts)

@@ -4,6 +4,7 @@ A version's files go into a folder of their own. The version exists from the mom
 created, which only one writer can do. So it appears whole or not at all, and racing writers each get a number.
 """
 
+import contextlib
 import json
 import re
 import uuid
@@ -15,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from data_catalog.locations import Location
+from data_catalog.locations import Location, StorageUnavailable
 from roca.errors import InputError, suggest
 from roca.report.model import SCHEMA_VERSION, Report, VersionSummary
 from roca.shift.batches import Batch
@@ -157,7 +158,9 @@ class History:
             if sample_bytes is not None:
                 self.sample_file(folder).write(sample_bytes)
             if self.record(version).create(draft.summary.model_dump_json().encode()):
-                (self.folder / "latest").write(str(version).encode())
+                # Only a hint. Failing over it would have the version published a second time.
+                with contextlib.suppress(StorageUnavailable):
+                    (self.folder / "latest").write(str(version).encode())
                 return draft.summary
             (self.folder / folder).remove()
             self.sample_file(folder).remove()

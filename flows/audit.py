@@ -9,6 +9,7 @@ from prefect import flow
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from data_catalog.catalog import load_catalog
+from data_catalog.deliveries import newest_delivery
 from data_catalog.jobs import DEFAULT_CATALOG, Job, find_catalog, find_job, open_store
 from data_catalog.locations import StorageUnavailable
 from flows.delivery import audit_delivery, unwalked
@@ -25,7 +26,7 @@ from tasks.staging import check_store, list_deliveries
 class Outcome:
     name: str
     published: list[Report] = field(default_factory=list)
-    # Where nothing was new: the latest report, if there is one, with its gates evaluated again.
+    # The newest delivery's report, with its gates evaluated again, where this run did not publish it.
     standing: Report | None = None
     failed_gates: list[GateResult] = field(default_factory=list)
     error: Exception | None = None
@@ -35,11 +36,20 @@ class Outcome:
         return self.published[-1] if self.published else self.standing
 
     @property
+    def failure(self) -> str | None:
+        if self.error is None:
+            return None
+        if isinstance(self.error, InputError | StorageUnavailable):
+            return str(self.error)
+        return f"Internal failure: {type(self.error).__name__}: {self.error}"
+
+    @property
+    def refusal(self) -> str | None:
+        return " ".join(dict.fromkeys(f"The gate {gate.name} failed. {gate.detail}" for gate in self.failed_gates))
+
+    @property
     def problem(self) -> str | None:
-        if self.error:
-            expected = isinstance(self.error, InputError | StorageUnavailable)
-            return str(self.error) if expected else f"Internal failure: {type(self.error).__name__}: {self.error}"
-        return " ".join(f"The gate {gate.name} failed. {gate.detail}" for gate in self.failed_gates) or None
+        return " ".join(filter(None, (self.failure, self.refusal))) or None
 
 
 class AuditFailed(Exception):
@@ -81,11 +91,11 @@ def audit_flow(
         _audit_arrivals(job, store, scheduler or job.catalog.scheduler, force, outcome)
     except Exception as error:
         outcome.error = error
+    where = f" Report: {outcome.report.location}" if outcome.report else ""
+    for event, message in (("roca.audit.failed", outcome.failure), ("roca.gate.failed", outcome.refusal)):
+        if message:
+            alert(event, outcome.name, message + where, notify)
     if outcome.problem:
-        where = f" Report: {outcome.report.location}" if outcome.report else ""
-        alert(
-            "roca.audit.failed" if outcome.error else "roca.gate.failed", outcome.name, outcome.problem + where, notify
-        )
         raise AuditFailed([outcome]) from outcome.error
     return outcome
 
@@ -93,38 +103,33 @@ def audit_flow(
 def _audit_arrivals(job: Job, store_url: str | None, scheduler: str | None, force: bool, outcome: Outcome) -> None:
     source, store = job.source(read_block), open_store(store_url, job.catalog, read_block)
     history, gates = store.dataset(job.name), job.entry.gates
-    arrivals = list_deliveries(unwalked(job), source, store, force)
+    arrivals, latest = list_deliveries(unwalked(job), source, store, force), history.latest()
     for reason in arrivals.waiting:
         say(f"Waiting: {reason}")
-    latest = history.latest()
     # While a snapshot is being replaced, its age is that of the last one audited.
     age = check_age(gates, arrivals.newest or (latest.created_at if latest else None), datetime.now(UTC))
-    if not arrivals.pending:
-        results = age
-        if latest:
-            say(f"Nothing has changed since version {latest.version}, so nothing was computed")
-            report = history.report(latest)
-            results = (
-                check_delivery(
-                    gates, report, report.reference.direction if report.reference else None, report.comparison
-                )
-                + age
-            )
-            outcome.standing = report.model_copy(update={"gates": results})
-        outcome.failed_gates = [gate for gate in results if gate.status == "failed"]
-        return
+    if arrivals.pending:
+        with holding_cluster(scheduler) as starting:
+            work = Workspace(starting.result(), store, job.entry)
+            check_store(work)
+            for delivery in arrivals.pending:
+                try:
+                    outcome.published.append(audit_delivery(work, history, source, delivery, age))
+                except InputError as error:
+                    # One unreadable night must not hold back the nights after it. Every run tries it again.
+                    outcome.error = outcome.error or (
+                        InputError(f"{delivery.name}: {error}") if delivery.name else error
+                    )
+    elif latest:
+        say(f"Nothing has changed since version {latest.version}, so nothing was computed")
 
-    with holding_cluster(scheduler) as starting:
-        work = Workspace(starting.result(), store, job.entry)
-        check_store(work)
-        for delivery in arrivals.pending:
-            try:
-                outcome.published.append(audit_delivery(work, history, source, delivery, age))
-            except InputError as error:
-                # One unreadable night must not hold back the nights after it. It is tried again by every run.
-                outcome.error = outcome.error or (InputError(f"{delivery.name}: {error}") if delivery.name else error)
-            else:
-                outcome.failed_gates += [gate for gate in outcome.published[-1].gates if gate.status == "failed"]
+    results = age + [gate for report in outcome.published for gate in report.gates]
+    newest = newest_delivery(history, job.entry) if job.is_entry else None
+    if newest and newest.version not in (report.version for report in outcome.published):
+        report = history.report(newest)
+        again = check_delivery(gates, report, report.reference, report.comparison)
+        outcome.standing, results = report.model_copy(update={"gates": again + age}), results + again
+    outcome.failed_gates = [gate for gate in results if gate.status == "failed"]
 
 
 @flow(name="roca-catalog", persist_result=False)

@@ -74,7 +74,6 @@ def audit_delivery(
     check_unchanged(source, entry, delivery)
     say("Publishing")
     named = {"name": history.name, "source": str(source), "delivery": delivery.name}
-    earlier = compared.reference.direction if compared.reference else None
     report = Report(
         **dict(result)
         | {"dataset": ReportedData(**dict(dataset.summary), **named, shards=len(delivery.manifest.files))},
@@ -87,7 +86,7 @@ def audit_delivery(
         change=compared.comparison.change if compared.comparison else None,
         comparison=compared.comparison,
         not_compared=compared.not_compared,
-        gates=check_delivery(entry.gates, result, earlier, compared.comparison) + age,
+        gates=check_delivery(entry.gates, result, compared.reference, compared.comparison) + age,
         entry=entry.reproducing(),
         packages=package_versions(embedding is not None),
     )

@@ -19,9 +19,11 @@ from tasks.base import say
 def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str | None) -> None:
     """Every run reads the catalog afresh. Only a change of schedule, or a new entry, needs a restart."""
     path = os.path.abspath(path)
-    if store or not catalog.store:
-        store = store or os.environ.get("ROCA_STORE") or DEFAULT_STORE
-        store = unlogged(store if "://" in store else os.path.abspath(os.path.expanduser(store)))
+    # Runs start in another folder, so a relative store is made absolute. Its URL, if it is one, stays as it was given.
+    folder = store or catalog.store or os.environ.get("ROCA_STORE") or DEFAULT_STORE
+    if "://" not in folder and not folder.startswith("${") and folder != catalog.store:
+        store = os.path.abspath(os.path.expanduser(folder))
+    store = unlogged(store)
     deployments = []
     for name, entry in catalog.datasets.items():
         schedule = entry.schedule

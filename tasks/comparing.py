@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from data_catalog.source import Source
 from data_catalog.store import History
 from roca.features.dataset import Dataset
-from roca.report.model import Embedding, Reference
+from roca.report.gates import Reference
+from roca.report.model import Embedding
 from roca.settings import Direction, Verdict
 from roca.shift.batches import Batch
 from roca.shift.comparison import compare_batches

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from data_catalog.readers.options import ReadSettings
 from roca.errors import InputError
 from roca.features.parts import check_column_names
-from roca.features.values import untyped_field
+from roca.features.values import EITHER_MARK, untyped_field
 
 HEAD_ROWS = 200
 # 1,234 and 1.234 fit either mark, so they are evidence for neither.
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _MARKED = {
     ",": re.compile(r"[+-]?(\d+|\d{1,3}([. \u00a0\u202f]\d{3})+),\d+([eE][+-]?\d+)?"),
     ".": re.compile(r"[+-]?(\d*|\d{1,3}([, ']\d{3})+)\.\d+([eE][+-]?\d+)?"),
@@ -47,7 +47,7 @@ def grid_schema(
 def _decimal_marks(names: Sequence[str], rows: Sequence[Sequence[str]], separator: str | None) -> list[str]:
     columns = [[row[i].strip() for row in rows] for i in range(len(names))]
     evidence = [
-        {mark for mark, form in _MARKED.items() if any(form.fullmatch(c) and not _EITHER.fullmatch(c) for c in cells)}
+        {mark for mark, form in _MARKED.items() if any(form.fullmatch(c) and not AMBIGUOUS.fullmatch(c) for c in cells)}
         for cells in columns
     ]
     in_file = set().union(*evidence)
@@ -56,13 +56,13 @@ def _decimal_marks(names: Sequence[str], rows: Sequence[Sequence[str]], separato
         known = own or in_file
         if len(known) != 1 and separator != ",":
             # Beside whole numbers, the two readings order the values differently. Alone, they differ only in scale.
-            unclear = next((c for c in cells if _EITHER.fullmatch(c) and ("," in c or separator == ";")), None)
+            unclear = next((c for c in cells if AMBIGUOUS.fullmatch(c) and ("," in c or separator == ";")), None)
             if unclear and any(cell.lstrip("+-").isdigit() for cell in cells):
                 raise InputError(
                     f"{unclear!r} in column {name!r} could hold a decimal mark or a thousands separator. "
                     "Say which is the decimal mark with --decimal"
                 )
-        marks.append("," if known == {","} else ".")
+        marks.append("," if known == {","} else "." if known or separator == "," else EITHER_MARK)
     return marks
 
 

@@ -13,6 +13,7 @@ class ReadSettings(Settings):
     separator: str | None = Field(None, min_length=1, max_length=1, description="The separator of a CSV file.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of a CSV file.")
     header_row: int | None = Field(None, ge=1, description="The row that holds the column names, counted from 1.")
+    quotes: bool = Field(True, description="Whether double quotes enclose the cells of a CSV file.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
     skip_bad_shards: bool = Field(False, description="Leave out shards that cannot be read, and name them.")
 

@@ -3,21 +3,26 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, Any
+from zipfile import BadZipFile
 
 import openpyxl
 import pyarrow as pa
 
-from data_catalog.readers.grid import HEAD_ROWS, find_header, grid_schema, without_empty_rows
+from data_catalog.readers.grid import AMBIGUOUS, HEAD_ROWS, find_header, grid_schema, without_empty_rows
 from data_catalog.readers.options import ReadSettings
 from roca.errors import InputError, listed, suggest
 from roca.features.parts import batch_rows, spelled
 
 
 def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
-    sheet = _choose_sheet(openpyxl.load_workbook(file, read_only=True, data_only=True), settings.sheet)
+    try:
+        workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    except (KeyError, ValueError):
+        raise BadZipFile("it is not a workbook") from None
+    sheet = _choose_sheet(workbook, settings.sheet)
     # Some writers record a wrong extent, which would cut the rows short.
     sheet.reset_dimensions()
-    rows = (["" if cell is None else spelled(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
+    rows = ([_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
     head = list(islice(rows, HEAD_ROWS + (settings.header_row or 0)))
     at = find_header(head, settings.header_row)
     width = max(len(row) for row in head[at:])
@@ -28,6 +33,12 @@ def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]
     while batch := list(islice(body, batch_rows(16 * width))):
         cells = [[(row[i] or None) if i < len(row) else None for row in batch] for i in range(width)]
         yield without_empty_rows(pa.table(cells, schema=schema))
+
+
+def _text(cell: object) -> str:
+    text = "" if cell is None else spelled(cell)
+    # A cell that holds a number is never ambiguous, so it must not be spelled like a thousand.
+    return text + "0" if isinstance(cell, float) and AMBIGUOUS.fullmatch(text) else text
 
 
 def _choose_sheet(workbook: Any, wanted: str | None) -> Any:

@@ -39,6 +39,8 @@ class DataFlags:
     "A CSV file's decimal mark, where it is ambiguous."
     header_row: int | None = None
     "The row that holds the column names, counted from 1."
+    quotes: bool | None = None
+    "Whether double quotes enclose a CSV file's cells. Default: yes."
     sheet: str | None = None
     "The sheet of a workbook."
     skip_bad_shards: bool | None = None

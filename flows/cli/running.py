@@ -70,7 +70,7 @@ def audit(
         (outcome,) = _outcomes(
             lambda: [audit_flow(unlogged(source), catalog, name, unlogged(store), scheduler, keys, force)]
         )
-    if as_json and (outcome.report or not outcome.error):
+    if as_json and (outcome.published or not outcome.error):
         terminal.print_json(outcome.report or {"version": None, "verdict": None, "gates": outcome.failed_gates})
     return _conclude([outcome], as_json, verbose)
 
@@ -296,8 +296,8 @@ def _exit_code(outcome: "Outcome") -> int:
 
 def _conclude(outcomes: list["Outcome"], as_json: bool, verbose: bool) -> int:
     for outcome in outcomes:
-        for report in (*outcome.published, outcome.standing):
-            if report and not as_json:
+        for report in outcome.published or (outcome.standing,):
+            if report and not (as_json or (outcome.error and not outcome.published)):
                 terminal.print_report(report)
         if outcome.problem:
             hint = " Run with --verbose for the details." * (_exit_code(outcome) == 1 and not verbose)

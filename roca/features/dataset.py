@@ -25,6 +25,9 @@ SAMPLE_ROWS_PER_CLASS = 10
 T = TypeVar("T")
 
 
+DAMAGED = "damaged or incomplete"
+
+
 class LeftOut(Frozen):
     columns: dict[str, str] = Field(default_factory=dict, description="Each column left out, with the reason.")
     rows: dict[str, int] = Field(default_factory=dict, description="Rows left out, counted by reason.")
@@ -154,7 +157,9 @@ def _profile(
     parts: Sequence[Part], label: str | None, columns: ColumnSettings, run: Runner
 ) -> tuple[Profile, list[int]]:
     profile, sizes = Profile(), []
-    for found in run(profile_part, parts, label, columns):
+    for part, found in zip(parts, run(profile_part, parts, label, columns), strict=True):
+        if profile.columns and found.columns and profile.columns.keys().isdisjoint(found.columns):
+            raise InputError(f"{part.name} shares no column with the shards before it. Does it lack its header row?")
         profile.merge(found)
         sizes.append(found.rows)
     return profile, sizes

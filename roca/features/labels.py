@@ -68,9 +68,9 @@ def _check_size(classes: Classes, label: str, all_rows: int) -> None:
 def _label_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
     spellings = defaultdict(list)
     for name in counts:
-        spellings["".join(name.split()).casefold()].append(name)
+        spellings[re.sub(r"^(-?\d+[.,]\d+?)0+$", r"\1", "".join(name.split()).casefold())].append(name)
     warnings = [
-        f"The labels {listed(names)} differ only in case or spaces. They are kept as separate classes."
+        f"The labels {listed(names)} differ only in case, spaces or final zeros. They are kept as separate classes."
         for names in spellings.values()
         if len(names) > 1
     ][:10]

@@ -63,14 +63,29 @@ def find_column(wanted: str, names: Sequence[str]) -> str:
     return fits[0]
 
 
+def without_views(table: pa.Table) -> pa.Table:
+    """Polars writes text in Arrow's view types, which few of Arrow's own functions take."""
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    for number, kind in enumerate(table.schema.types):
+        if pa.types.is_dictionary(kind) and kind.value_type in plain:
+            table = table.set_column(
+                number,
+                table.field(number).name,
+                table[number].cast(pa.dictionary(kind.index_type, plain[kind.value_type])),
+            )
+        elif kind in plain:
+            table = table.set_column(number, table.field(number).name, table[number].cast(plain[kind]))
+    return table
+
+
 def to_table(data: Any) -> pa.Table:
     """A DataFrame, an Arrow table or a two-dimensional array as an Arrow table, without any index."""
     if isinstance(data, pa.Table):
-        return data
+        return without_views(data)
     if hasattr(data, "toarray"):
         raise InputError("Sparse matrices are not supported. Pass X.toarray().")
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series):
-        return pa.table(data)
+        return without_views(pa.table(data))
     try:
         frame = pd.DataFrame(data)
     except ValueError as error:

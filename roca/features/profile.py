@@ -164,7 +164,9 @@ def _profile_column(
     parsed = kind in ("number", "untyped") or (role == "numeric" and kind in ("text", "boolean", "time"))
     if kind == "text" and not parsed:
         # One stray is enough to settle that this is text, so most text is never parsed in full.
-        parsed = not pa.types.is_dictionary(column.type) and not len(parse_numbers(table[:32], name)[1])
+        parsed = not pa.types.is_dictionary(column.type) and not len(
+            parse_numbers(table[:32], name, settings.missing_values)[1]
+        )
         profile.strays = int(not parsed)
     if parsed:
         numbers, strays = parse_numbers(table, name, () if counted else settings.missing_values)

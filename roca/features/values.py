@@ -12,6 +12,8 @@ Kind = Literal["empty", "number", "text", "untyped", "boolean", "time", "vector"
 # A format without types, such as CSV, gives strings and notes its decimal mark under this key of the field.
 # Whether they are numbers is decided once, when every shard has been seen.
 DECIMAL_MARK = b"roca.decimal"
+# Where a file gave no sign of its mark, both are read as decimal marks, and neither as a thousands separator.
+EITHER_MARK = ".,"
 # A column of embeddings notes a digest of what was embedded under this key.
 CONTENT_DIGEST = b"roca.content"
 MISSING_TOKENS = ("", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "#div/0!")
@@ -36,15 +38,15 @@ def kind_of(field: pa.Field) -> Kind:
         return "boolean"
     if _is_number(saved) or types.is_duration(saved):
         return "number"
-    if types.is_string(saved) or types.is_large_string(saved) or types.is_string_view(saved):
+    if types.is_string(saved) or types.is_large_string(saved):
         return "text"
     if types.is_temporal(saved):
         return "time"
     if types.is_list(saved) or types.is_large_list(saved) or types.is_fixed_size_list(saved):
         return "vector" if _is_number(saved.value_type) else "other"
-    if types.is_binary(saved) or types.is_large_binary(saved):
-        return "image"
-    return "image" if types.is_struct(saved) and "bytes" in saved.names else "other"
+    if types.is_struct(saved) and "bytes" in saved.names:
+        saved = pa.binary() if types.is_null(saved["bytes"].type) else saved["bytes"].type
+    return "image" if types.is_binary(saved) or types.is_large_binary(saved) else "other"
 
 
 def _is_number(saved: pa.DataType) -> bool:
@@ -69,8 +71,7 @@ def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> tu
         return np.full(table.num_rows, np.nan), strays
     column = _plain(table, name)
     if kind in ("text", "untyped"):
-        mark = (table.field(name).metadata or {}).get(DECIMAL_MARK, b".").decode()
-        column, strays = _numbers_in_text(column.cast(pa.string()), mark, missing)
+        column, strays = _numbers_in_text(column.cast(pa.string()), _mark(table, name), missing)
     elif pa.types.is_temporal(column.type):
         column = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
     elif pa.types.is_decimal(column.type):
@@ -84,8 +85,12 @@ def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> tu
     return (np.where(absent, np.nan, numbers) if absent.any() else numbers), strays
 
 
+def _mark(table: pa.Table, name: str) -> str:
+    return str((table.field(name).metadata or {}).get(DECIMAL_MARK, b".").decode())
+
+
 def _numbers_in_text(cells: pa.Array, mark: str, missing: Sequence[str]) -> tuple[pa.Array, pa.Array]:
-    if mark == ".":
+    if mark != ",":
         try:
             return cells.cast(pa.float64()), cells[:0]
         except pa.ArrowInvalid:
@@ -93,9 +98,10 @@ def _numbers_in_text(cells: pa.Array, mark: str, missing: Sequence[str]) -> tupl
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
     absent = pc.is_in(text, pa.array([*MISSING_TOKENS, *(token.lower() for token in missing)]))
     text = pc.replace_substring(pc.replace_substring_regex(text, "[\u00a0\u202f]", " "), "\u2212", "-")
-    ungrouped = pc.replace_substring_regex(text, "[, ']" if mark == "." else "[. ']", "")
-    text = pc.if_else(pc.match_substring_regex(text, _GROUPED[mark]), ungrouped, text)
-    text = pc.replace_substring(text, mark, ".")
+    if mark != EITHER_MARK:
+        ungrouped = pc.replace_substring_regex(text, "[, ']" if mark == "." else "[. ']", "")
+        text = pc.if_else(pc.match_substring_regex(text, _GROUPED[mark]), ungrouped, text)
+    text = text if mark == "." else pc.replace_substring(text, ",", ".")
     is_number = pc.match_substring_regex(text, _NUMBER)
     numbers = pc.if_else(is_number, text, _NO_TEXT).cast(pa.float64())
     return numbers, cells.filter(pc.invert(pc.or_(is_number, absent)))
@@ -112,7 +118,8 @@ def as_text(table: pa.Table, name: str) -> pa.Array:
         column = pc.if_else(pc.is_finite(column), pc.add(column, pa.scalar(0, column.type)), None)
     text = column.cast(pa.string())
     if kind in ("number", "untyped"):
-        text = pc.replace_substring_regex(text, r"^(-?(?:0|[1-9]\d*))[.,]0+$", r"\1")
+        zeros = "[.,]00?" if (mark := _mark(table, name)) == EITHER_MARK else f"[{mark}]0+"
+        text = pc.replace_substring_regex(text, rf"^(-?(?:0|[1-9]\d*)){zeros}$", r"\1")
     if kind == "untyped":
         text = pc.if_else(pc.is_in(text, _BOOLEANS), pc.utf8_lower(text), text)
     return pc.if_else(pc.equal(pc.utf8_trim_whitespace(text), ""), _NO_TEXT, text)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from roca.features.dataset import DAMAGED
 from roca.result import AuditResult
 from roca.settings import Direction, Frozen, Settings
 from roca.shift.result import Comparison
@@ -17,6 +18,11 @@ class Gates(Settings):
     max_left_out: float | None = Field(None, ge=0, le=1, description="The largest share of rows left out.")
     max_age_hours: float | None = Field(None, gt=0, description="The longest time without a new delivery.")
     no_mechanism_change: bool = False
+
+
+class Reference(Frozen):
+    version: int
+    direction: Direction | None
 
 
 class GateResult(Frozen):
@@ -34,25 +40,31 @@ def any_failed(results: list[GateResult]) -> bool:
 
 
 def check_delivery(
-    gates: Gates, result: AuditResult, reference: Direction | None, comparison: Comparison | None
+    gates: Gates, result: AuditResult, reference: Reference | None, comparison: Comparison | None
 ) -> list[GateResult]:
     results, verdict, rows = [], result.verdict, result.dataset.rows
+    earlier = reference.direction if reference else None
     if gates.expect:
         results.append(_gate("expect", verdict == gates.expect, f"The verdict is {verdict}; expected {gates.expect}."))
-    if gates.no_flip and reference is None:
+    if gates.no_flip and earlier is None:
         results.append(_gate("no_flip", None, "No earlier version with a direction has passed."))
     elif gates.no_flip:
-        flipped = {verdict, reference} == {"causal", "anticausal"}
-        results.append(_gate("no_flip", not flipped, f"The verdict is {verdict}; the reference was {reference}."))
+        flipped = {verdict, earlier} == {"causal", "anticausal"}
+        results.append(_gate("no_flip", not flipped, f"The verdict is {verdict}; the reference was {earlier}."))
     if gates.min_rows:
         results.append(_gate("min_rows", rows >= gates.min_rows, f"{rows:,} rows; at least {gates.min_rows:,} needed."))
     if gates.max_left_out is not None:
         left_out = sum(result.dataset.left_out.rows.values())
         share = left_out / (rows + left_out)
         detail = f"{share:.1%} of the rows were left out; at most {gates.max_left_out:.1%} may be."
-        results.append(_gate("max_left_out", share <= gates.max_left_out, detail))
-    if gates.no_mechanism_change and comparison is None:
-        results.append(_gate("no_mechanism_change", None, "There is no reference sample to compare with."))
+        damaged = sum(reason == DAMAGED for reason in result.dataset.left_out.files.values())
+        detail += f" So were {damaged:,} damaged shards, whose rows cannot be counted." * bool(damaged)
+        results.append(_gate("max_left_out", share <= gates.max_left_out and not damaged, detail))
+    if gates.no_mechanism_change and reference is None:
+        results.append(_gate("no_mechanism_change", None, "No earlier version has passed."))
+    elif gates.no_mechanism_change and comparison is None:
+        detail = "The reference has no stored sample. Pin a version that has one as compare.reference."
+        results.append(_gate("no_mechanism_change", False, detail))
     elif gates.no_mechanism_change and comparison is not None:
         # A comparison that could not clear the mechanism does not pass it.
         cleared = {reading.mechanism.status for reading in comparison.readings} == {"no_change_found"}

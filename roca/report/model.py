@@ -10,7 +10,7 @@ from pydantic import Field
 from roca import __version__
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.dataset import DataSummary
-from roca.report.gates import GateResult
+from roca.report.gates import GateResult, Reference
 from roca.result import AuditResult
 from roca.settings import Direction, Frozen, Verdict
 from roca.shift.result import Change, Comparison
@@ -31,11 +31,6 @@ class ReportedData(DataSummary):
 class Embedding(EncoderIdentity):
     computed: int = Field(description="Inputs that this run embedded.")
     cached: int = Field(description="Inputs whose vectors were in the cache.")
-
-
-class Reference(Frozen):
-    version: int
-    direction: Direction | None
 
 
 class Report(AuditResult):

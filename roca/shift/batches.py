@@ -77,7 +77,9 @@ class Pooled:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, columns=columns, is_new=self.is_new[rows], y=self.y[rows])
 
-    def encoded(self, rescale: Callable[[np.ndarray], np.ndarray] = tame) -> tuple[np.ndarray, list[tuple[str, str | None]]]:
+    def encoded(
+        self, rescale: Callable[[np.ndarray], np.ndarray] = tame
+    ) -> tuple[np.ndarray, list[tuple[str, str | None]]]:
         """A matrix for learners, and for each of its columns the source column and any category."""
         pieces: list[np.ndarray] = []
         origins: list[tuple[str, str | None]] = []

@@ -76,17 +76,13 @@ def compare_batches(reference: Batch, new: Batch, direction: Direction | None, s
         )
     whole = _Samples(pool(reference, new), seed)
     pooled, overlap = whole.pooled, find_overlap(whole.pooled, stream(seed, "overlap"))
-    tested = (
-        None
-        if overlap.independent is None
-        else _Samples(pooled[overlap.independent], seed)
-        if overlap.repeated
-        else whole
-    )
-    readings = [
-        _read(way, tested, overlap.relabelled, whole.labelled is not None)
-        for way in ((direction,) if direction else ("causal", "anticausal"))
+    views: list[_Samples | None] = [
+        _Samples(pooled[rows], seed) if overlap.repeated else whole for rows in overlap.views
     ]
+    readings = []
+    for way in (direction,) if direction else ("causal", "anticausal"):
+        found = [_read(way, view, overlap.relabelled, whole.labelled is not None) for view in views or [None]]
+        readings.append(max(found, key=lambda r: (r.mechanism.status == "changed", r.cause.status == "changed")))
     changes = {reading.change for reading in readings}
     summary = readings[0].advice
     if direction is None and changes != {"none"}:

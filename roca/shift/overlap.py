@@ -1,6 +1,6 @@
 """A snapshot may repeat the reference's rows. Then the two are not independent samples."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,8 @@ MIN_ROWS = 30
 
 @dataclass(frozen=True)
 class Overlap:
-    # The pooled rows that make two independent samples. None where the deliveries are all but the same rows.
-    independent: np.ndarray | None
+    # Choices of pooled rows that each make two independent samples. Empty where hardly a row differs.
+    views: list[np.ndarray]
     repeated: int = 0
     # The share of repeated rows whose label is not what it was.
     relabelled: float = 0.0
@@ -24,28 +24,27 @@ class Overlap:
 def find_overlap(pooled: Pooled, rng: np.random.Generator) -> Overlap:
     keys = _row_keys(pooled)
     old, new = np.flatnonzero(~pooled.is_new), np.flatnonzero(pooled.is_new)
-    times = Counter(keys[old].tolist())
-    # Among few distinct values rows repeat by chance, as often within the reference as across deliveries.
-    by_chance, across = np.mean([times[key] > 1 for key in keys[old].tolist()]), np.isin(keys[new], keys[old]).mean()
-    is_same = Counter(keys[new].tolist()) == times and len(times) > MIN_ROWS
-    if not is_same and across <= by_chance + 4 * np.sqrt(by_chance * (1 - by_chance) * (2 / len(old) + 2 / len(new))):
-        return Overlap(np.arange(len(keys)))
+    # Among few distinct values rows repeat by chance, as often within a delivery as across the two.
+    by_chance = max(pd.Series(keys[side]).duplicated(keep=False).mean() for side in (old, new))
+    margin = 4 * np.sqrt(by_chance * (1 - by_chance) * (2 / len(old) + 2 / len(new)))
+    is_same = np.array_equal(np.sort(keys[old]), np.sort(keys[new])) and len(np.unique(keys)) > MIN_ROWS
+    if not is_same and np.isin(keys[new], keys[old]).mean() <= by_chance + margin:
+        return Overlap([np.arange(len(keys))])
 
     twins = _pair_off(keys, pooled.y, old, new)
     were, are = pooled.y[list(twins.values())], pooled.y[list(twins)]
-    relabelled = float((were != are)[are >= 0].mean()) if (are >= 0).any() else 0.0
+    # Twins by chance are different rows, and may well have different labels.
+    are_real = (is_same or by_chance < 0.05) and (are >= 0).any()
     fresh, gone = np.setdiff1d(new, list(twins)), np.setdiff1d(old, list(twins.values()))
-    note = f"{len(twins):,} of the {len(new):,} sampled rows repeat rows of the reference. "
-    if len(fresh) >= MIN_ROWS:
-        rows, note = np.concatenate([old, fresh]), note + f"The tests use the other {len(fresh):,}."
-    elif len(gone) >= MIN_ROWS:
-        # Rows were only removed. Give each row to one side, so that each side stays a fair sample of its delivery.
+    views = [np.concatenate([old, fresh])] if len(fresh) >= MIN_ROWS else []
+    if len(gone) >= MIN_ROWS:
+        # This shows what removing rows did. Each row goes to one side, so each side is a fair sample of its delivery.
         to_new = rng.random(len(keys)) < 0.5
         to_new[list(twins)] = to_new[list(twins.values())]
-        rows, note = np.flatnonzero(to_new == pooled.is_new), note + "Each was counted on one side only."
-    else:
-        rows, note = None, note + "Too few rows are new or gone to test."
-    return Overlap(rows, len(twins), relabelled, note)
+        views.append(np.flatnonzero(to_new == pooled.is_new))
+    note = f"{len(twins):,} of the {len(new):,} sampled rows repeat rows of the reference. "
+    note += "No test counts a row on both sides." if views else "Too few rows are new or gone to test."
+    return Overlap(views, len(twins), float((were != are)[are >= 0].mean()) if are_real else 0.0, note)
 
 
 def _row_keys(pooled: Pooled) -> np.ndarray:

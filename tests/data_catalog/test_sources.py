@@ -220,7 +220,7 @@ def test_table_formats_are_refused_by_name(kind, log):
     save(CLEAN, f"{folder}/a.parquet")
     Path("t", log).parent.mkdir()
     Path("t", log).write_text("{}")
-    for source in ("t", folder, "t/**/*.parquet"):
+    for source in ("t", folder, "t/**/*.parquet", f"*/{folder[2:]}/*.parquet"):
         with pytest.raises(InputError, match=kind):
             read(source)
 
@@ -239,3 +239,34 @@ def test_an_s3_source_reads_as_a_local_one(bucket):
     (bucket / "in [1]/b.csv.gz").write(gzip.compress(CLEAN[30:].to_csv(index=False).encode()))
     listing, entry = list_source(bucket / "in [1]"), Entry(source="", label="label")
     assert_same(open_source(listing.root, listing.shards, entry).understand(entry))
+
+
+def test_a_decimal_comma_that_first_shows_late_is_not_a_thousand():
+    Path("a.csv").write_text("x;label\n" + "0;a\n0;b\n" * 125 + "4,988;a\n")
+    assert read("a.csv").sample["x"][250].as_py() == 4.988
+    pd.DataFrame({"x": [4.998, 1.02, 3] * 10, "label": ["a", "b"] * 15}).to_excel("a.xlsx", index=False)
+    assert read("a.xlsx", read={"decimal": ","}).sample["x"][0].as_py() == 4.998
+
+
+def test_labels_with_thousands_separators_stay_apart():
+    CLEAN.assign(label=["1", "10", "1,000", "10,000"] * 15).to_csv("a.csv", index=False)
+    assert len(read("a.csv").summary.classes) == 4
+
+
+def test_a_stray_quote_and_a_missing_header_are_named():
+    rows = [f"{n % 7}\t{'ab'[n % 2]}\t{chr(34) * (n in (5, 25))}note" for n in range(60)]
+    Path("a.tsv").write_text("\n".join(["x\tlabel\tnote", *rows]))
+    with pytest.raises(InputError, match="--no-quotes"):
+        read("a.tsv")
+    assert read("a.tsv", read={"quotes": False}).summary.rows == 60
+    save(CLEAN, "d/a.parquet")
+    Path("d/b.csv").write_text(csv(header=False))
+    with pytest.raises(InputError, match=r"b\.csv.*header"):
+        read("d")
+
+
+def test_view_types_and_structs_that_are_no_images():
+    table = pa.table(CLEAN).append_column("net", pa.array([{"bytes": 12}] * 60))
+    views = pa.schema([f.with_type(pa.string_view()) if f.name in ("city", "label") else f for f in table.schema])
+    pyarrow.feather.write_feather(table.cast(views), "a.arrow")
+    assert_same(read("a.arrow"))

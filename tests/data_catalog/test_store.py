@@ -122,6 +122,8 @@ def test_pruning_spares_reports_and_the_reference(root):
     ("url", "shown"),
     [
         ("s3://KEY:se/cr+et@bucket/a", "s3://bucket/a"),
+        ("s3://KEY:12/abcdefghijklmnop+q@bucket/a", "s3://bucket/a"),
+        ("ftp://me:p@ss@host/a@b", "ftp://host/a@b"),
         ("https://me:secret@host/a.csv?sig=secret", "https://host/a.csv"),
         ("abfs://box@account.dfs.core.windows.net/a", "abfs://box@account.dfs.core.windows.net/a"),
         ("s3://bucket/time=10:30/me@home.csv", "s3://bucket/time=10:30/me@home.csv"),

@@ -32,9 +32,11 @@ def test_one_bad_delivery_after_thirty_good_ones_fails_until_a_good_one_arrives(
     assert (still.code, still.json["version"], "nothing was computed" in still.err) == (3, 31, True)
     save(bad[150:].assign(x0=bad["x0"] + 2), "in/day=32/a.parquet")
     assert audit("daily").code == 3
+    save(good[4], "in/day=5/a.parquet")
+    assert audit("daily").code == 3, "a backfill must not clear the alert"
     save(mended, "in/day=33/a.parquet")
     passed = audit("daily")
-    assert (passed.code, passed.json["reference"]["version"]) == (0, 30)
+    assert (passed.code, passed.json["reference"]["version"]) == (0, 33)
 
 
 def test_each_gate(audit):

@@ -117,3 +117,18 @@ def test_the_audit_gives_the_direction_or_both_readings(effects):
     assert compared(effects[0], effects[1], None).direction == "anticausal"
     noise = [data.assign(label=np.random.default_rng(0).permutation(data["label"])) for data in effects]
     assert [reading.direction for reading in compared(*noise[:2], None).readings] == ["causal", "anticausal"]
+
+
+def test_removed_rows_count_even_when_some_were_added(effects):
+    old, new, _ = effects
+    assert compared(old, pd.concat([old.query("label != 'c0'"), new[:40]]), "anticausal").change == "cause"
+
+
+def test_rows_that_repeat_by_chance_are_not_a_snapshot():
+    rng = np.random.default_rng(0)
+
+    def draw(shares):
+        x = rng.choice(4, (1500, 6), p=shares)
+        return pd.DataFrame(x).assign(label=x[:, 0] - x[:, 1] + rng.normal(size=1500) > 0)
+
+    assert compared(draw([0.4, 0.3, 0.2, 0.1]), draw([0.5, 0.3, 0.15, 0.05]), "causal").change == "cause"

@@ -100,7 +100,7 @@ def test_rows_without_a_usable_label_shape_nothing():
 def test_labels_that_differ_in_case_stay_apart_with_a_warning():
     dataset = understood(frame().assign(label=["cat", "Cat ", "dog", 101] * 100))
     assert list(dataset.summary.classes) == ["101", "Cat ", "cat", "dog"]
-    assert "only in case or spaces" in dataset.warnings[0]
+    assert "only in case, spaces" in dataset.warnings[0]
 
 
 @pytest.mark.parametrize(
