@@ -23,7 +23,7 @@ def write_shards(folder: Path, rows: int, **shape: int) -> Path:
     for number, start in enumerate(range(0, rows, SHARD_ROWS)):
         x, y = shard(number, min(SHARD_ROWS, rows - start), **shape)
         table = pa.table({f"x{i}": column for i, column in enumerate(np.ascontiguousarray(x.T))} | {"label": y})
-        pq.write_table(table, folder / f"part-{number:04}.parquet")
+        pq.write_table(table, folder / f"part-{number:04}.parquet", use_dictionary=False)
     return folder
 
 
