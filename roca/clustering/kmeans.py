@@ -31,7 +31,8 @@ def squared_norms(x: np.ndarray) -> np.ndarray:
 def kmeans_plus_plus(x: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++ (Arthur and Vassilvitskii 2007) on weighted rows."""
     norms, trials = squared_norms(x), 2 + int(np.log(k))
-    distances, mass, chosen = np.full(len(x), np.inf), weights.astype(float), []
+    distances, mass = np.full(len(x), np.inf), weights.astype(float)
+    chosen: list[int] = []
     for _ in range(k):
         cumulative = np.cumsum(mass)
         drawn = np.searchsorted(cumulative, rng.random(trials if chosen else 1) * cumulative[-1], side="right")

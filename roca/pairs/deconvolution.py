@@ -62,7 +62,8 @@ def estimate_new_noise(model: AdditiveNoiseModel, new_effects: Any) -> AdditiveN
     """The model with the noise that gives these effects, if the cause's distribution and the function are unchanged."""
     (effects,) = finite_rows(new_effects=new_effects)
     fitted = Distribution.of(model.function(model.causes))
-    grid = np.linspace(*np.quantile(effects - fitted.mean, [0.001, 0.999]), _GRID)
+    low, high = np.quantile(effects - fitted.mean, [0.001, 0.999])
+    grid = np.linspace(low, high, _GRID)
     return replace(model, noise=_mixing(grid, grid, fitted, effects))
 
 

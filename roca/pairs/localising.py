@@ -43,7 +43,8 @@ def localise_change(
     rng, basis = stream(seed, "localise"), Spline.basis(model.function.knots, model.causes)
     fitted, residuals = _split(basis, model.effects)
     low, high = np.quantile(effects, [0.001, 0.999])
-    cause_shifts = np.linspace(*((fitted.min(), fitted.max()) if causes_within_range else (low, high)), _SHIFTS)
+    first, last = (fitted.min(), fitted.max()) if causes_within_range else (low, high)
+    cause_shifts = np.linspace(first, last, _SHIFTS)
     noise_shifts = np.linspace(min(low - fitted.mean(), 0), max(high - fitted.mean(), 0), _SHIFTS)
 
     p_values = []

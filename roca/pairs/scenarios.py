@@ -69,7 +69,7 @@ def adapt(
     if news == "pairs":
         step = (_new_noise if changed == "noise" else _new_function)(old, model, new_causes, new_effects, seed)
     elif news == "causes":
-        step = _from_causes(old, model, *finite_rows(new_causes=new_causes), changed)
+        step = _from_causes(old, model, finite_rows(new_causes=new_causes)[0], changed)
     elif changed == "nothing":
         step = _from_more_effects(old, model, *finite_rows(new_effects=new_effects))
     else:
