@@ -61,7 +61,7 @@ def localise_change(
         p_values.append((1 + np.sum(np.array(chance) >= misfit)) / (1 + _RESAMPLES))
 
     p_unchanged = stats.ks_2samp(model.effects, effects, method="asymp").pvalue
-    possible = (p_values[0] > _ALPHA, p_values[1] > _ALPHA)
+    possible = (bool(p_values[0] > _ALPHA), bool(p_values[1] > _ALPHA))
     names = {
         (True, True): "both_possible",
         (True, False): "cause",
