@@ -15,6 +15,8 @@ os.environ |= {
     "PREFECT_HOME": tempfile.mkdtemp(prefix="roca-tests-"),
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    # The tests' matrices are small, and BLAS threads would only fight the servers for the cores.
+    "OPENBLAS_NUM_THREADS": "1",
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
