@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import logging
 import pkgutil
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -10,22 +9,17 @@ from concurrent.futures import Future as LocalFuture
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import dask
-from dask.system import CPU_COUNT
-from distributed import Client, Future, LocalCluster, fire_and_forget
+from distributed import Client, Future, fire_and_forget
 
 from data_catalog.locations import Location
 from data_catalog.secrets import redact
 from roca import __version__
-from roca.devices import claim_gpu, has_gpu
 from roca.errors import InputError
 from roca.running import Sealed, load_modules
+from tasks import local_cluster
 
 T = TypeVar("T")
 CONNECT_SECONDS = 8
-_MAX_LOCAL_WORKERS = 8
-# With its libraries and one block being encoded, this holds a local worker under 2 GiB.
-_LOCAL_KEPT_BYTES = 768 << 20
 _KEPT_SHARE = 0.4
 
 # The bounded sample is sent inside a task on purpose: unlike scattered data, it survives the loss of a worker.
@@ -35,8 +29,8 @@ warnings.filterwarnings("ignore", "Sending large graph")
 class Cluster:
     """Also a `Runner`."""
 
-    def __init__(self, client: Client, is_local: bool) -> None:
-        self.client, self._is_local, self._turns = client, is_local, itertools.count()
+    def __init__(self, client: Client) -> None:
+        self.client, self._turns = client, itertools.count()
         self.workers: dict[str, Any] = {}
         self.refresh()
 
@@ -50,8 +44,8 @@ class Cluster:
     @property
     def kept_bytes(self) -> float:
         """How much of the blocks each worker may keep in memory between passes."""
-        share = _KEPT_SHARE * min(worker["memory_limit"] or 2 << 30 for worker in self.workers.values())
-        return float(min(share, _LOCAL_KEPT_BYTES) if self._is_local else share)
+        limits = [worker["memory_limit"] for worker in self.workers.values()]
+        return float(min(_KEPT_SHARE * limit if limit else local_cluster.KEPT_BYTES for limit in limits))
 
     def submit(
         self, function: Callable[..., Any], *values: Any, after: Future | None = None, worker: int | None = None
@@ -90,34 +84,10 @@ class Cluster:
 
 
 def _start_local(stack: contextlib.ExitStack) -> Cluster:
-    workers = min(CPU_COUNT, _MAX_LOCAL_WORKERS)
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(CPU_COUNT // workers))
-    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | threads
-    # glibc then keeps the large arrays that one pass frees for the next, in place of faulting them in again.
-    environment |= {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
-    quiet = {"distributed.nanny.pre-spawn-environ": environment, "distributed.worker.profile.enabled": False}
-    stack.enter_context(dask.config.set(quiet))
-    local = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address=None,
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.getLogger("distributed").getEffectiveLevel(),
-    )
-    stack.callback(local.close)
-    client = stack.enter_context(contextlib.closing(Client(local)))
-    if has_gpu():
-        client.run(claim_gpu, workers=list(client.nthreads())[:1])
-    cluster = Cluster(client, is_local=True)
+    cluster = Cluster(local_cluster.start_local(stack))
     # The workers load their libraries while Prefect is still starting.
-    for worker, modules in (
-        (0, ("roca.report.plots", "scipy.optimize")),
-        (1, ("sklearn.semi_supervised",)),
-    ):
-        fire_and_forget(cluster.submit(load_modules, "data_catalog.publishing", *modules, worker=worker))
+    for worker, module in enumerate(("roca.report.plots", "sklearn.semi_supervised")):
+        fire_and_forget(cluster.submit(load_modules, "data_catalog.publishing", module, worker=worker))
     return cluster
 
 
@@ -141,7 +111,7 @@ def _join(scheduler: str, stack: contextlib.ExitStack) -> Cluster:
         if version != __version__:
             has = f"has RoCA {version}" if isinstance(version, str) else "cannot import the roca package"
             raise InputError(f"The Dask process at {address} {has}. Install RoCA {__version__} on the whole cluster.")
-    return Cluster(client, is_local=False)
+    return Cluster(client)
 
 
 _held: list[LocalFuture[Cluster]] = []

@@ -1,6 +1,7 @@
 """The entry point. Exit codes: 0 done, 1 internal failure, 2 bad input or usage, 3 a gate failed."""
 
 import gc
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -39,6 +40,9 @@ def run() -> int:
     """The console script."""
     # Start-up makes millions of lasting objects. Searching them for garbage, then and at exit, takes seconds.
     gc.set_threshold(200_000, 20, 100)
+    if sys.platform == "linux":
+        # A fork server lasts as long as its process, with the environment of its start. That suits only a command.
+        os.environ.setdefault("DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD", "forkserver")
     code = main()
     gc.freeze()
     return code

@@ -30,6 +30,16 @@ if TYPE_CHECKING:
     from data_catalog.jobs import Job
     from flows.audit import Outcome
 
+# For an embedded server that lives for one command. Read when Prefect is imported.
+_SHORT_LIVED_SERVER = {
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",
+    # Written one by one, task runs fall behind the flow, and the last ones are lost when the server stops.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "500",
+}
+
 
 def audit(
     source: str,
@@ -227,9 +237,8 @@ def scorecard(
 @contextlib.contextmanager
 def session(scheduler: str | None, has_work: bool) -> Iterator[None]:
     """A Prefect server and, if there is work for it, a Dask cluster that starts meanwhile."""
-    # An embedded server that lives for one audit starts a second or two sooner without these.
-    os.environ.setdefault("PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED", "false")
-    os.environ.setdefault("PREFECT_SERVER_REGISTER_BLOCKS_ON_START", "false")
+    for name, value in _SHORT_LIVED_SERVER.items():
+        os.environ.setdefault(name, value)
     from tasks.cluster import holding_cluster
 
     with holding_cluster(scheduler) if has_work else contextlib.nullcontext() as cluster:

@@ -1,0 +1,61 @@
+"""The Dask cluster that an audit starts on loopback when it is given no scheduler."""
+
+import contextlib
+import logging
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+from distributed.utils import get_mp_context
+
+from roca.devices import claim_gpu, has_gpu
+
+_MAX_WORKERS = 8
+_WORKER_BYTES = 2 << 30
+# With its libraries and one block being encoded, this holds a worker under that size.
+KEPT_BYTES = 768 << 20
+# Nobody reads a local cluster's metrics, and gathering them takes time from the flow.
+_UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+
+
+def worker_count(cores: int, memory: int) -> int:
+    """A worker per core, as far as the memory goes. The flow's own process takes one share."""
+    return max(1, min(cores, _MAX_WORKERS, round(memory / _WORKER_BYTES) - 1))
+
+
+def start_local(stack: contextlib.ExitStack) -> Client:
+    workers = worker_count(CPU_COUNT, MEMORY_LIMIT)
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(CPU_COUNT // workers))
+    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | threads
+    # glibc then keeps the large arrays that one pass frees for the next, in place of faulting them in again.
+    environment |= {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
+    if (context := get_mp_context()).get_start_method() == "forkserver":
+        context.set_forkserver_preload(["tasks.preloading"])
+        # Or the fork server would import from the current folder, which may hold the user's own tasks.py.
+        environment["PYTHONSAFEPATH"] = "1"
+    stack.enter_context(dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}))
+    local = LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        # With an equal share each, the one worker that holds a wide sample would be killed on a half-empty machine.
+        memory_limit=None,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address=None,
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.getLogger("distributed").getEffectiveLevel(),
+    )
+    stack.callback(local.close)
+    client = stack.enter_context(contextlib.closing(Client(local)))
+    if has_gpu():
+        client.run(claim_gpu, workers=list(client.nthreads())[:1])
+    return client
