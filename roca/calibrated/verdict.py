@@ -17,6 +17,7 @@ LOW_SHARE = 0.45
 MODERATE_SHARE = 0.65
 TYPICAL_P = 0.4
 MANY_CLASSES = 5
+MOST_CLASSES_FOR_CAUSAL = 50
 _SUM_WEIGHT = 0.2
 _Z95 = 1.96
 
@@ -98,16 +99,17 @@ def _decide(
         return "anticausal", "The labels fit the structure of the features better than labels from arbitrary rules do."
     if most_beta < 0.5 or (most_beta < 0.8 and evidence.beta < 0.4):
         reason = "The columns that predict the label lack the correlations that they would have if it produced them."
+    elif p_value <= alpha and evidence.classes >= MANY_CLASSES:
+        # With many classes, k-means misses even real ones, so a small share does not make a trace unimportant.
+        return (
+            "inconclusive",
+            "The labels stand out from arbitrary ones, but too narrowly to trust with so many classes.",
+        )
     elif not significant and most_share < LOW_SHARE:
         reason = "The labels can be learnt, but the clusters in the features carry little of them."
         reason += " They do leave a real but small trace." if p_value <= alpha else ""
     elif p_value > TYPICAL_P and most_share < MODERATE_SHARE and not evidence.is_noisy:
         reason = "The labels fit the structure of the features no better than labels from a typical arbitrary rule."
-    elif significant:
-        return (
-            "inconclusive",
-            "The labels stand out from arbitrary ones, but too narrowly to trust with so many classes.",
-        )
     else:
         return (
             "inconclusive",
@@ -118,6 +120,8 @@ def _decide(
             "inconclusive",
             "The labels leave no clear trace, but with so many columns for so few rows they might not.",
         )
+    if evidence.classes > MOST_CLASSES_FOR_CAUSAL:
+        return "inconclusive", "The labels leave no clear trace, but with so many classes a real one is often missed."
     return "causal", reason
 
 
@@ -156,6 +160,8 @@ def conclude(evidence: Evidence, null: np.ndarray, settings: AuditSettings) -> C
 
 def _to_settle(evidence: Evidence, settings: AuditSettings) -> list[str]:
     steps = []
+    if evidence.classes > MOST_CLASSES_FOR_CAUSAL:
+        steps.append(f"Fewer classes: audit the rows of the 10 or 20 largest of these {evidence.classes:,}.")
     if evidence.rows >= settings.sample_rows:
         steps.append(f"A larger sample: the test used {evidence.rows:,} rows, and --sample-rows takes more.")
     else:
