@@ -14,6 +14,8 @@ _RANDOM_FEATURES = 200
 _GRAPH_DIMENSIONS = 120
 # Clusters and neighbours are found in this many principal components of wider data.
 _WIDEST = 512
+# An exact decomposition of a matrix with more rows and columns than this takes minutes and gigabytes.
+_LARGEST_EXACT = 2048
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Geometry:
 
 def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading left singular vectors of the centred matrix, and their squared singular values."""
+    if min(matrix.shape) > max(_LARGEST_EXACT, 4 * most):
+        return _approximately_orthonormal(matrix, most)
     centred = matrix - matrix.mean(axis=0, dtype=float)
     is_wide = centred.shape[1] > len(centred)
     squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
@@ -45,6 +49,16 @@ def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     squares, vectors = squares[::-1][:kept], vectors[:, ::-1][:, :kept]
     basis = vectors if is_wide else centred @ (vectors / np.sqrt(squares))
     return np.ascontiguousarray(basis, np.float32), squares
+
+
+def _approximately_orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.utils.extmath import randomized_svd
+
+    centred = np.subtract(matrix, matrix.mean(axis=0, dtype=float), dtype=np.float32)
+    basis, values, _ = randomized_svd(centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0)
+    squares = np.square(values, dtype=float)
+    kept = squares > 1e-10 * squares[0]
+    return np.ascontiguousarray(basis[:, kept]), squares[kept]
 
 
 def find_geometry(x: np.ndarray, sources: np.ndarray, classes: int, seed: int) -> Geometry:

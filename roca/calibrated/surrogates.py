@@ -36,7 +36,8 @@ def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int)
     if len(present) < 2 or not varies.any():
         lacking = "a single class" if len(present) < 2 else "no column that varies"
         raise InputError(f"The sample of {len(y):,} rows has {lacking}. Take more rows with --sample-rows.")
-    geometry = find_geometry(x[:, varies], np.unique(sources[varies], return_inverse=True)[1], len(present), seed)
+    x = x[:, varies]
+    geometry = find_geometry(x, np.unique(sources[varies], return_inverse=True)[1], len(present), seed)
     labels, warnings = Labels(geometry, y, len(present)), [note] if note else []
     if (minority := len(y) - labels.counts.max()) < 30 and sample.num_rows > 1000:
         warnings.append(f"Only {minority} sampled rows lie outside the largest class. Take more with --sample-rows.")

@@ -9,7 +9,7 @@ from scipy import stats
 
 import roca
 from roca import simulate
-from roca.calibrated.geometry import find_geometry
+from roca.calibrated import geometry
 from roca.calibrated.matching import match_shares
 from roca.calibrated.statistics import Labels
 from roca.scorecard.cases import SPOILERS
@@ -86,6 +86,32 @@ def test_more_columns_than_rows_cannot_support_causal():
     assert "causal" not in verdicts
 
 
+def test_a_small_trace_among_many_classes_is_not_called_causal():
+    x, y = simulate.anticausal(1500, columns=60, classes=25, features="categorical", seed=0)
+    result = audited(x, y, surrogates=59).calibrated
+    assert result.p_value <= 0.05
+    assert result.cluster_share < 0.15
+    assert result.verdict != "causal"
+
+
+def test_over_fifty_classes_cannot_support_causal():
+    x, y = simulate.anticausal(1500, columns=60, classes=60, features="correlated", seed=0)
+    result = audited(x, y, surrogates=39).calibrated
+    assert (result.verdict, "often missed" in result.reason) == ("inconclusive", True)
+    assert "Fewer classes" in result.to_settle[0]
+
+
+@pytest.mark.parametrize("rank", [3, 40])
+def test_the_approximate_basis_of_a_large_matrix_agrees_with_the_exact_one(monkeypatch, rank):
+    rng = np.random.default_rng(0)
+    x = (rng.normal(size=(200, rank)) * 0.7 ** np.arange(rank) @ rng.normal(size=(rank, 300)) + 1).astype(np.float32)
+    exact, exact_squares = geometry.orthonormal(x, 8)
+    monkeypatch.setattr(geometry, "_LARGEST_EXACT", 100)
+    basis, squares = geometry.orthonormal(x, 8)
+    assert squares == pytest.approx(exact_squares, rel=1e-3)
+    assert np.abs(basis.T @ exact) == pytest.approx(np.eye(min(rank, 8)), abs=1e-2)
+
+
 def test_an_inconclusive_verdict_leans_and_says_what_would_settle_it():
     x = np.random.default_rng(0).normal(size=(500, 1))
     result = audited(np.hstack([x, x + 0.1 * np.random.default_rng(1).normal(size=x.shape)]), x[:, 0] > 0).calibrated
@@ -113,11 +139,11 @@ def test_matching_reaches_the_class_shares(classes, seed):
 
 def test_phi_squared_and_the_mixture_follow_their_definitions():
     x, y = simulate.anticausal(400, columns=4, classes=3)
-    geometry = find_geometry(x.to_numpy(np.float32), np.arange(4), 3, 0)
-    labels, clusters = Labels(geometry, y, 3), geometry.clusterings[1, 0]
+    found = geometry.find_geometry(x.to_numpy(np.float32), np.arange(4), 3, 0)
+    labels, clusters = Labels(found, y, 3), found.clusterings[1, 0]
     chi = stats.chi2_contingency(stats.contingency.crosstab(clusters, y).count, correction=False)
     assert labels.phi_squared[1, 0] == pytest.approx((chi.statistic - chi.dof) / (400 - 6))
-    z, density = geometry.linear.astype(float) * 20, 0
+    z, density = found.linear.astype(float) * 20, 0
     for rows in (z[y == label] for label in range(3)):
         covariance = (len(rows) * np.cov(rows.T, bias=True) + 4 * np.eye(4)) / (len(rows) + 4) + 0.02 * np.eye(4)
         density += len(rows) / 400 * stats.multivariate_normal(rows.mean(axis=0), covariance).pdf(z)
