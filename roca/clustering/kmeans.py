@@ -30,14 +30,19 @@ def squared_norms(x: np.ndarray) -> np.ndarray:
 
 def kmeans_plus_plus(x: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++ (Arthur and Vassilvitskii 2007) on weighted rows."""
-    norms, trials = squared_norms(x), 2 + int(np.log(k))
-    distances, mass = np.full(len(x), np.inf), weights.astype(float)
+    if weights.any():
+        x, weights = x[weights > 0], weights[weights > 0]
+    norms, columns, trials = squared_norms(x), np.ascontiguousarray(-2 * x.T), 2 + int(np.log(k))
+    distances = np.full(len(x), np.inf)
+    mass = weights = weights.astype(float)
     chosen: list[int] = []
     for _ in range(k):
         cumulative = np.cumsum(mass)
         drawn = np.searchsorted(cumulative, rng.random(trials if chosen else 1) * cumulative[-1], side="right")
         candidates = np.minimum(drawn, len(x) - 1)
-        after = np.clip(norms - 2 * (x[candidates] @ x.T) + norms[candidates, None], 0, distances)
+        after = x[candidates] @ columns + norms
+        after += norms[candidates, None]
+        np.minimum(np.maximum(after, 0, out=after), distances, out=after)
         best = int(np.argmin(after @ weights))
         chosen.append(candidates[best])
         distances = after[best]

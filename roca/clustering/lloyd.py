@@ -11,6 +11,8 @@ from scipy import sparse
 
 # Distances for this many (centre, row) pairs stay in the processor's cache.
 _CHUNK_PAIRS = 1_200_000
+# From here on, one replicate's centres make a large enough product on their own.
+_MANY_CLUSTERS = 128
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,28 @@ def _nearest_in_chunks(x: np.ndarray, centres: np.ndarray) -> Iterator[tuple[sli
     replicates, k, width = centres.shape
     stacked = np.ascontiguousarray(centres.reshape(replicates * k, width), np.float32)
     columns, half_norms = np.ascontiguousarray(stacked.T), 0.5 * np.einsum("cd,cd->c", stacked, stacked)[:, None]
-    countdown = np.arange(k, 0, -1, dtype=np.uint8 if k < 256 else np.uint16)[:, None]
-    step = int(np.clip(_CHUNK_PAIRS // (replicates * k), 256, 8192))
-    for start in range(0, len(x), step):
-        rows = slice(start, start + step)
+
+    def among_few(rows: np.ndarray) -> np.ndarray:
         # BLAS is quickest with the longer side first.
-        products = stacked @ x[rows].T if len(stacked) > 64 else (x[rows] @ columns).T
+        products = stacked @ rows.T if len(stacked) > 64 else (rows @ columns).T
         closeness = np.subtract(products, half_norms, order="C").reshape(replicates, k, -1)
         # The first maximum, found by reductions along rows: several times faster than argmax over a short axis.
         is_best = closeness == closeness.max(axis=1, keepdims=True)
-        yield rows, k - (is_best * countdown).max(axis=1)
+        return k - (is_best * np.arange(k, 0, -1, dtype=np.uint8)[:, None]).max(axis=1)
+
+    def among_many(rows: np.ndarray) -> np.ndarray:
+        found = np.empty((replicates, len(rows)), np.int32)
+        for replicate, first in enumerate(range(0, len(stacked), k)):
+            closeness = rows @ columns[:, first : first + k]
+            closeness -= half_norms[first : first + k].T
+            found[replicate] = closeness.argmax(axis=1)
+        return found
+
+    assign, at_once = (among_few, len(stacked)) if k < _MANY_CLUSTERS else (among_many, k)
+    step = int(np.clip(_CHUNK_PAIRS // at_once, 256, 8192))
+    for start in range(0, len(x), step):
+        rows = slice(start, start + step)
+        yield rows, assign(x[rows])
 
 
 def nearest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:

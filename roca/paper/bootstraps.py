@@ -1,10 +1,11 @@
 """Cluster every bootstrap replicate in shared passes, and count where clusters and labels agree."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy
@@ -15,18 +16,21 @@ from roca.clustering.lloyd import Step, lloyd_step
 from roca.clustering.models import Centres, Clusterer
 from roca.devices import has_gpu
 from roca.errors import InputError
-from roca.features.dataset import sample_positions, share_out
+from roca.features.dataset import sample_positions
 from roca.paper.blocks import Block, BlockHandle, Rows
 from roca.paper.noise import RANK_BINS
 from roca.running import Runner, run_here
 from roca.seeding import stream
 from roca.settings import AuditSettings
 
+T = TypeVar("T")
 POOL_ROWS = 20_000
 _POOL_BYTES = 64 << 20
 _REPLICATES_PER_TASK = 5
 # On more rows than the pool, a replicate leaves the passes once one lowers its inertia by less than this share.
 MIN_GAIN = 1e-4
+# Beyond this many blocks, a task takes several, so that what the caller receives stops growing with the rows.
+MAX_TASKS = 1024
 
 
 @dataclass(frozen=True)
@@ -60,13 +64,12 @@ def cluster_bootstraps(
     pool = _gather_pool(blocks, rows, k, settings.seed, run)
     clusterer, inertia = _fit(blocks, pool, rows, k, settings, run, gpu)
 
-    tables = _total(run(_tabulate, blocks, clusterer, k, classes))
-    pseudo = np.array(
-        [pseudo_labels(tables[r * k : (r + 1) * k].toarray(), settings.assignment) for r in range(settings.bootstraps)]
-    )
+    tables = _sum_over(blocks, run, _tabulate, clusterer, k, classes)
+    each = [tables[r * k : (r + 1) * k] for r in range(settings.bootstraps)]
+    pseudo = np.concatenate(list(run(_match, _in_runs(each, _REPLICATES_PER_TASK), settings.assignment)))
     edges = np.unique(np.quantile(pool.rows.l1_norms, np.arange(1, RANK_BINS) / RANK_BINS, method="lower"))
-    agreement = _total(run(_count_agreement, blocks, clusterer, pseudo, edges))
-    return Bootstraps(clusterer, agreement, tables[:k].toarray(), pseudo[0], inertia)
+    agreement = _sum_over(blocks, run, _count_agreement, clusterer, pseudo, edges)
+    return Bootstraps(clusterer, agreement, each[0].toarray(), pseudo[0], inertia)
 
 
 def pseudo_labels(table: np.ndarray, assignment: str) -> np.ndarray:
@@ -76,15 +79,32 @@ def pseudo_labels(table: np.ndarray, assignment: str) -> np.ndarray:
     return scipy.optimize.linear_sum_assignment(table, maximize=True)[1]
 
 
-def _total(results: Iterator[Any]) -> Any:
-    return reduce(add, results)
+def _match(tables: Sequence[sparse.csr_array], assignment: str) -> np.ndarray:
+    return np.array([pseudo_labels(table.toarray(), assignment) for table in tables])
+
+
+def _in_runs(items: Sequence[T], length: int) -> list[Sequence[T]]:
+    return [items[first : first + length] for first in range(0, len(items), length)]
+
+
+def _tasks(blocks: Sequence[BlockHandle]) -> list[Sequence[BlockHandle]]:
+    """The same in every pass, so that a block stays with the worker that keeps it."""
+    return _in_runs(blocks, math.ceil(len(blocks) / MAX_TASKS))
+
+
+def _sum_over(blocks: Sequence[BlockHandle], run: Runner, function: Callable[..., Any], *shared: Any) -> Any:
+    return reduce(add, run(_sum_here, _tasks(blocks), function, *shared))
+
+
+def _sum_here(blocks: Sequence[BlockHandle], function: Callable[..., Any], *shared: Any) -> Any:
+    return reduce(add, (function(block, *shared) for block in blocks))
 
 
 def _gather_pool(blocks: Sequence[BlockHandle], rows: int, k: int, seed: int, run: Runner) -> Block:
     """A bounded uniform sample. With its weights, it is a sample of each replicate's own resample."""
     full_size = _POOL_BYTES // (4 * blocks[0].width)
     positions = sample_positions(rows, max(min(POOL_ROWS, full_size), 10 * k), stream(seed, "pool"))
-    taken = list(run(_take, share_out(blocks, [block.start for block in blocks], positions)))
+    taken = [piece for pieces in run(_take, _tasks(blocks), positions) for piece in pieces]
     return Block(
         Rows.join([piece.rows for piece in taken]),
         np.hstack([piece.weights for piece in taken]),
@@ -92,16 +112,21 @@ def _gather_pool(blocks: Sequence[BlockHandle], rows: int, k: int, seed: int, ru
     )
 
 
-def _take(wanted: tuple[BlockHandle, np.ndarray]) -> Block:
-    block, here = wanted[0].open(), wanted[1]
-    return Block(block.rows[here], block.weights[:, here], block.squared_norms[here])
+def _take(blocks: Sequence[BlockHandle], positions: np.ndarray) -> list[Block]:
+    taken = []
+    for handle in blocks:
+        if len(
+            here := positions[(positions >= handle.start) & (positions < handle.start + handle.size)] - handle.start
+        ):
+            block = handle.open()
+            taken.append(Block(block.rows[here], block.weights[:, here], block.squared_norms[here]))
+    return taken
 
 
 def _fit(
     blocks: Sequence[BlockHandle], pool: Block, rows: int, k: int, settings: AuditSettings, run: Runner, gpu: bool
 ) -> tuple[Clusterer, float | None]:
-    replicates = range(settings.bootstraps)
-    groups = [list(replicates[first : first + _REPLICATES_PER_TASK]) for first in replicates[::_REPLICATES_PER_TASK]]
+    groups = _in_runs(list(range(settings.bootstraps)), _REPLICATES_PER_TASK)
     if settings.clustering == "spice":
         from roca.clustering.spice import join_heads, train_heads
 
@@ -116,7 +141,7 @@ def _fit(
         fit = fit_with_dask_ml(blocks, fit.centres)
     elif not pool_is_all:
         fit = converge(
-            lambda centres, moving: _total(run(_step, blocks, centres, moving, gpu)),
+            lambda centres, moving: _sum_over(blocks, run, _step, centres, moving, gpu),
             fit.centres,
             min_shift=shift_tolerance(pool.rows.x, pool.squared_norms),
             min_gain=MIN_GAIN,

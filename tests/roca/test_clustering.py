@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,9 +8,11 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import roca
+from roca import in_memory
 from roca.clustering.kmeans import fit_in_memory, squared_norms
 from roca.clustering.lloyd import lloyd_step, nearest
 from roca.paper import blocks, bootstraps
+from roca.running import run_here
 
 
 def blobs(rows, width, k, seed, spread=2.0):
@@ -72,6 +76,33 @@ def test_shared_passes_over_many_blocks_reach_the_inertia_of_a_full_fit(monkeypa
     streamed = roca.audit(x, y, **QUICK).paper
     assert streamed.inertia == pytest.approx(whole.inertia, rel=0.02)
     assert np.sum(streamed.clusters.counts) == 6000
+
+
+def test_what_the_caller_receives_in_a_pass_stops_growing_with_the_blocks(monkeypatch):
+    x, y, _ = blobs(6000, 10, 3, 0)
+    monkeypatch.setattr(blocks, "MAX_BLOCK_ROWS", 100)
+    monkeypatch.setattr(bootstraps, "POOL_ROWS", 40)
+    one_by_one, tasks = roca.audit(x, y, **QUICK).paper, []
+
+    def counting(function, items, *shared):
+        tasks.append(len(items))
+        return run_here(function, items, *shared)
+
+    monkeypatch.setattr(bootstraps, "MAX_TASKS", 7)
+    monkeypatch.setattr(in_memory, "threads", lambda: contextlib.nullcontext(counting))
+    assert roca.audit(x, y, **QUICK).paper.slopes == one_by_one.slopes
+    assert max(tasks) == 7
+
+
+def test_blocks_that_do_not_fit_in_memory_are_read_again_with_the_same_result(monkeypatch):
+    x, y, _ = blobs(3000, 10, 3, 0)
+    monkeypatch.setattr(blocks, "MAX_BLOCK_ROWS", 500)
+    monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
+    all_kept, kept = roca.audit(x, y, **QUICK).paper, []
+    monkeypatch.setattr(in_memory, "Keeping", lambda run, _: blocks.Keeping(run, 70_000))
+    monkeypatch.setattr(in_memory, "forget_blocks", lambda run: (kept.extend(blocks._kept), blocks.forget_blocks(run)))
+    assert roca.audit(x, y, **QUICK).paper == all_kept
+    assert len(kept) == 2
 
 
 def test_dask_ml_is_an_engine_that_agrees():
