@@ -36,15 +36,21 @@ def threads() -> Iterator[Runner]:
         yield run
 
 
-def load_modules(*names: str) -> None:
-    """Import modules ahead of need, without the garbage collector searching all that they make, again and again."""
+@contextlib.contextmanager
+def starting_up() -> Iterator[None]:
+    """Imports make millions of lasting objects. This keeps the garbage collector from searching them, now and later."""
     gc.disable()
     try:
-        for name in names:
-            importlib.import_module(name)
+        yield
     finally:
         gc.freeze()
         gc.enable()
+
+
+def load_modules(*names: str) -> None:
+    with starting_up():
+        for name in names:
+            importlib.import_module(name)
 
 
 class Sealed:

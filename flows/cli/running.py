@@ -239,15 +239,19 @@ def session(scheduler: str | None, has_work: bool) -> Iterator[None]:
     """A Prefect server and, if there is work for it, a Dask cluster that starts meanwhile."""
     for name, value in _SHORT_LIVED_SERVER.items():
         os.environ.setdefault(name, value)
-    from tasks.cluster import holding_cluster
+    from roca.running import starting_up
 
-    with holding_cluster(scheduler) if has_work else contextlib.nullcontext() as cluster:
-        if cluster and scheduler:
-            cluster.result()
-        from flows.server import prefect_server
+    with contextlib.ExitStack() as stack:
+        with starting_up():
+            from tasks.cluster import holding_cluster
 
-        with prefect_server():
-            yield
+            cluster = stack.enter_context(holding_cluster(scheduler)) if has_work else None
+            if cluster and scheduler:
+                cluster.result()
+            from flows.server import prefect_server
+
+            stack.enter_context(prefect_server())
+        yield
 
 
 def _required_catalog(path: str | None) -> tuple[str, Any]:

@@ -7,7 +7,7 @@ import pytest
 import roca as library
 from data_catalog.locations import Location
 from roca.errors import InputError
-from tasks import cluster
+from tasks import cluster, local_cluster
 from tests.support.data import frame, save
 from tests.support.services import dask_cluster, free_port, wait_for
 
@@ -31,6 +31,11 @@ def test_killing_a_worker_changes_nothing(roca, prefect_url):
     )
     assert report["paper"]["slopes"] == pytest.approx(expected.paper.slopes)
     assert report["calibrated"]["p_value"] == expected.calibrated.p_value
+
+
+@pytest.mark.parametrize(("cores", "gib", "workers"), [(2, 24, 2), (64, 256, 8), (8, 7.7, 3), (4, 2, 1)])
+def test_a_local_cluster_has_no_more_workers_than_the_memory_holds(cores, gib, workers):
+    assert local_cluster.worker_count(cores, gib * 2**30) == workers
 
 
 def test_an_unreachable_scheduler_is_one_line(roca, monkeypatch):
