@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 from sklearn.cluster import KMeans
 
 SHARD_ROWS = 125_000
@@ -39,9 +39,9 @@ def plain_roca(x: np.ndarray, y: np.ndarray, bootstraps: int = 30) -> tuple[floa
         norms, levels, disagreement = np.abs(xs).sum(axis=1), rng.uniform(0, 0.5, 20), []
         for level in levels:
             rates = np.empty(len(ys))
-            rates[np.argsort(norms)] = np.sort(
-                stats.truncnorm.rvs(-level, 1 - level, level, size=len(ys), random_state=rng)
-            )
+            # By inversion: SciPy's truncnorm.rvs would more than double the baseline's time, and flatter the ratios.
+            quantiles = rng.uniform(special.ndtr(-level), special.ndtr(1 - level), len(ys))
+            rates[np.argsort(norms)] = np.sort(level + special.ndtri(quantiles))
             noisy = np.where(rng.random(len(ys)) < rates, (ys + rng.integers(1, classes, len(ys))) % classes, ys)
             disagreement.append((noisy != pseudo).mean())
         slopes.append(np.polyfit(levels, disagreement, 1)[0])
