@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,17 @@ from data_catalog.locations import Location
 from data_catalog.parts import BadShard, FilePart, StoredPart, format_of, image_folder_parts
 from roca.errors import InputError, listed
 from roca.features.dataset import DAMAGED, Dataset, Perceptual, understand
-from roca.features.labels import find_classes
-from roca.features.parts import check_column_names, columns_like, find_column
+from roca.features.labels import find_classes, has_too_many_classes
+from roca.features.parts import MemoryPart, check_column_names, columns_like, find_column
 from roca.features.profile import Profile, profile_part
-from roca.features.values import parse_numbers
+from roca.features.values import kind_of, parse_numbers
 from roca.paper.bootstraps import cluster_count
 from roca.running import Runner, run_here
 
 _SMALL_BYTES = 32 << 20
 _LABEL_CHECK_BYTES = 2 << 30
 _LABEL_CHECK_SHARDS = 100
+_FIRST_BATCHES = 32
 
 
 @dataclass(frozen=True)
@@ -116,11 +118,29 @@ def check_early(root: Location, shards: Sequence[Shard], entry: Entry) -> Percep
         for part in source.parts:
             profile.merge(profile_part(replace(part, unneeded=others), source.label, entry.columns))
         find_classes(profile, str(source.label))
+        _check_first_rows(source, entry)
     elif entry.read.skip_bad_shards:
         return None
     else:
         source = open_source(root, list(formats)[:8], entry)
+        _check_first_rows(source, entry)
     return source.perceptual
+
+
+def _check_first_rows(source: Source, entry: Entry) -> None:
+    """Refuse a large source whose first rows already pass a limit, which no later row can undo."""
+    profile, size, label = Profile(), 0, str(source.label)
+    batches = ((part.name, table) for part in source.parts for table in part.tables())
+    for name, table in islice(batches, _FIRST_BATCHES):
+        limited = [field.name for field in table.schema if field.name == label or kind_of(field) == "vector"]
+        profile.merge(profile_part(MemoryPart(table.select(limited), name), label, entry.columns))
+        if (size := size + table.nbytes) > _SMALL_BYTES:
+            break
+    if label in profile.columns and has_too_many_classes(profile.columns[label]):
+        try:
+            find_classes(profile, label)
+        except InputError as error:
+            raise InputError(f"{error} Only the first {profile.rows + profile.unlabelled:,} rows were read.") from None
 
 
 def sample_numbers(source: Location, entry: Entry, wanted: Sequence[str]) -> list[np.ndarray]:

@@ -33,7 +33,7 @@ def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Col
     # Without pre-buffering, a large row group is streamed page by page.
     parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
     metadata, schema = parquet.metadata, parquet.schema_arrow
-    check_column_names(schema.names, "The file")
+    check_column_names(schema.names, "it")
     columns = [name for name in schema.names if name not in without]
     if not metadata.num_rows:
         yield _named_classes(schema.empty_table().select(columns))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from roca.errors import InputError, listed
-from roca.features.profile import Profile
+from roca.features.profile import ColumnProfile, Profile
 from roca.limits import MAX_CLASSES
 
 MIN_CLASS_ROWS = 3
@@ -50,6 +50,11 @@ def find_classes(profile: Profile, label: str) -> Classes:
     classes = Classes(kept, profile.unlabelled, rare, _label_warnings(kept, numeric))
     _check_size(classes, label, profile.rows + profile.unlabelled)
     return classes
+
+
+def has_too_many_classes(column: ColumnProfile) -> bool:
+    """True of some of the rows only if it is true of all of them."""
+    return not column.counts_complete or sum(n >= MIN_CLASS_ROWS for n in column.counts.values()) > MAX_CLASSES
 
 
 def _check_size(classes: Classes, label: str, all_rows: int) -> None:

@@ -1,15 +1,23 @@
 """The installed command, in a process of its own, with nothing set up."""
 
+import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
+from data_catalog import source
+from data_catalog.deliveries import whole_source
+from data_catalog.entry import Entry
+from data_catalog.locations import Location
+from flows.cli import running
 from tests.support.data import frame, save
 from tests.support.services import BIN
 
@@ -33,6 +41,28 @@ def test_racing_first_runs_from_a_folder_with_the_users_own_modules(tmp_path):
     assert reports[0]["calibrated"] == reports[1]["calibrated"]
     steps = {line.split()[0] for line in progress + outputs[1][1].splitlines()}
     assert steps <= {"Starting", "Reading", "Encoding", "Clustering", "Injecting", "Comparing", "Publishing"}
+    with contextlib.closing(sqlite3.connect("home/prefect.db")) as database:
+        recorded = "SELECT state_type, sum(name LIKE 'inject-noise%') FROM task_run GROUP BY state_type"
+        assert database.execute(recorded).fetchall() == [("COMPLETED", 60)]
+
+
+def test_migrations_are_skipped_only_for_the_database_that_had_them(tmp_path):
+    from prefect.settings import PREFECT_API_DATABASE_CONNECTION_URL, PREFECT_HOME, temporary_settings
+
+    from flows.server import _schema_stamp
+
+    def stamp_after(*statements, url=f"sqlite+aiosqlite:///{tmp_path}/prefect.db"):
+        with contextlib.closing(sqlite3.connect("prefect.db", isolation_level=None)) as database:
+            for statement in statements:
+                database.execute(statement)
+        with temporary_settings({PREFECT_HOME: tmp_path, PREFECT_API_DATABASE_CONNECTION_URL: url}):
+            return _schema_stamp()
+
+    assert stamp_after() is None
+    first = stamp_after("CREATE TABLE alembic_version (version_num)", "INSERT INTO alembic_version VALUES ('a')")
+    assert first is not None
+    assert stamp_after() == first != stamp_after("UPDATE alembic_version SET version_num = 'b'")
+    assert stamp_after(url="sqlite+aiosqlite:///elsewhere.db") is None
 
 
 def imported_by(*arguments):
@@ -72,6 +102,31 @@ def test_bad_input_is_one_line_and_writes_nothing(roca, change, words, message):
     assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
     assert os.listdir() == ["a.parquet"]
+
+
+@pytest.mark.parametrize(
+    ("column", "suffix", "message"),
+    [
+        ({"label": np.arange(9000) // 3}, "csv", "the limit is 2,000. Only the first"),
+        ({"label": np.arange(11_000)}, "csv", "looks continuous"),
+        ({"label": [0, 1] * 10, "v": [np.ones(20_000)] * 20}, "parquet", "the limit is 16,384"),
+    ],
+)
+def test_a_large_source_past_a_limit_is_refused_before_any_server_starts(roca, monkeypatch, column, suffix, message):
+    monkeypatch.setattr(source, "_SMALL_BYTES", 1)
+    monkeypatch.setattr(running, "session", None)
+    getattr(pd.DataFrame(column).assign(x=1.5), f"to_{suffix}")(f"a.{suffix}", index=False)
+    ran = roca("audit", f"a.{suffix}", "--label", "label")
+    assert (ran.code, message in ran.err) == (2, True), ran.err
+
+
+def test_first_rows_of_a_single_class_are_no_reason_to_refuse(monkeypatch):
+    monkeypatch.setattr(source, "_SMALL_BYTES", 1)
+    Path("in").mkdir()
+    for name, rows in frame().groupby("label"):
+        rows.to_csv(f"in/{name}.csv", index=False)
+    delivery = whole_source(Location.of("in"))
+    assert source.check_early(delivery.root, delivery.shards, Entry(source="in", label="label")) is None
 
 
 def test_inspect_shows_every_decision(roca):
