@@ -20,10 +20,18 @@ from tasks import local_cluster
 
 T = TypeVar("T")
 CONNECT_SECONDS = 8
-_KEPT_SHARE = 0.4
+_LIBRARY_BYTES = 512 << 20
+_THREAD_BYTES = 256 << 20
 
 # The bounded sample is sent inside a task on purpose: unlike scattered data, it survives the loss of a worker.
 warnings.filterwarnings("ignore", "Sending large graph")
+
+
+def room_for_blocks(memory_limit: int | None, threads: int) -> float:
+    """Dask cannot spill kept blocks, so a worker that they brought to its pause threshold would never resume."""
+    if not memory_limit:
+        return local_cluster.KEPT_BYTES
+    return max(0, memory_limit - _LIBRARY_BYTES - threads * _THREAD_BYTES) / 2
 
 
 class Cluster:
@@ -44,8 +52,7 @@ class Cluster:
     @property
     def kept_bytes(self) -> float:
         """How much of the blocks each worker may keep in memory between passes."""
-        limits = [worker["memory_limit"] for worker in self.workers.values()]
-        return float(min(_KEPT_SHARE * limit if limit else local_cluster.KEPT_BYTES for limit in limits))
+        return min(room_for_blocks(worker["memory_limit"], worker["nthreads"]) for worker in self.workers.values())
 
     def submit(
         self, function: Callable[..., Any], *values: Any, after: Future | None = None, worker: int | None = None

@@ -38,6 +38,11 @@ def test_a_local_cluster_has_no_more_workers_than_the_memory_holds(cores, gib, w
     assert local_cluster.worker_count(cores, gib * 2**30) == workers
 
 
+def test_small_or_crowded_workers_keep_few_blocks():
+    room = cluster.room_for_blocks
+    assert room(2**29, 1) == room(2**31, 8) == 0 < room(2**30, 1) < 2**28 < room(2**33, 4) < 2**32
+
+
 def test_an_unreachable_scheduler_is_one_line(roca, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
     ran = roca("audit", save(frame(), "a.parquet"), "--label", "label", "--scheduler", f"tcp://127.0.0.1:{free_port()}")
