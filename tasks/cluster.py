@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import pkgutil
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future as LocalFuture
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from tasks import local_cluster
 
 T = TypeVar("T")
 CONNECT_SECONDS = 8
+_AHEAD = 3
 _LIBRARY_BYTES = 512 << 20
 _THREAD_BYTES = 256 << 20
 
@@ -65,21 +67,34 @@ class Cluster:
         return self._submit(call, next(self._turns) if worker is None else worker, [] if after is None else [after])
 
     def __call__(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
-        futures = self.map(function, items, *shared)[::-1]
-        while futures:
-            yield futures.pop().result()
+        """Only a few items run ahead of the one awaited, or results would pile up on the workers."""
+        coming = self._submit_each(function, items, shared)
+        running = deque(itertools.islice(coming, _AHEAD * sum(w["nthreads"] for w in self.workers.values())))
+        try:
+            while running:
+                running.extend(itertools.islice(coming, 1))
+                yield running[0].result()
+                running.popleft()
+        finally:
+            if running and self.client.status == "running":
+                self.client.cancel(list(running))
 
     def map(self, function: Callable[..., Any], items: Sequence[Any], *shared: Any, gpu: bool = False) -> list[Future]:
+        return list(self._submit_each(function, items, shared, gpu))
+
+    def _submit_each(
+        self, function: Callable[..., Any], items: Sequence[Any], shared: tuple, gpu: bool = False
+    ) -> Iterator[Future]:
         """The n-th item goes to the same worker in every pass, where its block is kept."""
         common = self.submit(Sealed(tuple, (shared,)))
-        calls = [Sealed(function, (item,), spread=True) for item in items]
-        return [self._submit(call, number, [common], gpu) for number, call in enumerate(calls)]
+        for number, item in enumerate(items):
+            yield self._submit(Sealed(function, (item,), spread=True), number, [common], gpu)
 
     def _submit(self, call: Sealed, turn: int, futures: list[Future], gpu: bool = False) -> Future:
-        if gpu:
-            return self.client.submit(call, *futures, pure=False, resources={"GPU": 1})
-        preferred = list(self.workers)[turn % len(self.workers)]
-        return self.client.submit(call, *futures, pure=False, workers=[preferred], allow_other_workers=True)
+        preferred = {"workers": [list(self.workers)[turn % len(self.workers)]], "allow_other_workers": True}
+        where = {"resources": {"GPU": 1}} if gpu else preferred
+        # Dask would take the last of several tasks first, when it is the first that is awaited.
+        return self.client.submit(call, *futures, pure=False, fifo_timeout="0ms", **where)
 
     def check_reach(self, location: Location) -> None:
         seen = self.client.run(Sealed(Location.exists, (location,)), on_error="return")

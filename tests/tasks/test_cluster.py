@@ -1,4 +1,4 @@
-import threading
+import os
 from pathlib import Path
 
 import numpy as np
@@ -6,26 +6,37 @@ import pytest
 
 import roca as library
 from data_catalog.locations import Location
+from data_catalog.staging import stage_part
 from roca.errors import InputError
+from roca.paper import bootstraps
 from tasks import cluster, local_cluster
 from tests.support.data import frame, save
 from tests.support.services import dask_cluster, free_port, wait_for
 
 
-def test_killing_a_worker_changes_nothing(roca, prefect_url):
+@pytest.mark.parametrize("step", [stage_part, bootstraps._step])
+def test_killing_a_worker_changes_nothing(roca, prefect_url, monkeypatch, step):
     data = frame(rows=150_000, classes=4)
     for number, rows in enumerate(np.array_split(np.arange(len(data)), 4)):
         save(data.iloc[rows], f"in/{number}.parquet")
     flags = ("--bootstraps", 5, "--surrogates", 39, "--sample-rows", 500, "--no-semi-supervised")
     with dask_cluster(workers=2) as (address, workers):
+        run = cluster.Cluster.__call__
 
-        def kill_once_blocks_are_staged(staging=Path("roca-store/cache/staging").absolute()):  # noqa: B008
-            wait_for(lambda: len(list(staging.glob("*/*.arrow"))) >= 5)
-            workers[0].kill()
+        def killing_after_the_first_result(self, function, items, *shared):
+            for result in run(self, function, items, *shared):
+                yield result
+                if any(step is f for f in (function, *shared)) and all(worker.poll() is None for worker in workers):
+                    # The one that also holds the sample's geometry.
+                    holders = wait_for(lambda: [w for k, w in self.client.who_has().items() if "observe" in k and w])
+                    pids = self.client.run(os.getpid, workers=list(holders[0][:1])).values()
+                    victim = next(worker for worker in workers if worker.pid in pids)
+                    victim.kill()
+                    victim.wait()
 
-        threading.Thread(target=kill_once_blocks_are_staged, daemon=True).start()
+        monkeypatch.setattr(cluster.Cluster, "__call__", killing_after_the_first_result)
         report = roca("audit", "in", "--label", "label", "--json", "--scheduler", address, *flags).json
-        assert workers[0].poll() == -9
+        assert {worker.poll() for worker in workers} == {None, -9}
     expected = library.audit(
         data.drop(columns="label"), data["label"], bootstraps=5, surrogates=39, sample_rows=500, semi_supervised=False
     )
@@ -64,9 +75,18 @@ def test_a_store_that_workers_cannot_see_is_named(scheduler):
         starting.result().check_reach(only_here)
 
 
-def test_gpu_tasks_go_to_the_worker_with_the_resource(scheduler):
-    import os
+def test_only_a_few_tasks_run_ahead_and_the_rest_never_start(scheduler, tmp_path):
+    with cluster.holding_cluster(scheduler) as starting:
+        joined = starting.result()
+        results = joined(lambda number: (tmp_path / str(number)).touch() or number, range(100))
+        assert [next(results), next(results)] == [0, 1]
+        wait_for(lambda: len(os.listdir(tmp_path)) >= 8)
+        results.close()
+        assert list(joined(abs, range(-20, 0))) == list(range(20, 0, -1))
+        assert len(os.listdir(tmp_path)) == 8
 
+
+def test_gpu_tasks_go_to_the_worker_with_the_resource(scheduler):
     from roca.devices import claim_gpu
 
     with cluster.holding_cluster(scheduler) as starting:
