@@ -13,6 +13,7 @@ from roca.features.parts import batch_rows, check_column_names
 
 _PART_BYTES = 256 << 20
 _BATCH_BYTES = 32 << 20
+_BATCH_VALUES = 24 << 20
 
 
 def split_parquet(file: IO[bytes]) -> list[tuple[int, ...]]:
@@ -45,6 +46,10 @@ def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Col
         return
     stored = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
     rows = min(batch_rows(len(columns)), max(16, _BATCH_BYTES * metadata.num_rows // max(stored, 1)))
+    # Sparse lists take far more room decoded than stored.
+    first = metadata.row_group(row_groups[0] if row_groups else 0)
+    values = sum(first.column(number).num_values for number in range(first.num_columns))
+    rows = min(rows, max(16, _BATCH_VALUES * first.num_rows // values)) if values else rows
     for batch in parquet.iter_batches(rows, row_groups, columns if without else None, use_threads=False):
         yield _named_classes(pa.Table.from_batches([batch]).replace_schema_metadata(schema.metadata))
 
@@ -55,7 +60,11 @@ def read_ipc(file: IO[bytes]) -> Iterator[pa.Table]:
     reader = pa.ipc.open_file(file) if has_footer else pa.ipc.open_stream(file)
     batches = (reader.get_batch(i) for i in range(reader.num_record_batches)) if has_footer else reader
     for batch in batches:
-        yield _named_classes(pa.Table.from_batches([batch], reader.schema))
+        table = pa.Table.from_batches([batch], reader.schema)
+        # The writer chose the batch, which is read whole. Slices at least keep its decoded copies small.
+        step = max(256, len(table) * _BATCH_BYTES // table.nbytes if table.nbytes > _PART_BYTES else len(table))
+        for start in range(0, max(len(table), 1), step):
+            yield _named_classes(table.slice(start, step))
 
 
 def _named_classes(table: pa.Table) -> pa.Table:

@@ -12,7 +12,7 @@ from pydantic import Field
 from roca.errors import InputError, listed, suggest
 from roca.features.encoding import MAX_CATEGORIES, CategoricalColumn, Encoder, fit_encoder
 from roca.features.labels import MIN_CLASS_ROWS, Classes, find_classes
-from roca.features.parts import Part, loosely
+from roca.features.parts import Part, loosely, without_dictionaries
 from roca.features.profile import Profile, profile_part
 from roca.features.roles import DORMANT, Decision, decide
 from roca.features.sample import unify
@@ -199,7 +199,7 @@ def _take_from_part(wanted: tuple[Part, np.ndarray], labelling: Labelling) -> li
         here = positions[(positions >= start) & (positions < start + table.num_rows)] - start
         if len(here):
             readable = [field.name for field in table.schema if kind_of(field) not in ("image", "other")]
-            taken.append(table.select(readable).take(here))
+            taken.append(without_dictionaries(table.select(readable).take(here)))
         start += table.num_rows
         if start > positions[-1]:
             break

@@ -78,6 +78,15 @@ def without_views(table: pa.Table) -> pa.Table:
     return table
 
 
+def without_dictionaries(table: pa.Table) -> pa.Table:
+    """A few rows of a dictionary column still carry every value of the rows that they were taken from."""
+    for number, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            plain = field.type.value_type
+            table = table.set_column(number, field.with_type(plain), table[number].cast(plain))
+    return table
+
+
 def to_table(data: Any) -> pa.Table:
     """A DataFrame, an Arrow table or a two-dimensional array as an Arrow table, without any index."""
     if isinstance(data, pa.Table):

@@ -1,0 +1,48 @@
+"""What is read at a time, and what comes back to the caller, stay bounded however a file was written."""
+
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from data_catalog.entry import Entry
+from data_catalog.listing import list_source
+from data_catalog.locations import Location
+from data_catalog.readers import arrow
+from data_catalog.source import open_source
+from tests.support.data import frame, save
+
+
+def test_the_sample_does_not_carry_a_columns_whole_dictionary():
+    data = frame(rows=50_000, columns=2)
+    save(data.assign(user=[f"user-{n}" for n in data.index]).astype({"user": "category"}), "a.parquet")
+    listing, entry = list_source(Location.of("a.parquet")), Entry(source="", label="label", test={"sample_rows": 100})
+    sizes = {}
+
+    def weighing(function, items, *shared):
+        results = [function(item, *shared) for item in items]
+        sizes[function.__name__] = len(pickle.dumps(results))
+        return iter(results)
+
+    open_source(listing.root, listing.shards, entry).understand(entry, weighing)
+    assert sizes["_take_from_part"] < 20_000
+
+
+def test_sparse_lists_are_batched_by_their_decoded_size(monkeypatch):
+    monkeypatch.setattr(arrow, "_BATCH_VALUES", 50_000)
+    pq.write_table(pa.table({"v": pa.FixedSizeListArray.from_arrays(np.zeros(500_000), 500)}), "a.parquet")
+    with open("a.parquet", "rb") as file:
+        assert [len(table) for table in arrow.read_parquet(file, None, ())] == [100] * 10
+
+
+def test_one_huge_arrow_batch_is_worked_on_in_slices(monkeypatch):
+    monkeypatch.setattr(arrow, "_PART_BYTES", 50_000)
+    monkeypatch.setattr(arrow, "_BATCH_BYTES", 24_000)
+    whole = pa.table({"x": np.arange(10_000.0)})
+    with pa.ipc.new_file("a.arrow", whole.schema) as writer:
+        writer.write_table(whole)
+    with open("a.arrow", "rb") as file:
+        tables = list(arrow.read_ipc(file))
+    assert [len(table) for table in tables] == [3000, 3000, 3000, 1000]
+    assert pa.concat_tables(tables) == whole
