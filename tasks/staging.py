@@ -48,8 +48,9 @@ def staging_area(work: Workspace) -> Iterator[str]:
     finally:
         # What a failure here leaves behind is for `roca prune`, and must not hide the run's own outcome.
         with contextlib.suppress(OSError, ValueError):
-            (work.store.staging / run).remove()
             work.cluster.client.run(forget_blocks, run, on_error="ignore")
+        with contextlib.suppress(OSError, ValueError):
+            (work.store.staging / run).remove()
 
 
 @step

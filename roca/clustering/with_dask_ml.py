@@ -25,7 +25,7 @@ def fit_with_dask_ml(blocks: Sequence[BlockHandle], starts: np.ndarray) -> Fit:
             for block in blocks
             if block.draws[replicate]
         ]
-        models.append(KMeans(n_clusters=len(start), init=start).fit(da.concatenate(pieces).persist()))
+        models.append(KMeans(n_clusters=len(start), init=start).fit(da.concatenate(pieces)))
     centres = np.array([model.cluster_centers_ for model in models], np.float32)
     return Fit(centres, np.array([model.inertia_ for model in models]), max(model.n_iter_ for model in models))
 

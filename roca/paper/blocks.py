@@ -5,6 +5,7 @@ or the order of a sum.
 """
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -25,6 +26,7 @@ MAX_BLOCK_ROWS = 65_536
 # Features wider than this are clustered on their leading principal components.
 WIDEST = 2048
 COMPONENTS = 256
+_ABANDONED_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -110,13 +112,23 @@ class Keeping:
 
 
 _kept: dict[tuple[str, int], Block] = {}
-_keeping = threading.Lock()
+_last_opened: dict[str, float] = {}
+_keeping = threading.RLock()
 
 
 def forget_blocks(run: str) -> None:
     with _keeping:
         for key in [key for key in _kept if key[0] == run]:
             del _kept[key]
+        _last_opened.pop(run, None)
+
+
+def _note_use(run: str) -> None:
+    """A run that was killed never releases its blocks, so on a lasting cluster a later run does."""
+    with _keeping:
+        _last_opened[run] = now = time.monotonic()
+        for abandoned in [other for other, opened in _last_opened.items() if now - opened > _ABANDONED_SECONDS]:
+            forget_blocks(abandoned)
 
 
 @dataclass(frozen=True)
@@ -133,6 +145,7 @@ class BlockHandle:
 
     def open(self) -> Block:
         key = (self.keeping.run, self.number)
+        _note_use(self.keeping.run)
         if block := _kept.get(key):
             return block
         rows, rng = Rows.join([piece.load() for piece in self.pieces]), stream(self.seed, "resample", self.number)

@@ -105,6 +105,20 @@ def test_blocks_that_do_not_fit_in_memory_are_read_again_with_the_same_result(mo
     assert len(kept) == 2
 
 
+def test_the_blocks_of_a_killed_run_are_released_by_a_later_one(monkeypatch):
+    x, y, _ = blobs(100, 4, 2, 0)
+    monkeypatch.setattr(in_memory, "forget_blocks", lambda run: None)
+    for _ in "ab":
+        roca.audit(x, y, **QUICK)
+    *older, recent = blocks._last_opened
+    blocks._last_opened.update(dict.fromkeys(older, -1e9))
+    monkeypatch.setattr(in_memory, "forget_blocks", blocks.forget_blocks)
+    roca.audit(x, y, **QUICK)
+    assert older
+    assert set(blocks._kept) == {(recent, 0)}
+    blocks.forget_blocks(recent)
+
+
 def test_dask_ml_is_an_engine_that_agrees():
     x, y, _ = blobs(500, 5, 3, 0)
     ours, theirs = (roca.audit(x, y, clustering=engine, **QUICK).paper for engine in ("kmeans", "dask-ml"))
