@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError
@@ -10,6 +11,9 @@ from cyclopts import App, CycloptsError
 from flows.cli import reading, running, terminal
 from roca import __version__
 from roca.errors import InputError
+
+# A fork server's socket lies under the temporary folder, and a socket's path holds 107 bytes.
+_LONGEST_SOCKET_FOLDER = 70
 
 app = App(
     name="roca",
@@ -40,7 +44,7 @@ def run() -> int:
     """The console script."""
     # Start-up makes millions of lasting objects. Searching them for garbage, then and at exit, takes seconds.
     gc.set_threshold(200_000, 20, 100)
-    if sys.platform == "linux":
+    if sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER:
         # A fork server lasts as long as its process, with the environment of its start. That suits only a command.
         os.environ.setdefault("DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD", "forkserver")
     code = main()

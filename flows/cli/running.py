@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 _SHORT_LIVED_SERVER = {
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    # Or Prefect notes the blocks as registered, and a full server in the same home never registers them.
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",
     # Written one by one, task runs fall behind the flow, and the last ones are lost when the server stops.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
