@@ -18,10 +18,11 @@ def shard(number: int, rows: int = SHARD_ROWS, columns: int = 128, classes: int 
     return centres[y] + rng.standard_normal((rows, columns), np.float32), y
 
 
-def write_shards(folder: Path, rows: int, **shape: int) -> Path:
+def write_shards(folder: Path, rows: int, first: int = 0, **shape: int) -> Path:
+    """Another `first` draws other rows from the same population."""
     folder.mkdir(exist_ok=True)
     for number, start in enumerate(range(0, rows, SHARD_ROWS)):
-        x, y = shard(number, min(SHARD_ROWS, rows - start), **shape)
+        x, y = shard(first + number, min(SHARD_ROWS, rows - start), **shape)
         table = pa.table({f"x{i}": column for i, column in enumerate(np.ascontiguousarray(x.T))} | {"label": y})
         pq.write_table(table, folder / f"part-{number:04}.parquet", use_dictionary=False)
     return folder

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -47,21 +48,29 @@ def environment(folder: Path) -> dict[str, str]:
     return {key: value for key, value in os.environ.items() if key != "PREFECT_API_URL"} | quiet
 
 
+def audit_words(source: Path, store: Path) -> list[str | Path]:
+    return [Path(sys.executable).with_name("roca"), "audit", source, "--label", "label", "--store", store, "--json"]
+
+
 def command(source: Path, folder: Path) -> tuple[float, float, dict]:
     """`roca audit` with default settings: its seconds, its largest process in GiB, and its report."""
-    words = [Path(sys.executable).with_name("roca"), "audit", source, "--label", "label", "--json"]
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryDirectory(dir=folder) as store:
+    words = audit_words(source, folder / "store")
+    with tempfile.TemporaryFile() as output:
         started, peak = time.perf_counter(), 0
-        process = psutil.Popen(
-            [*words, "--store", store], stdout=output, stderr=subprocess.DEVNULL, env=environment(folder)
-        )
+        process = psutil.Popen(words, stdout=output, stderr=subprocess.DEVNULL, env=environment(folder))
         while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                peak = max(peak, *(member.memory_info().rss for member in (process, *process.children(recursive=True))))
-            time.sleep(0.1)
+            with contextlib.suppress(psutil.Error, OSError):
+                peak = max(peak, *(peak_bytes(member.pid) for member in (process, *process.children(recursive=True))))
+                process.wait(0.5)
         seconds = time.perf_counter() - started
         output.seek(0)
         return seconds, peak / 2**30, json.load(output)
+
+
+def peak_bytes(pid: int) -> int:
+    """Linux keeps the high-water mark, so no peak falls between two looks."""
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) << 10 if found else 0
 
 
 def standardised_million() -> tuple[np.ndarray, np.ndarray]:
@@ -103,15 +112,21 @@ def kmeans(folder: Path) -> None:
 
 
 def scale(folder: Path) -> None:
-    for rows in (800_000, 8_000_000):
+    for rows in (8000, 800_000, 8_000_000):
         seconds, peak, report = command(write_shards(folder / str(rows), rows), folder)
         print(f"{rows:,} × 128: {seconds:.0f} s, largest process {peak:.2f} GiB, {report['verdict']}")
 
 
 def limits(folder: Path) -> None:
     for rows, shape in ((50_000, {"classes": 1000}), (5000, {"columns": 10_000})):
-        seconds, peak, report = command(write_shards(folder / str(rows), rows, **shape), folder)
-        print(f"{rows:,} rows, {shape}: {seconds:.0f} s, largest process {peak:.2f} GiB, {report['verdict']}")
+        for delivery in (0, 1):
+            seconds, peak, report = command(write_shards(folder / str(rows), rows, first=delivery, **shape), folder)
+            found = f"{report['verdict']}, change: {report['change']}"
+            print(f"{rows:,} rows, {shape}: {seconds:.0f} s, largest process {peak:.2f} GiB, {found}")
+    for rows, shape in ((500_000, {"classes": 2001}), (2000, {"columns": 20_001})):
+        words, started = audit_words(write_shards(folder / str(rows), rows, **shape), folder), time.perf_counter()
+        refusal = subprocess.run(words, capture_output=True, text=True, env=environment(folder)).stderr.strip()
+        print(f"{rows:,} rows, {shape}: {time.perf_counter() - started:.1f} s, {refusal}")
 
 
 def small(folder: Path) -> None:
@@ -120,10 +135,17 @@ def small(folder: Path) -> None:
     ours = timed(lambda: roca.audit(x, y, semi_supervised=False), 3)[0]
     print(f"wdbc in memory: baseline {baseline:.2f} s, roca.audit {ours:.2f} s, {ours / baseline:.1f}× its time")
     pq.write_table(pa.table({f"x{i}": column for i, column in enumerate(x.T)} | {"label": y}), folder / "wdbc.parquet")
-    empty = [sys.executable, "-c", EMPTY_FLOW]
-    flow_seconds = timed(lambda: subprocess.run(empty, env=environment(folder), capture_output=True, check=True), 3)[0]
-    audit_seconds = min(command(folder / "wdbc.parquet", folder)[0] for _ in range(3))
-    print(f"wdbc: an empty Prefect flow {flow_seconds:.1f} s, roca audit {audit_seconds:.1f} s")
+
+    def seconds(words: list) -> float:
+        return timed(lambda: subprocess.run(words, env=environment(folder), capture_output=True, check=True))[0]
+
+    # In turns, because a shared machine's speed drifts by more than the two differ.
+    pairs = [
+        (seconds([sys.executable, "-c", EMPTY_FLOW]), seconds(audit_words(folder / "wdbc.parquet", folder / f"s{n}")))
+        for n in range(5)
+    ]
+    (empty, audit), ratios = np.median(pairs, axis=0), [audit / empty for empty, audit in pairs]
+    print(f"wdbc: an empty Prefect flow {empty:.1f} s, roca audit {audit:.1f} s; ratios {np.round(ratios, 2)}")
 
 
 if __name__ == "__main__":
