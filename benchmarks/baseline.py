@@ -40,7 +40,7 @@ def plain_roca(x: np.ndarray, y: np.ndarray, bootstraps: int = 30) -> tuple[floa
         norms, levels, disagreement = np.abs(xs).sum(axis=1), rng.uniform(0, 0.5, 20), []
         for level in levels:
             rates = np.empty(len(ys))
-            # By inversion: SciPy's truncnorm.rvs would more than double the baseline's time, and flatter the ratios.
+            # By inversion: SciPy's truncnorm.rvs would slow the baseline, and flatter the ratios.
             quantiles = rng.uniform(special.ndtr(-level), special.ndtr(1 - level), len(ys))
             rates[np.argsort(norms)] = np.sort(level + special.ndtri(quantiles))
             noisy = np.where(rng.random(len(ys)) < rates, (ys + rng.integers(1, classes, len(ys))) % classes, ys)

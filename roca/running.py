@@ -22,6 +22,11 @@ def run_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> 
     return (function(item, *shared) for item in items)
 
 
+def in_runs(items: Sequence[T], length: int) -> list[Sequence[T]]:
+    """Consecutive items, grouped into pieces of work."""
+    return [items[first : first + length] for first in range(0, len(items), length)]
+
+
 @contextlib.contextmanager
 def threads() -> Iterator[Runner]:
     """One thread per core. Much of a step lies outside BLAS, so this gains more than BLAS's own threads do."""

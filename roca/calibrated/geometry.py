@@ -16,6 +16,8 @@ _GRAPH_DIMENSIONS = 120
 _WIDEST = 512
 # An exact decomposition of a matrix with more rows and columns than this takes minutes and gigabytes.
 _LARGEST_EXACT = 2048
+# A direction with less than this share of the leading one's variance is rounding error.
+_NEGLIGIBLE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     centred = matrix - matrix.mean(axis=0, dtype=float)
     is_wide = centred.shape[1] > len(centred)
     squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-    kept = min(most, int((squares > 1e-10 * squares[-1]).sum()))
+    kept = min(most, int((squares > _NEGLIGIBLE * squares[-1]).sum()))
     squares, vectors = squares[::-1][:kept], vectors[:, ::-1][:, :kept]
     basis = vectors if is_wide else centred @ (vectors / np.sqrt(squares))
     return np.ascontiguousarray(basis, np.float32), squares
@@ -57,7 +59,7 @@ def _approximately_orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarra
     centred = np.subtract(matrix, matrix.mean(axis=0, dtype=float), dtype=np.float32)
     basis, values, _ = randomized_svd(centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0)
     squares = np.square(values, dtype=float)
-    kept = squares > 1e-10 * squares[0]
+    kept = squares > _NEGLIGIBLE * squares[0]
     return np.ascontiguousarray(basis[:, kept]), squares[kept]
 
 

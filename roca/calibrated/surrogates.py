@@ -13,6 +13,7 @@ from roca.calibrated.statistics import Denoiser, Labels, trace
 from roca.errors import InputError
 from roca.features.dataset import Labelling
 from roca.features.encoding import Encoder
+from roca.running import in_runs
 from roca.seeding import stream
 
 BATCH = 25
@@ -44,8 +45,8 @@ def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int)
     return Observed(labels, Denoiser.suited_to(labels), warnings)
 
 
-def batches(numbers: range) -> list[range]:
-    return [numbers[first : first + BATCH] for first in range(0, len(numbers), BATCH)]
+def batches(numbers: range) -> list[Sequence[int]]:
+    return in_runs(numbers, BATCH)
 
 
 def surrogate_traces(observed: Observed, numbers: Sequence[int], seed: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy
@@ -16,14 +16,13 @@ from roca.clustering.lloyd import Step, lloyd_step
 from roca.clustering.models import Centres, Clusterer
 from roca.devices import has_gpu
 from roca.errors import InputError
-from roca.features.dataset import sample_positions
+from roca.features.dataset import sample_positions, share_out
 from roca.paper.blocks import Block, BlockHandle, Rows
 from roca.paper.noise import RANK_BINS
-from roca.running import Runner, run_here
+from roca.running import Runner, in_runs, run_here
 from roca.seeding import stream
 from roca.settings import AuditSettings
 
-T = TypeVar("T")
 POOL_ROWS = 20_000
 _POOL_BYTES = 64 << 20
 _REPLICATES_PER_TASK = 5
@@ -66,7 +65,7 @@ def cluster_bootstraps(
 
     tables = _sum_over(blocks, run, _tabulate, clusterer, k, classes)
     each = [tables[r * k : (r + 1) * k] for r in range(settings.bootstraps)]
-    pseudo = np.concatenate(list(run(_match, _in_runs(each, _REPLICATES_PER_TASK), settings.assignment)))
+    pseudo = np.concatenate(list(run(_match, in_runs(each, _REPLICATES_PER_TASK), settings.assignment)))
     edges = np.unique(np.quantile(pool.rows.l1_norms, np.arange(1, RANK_BINS) / RANK_BINS, method="lower"))
     agreement = _sum_over(blocks, run, _count_agreement, clusterer, pseudo, edges)
     return Bootstraps(clusterer, agreement, each[0].toarray(), pseudo[0], inertia)
@@ -83,13 +82,9 @@ def _match(tables: Sequence[sparse.csr_array], assignment: str) -> np.ndarray:
     return np.array([pseudo_labels(table.toarray(), assignment) for table in tables])
 
 
-def _in_runs(items: Sequence[T], length: int) -> list[Sequence[T]]:
-    return [items[first : first + length] for first in range(0, len(items), length)]
-
-
 def _tasks(blocks: Sequence[BlockHandle]) -> list[Sequence[BlockHandle]]:
     """The same in every pass, so that a block stays with the worker that keeps it."""
-    return _in_runs(blocks, math.ceil(len(blocks) / MAX_TASKS))
+    return in_runs(blocks, math.ceil(len(blocks) / MAX_TASKS))
 
 
 def _sum_over(blocks: Sequence[BlockHandle], run: Runner, function: Callable[..., Any], *shared: Any) -> Any:
@@ -113,20 +108,18 @@ def _gather_pool(blocks: Sequence[BlockHandle], rows: int, k: int, seed: int, ru
 
 
 def _take(blocks: Sequence[BlockHandle], positions: np.ndarray) -> list[Block]:
+    first, end = np.searchsorted(positions, (blocks[0].start, blocks[-1].start + blocks[-1].size))
     taken = []
-    for handle in blocks:
-        if len(
-            here := positions[(positions >= handle.start) & (positions < handle.start + handle.size)] - handle.start
-        ):
-            block = handle.open()
-            taken.append(Block(block.rows[here], block.weights[:, here], block.squared_norms[here]))
+    for handle, here in share_out(blocks, [block.start for block in blocks], positions[first:end]):
+        block = handle.open()
+        taken.append(Block(block.rows[here], block.weights[:, here], block.squared_norms[here]))
     return taken
 
 
 def _fit(
     blocks: Sequence[BlockHandle], pool: Block, rows: int, k: int, settings: AuditSettings, run: Runner, gpu: bool
 ) -> tuple[Clusterer, float | None]:
-    groups = _in_runs(list(range(settings.bootstraps)), _REPLICATES_PER_TASK)
+    groups = in_runs(list(range(settings.bootstraps)), _REPLICATES_PER_TASK)
     if settings.clustering == "spice":
         from roca.clustering.spice import join_heads, train_heads
 
