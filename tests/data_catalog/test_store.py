@@ -17,6 +17,7 @@ from roca.errors import InputError
 from roca.report.model import Report
 from tests.support import writer
 from tests.support.data import ROOT
+from tests.support.pinned import leaves
 
 
 @pytest.fixture(params=["disk", "s3"])
@@ -82,7 +83,7 @@ def test_the_store_of_format_1_opens_whole():
     for version, report in zip(history.all(), reports, strict=True):
         stored = json.loads(history.file(version, "report.json").read())
         jsonschema.validate(stored, schema)
-        assert stored.items() <= report.model_dump(mode="json").items()
+        assert leaves(stored).items() <= leaves(report.model_dump(mode="json")).items()
         assert history.batch(version).sample.num_rows == report.dataset.rows
 
 
