@@ -13,7 +13,7 @@ from data_catalog.store import Draft, Store
 FIXTURE = Store(Location.of(str(Path(__file__).parents[1] / "fixtures/store-format-1"))).dataset("orders")
 
 
-def publish(history, passed=True):
+def publish(history, **changes):
     summary = FIXTURE.summary(1)
     report = FIXTURE.report(summary)
 
@@ -22,7 +22,7 @@ def publish(history, passed=True):
             "writer": str(os.getpid()).encode(),
             "report.json": report.model_copy(update={"version": version}).model_dump_json().encode(),
         }
-        return Draft(summary.model_copy(update={"version": version, "folder": folder, "passed": passed}), files)
+        return Draft(summary.model_copy(update={"version": version, "folder": folder} | changes), files)
 
     return history.publish(draft_for, FIXTURE.batch(summary).sample)
 
