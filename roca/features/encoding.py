@@ -1,7 +1,9 @@
 """Turn rows into a float32 matrix, the same way in every shard."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +15,8 @@ from roca.limits import MAX_ENCODED_COLUMNS
 from roca.settings import ColumnSettings, Role
 
 MAX_CATEGORIES = 100
+# So few rows put most columns in order. Only those that tie on them need the whole sample.
+_FIRST_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -114,12 +118,35 @@ def fit_encoder(roles: dict[str, Role], profile: Profile, sample: pa.Table, sett
         elif role in ("vector", "image", "text") and column.lengths:
             vectors = np.ma.masked_invalid(as_vectors(sample, name, max(column.lengths)))
             columns.append(VectorColumn(name, np.ma.median(vectors, axis=0).filled(0)))
-    # Ordered by content, so that neither the names nor the order of the columns can change a random draw.
-    head = sample.slice(0, 16).combine_chunks()
-    encoder = Encoder(tuple(sorted(columns, key=lambda c: (c.width, np.round(c.encode(head) + 0.0, 3).tolist()))))
+    encoder = Encoder(_ordered_by_content(columns, sample, profile))
     if encoder.width > MAX_ENCODED_COLUMNS:
         raise InputError(f"The features encode to {encoder.width:,} columns; the limit is {MAX_ENCODED_COLUMNS:,}.")
     return encoder
+
+
+def _ordered_by_content(columns: list[Column], sample: pa.Table, profile: Profile) -> tuple[Column, ...]:
+    """Order the columns so that neither their names nor their order in the source can change a random draw."""
+    first_rows = sample.slice(0, _FIRST_ROWS).combine_chunks()
+
+    def rounded(column: Column, rows: pa.Table) -> np.ndarray:
+        # Adding zero turns -0.0 into 0.0.
+        return np.round(column.encode(rows).astype(float), 3) + 0.0
+
+    def by_first_rows(column: Column) -> tuple[int, list[list[float]]]:
+        return column.width, rounded(column, first_rows).tolist()
+
+    def by_all_rows(column: Column) -> tuple[bytes, list[int]]:
+        # The counts tell apart sparse columns that differ only outside the sample.
+        counts = list(profile.columns[column.name].counts.values())
+        return hashlib.sha256(rounded(column, sample).tobytes()).digest(), counts
+
+    ordered: list[Column] = []
+    for _, group in groupby(sorted(columns, key=by_first_rows), key=by_first_rows):
+        tied = list(group)
+        if len(tied) > 1:
+            tied.sort(key=by_all_rows)
+        ordered += tied
+    return tuple(ordered)
 
 
 def _numeric(name: str, column: ColumnProfile, rows: int, sample: pa.Table, settings: ColumnSettings) -> NumericColumn:

@@ -125,3 +125,14 @@ def test_bad_input_is_refused_in_one_line(x, y, settings, message):
     with pytest.raises(roca.InputError, match=message) as refusal:
         roca.audit(x, y, **settings)
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_agree_in_their_first_rows_are_ordered_by_the_rest(seed):
+    rng = np.random.default_rng(seed)
+    flags = pd.DataFrame(rng.random((400, 10)) < 0.3, columns=list("abcdefghij"))
+    flags.iloc[:50] = False
+    data = flags.assign(label=flags.sum(axis=1) > 3)
+    forward = understood(data)
+    backward = understood(data[data.columns[::-1]])
+    assert (forward.encoder.encode(forward.sample) == backward.encoder.encode(backward.sample)).all()
