@@ -24,10 +24,10 @@ from sklearn.datasets import load_breast_cancer
 import roca
 from benchmarks.baseline import plain_roca, shard, write_shards
 from roca.clustering.kmeans import fit_in_memory
+from roca.executor import threads
 from roca.features.dataset import understand
 from roca.features.parts import MemoryPart
 from roca.in_memory import labelled_table, paper_test
-from roca.running import threads
 from roca.settings import AuditSettings, ColumnSettings
 
 EMPTY_FLOW = "from prefect import flow\nflow(lambda: None)()"

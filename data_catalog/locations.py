@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from data_catalog.secrets import USER_INFO, redact, scrub
+from data_catalog.redaction import USER_INFO, redact, scrub
 from roca.errors import InputError
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "abfss": "azure", "az": "azure"}

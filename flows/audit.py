@@ -8,10 +8,10 @@ from typing import Any
 from prefect import flow
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from data_catalog.catalog import load_catalog
-from data_catalog.deliveries import newest_delivery
-from data_catalog.jobs import DEFAULT_CATALOG, Job, find_catalog, find_job, open_store
+from data_catalog.catalog.file import load_catalog
+from data_catalog.catalog.jobs import DEFAULT_CATALOG, Job, find_catalog, find_job, open_store
 from data_catalog.locations import StorageUnavailable
+from data_catalog.sources.files import newest_delivery
 from flows.delivery import audit_delivery, unwalked
 from roca.errors import InputError
 from roca.report.gates import GateResult, check_age, check_delivery

@@ -4,8 +4,8 @@ from typing import Any
 
 from prefect import flow
 
-from data_catalog.deliveries import whole_source
-from data_catalog.jobs import find_job, open_store
+from data_catalog.catalog.jobs import find_job, open_store
+from data_catalog.sources.files import whole_source
 from flows.delivery import read_delivery, unwalked
 from roca.shift.result import Comparison
 from tasks.base import Workspace, read_block

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 from prefect.utilities.annotations import quote
 
-from data_catalog.deliveries import Delivery, check_unchanged
 from data_catalog.locations import Location
-from data_catalog.store import History
-from roca.calibrated.surrogates import batches
-from roca.calibrated.verdict import NO_SURROGATES, CalibratedResult, conclude, surrogates_wanted
+from data_catalog.sources.files import Delivery, check_unchanged
+from data_catalog.store.history import History
+from roca.checks.calibrated.result import CalibratedResult
+from roca.checks.calibrated.surrogates import batches
+from roca.checks.calibrated.verdict import NO_SURROGATES, conclude, surrogates_wanted
+from roca.checks.paper.slopes import measurement_table, t_test
+from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.embeddings.settings import BIAS_WARNING
 from roca.features.dataset import Dataset
-from roca.paper.slopes import measurement_table, t_test
 from roca.report.gates import GateResult, check_delivery
 from roca.report.model import Embedding, Report, ReportedData, package_versions
 from roca.result import combine
-from roca.semi_supervised import SemiSupervisedResult
 from tasks.base import Workspace, say
 from tasks.comparing import compare_with_reference
 from tasks.embedding import embed

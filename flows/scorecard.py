@@ -6,9 +6,9 @@ from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from data_catalog.catalog.secrets import expand
 from data_catalog.locations import Location
 from data_catalog.scorecard import data_file, read_manifest, result_file
-from data_catalog.secrets import expand
 from roca.errors import InputError
 from roca.scorecard import tables
 from roca.scorecard.cases import suite

@@ -9,9 +9,9 @@ from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLi
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from data_catalog.catalog import Catalog
-from data_catalog.jobs import DEFAULT_STORE
-from data_catalog.secrets import unlogged
+from data_catalog.catalog.file import Catalog
+from data_catalog.catalog.jobs import DEFAULT_STORE
+from data_catalog.catalog.secrets import unlogged
 from flows.audit import audit_flow
 from tasks.base import say
 

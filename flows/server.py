@@ -22,7 +22,7 @@ from prefect.settings import (
     temporary_settings,
 )
 
-from data_catalog.secrets import redact
+from data_catalog.redaction import redact
 from roca.errors import InputError
 from tasks.base import say
 

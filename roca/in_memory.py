@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from roca.calibrated.evidence import weigh
-from roca.calibrated.surrogates import Observed, observe, surrogate_traces
-from roca.calibrated.verdict import NO_SURROGATES, CalibratedResult, conclude, surrogates_wanted
+from roca.blocks.handles import Keeping, assemble, forget_blocks
+from roca.blocks.plan import plan_blocks
+from roca.checks.calibrated.evidence import weigh
+from roca.checks.calibrated.result import CalibratedResult
+from roca.checks.calibrated.surrogates import Observed, observe, surrogate_traces
+from roca.checks.calibrated.verdict import NO_SURROGATES, conclude, surrogates_wanted
+from roca.checks.paper.bootstraps import cluster_bootstraps
+from roca.checks.paper.result import PaperResult
+from roca.checks.paper.slopes import measure, t_test
+from roca.checks.unlabelled.trial import check_unlabelled_data
 from roca.errors import InputError
+from roca.executor import threads
 from roca.features.dataset import Dataset, understand
 from roca.features.parts import MemoryPart, spelled, to_column, to_table
-from roca.paper.blocks import Keeping, assemble, forget_blocks, plan_blocks
-from roca.paper.bootstraps import cluster_bootstraps
-from roca.paper.slopes import PaperResult, measure, t_test
 from roca.result import AuditResult, combine
-from roca.running import threads
-from roca.semi_supervised import check_unlabelled_data
 from roca.settings import AuditSettings, ColumnSettings
 
 

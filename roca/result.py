@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from roca.calibrated.verdict import CalibratedResult
-from roca.features.dataset import DataSummary
-from roca.paper.slopes import PaperResult
-from roca.semi_supervised import SemiSupervisedResult
+from roca.checks.calibrated.result import CalibratedResult
+from roca.checks.paper.result import PaperResult
+from roca.checks.unlabelled.result import SemiSupervisedResult
+from roca.features.summary import DataSummary
 from roca.settings import AuditSettings, Frozen, Verdict
 
 

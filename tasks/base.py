@@ -10,9 +10,9 @@ from prefect.blocks.system import Secret
 from prefect.cache_policies import NO_CACHE
 from prefect.exceptions import MissingContextError
 
-from data_catalog.entry import Entry
+from data_catalog.catalog.entry import Entry
 from data_catalog.locations import StorageUnavailable
-from data_catalog.store import Store
+from data_catalog.store.history import Store
 from roca.errors import InputError
 from tasks.cluster import Cluster
 

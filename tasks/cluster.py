@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 from distributed import Client, Future, fire_and_forget
 
 from data_catalog.locations import Location
-from data_catalog.secrets import redact
+from data_catalog.redaction import redact
 from roca import __version__
 from roca.errors import InputError
-from roca.running import Sealed, load_modules
+from roca.executor import Sealed, load_modules
 from tasks import local_cluster
 
 T = TypeVar("T")
@@ -109,7 +109,7 @@ def _start_local(stack: contextlib.ExitStack) -> Cluster:
     cluster = Cluster(local_cluster.start_local(stack))
     # The workers load their libraries while Prefect is still starting.
     for worker, module in enumerate(("roca.report.plots", "sklearn.semi_supervised")):
-        fire_and_forget(cluster.submit(load_modules, "data_catalog.publishing", module, worker=worker))
+        fire_and_forget(cluster.submit(load_modules, "data_catalog.store.publishing", module, worker=worker))
     return cluster
 
 

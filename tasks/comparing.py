@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from data_catalog.source import Source
-from data_catalog.store import History
+from data_catalog.sources.reading import Source
+from data_catalog.store.history import History
 from roca.features.dataset import Dataset
 from roca.report.gates import Reference
 from roca.report.model import Embedding
 from roca.settings import Direction, Verdict
-from roca.shift.batches import Batch
+from roca.shift.batch import Batch
 from roca.shift.comparison import compare_batches
 from roca.shift.frames import audited_direction, new_batch
 from roca.shift.result import Comparison

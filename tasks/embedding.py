@@ -6,8 +6,8 @@ import uuid
 from dataclasses import dataclass, replace
 from typing import Any
 
-from data_catalog.embeddings import Announcer, EmbeddedPart, EmbeddingJob, count_rows, embed_part
-from data_catalog.source import Source
+from data_catalog.sources.reading import Source
+from data_catalog.store.embeddings import Announcer, EmbeddedPart, EmbeddingJob, count_rows, embed_part
 from roca.embeddings.settings import identify
 from roca.errors import InputError
 from roca.report.model import Embedding

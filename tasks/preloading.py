@@ -2,8 +2,8 @@
 
 import signal
 
-from roca.running import load_modules
+from roca.executor import load_modules
 
 # Ctrl-C reaches the whole process group. The command stops its workers, which need not each print a traceback.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-load_modules("distributed", "data_catalog.publishing", "data_catalog.staging", "scipy.optimize", "cyclopts")
+load_modules("distributed", "data_catalog.store.publishing", "data_catalog.store.staging", "scipy.optimize", "cyclopts")

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 import pyarrow as pa
 from prefect.artifacts import create_markdown_artifact
 
-from data_catalog.deliveries import Delivery, last_manifest, with_history
-from data_catalog.examples import gather_examples
-from data_catalog.publishing import publish_report, refresh_pages
-from data_catalog.store import History
+from data_catalog.sources.files import Delivery, last_manifest, with_history
+from data_catalog.store.examples import gather_examples
+from data_catalog.store.history import History
+from data_catalog.store.publishing import publish_report, refresh_pages
+from roca.blocks.plan import BlockPlan
+from roca.checks.paper.bootstraps import Bootstraps
 from roca.features.dataset import Dataset
-from roca.paper.blocks import BlockPlan
-from roca.paper.bootstraps import Bootstraps
 from roca.report.model import Example, Report
 from roca.report.pages import draw_figures
 from roca.report.wording import markdown

@@ -2,7 +2,7 @@
 
 from data_catalog.locations import Location
 from data_catalog.scorecard import score_and_store
-from roca.running import Sealed
+from roca.executor import Sealed
 from roca.scorecard.cases import Case
 from roca.scorecard.scoring import Score
 from tasks.base import step

@@ -4,15 +4,16 @@ import contextlib
 import uuid
 from collections.abc import Iterator
 
-from data_catalog.deliveries import Arrivals, Delivery, find_arrivals, last_manifest
-from data_catalog.jobs import Job
+from data_catalog.catalog.jobs import Job
 from data_catalog.locations import Location
-from data_catalog.source import Source, open_source
-from data_catalog.staging import stage_part
-from data_catalog.store import Store
+from data_catalog.sources.files import Arrivals, Delivery, find_arrivals, last_manifest
+from data_catalog.sources.reading import Source, open_source
+from data_catalog.store.history import Store
+from data_catalog.store.staging import stage_part
+from roca.blocks.handles import BlockHandle, Keeping, assemble, forget_blocks
+from roca.blocks.plan import BlockPlan, plan_blocks
+from roca.checks.paper.bootstraps import cluster_count
 from roca.features.dataset import Dataset
-from roca.paper.blocks import BlockHandle, BlockPlan, Keeping, assemble, forget_blocks, plan_blocks
-from roca.paper.bootstraps import cluster_count
 from tasks.base import Workspace, say, step
 
 

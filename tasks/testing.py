@@ -3,14 +3,15 @@
 import numpy as np
 from distributed import Future
 
-from roca.calibrated.evidence import Evidence, weigh
-from roca.calibrated.surrogates import observe, surrogate_traces
+from roca.blocks.handles import BlockHandle
+from roca.checks.calibrated.evidence import Evidence, weigh
+from roca.checks.calibrated.surrogates import observe, surrogate_traces
+from roca.checks.paper.bootstraps import Bootstraps, cluster_bootstraps
+from roca.checks.paper.slopes import Measurement, measure
+from roca.checks.unlabelled.result import SemiSupervisedResult
+from roca.checks.unlabelled.trial import check_unlabelled_data
 from roca.embeddings.settings import require_extra
 from roca.features.dataset import Dataset
-from roca.paper.blocks import BlockHandle
-from roca.paper.bootstraps import Bootstraps, cluster_bootstraps
-from roca.paper.slopes import Measurement, measure
-from roca.semi_supervised import SemiSupervisedResult, check_unlabelled_data
 from tasks.base import Workspace, say, step
 
 

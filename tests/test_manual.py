@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from data_catalog.catalog import load_catalog
+from data_catalog.catalog.file import load_catalog
 from flows.cli.main import app
 from tests.support.data import ROOT
 

@@ -57,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
-        from data_catalog.secrets import redact
+        from data_catalog.redaction import redact
 
         terminal.complain(" ".join(map(redact, str(error).split())))
         return 2

@@ -12,8 +12,8 @@ from flows.cli.options import CatalogFile, DataFlags, Json, Name, StoreUrl, entr
 from roca.errors import InputError
 
 if TYPE_CHECKING:
-    from data_catalog.jobs import Job
-    from data_catalog.store import Store
+    from data_catalog.catalog.jobs import Job
+    from data_catalog.store.history import Store
     from roca.features.dataset import Dataset
 
 _LISTED = 60
@@ -21,7 +21,7 @@ _LISTED = 60
 
 def _with_secrets(action: Any) -> Any:
     """`action(read_block)`, with a Prefect server only if the catalog keeps a secret in a block."""
-    from data_catalog.secrets import NeedsBlocks
+    from data_catalog.catalog.secrets import NeedsBlocks
 
     try:
         return action(None)
@@ -35,15 +35,15 @@ def _with_secrets(action: Any) -> Any:
 
 
 def _understand(job: "Job") -> "Dataset":
-    from data_catalog.listing import list_source
-    from data_catalog.source import open_source
+    from data_catalog.sources.listing import list_source
+    from data_catalog.sources.reading import open_source
 
     listing = list_source(_with_secrets(job.source))
     return open_source(listing.root, listing.shards, job.entry).understand(job.entry)
 
 
 def _store(url: str | None, catalog: str | None) -> "Store":
-    from data_catalog.jobs import find_catalog, open_store, read_catalog
+    from data_catalog.catalog.jobs import find_catalog, open_store, read_catalog
 
     loaded = read_catalog(find_catalog(catalog))
     return _with_secrets(lambda read_block: open_store(url, loaded, read_block))
@@ -59,7 +59,7 @@ def inspect(
     source
         A file, a folder, a glob or a URL, or the name of an entry in the catalog.
     """
-    from data_catalog.jobs import find_job
+    from data_catalog.catalog.jobs import find_job
 
     dataset = _understand(find_job(source, catalog, None, entry_keys(data)))
     summary, out = dataset.summary, dataset.summary.left_out
@@ -112,8 +112,8 @@ def direction(
     seed
         Seeds the sample of rows.
     """
-    from data_catalog.jobs import find_job
-    from data_catalog.source import sample_numbers
+    from data_catalog.catalog.jobs import find_job
+    from data_catalog.sources.reading import sample_numbers
     from roca.pairs import infer_direction
 
     job = find_job(source, catalog, None, entry_keys(data, test={"seed": seed}) | {"label": x})
@@ -147,11 +147,11 @@ def init(
     source
         A file, a folder, a glob or a URL. Write a secret in it as ${VARIABLE}.
     """
-    from data_catalog.catalog import add_entry
-    from data_catalog.entry import Entry
-    from data_catalog.jobs import DEFAULT_CATALOG, Catalog, Job, default_name, find_catalog
-    from data_catalog.secrets import redact
-    from data_catalog.store import check_name
+    from data_catalog.catalog.entry import Entry
+    from data_catalog.catalog.file import add_entry
+    from data_catalog.catalog.jobs import DEFAULT_CATALOG, Catalog, Job, default_name, find_catalog
+    from data_catalog.redaction import redact
+    from data_catalog.store.history import check_name
 
     keys, path = entry_keys(data), find_catalog(catalog) or DEFAULT_CATALOG
     if "label" not in keys:
@@ -260,7 +260,7 @@ def prune(
     dry_run
         Only count.
     """
-    from data_catalog.pruning import prune as prune_store
+    from data_catalog.store.pruning import prune as prune_store
 
     if not 0 <= older_than_days <= 36_500:
         raise InputError("--older-than-days must lie between 0 and 36500.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from data_catalog.secrets import unlogged
+from data_catalog.catalog.secrets import unlogged
 from flows.cli import terminal
 from flows.cli.options import (
     CatalogFile,
@@ -27,7 +27,7 @@ from flows.cli.options import (
 from roca.errors import InputError
 
 if TYPE_CHECKING:
-    from data_catalog.jobs import Job
+    from data_catalog.catalog.jobs import Job
     from flows.audit import Outcome
 
 # For an embedded server that lives for one command. Read when Prefect is imported.
@@ -70,7 +70,7 @@ def audit(
         A file, a folder, a glob or a URL, or the name of an entry in the catalog.
     """
     terminal.set_up_logging(verbose)
-    from data_catalog.jobs import find_job
+    from data_catalog.catalog.jobs import find_job
 
     sections = {"gates": given(expect=expect), "compare": given(keep_sample=keep_sample)}
     keys = entry_keys(data, embedding=given(embedding), test=given(test), **sections)
@@ -113,9 +113,9 @@ def audit_all(
 def demo(*, store: StoreUrl = None, as_json: Json = False, verbose: Verbose = False) -> int:
     """Audit real anticausal data and a simulated causal set, and print where the reports are."""
     terminal.set_up_logging(verbose)
-    from data_catalog.catalog import Catalog
+    from data_catalog.catalog.file import Catalog
+    from data_catalog.catalog.jobs import open_store
     from data_catalog.demo import write_demo_data
-    from data_catalog.jobs import open_store
 
     sources = write_demo_data(open_store(store, Catalog()))
     with session(None, has_work=True):
@@ -158,10 +158,10 @@ def compare(
         The rows sampled from each source.
     """
     terminal.set_up_logging(verbose)
-    from data_catalog.deliveries import whole_source
-    from data_catalog.jobs import find_job
-    from data_catalog.secrets import NeedsBlocks
-    from data_catalog.source import check_early
+    from data_catalog.catalog.jobs import find_job
+    from data_catalog.catalog.secrets import NeedsBlocks
+    from data_catalog.sources.files import whole_source
+    from data_catalog.sources.reading import check_early
 
     test = {"seed": seed, "sample_rows": sample_rows}
     keys = entry_keys(data, embedding=given(embedding), test=test, compare=given(direction=direction))
@@ -241,7 +241,7 @@ def session(scheduler: str | None, has_work: bool) -> Iterator[None]:
     """A Prefect server and, if there is work for it, a Dask cluster that starts meanwhile."""
     for name, value in _SHORT_LIVED_SERVER.items():
         os.environ.setdefault(name, value)
-    from roca.running import starting_up
+    from roca.executor import starting_up
 
     with contextlib.ExitStack() as stack:
         with starting_up():
@@ -257,8 +257,8 @@ def session(scheduler: str | None, has_work: bool) -> Iterator[None]:
 
 
 def _required_catalog(path: str | None) -> tuple[str, Any]:
-    from data_catalog.catalog import load_catalog
-    from data_catalog.jobs import DEFAULT_CATALOG, find_catalog
+    from data_catalog.catalog.file import load_catalog
+    from data_catalog.catalog.jobs import DEFAULT_CATALOG, find_catalog
 
     path = find_catalog(path) or DEFAULT_CATALOG
     if not (catalog := load_catalog(path)).datasets:
@@ -268,10 +268,10 @@ def _required_catalog(path: str | None) -> tuple[str, Any]:
 
 def _check_early(job: "Job", store_url: str | None, scheduler: str | None, force: bool) -> bool:
     """Raise what can be known before any server starts. True if there is known to be something to audit."""
-    from data_catalog.deliveries import find_arrivals, last_manifest
-    from data_catalog.jobs import open_store
-    from data_catalog.secrets import NeedsBlocks
-    from data_catalog.source import check_early
+    from data_catalog.catalog.jobs import open_store
+    from data_catalog.catalog.secrets import NeedsBlocks
+    from data_catalog.sources.files import find_arrivals, last_manifest
+    from data_catalog.sources.reading import check_early
     from roca.embeddings.settings import require_extra
 
     # An entry's failures must reach its notification blocks, and those need the server.

@@ -8,7 +8,8 @@ from operator import add
 import numpy as np
 
 from roca.clustering.lloyd import Step, lloyd_step, nearest
-from roca.running import Runner, run_here
+from roca.executor import Runner, run_here
+from roca.linear_algebra import squared_norms
 
 # As in scikit-learn: stop when the centres' squared shift falls under this share of the mean column variance.
 SHIFT_TOLERANCE = 1e-4
@@ -22,10 +23,6 @@ class Fit:
     # Measured in each replicate's last pass, one small step before its final centres.
     inertia: np.ndarray
     passes: int
-
-
-def squared_norms(x: np.ndarray) -> np.ndarray:
-    return np.einsum("nd,nd->n", x, x).astype(float)
 
 
 def kmeans_plus_plus(x: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:

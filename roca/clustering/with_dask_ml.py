@@ -1,4 +1,4 @@
-"""What dask-ml provides: a second k-means engine, and PCA for very wide features."""
+"""dask-ml's k-means, as a second engine."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,9 @@ import dask
 import dask.array as da
 import numpy as np
 from dask_ml.cluster import KMeans
-from dask_ml.decomposition import PCA
 
+from roca.blocks.handles import BlockHandle
 from roca.clustering.kmeans import Fit
-from roca.paper.blocks import BlockHandle
 
 
 def fit_with_dask_ml(blocks: Sequence[BlockHandle], starts: np.ndarray) -> Fit:
@@ -33,11 +32,3 @@ def fit_with_dask_ml(blocks: Sequence[BlockHandle], starts: np.ndarray) -> Fit:
 def _resampled(handle: BlockHandle, replicate: int) -> np.ndarray:
     block = handle.open()
     return np.repeat(block.rows.x, block.weights[replicate], axis=0)
-
-
-def principal_axes(x: np.ndarray, components: int, seed: int) -> np.ndarray:
-    """The leading principal axes of the rows, as (width, components)."""
-    model = PCA(min(components, *x.shape), svd_solver="randomized", iterated_power=2, random_state=seed % 2**32)
-    with dask.config.set(scheduler="synchronous"):
-        model.fit(da.from_array(x, chunks=x.shape))
-    return np.asarray(model.components_.T, np.float32)

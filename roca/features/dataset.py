@@ -1,47 +1,26 @@
 """Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from roca.errors import InputError, listed, suggest
+from roca.executor import Runner, run_here
 from roca.features.encoding import MAX_CATEGORIES, CategoricalColumn, Encoder, fit_encoder
-from roca.features.labels import MIN_CLASS_ROWS, Classes, find_classes
-from roca.features.parts import Part, loosely, without_dictionaries
+from roca.features.labels import MIN_CLASS_ROWS, Classes, Labelling, find_classes
+from roca.features.parts import Part, loosely
 from roca.features.profile import Profile, profile_part
 from roca.features.roles import DORMANT, Decision, decide
-from roca.features.sample import unify
-from roca.features.values import as_text, codes_of, kind_of
-from roca.running import Runner, run_here
+from roca.features.sample import sample_positions, take_rows, unify
+from roca.features.summary import DataSummary, LeftOut
 from roca.seeding import stream
-from roca.settings import AuditSettings, ColumnSettings, Frozen, Role
+from roca.settings import AuditSettings, ColumnSettings
 
 SAMPLE_ROWS_PER_CLASS = 10
-T = TypeVar("T")
-
-
-DAMAGED = "damaged or incomplete"
-
-
-class LeftOut(Frozen):
-    columns: dict[str, str] = Field(default_factory=dict, description="Each column left out, with the reason.")
-    rows: dict[str, int] = Field(default_factory=dict, description="Rows left out, counted by reason.")
-    classes: dict[str, int] = Field(default_factory=dict, description="Classes set aside, with their rows.")
-    files: dict[str, str] = Field(default_factory=dict, description="Skipped shards and images, with the reason.")
-
-
-class DataSummary(Frozen):
-    rows: int = Field(description="Rows that were audited.")
-    label: str | None
-    classes: dict[str, int]
-    columns: dict[str, Role]
-    left_out: LeftOut
-    fingerprint: str = Field(description="A digest of the content that was read.")
 
 
 @dataclass(frozen=True)
@@ -50,28 +29,6 @@ class Perceptual:
 
     column: str
     role: Literal["image", "text"]
-
-
-@dataclass(frozen=True)
-class Labelling:
-    """Which rows count, and the class of each. Without a label column, every row counts."""
-
-    label: str | None
-    classes: tuple[str, ...]
-
-    def codes(self, table: pa.Table) -> np.ndarray:
-        return (
-            codes_of(as_text(table, self.label), self.classes)
-            if self.label is not None
-            else np.zeros(table.num_rows, int)
-        )
-
-    def tables(self, part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
-        for table in part.tables():
-            y = self.codes(table)
-            kept = y >= 0
-            if kept.any():
-                yield (table, y) if kept.all() else (table.filter(kept), y[kept])
 
 
 @dataclass(frozen=True)
@@ -169,38 +126,3 @@ def _respelled(profile: Profile) -> list[str]:
     partial = [name for name, column in profile.columns.items() if column.present < profile.rows]
     spellings = Counter(map(loosely, partial))
     return [name for name in partial if spellings[loosely(name)] > 1]
-
-
-def sample_positions(rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    return np.arange(rows) if rows <= size else np.sort(rng.choice(rows, size, replace=False))
-
-
-def take_rows(
-    parts: Sequence[Part], offsets: np.ndarray, labelling: Labelling, positions: np.ndarray, run: Runner
-) -> list[pa.Table]:
-    """The rows at these sorted positions among the rows that count."""
-    return [
-        table for tables in run(_take_from_part, share_out(parts, offsets, positions), labelling) for table in tables
-    ]
-
-
-def share_out(
-    parts: Sequence[T], offsets: Sequence[int] | np.ndarray, positions: np.ndarray
-) -> list[tuple[T, np.ndarray]]:
-    """Each part that holds some of the sorted positions, with those positions counted from its own start."""
-    shares = np.split(positions, np.searchsorted(positions, offsets[1 : len(parts)]))
-    return [(part, share - start) for part, share, start in zip(parts, shares, offsets, strict=False) if len(share)]
-
-
-def _take_from_part(wanted: tuple[Part, np.ndarray], labelling: Labelling) -> list[pa.Table]:
-    part, positions = wanted
-    taken, start = [], 0
-    for table, _ in labelling.tables(part):
-        here = positions[(positions >= start) & (positions < start + table.num_rows)] - start
-        if len(here):
-            readable = [field.name for field in table.schema if kind_of(field) not in ("image", "other")]
-            taken.append(without_dictionaries(table.select(readable).take(here)))
-        start += table.num_rows
-        if start > positions[-1]:
-            break
-    return taken

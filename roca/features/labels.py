@@ -2,10 +2,16 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
+
 from roca.errors import InputError, listed
+from roca.features.parts import Part
 from roca.features.profile import ColumnProfile, Profile
+from roca.features.values import as_text, codes_of
 from roca.limits import MAX_CLASSES
 
 MIN_CLASS_ROWS = 3
@@ -87,3 +93,25 @@ def _label_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
     if numeric and len(counts) > 50:
         warnings.append(f"The label's {len(counts):,} numbers are read as classes. If it is a quantity, cut it first.")
     return warnings
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Which rows count, and the class of each. Without a label column, every row counts."""
+
+    label: str | None
+    classes: tuple[str, ...]
+
+    def codes(self, table: pa.Table) -> np.ndarray:
+        return (
+            codes_of(as_text(table, self.label), self.classes)
+            if self.label is not None
+            else np.zeros(table.num_rows, int)
+        )
+
+    def tables(self, part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
+        for table in part.tables():
+            y = self.codes(table)
+            kept = y >= 0
+            if kept.any():
+                yield (table, y) if kept.all() else (table.filter(kept), y[kept])

@@ -1,7 +1,14 @@
 """Join sampled rows from shards whose columns differ in order, type or presence."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
 import pyarrow as pa
 
+from roca.executor import Runner
+from roca.features.labels import Labelling
+from roca.features.parts import Part, without_dictionaries
 from roca.features.profile import Profile
 from roca.features.values import as_text, kind_of, parse_numbers
 from roca.settings import ColumnSettings
@@ -32,3 +39,41 @@ def _vectors(table: pa.Table, name: str) -> pa.Array:
     if name in table.column_names and kind_of(table.field(name)) == "vector":
         return table.column(name).combine_chunks().cast(_VECTORS, safe=False)
     return pa.nulls(table.num_rows, _VECTORS)
+
+
+T = TypeVar("T")
+
+
+def sample_positions(rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    return np.arange(rows) if rows <= size else np.sort(rng.choice(rows, size, replace=False))
+
+
+def take_rows(
+    parts: Sequence[Part], offsets: np.ndarray, labelling: Labelling, positions: np.ndarray, run: Runner
+) -> list[pa.Table]:
+    """The rows at these sorted positions among the rows that count."""
+    return [
+        table for tables in run(_take_from_part, share_out(parts, offsets, positions), labelling) for table in tables
+    ]
+
+
+def share_out(
+    parts: Sequence[T], offsets: Sequence[int] | np.ndarray, positions: np.ndarray
+) -> list[tuple[T, np.ndarray]]:
+    """Each part that holds some of the sorted positions, with those positions counted from its own start."""
+    shares = np.split(positions, np.searchsorted(positions, offsets[1 : len(parts)]))
+    return [(part, share - start) for part, share, start in zip(parts, shares, offsets, strict=False) if len(share)]
+
+
+def _take_from_part(wanted: tuple[Part, np.ndarray], labelling: Labelling) -> list[pa.Table]:
+    part, positions = wanted
+    taken, start = [], 0
+    for table, _ in labelling.tables(part):
+        here = positions[(positions >= start) & (positions < start + table.num_rows)] - start
+        if len(here):
+            readable = [field.name for field in table.schema if kind_of(field) not in ("image", "other")]
+            taken.append(without_dictionaries(table.select(readable).take(here)))
+        start += table.num_rows
+        if start > positions[-1]:
+            break
+    return taken

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from roca.features.dataset import DAMAGED
+from roca.features.summary import DAMAGED
 from roca.result import AuditResult
 from roca.settings import Direction, Frozen, Settings
 from roca.shift.result import Comparison

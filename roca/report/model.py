@@ -9,7 +9,7 @@ from pydantic import Field
 
 from roca import __version__
 from roca.embeddings.settings import EncoderIdentity
-from roca.features.dataset import DataSummary
+from roca.features.summary import DataSummary
 from roca.report.gates import GateResult, Reference
 from roca.result import AuditResult
 from roca.settings import Direction, Frozen, Verdict

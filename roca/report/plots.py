@@ -12,11 +12,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from roca.calibrated.verdict import CalibratedResult
-from roca.paper.slopes import PaperResult
+from roca.checks.calibrated.result import CalibratedResult
+from roca.checks.paper.result import PaperResult
+from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.report.model import VersionSummary
 from roca.report.wording import STATISTIC_NAMES, p_text
-from roca.semi_supervised import SemiSupervisedResult
 
 BLUE, ORANGE, GREY = "#1f66a8", "#c8540a", "#9aa5b1"
 VERDICT_COLOURS = {"anticausal": BLUE, "causal": ORANGE, "inconclusive": GREY, "no_signal": "#444444"}

@@ -13,13 +13,13 @@ from roca.scorecard.cases import Case
 from roca.settings import Frozen
 
 _NUMERICAL_CODE = (
-    "calibrated/*",
+    "blocks/*",
+    "checks/*/*",
     "clustering/*",
     "features/*",
-    "paper/*",
     "simulate/*",
     "in_memory",
-    "semi_supervised",
+    "linear_algebra",
 )
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import scipy
 from scipy import sparse, special
 
-from roca.shift.batches import whitened
 from roca.shift.findings import CAUSE_ALPHA, MECHANISM_ALPHA, MIN_OFFSET, MIN_POINTS, finding, hotelling
+from roca.shift.pooled import whitened
 from roca.shift.result import Finding
 
 _PERMUTATIONS = 200

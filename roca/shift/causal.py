@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 from scipy import special
 
-from roca.clustering.kmeans import squared_norms
-from roca.shift.batches import Pooled, whitened
+from roca.linear_algebra import squared_norms
 from roca.shift.findings import CAUSE_ALPHA, MECHANISM_ALPHA, MIN_OFFSET, MIN_POINTS, finding, hotelling
 from roca.shift.overlap import MIN_ROWS
+from roca.shift.pooled import Pooled, whitened
 from roca.shift.result import Finding
 
 _MAX_WEIGHT = 20

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roca.shift.batches import Pooled
+from roca.shift.pooled import Pooled
 from roca.shift.result import Moved
 
 _SHOWN = 8

@@ -8,11 +8,12 @@ import numpy as np
 from roca.seeding import stream
 from roca.settings import Direction
 from roca.shift import anticausal, causal
-from roca.shift.batches import Batch, Pooled, column_differences, compact, descriptors, pool
+from roca.shift.batch import Batch
 from roca.shift.class_shares import calibrate, counted_shares, estimate_shares, held_out_probabilities
 from roca.shift.columns import categories_only_in, moved_columns
 from roca.shift.findings import MIN_POINTS, name_change
 from roca.shift.overlap import MIN_ROWS, find_overlap
+from roca.shift.pooled import Pooled, column_differences, compact, descriptors, pool
 from roca.shift.result import Change, Comparison, Finding, Moved, Reading
 
 _ADVICE: dict[tuple[Direction, Change], str] = {

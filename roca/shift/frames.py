@@ -7,15 +7,15 @@ from typing import Any, get_args
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roca.calibrated.surrogates import observe
+from roca.checks.calibrated.surrogates import observe
 from roca.errors import InputError
+from roca.executor import Runner, run_here
 from roca.features.dataset import Dataset, Perceptual, understand
 from roca.features.parts import MemoryPart, Part, columns_like, find_column, to_table
 from roca.features.values import as_text
 from roca.in_memory import calibrated_test, column_settings
-from roca.running import Runner, run_here
 from roca.settings import AuditSettings, ColumnSettings, Direction
-from roca.shift.batches import Batch
+from roca.shift.batch import Batch
 from roca.shift.comparison import compare_batches
 from roca.shift.result import Comparison
 

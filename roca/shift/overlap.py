@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from roca.shift.batches import Pooled
+from roca.shift.pooled import Pooled
 
 MIN_ROWS = 30
 

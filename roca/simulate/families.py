@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from roca.calibrated.matching import match_shares
+from roca.checks.calibrated.matching import match_shares
 from roca.errors import InputError
 from roca.seeding import stream
 

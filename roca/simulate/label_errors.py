@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
+from roca.checks.paper.noise import flip_labels
 from roca.errors import InputError
-from roca.paper.noise import flip_labels
 from roca.seeding import stream
 
 ErrorKind = Literal["symmetric", "pair", "instance"]

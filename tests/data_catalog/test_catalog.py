@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from data_catalog.catalog import load_catalog
-from data_catalog.deliveries import check_unchanged, find_arrivals, with_history
-from data_catalog.entry import Entry
-from data_catalog.jobs import default_name, find_job
+from data_catalog.catalog.entry import Entry
+from data_catalog.catalog.file import load_catalog
+from data_catalog.catalog.jobs import default_name, find_job
 from data_catalog.locations import Location
+from data_catalog.sources.files import check_unchanged, find_arrivals, with_history
 from roca.errors import InputError
 from tests.support.data import frame, save
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data_catalog.entry import Entry
-from data_catalog.listing import list_source
+from data_catalog.catalog.entry import Entry
 from data_catalog.locations import Location
-from data_catalog.readers import arrow
-from data_catalog.source import open_source
+from data_catalog.sources.listing import list_source
+from data_catalog.sources.readers import arrow
+from data_catalog.sources.reading import open_source
 from tests.support.data import frame, save
 
 

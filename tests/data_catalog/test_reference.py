@@ -2,11 +2,11 @@
 
 import pytest
 
-from data_catalog.deliveries import newest_delivery
-from data_catalog.entry import Entry
+from data_catalog.catalog.entry import Entry
 from data_catalog.locations import Location
-from data_catalog.publishing import summarise
-from data_catalog.store import Store
+from data_catalog.sources.files import newest_delivery
+from data_catalog.store.history import Store
+from data_catalog.store.publishing import summarise
 from roca.errors import InputError
 from roca.report.gates import Reference
 from tests.support.writer import FIXTURE, publish

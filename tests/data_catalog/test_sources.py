@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_catalog.entry import Entry
-from data_catalog.listing import list_source
+from data_catalog.catalog.entry import Entry
 from data_catalog.locations import Location
-from data_catalog.source import open_source
+from data_catalog.sources.listing import list_source
+from data_catalog.sources.reading import open_source
 from roca.errors import InputError
 from tests.support.data import frame, save
 

@@ -9,10 +9,10 @@ import jsonschema
 import pytest
 
 from data_catalog.locations import Location
-from data_catalog.pruning import prune
-from data_catalog.publishing import refresh_pages
-from data_catalog.secrets import redact
-from data_catalog.store import Store
+from data_catalog.redaction import redact
+from data_catalog.store.history import Store
+from data_catalog.store.pruning import prune
+from data_catalog.store.publishing import refresh_pages
 from roca.errors import InputError
 from roca.report.model import Report
 from tests.support import writer

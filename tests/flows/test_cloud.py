@@ -13,7 +13,7 @@ import httpx
 import pytest
 import yaml
 
-from data_catalog.store import Store
+from data_catalog.store.history import Store
 from tests.support.data import ROOT, frame, nights, save, write_catalog
 from tests.support.services import BIN, running, wait_for
 

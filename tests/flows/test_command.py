@@ -13,10 +13,10 @@ import pandas as pd
 import psutil
 import pytest
 
-from data_catalog import source
-from data_catalog.deliveries import whole_source
-from data_catalog.entry import Entry
+from data_catalog.catalog.entry import Entry
 from data_catalog.locations import Location
+from data_catalog.sources import reading as source
+from data_catalog.sources.files import whole_source
 from flows.cli import running
 from tests.support.data import frame, save
 from tests.support.services import BIN

@@ -9,10 +9,13 @@ from sklearn.metrics import adjusted_rand_score
 
 import roca
 from roca import in_memory
-from roca.clustering.kmeans import fit_in_memory, squared_norms
+from roca.blocks import handles as blocks
+from roca.blocks import plan
+from roca.checks.paper import bootstraps
+from roca.clustering.kmeans import fit_in_memory
 from roca.clustering.lloyd import lloyd_step, nearest
-from roca.paper import blocks, bootstraps
-from roca.running import run_here
+from roca.executor import run_here
+from roca.linear_algebra import squared_norms
 
 
 def blobs(rows, width, k, seed, spread=2.0):
@@ -71,7 +74,7 @@ QUICK = {"bootstraps": 3, "surrogates": 39, "semi_supervised": False, "sample_ro
 def test_shared_passes_over_many_blocks_reach_the_inertia_of_a_full_fit(monkeypatch):
     x, y, _ = blobs(6000, 10, 3, 0, spread=6)
     whole = roca.audit(x, y, **QUICK).paper
-    monkeypatch.setattr(blocks, "MAX_BLOCK_ROWS", 700)
+    monkeypatch.setattr(plan, "MAX_BLOCK_ROWS", 700)
     monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
     streamed = roca.audit(x, y, **QUICK).paper
     assert streamed.inertia == pytest.approx(whole.inertia, rel=0.02)
@@ -80,7 +83,7 @@ def test_shared_passes_over_many_blocks_reach_the_inertia_of_a_full_fit(monkeypa
 
 def test_what_the_caller_receives_in_a_pass_stops_growing_with_the_blocks(monkeypatch):
     x, y, _ = blobs(6000, 10, 3, 0)
-    monkeypatch.setattr(blocks, "MAX_BLOCK_ROWS", 100)
+    monkeypatch.setattr(plan, "MAX_BLOCK_ROWS", 100)
     monkeypatch.setattr(bootstraps, "POOL_ROWS", 40)
     one_by_one, tasks = roca.audit(x, y, **QUICK).paper, []
 
@@ -96,7 +99,7 @@ def test_what_the_caller_receives_in_a_pass_stops_growing_with_the_blocks(monkey
 
 def test_blocks_that_do_not_fit_in_memory_are_read_again_with_the_same_result(monkeypatch):
     x, y, _ = blobs(3000, 10, 3, 0)
-    monkeypatch.setattr(blocks, "MAX_BLOCK_ROWS", 500)
+    monkeypatch.setattr(plan, "MAX_BLOCK_ROWS", 500)
     monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
     all_kept, kept = roca.audit(x, y, **QUICK).paper, []
     monkeypatch.setattr(in_memory, "Keeping", lambda run, _: blocks.Keeping(run, 70_000))
@@ -127,7 +130,7 @@ def test_dask_ml_is_an_engine_that_agrees():
 
 
 def test_very_wide_features_are_clustered_on_principal_components():
-    x, y, _ = blobs(120, blocks.WIDEST + 1, 2, 0, spread=1)
+    x, y, _ = blobs(120, plan.WIDEST + 1, 2, 0, spread=1)
     assert roca.audit(x, y, **QUICK).paper.agreement == 1
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from roca.features.dataset import DAMAGED, LeftOut
+from roca.features.summary import DAMAGED, LeftOut
 from roca.report.gates import Gates, Reference, check_age, check_delivery
 from roca.shift.result import Comparison, Finding, Reading
 from tests.support.writer import FIXTURE

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from roca.paper.bootstraps import pseudo_labels
-from roca.paper.noise import flip_labels, flip_rates, inject_by_counts, inject_by_row
+from roca.checks.paper.bootstraps import pseudo_labels
+from roca.checks.paper.noise import flip_labels, flip_rates, inject_by_counts, inject_by_row
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -9,9 +9,9 @@ from scipy import stats
 
 import roca
 from roca import simulate
-from roca.calibrated import geometry
-from roca.calibrated.matching import match_shares
-from roca.calibrated.statistics import Labels
+from roca.checks.calibrated import geometry
+from roca.checks.calibrated.matching import match_shares
+from roca.checks.calibrated.statistics import Labels
 from roca.scorecard.cases import SPOILERS
 from tests.support.data import real_set
 

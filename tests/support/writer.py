@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from data_catalog.locations import Location
-from data_catalog.store import Draft, Store
+from data_catalog.store.history import Draft, Store
 
 FIXTURE = Store(Location.of(str(Path(__file__).parents[1] / "fixtures/store-format-1"))).dataset("orders")
 

@@ -6,9 +6,9 @@ import pytest
 
 import roca as library
 from data_catalog.locations import Location
-from data_catalog.staging import stage_part
+from data_catalog.store.staging import stage_part
+from roca.checks.paper import bootstraps
 from roca.errors import InputError
-from roca.paper import bootstraps
 from tasks import cluster, local_cluster
 from tests.support.data import frame, save
 from tests.support.services import dask_cluster, free_port, wait_for

@@ -1,0 +1,1 @@
+"""The catalog: the YAML file, its entries and their secrets."""

@@ -1,0 +1,1 @@
+"""One folder per check. docs/architecture.md shows how to add one."""
