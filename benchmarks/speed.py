@@ -25,7 +25,7 @@ import roca
 from benchmarks.baseline import plain_roca, shard, write_shards
 from roca.clustering.kmeans import fit_in_memory
 from roca.executor import threads
-from roca.features.dataset import understand
+from roca.features.dataset import read_dataset
 from roca.features.parts import MemoryPart
 from roca.in_memory import labelled_table, paper_test
 from roca.settings import AuditSettings, ColumnSettings
@@ -84,7 +84,7 @@ def million(folder: Path) -> None:
 
     def tuned() -> Any:
         table, label = labelled_table(x, y)
-        return paper_test(understand([MemoryPart(table)], label, ColumnSettings(), AuditSettings()), AuditSettings())
+        return paper_test(read_dataset([MemoryPart(table)], label, ColumnSettings(), AuditSettings()), AuditSettings())
 
     seconds, _, result = timed(tuned)
     print(f"1M × 128: baseline {baseline:.0f} s; the paper's test {seconds:.1f} s, {baseline / seconds:.1f}× faster")

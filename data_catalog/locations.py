@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from data_catalog.redaction import USER_INFO, redact, scrub
+from data_catalog.redaction import USER_INFO, redact, remove_secrets
 from roca.errors import InputError
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "abfss": "azure", "az": "azure"}
@@ -98,7 +98,9 @@ class Location:
             source = type(error).__module__.partition(".")[0]
             if not isinstance(error, OSError) and source not in ("botocore", "aiohttp", "gcsfs", "google", "azure"):
                 raise
-            reason = " ".join(scrub(getattr(error, "strerror", None) or str(error), self.url, self.options).split())
+            reason = " ".join(
+                remove_secrets(getattr(error, "strerror", None) or str(error), self.url, self.options).split()
+            )
             if isinstance(error, FileNotFoundError):
                 reason = "the bucket does not exist" if "bucket" in reason.lower() else "it does not exist"
             message = f"Cannot {doing} {self}: {reason or type(error).__name__}"

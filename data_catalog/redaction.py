@@ -19,7 +19,7 @@ def redact(url: str) -> str:
     return USER_INFO.sub(lambda found: found[0] if url.startswith("abfs") and not found[2] else "", url, count=1)
 
 
-def scrub(text: str, url: str, options: Mapping[str, Any]) -> str:
+def remove_secrets(text: str, url: str, options: Mapping[str, Any]) -> str:
     """A library's message, without any secret of this URL or its storage options."""
     secrets = list(_strings(options))
     if user := USER_INFO.search(url):

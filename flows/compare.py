@@ -30,9 +30,9 @@ def compare_flow(
     with holding_cluster(scheduler or old_job.catalog.scheduler) as starting:
         work = Workspace(starting.result(), open_store(store, old_job.catalog, read_block), old_job.entry)
         arrived = open_shards(work, unwalked(whole_source(new_job.source(read_block))), needs_label=False)
-        if arrived.perceptual:
+        if arrived.media:
             check_store(work)
         dataset, _ = read_delivery(work, whole_source(old_job.source(read_block)))
-        if arrived.perceptual:
+        if arrived.media:
             arrived = embed(work, unwalked(arrived)).source
         return compare_sources(work, unwalked(dataset), unwalked(arrived), old_job.entry.compare.direction)

@@ -36,7 +36,7 @@ def read_delivery(work: Workspace, delivery: Delivery) -> tuple[Dataset, Embeddi
     source = open_shards(work, unwalked(delivery))
     # Before any embedding too, so that a fault in the labels does not wait for it.
     dataset = understand_columns(work, unwalked(source))
-    if not source.perceptual:
+    if not source.media:
         return dataset, None
     embedded = embed(work, unwalked(source))
     return understand_columns(work, unwalked(embedded.source)), embedded.embedding

@@ -11,7 +11,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from data_catalog.catalog.file import Catalog
 from data_catalog.catalog.jobs import DEFAULT_STORE
-from data_catalog.catalog.secrets import unlogged
+from data_catalog.catalog.secrets import hide_in_environment
 from flows.audit import audit_flow
 from tasks.base import say
 
@@ -23,7 +23,7 @@ def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str
     folder = store or catalog.store or os.environ.get("ROCA_STORE") or DEFAULT_STORE
     if "://" not in folder and not folder.startswith("${") and folder != catalog.store:
         store = os.path.abspath(os.path.expanduser(folder))
-    store = unlogged(store)
+    store = hide_in_environment(store)
     deployments = []
     for name, entry in catalog.datasets.items():
         schedule = entry.schedule

@@ -14,10 +14,10 @@ def suggest(wanted: str, known: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in names}
     if nearest := difflib.get_close_matches(wanted.lower(), by_lower, n=1):
         return f"Did you mean {by_lower[nearest[0]]!r}?"
-    return f"There are: {listed(names)}." if names else "There are none."
+    return f"There are: {quote_names(names)}." if names else "There are none."
 
 
-def listed(names: Iterable[str], most: int = 8) -> str:
+def quote_names(names: Iterable[str], most: int = 8) -> str:
     quoted = [repr(name) for name in names]
     more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more

@@ -13,22 +13,22 @@ T = TypeVar("T")
 _MAX_THREADS = 8
 
 
-class Runner(Protocol):
+class Map(Protocol):
     def __call__(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
         """Yield `function(item, *shared)` for each item, in order, so that sums never depend on timing."""
 
 
-def run_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+def map_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
     return (function(item, *shared) for item in items)
 
 
-def in_runs(items: Sequence[T], length: int) -> list[Sequence[T]]:
+def batched(items: Sequence[T], length: int) -> list[Sequence[T]]:
     """Consecutive items, grouped into pieces of work."""
     return [items[first : first + length] for first in range(0, len(items), length)]
 
 
 @contextlib.contextmanager
-def threads() -> Iterator[Runner]:
+def threads() -> Iterator[Map]:
     """One thread per core. Much of a step lies outside BLAS, so this gains more than BLAS's own threads do."""
     limits = ThreadpoolController().select(user_api="blas")
     # The BLAS limit says how many cores this process was given, as on a Dask worker.

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from roca.blocks.handles import Keeping, assemble, forget_blocks
 from roca.blocks.plan import plan_blocks
-from roca.checks.calibrated.evidence import weigh
+from roca.checks.calibrated.evidence import gather_evidence
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.calibrated.surrogates import Observed, observe, surrogate_traces
 from roca.checks.calibrated.verdict import NO_SURROGATES, conclude, surrogates_wanted
@@ -20,8 +20,8 @@ from roca.checks.paper.slopes import measure, t_test
 from roca.checks.unlabelled.trial import check_unlabelled_data
 from roca.errors import InputError
 from roca.executor import threads
-from roca.features.dataset import Dataset, understand
-from roca.features.parts import MemoryPart, spelled, to_column, to_table
+from roca.features.dataset import Dataset, read_dataset
+from roca.features.parts import MemoryPart, to_column, to_table, value_text
 from roca.result import AuditResult, combine
 from roca.settings import AuditSettings, ColumnSettings
 
@@ -44,7 +44,7 @@ def audit(
     """
     test = AuditSettings.checked(seed=seed, **settings)
     table, label = labelled_table(X, y)
-    dataset = understand([MemoryPart(table)], label, column_settings(roles, missing_labels, missing_values), test)
+    dataset = read_dataset([MemoryPart(table)], label, column_settings(roles, missing_labels, missing_values), test)
     paper = paper_test(dataset, test)
     observed = observe(dataset.sample, dataset.labelling, dataset.encoder, test.seed)
     gain = check_unlabelled_data(observed, test)
@@ -57,7 +57,7 @@ def column_settings(
     roles: Mapping[str, str] | None, missing_labels: Sequence[object], missing_values: Sequence[object]
 ) -> ColumnSettings:
     def texts(values: Sequence[object]) -> list[str]:
-        return [spelled(value) for value in ([values] if np.isscalar(values) else values)]
+        return [value_text(value) for value in ([values] if np.isscalar(values) else values)]
 
     named = {str(name): role for name, role in (roles or {}).items()}
     return ColumnSettings.checked(
@@ -96,7 +96,7 @@ def paper_test(dataset: Dataset, settings: AuditSettings) -> PaperResult:
 
 
 def calibrated_test(observed: Observed, settings: AuditSettings) -> CalibratedResult:
-    evidence, null = weigh(observed), NO_SURROGATES
+    evidence, null = gather_evidence(observed), NO_SURROGATES
     while numbers := surrogates_wanted(evidence, null, settings):
         null = np.vstack([null, surrogate_traces(observed, numbers, settings.seed)])
     return conclude(evidence, null, settings)

@@ -37,7 +37,7 @@ def room_for_blocks(memory_limit: int | None, threads: int) -> float:
 
 
 class Cluster:
-    """Also a `Runner`."""
+    """Also a `Map`."""
 
     def __init__(self, client: Client) -> None:
         self.client, self._turns = client, itertools.count()

@@ -51,7 +51,7 @@ def compare_with_reference(
 @step
 def compare_sources(work: Workspace, reference: Dataset, new: Source, direction: Direction | None) -> Comparison:
     entry, cluster = work.entry, work.cluster
-    batch = new_batch(new.parts, new.label, entry.columns, entry.test, cluster, new.perceptual)
+    batch = new_batch(new.parts, new.label, entry.columns, entry.test, cluster, new.media)
     if direction is None:
         say("Auditing the reference for its direction")
         direction = cluster.submit(audited_direction, reference, entry.test).result()

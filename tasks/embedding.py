@@ -41,18 +41,18 @@ class _Meter:
 
 @step
 def embed(work: Workspace, source: Source) -> EmbeddedSource:
-    assert source.perceptual
-    cluster, settings, noun = work.cluster, work.entry.embedding, f"{source.perceptual.role}s"
+    assert source.media
+    cluster, settings, noun = work.cluster, work.entry.embedding, f"{source.media.role}s"
     on_gpu = settings.device != "cpu" and bool(cluster.gpu_workers)
     # A task whose resource no worker has would wait for ever.
     if settings.device == "cuda" and not on_gpu:
         raise InputError("--device cuda needs a Dask worker with a GPU and `--resources GPU=1`, and there is none.")
-    identity = cluster.submit(identify, source.perceptual.role, settings).result()
+    identity = cluster.submit(identify, source.media.role, settings).result()
     where = "on the GPU" if on_gpu else "on the CPU" if settings.device == "cpu" else "(no worker has a GPU resource)"
     say(f"Embedding {noun} with {identity.model} {where}")
 
-    rows = sum(cluster(count_rows, source.parts, source.perceptual.column))
-    job, topic = EmbeddingJob(source.perceptual, identity, settings, work.store.embeddings), f"roca-{uuid.uuid4().hex}"
+    rows = sum(cluster(count_rows, source.parts, source.media.column))
+    job, topic = EmbeddingJob(source.media, identity, settings, work.store.embeddings), f"roca-{uuid.uuid4().hex}"
     stripes = -(-len(cluster.gpu_workers if on_gpu else cluster.workers) // len(source.parts))
     shares = [(part, stripe, stripes) for part in source.parts for stripe in range(stripes)]
     cluster.client.subscribe_topic(topic, _Meter(rows, noun))

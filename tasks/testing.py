@@ -4,7 +4,7 @@ import numpy as np
 from distributed import Future
 
 from roca.blocks.handles import BlockHandle
-from roca.checks.calibrated.evidence import Evidence, weigh
+from roca.checks.calibrated.evidence import Evidence, gather_evidence
 from roca.checks.calibrated.surrogates import observe, surrogate_traces
 from roca.checks.paper.bootstraps import Bootstraps, cluster_bootstraps
 from roca.checks.paper.slopes import Measurement, measure
@@ -33,7 +33,7 @@ def inject_noise(work: Workspace, replicate: int, agreement: np.ndarray, classes
 def observe_sample(work: Workspace, dataset: Dataset) -> tuple[Future, Evidence]:
     """The sample's geometry stays on the cluster. Only a handle to it comes back."""
     observed = work.cluster.submit(observe, dataset.sample, dataset.labelling, dataset.encoder, work.entry.test.seed)
-    return observed, work.cluster.submit(weigh, after=observed).result()
+    return observed, work.cluster.submit(gather_evidence, after=observed).result()
 
 
 @step

@@ -67,6 +67,6 @@ def default_name(source: str) -> str:
     if not os.path.exists(path) and re.search(r"[*?]", path):
         path = re.split(r"[*?]", path)[0].rpartition("/")[0]
     name = re.split(r"[/\\]", path.rstrip("/"))[-1]
-    if format_of(name, loosely=True):
+    if format_of(name, ambiguous_too=True):
         name = re.sub(r"(\.(snappy|zstd))?\.\w+(\.(gz|bz2|xz))?$", "", name)
     return re.sub(r"[^\w.-]+", "-", name)[:100].strip("-_.") or "data"

@@ -37,7 +37,7 @@ def expand(value: Any, read_block: ReadBlock | None = None) -> Any:
     return secret(whole) if whole else _REFERENCE.sub(lambda found: str(secret(found)), value)
 
 
-def unlogged(url: Any) -> Any:
+def hide_in_environment(url: Any) -> Any:
     """Prefect stores a flow's parameters, so a URL with a secret is passed by way of the environment."""
     if url is None or redact(url) == url or "${block:" in url:
         return url

@@ -10,8 +10,8 @@ from data_catalog.catalog.entry import Entry
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
 from data_catalog.sources.parts import StoredPart, format_of
-from roca.errors import InputError, listed
-from roca.features.dataset import Perceptual
+from roca.errors import InputError, quote_names
+from roca.features.dataset import MediaColumn
 from roca.features.parts import find_column
 from roca.features.values import as_text, kind_of
 
@@ -24,20 +24,20 @@ class Content:
     value: bytes | str | None
 
 
-def find_perceptual(part: StoredPart, table: pa.Table, label: str | None, entry: Entry) -> Perceptual | None:
+def find_media_column(part: StoredPart, table: pa.Table, label: str | None, entry: Entry) -> MediaColumn | None:
     if entry.image or entry.text:
         column = find_column(entry.image or str(entry.text), table.column_names)
         if column == label:
             raise InputError(f"Column {column!r} is the label, so it cannot also be the features.")
         if kind_of(table.field(column)) not in ("text", "untyped", "empty", *(("image",) if entry.image else ())):
             raise InputError(f"Column {column!r} holds no {'images or paths' if entry.image else 'text'}.")
-        return Perceptual(column, "image" if entry.image else "text")
+        return MediaColumn(column, "image" if entry.image else "text")
     open_columns = [name for name in table.column_names if name != label and name not in entry.columns.roles]
     images = [name for name in open_columns if _holds_images(table, name)]
     images = images or [name for name in open_columns if _points_to_images(part, table, name)]
     if len(images) > 1:
-        raise InputError(f"The columns {listed(images)} all hold images. Choose one with --image.")
-    return Perceptual(images[0], "image") if images else None
+        raise InputError(f"The columns {quote_names(images)} all hold images. Choose one with --image.")
+    return MediaColumn(images[0], "image") if images else None
 
 
 def _holds_images(table: pa.Table, name: str) -> bool:
@@ -71,15 +71,15 @@ def _locate(folder: Location, path: str) -> Location | None:
     return folder.at(posixpath.normpath(posixpath.join(folder.path, path.replace("\\", "/"))))
 
 
-def contents(part: StoredPart, table: pa.Table, perceptual: Perceptual, first_row: int = 0) -> Iterator[Content]:
+def contents(part: StoredPart, table: pa.Table, media: MediaColumn, first_row: int = 0) -> Iterator[Content]:
     """Each row's image bytes or text, with a name by which a user can find it."""
-    is_stored = perceptual.column in table.column_names and kind_of(table.field(perceptual.column)) == "image"
-    for row, cell in enumerate(table.column(perceptual.column) if is_stored else as_text(table, perceptual.column)):
+    is_stored = media.column in table.column_names and kind_of(table.field(media.column)) == "image"
+    for row, cell in enumerate(table.column(media.column) if is_stored else as_text(table, media.column)):
         name, value = f"{part.name}, row {first_row + row + 1}", cell.as_py()
         if isinstance(value, dict):
             name += f" ({redact(value['path'])})" if value.get("path") else ""
             value = value["bytes"] or value.get("path")
-        if perceptual.role == "image" and isinstance(value, str):
+        if media.role == "image" and isinstance(value, str):
             place = _locate(part.folder, value)
             name, value = redact(value), place.read_if_present() if place else None
         yield Content(name, value)

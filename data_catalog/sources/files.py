@@ -13,7 +13,7 @@ from data_catalog.sources.listing import Listing, Shard, list_source
 from data_catalog.sources.parts import format_of
 from data_catalog.sources.reading import data_shards
 from data_catalog.store.history import History
-from roca.errors import InputError, listed
+from roca.errors import InputError, quote_names
 from roca.features.labels import natural_order
 from roca.report.model import VersionSummary
 from roca.settings import Frozen
@@ -108,7 +108,7 @@ def check_unchanged(source: Location, entry: Entry, delivery: Delivery) -> None:
     now = [shard for shard in now if shard.name.rpartition("/")[2] != entry.delivery.marker]
     if changed := sorted({name for name, _ in _stamps(now).items() ^ delivery.manifest.files.items()}):
         raise InputError(
-            f"{listed(changed)} changed during the audit, so nothing was published. "
+            f"{quote_names(changed)} changed during the audit, so nothing was published. "
             "Run it again when the delivery is complete, or require a marker file in the catalog."
         )
 
@@ -120,7 +120,7 @@ def _complete_groups(listing: Listing, settings: DeliverySettings) -> tuple[dict
         if shard.name.rpartition("/")[2] != settings.marker:
             groups[_partition(shard, settings) if settings.kind == "partition" else ""].append(shard)
     if settings.kind == "partition" and (loose := data_shards(groups.pop("", []))):
-        raise InputError(f"{listed(s.name for s in loose)} lies in no partition's folder, {settings.depth} deep.")
+        raise InputError(f"{quote_names(s.name for s in loose)} lies in no partition's folder, {settings.depth} deep.")
     complete, waiting = {}, []
     for name, shards in groups.items():
         ready = shards

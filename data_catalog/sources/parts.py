@@ -42,13 +42,13 @@ _DAMAGE = (pa.ArrowException, EOFError, csv.Error, tarfile.TarError, zipfile.Bad
 _IMAGES_PER_PART = 1024
 
 
-class BadShard(InputError):
+class DamagedShard(InputError):
     """A shard is damaged, as opposed to being read with the wrong settings."""
 
 
-def format_of(name: str, loosely: bool = False) -> str | None:
+def format_of(name: str, ambiguous_too: bool = False) -> str | None:
     suffix = _COMPRESSED.sub("", name).rpartition(".")[2].lower()
-    return _FORMATS.get(suffix) or (_LOOSE_FORMATS.get(suffix) if loosely else None)
+    return _FORMATS.get(suffix) or (_LOOSE_FORMATS.get(suffix) if ambiguous_too else None)
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,8 @@ class FilePart:
                     raise
                 raise self._damaged(" ".join(str(error).split())[:200]) from None
 
-    def _damaged(self, reason: str) -> BadShard:
-        return BadShard(
+    def _damaged(self, reason: str) -> DamagedShard:
+        return DamagedShard(
             f"{self.name} is damaged or incomplete ({reason.rstrip('.')}). --skip-bad-shards leaves it out."
         )
 

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from data_catalog.catalog.entry import Entry
 from data_catalog.locations import Location
-from data_catalog.sources.contents import find_perceptual
+from data_catalog.sources.contents import find_media_column
 from data_catalog.sources.listing import Shard, list_source
-from data_catalog.sources.parts import BadShard, FilePart, StoredPart, format_of, image_folder_parts
+from data_catalog.sources.parts import DamagedShard, FilePart, StoredPart, format_of, image_folder_parts
 from roca.checks.paper.bootstraps import cluster_count
-from roca.errors import InputError, listed
-from roca.executor import Runner, run_here
-from roca.features.dataset import Dataset, Perceptual, understand
+from roca.errors import InputError, quote_names
+from roca.executor import Map, map_here
+from roca.features.dataset import Dataset, MediaColumn, read_dataset
 from roca.features.labels import find_classes, has_too_many_classes
 from roca.features.parts import MemoryPart, check_column_names, columns_like, find_column
 from roca.features.profile import Profile, profile_part
@@ -34,12 +34,12 @@ class Source:
     # Stored parts or, once images or text are embedded, parts that give their vectors.
     parts: Sequence[Any]
     label: str | None
-    perceptual: Perceptual | None
+    media: MediaColumn | None
     skipped: dict[str, str]
     unreadable: int = 0
 
-    def understand(self, entry: Entry, run: Runner = run_here) -> Dataset:
-        dataset = understand(self.parts, self.label, entry.columns, entry.test, run, self.perceptual)
+    def understand(self, entry: Entry, run: Map = map_here) -> Dataset:
+        dataset = read_dataset(self.parts, self.label, entry.columns, entry.test, run, self.media)
         rows = dataset.summary.left_out.rows | ({"could not be embedded": self.unreadable} if self.unreadable else {})
         left_out = dataset.summary.left_out.model_copy(update={"files": self.skipped, "rows": rows})
         return replace(dataset, summary=dataset.summary.model_copy(update={"left_out": left_out}))
@@ -47,19 +47,19 @@ class Source:
 
 def data_shards(shards: Sequence[Shard]) -> dict[Shard, str]:
     """The shards that hold rows, with their formats. Beside a table, images are what its paths point to."""
-    for loosely in (False, True):
-        formats = {shard: format_of(shard.name, loosely) for shard in shards}
+    for ambiguous_too in (False, True):
+        formats = {shard: format_of(shard.name, ambiguous_too) for shard in shards}
         if known := {shard: kind for shard, kind in formats.items() if kind}:
             return {shard: kind for shard, kind in known.items() if kind != "image"} or known
     return {}
 
 
 def open_source(
-    root: Location, shards: Sequence[Shard], entry: Entry, run: Runner = run_here, needs_label: bool = True
+    root: Location, shards: Sequence[Shard], entry: Entry, run: Map = map_here, needs_label: bool = True
 ) -> Source:
     formats = data_shards(shards)
     if not formats:
-        found = f"It holds {listed(shard.name for shard in shards)}." if shards else "Nothing matches."
+        found = f"It holds {quote_names(shard.name for shard in shards)}." if shards else "Nothing matches."
         raise InputError(f"No Parquet, CSV, JSON Lines, Arrow, xlsx, tar or image files in {root}. {found}")
     others = [shard.name for shard in shards if shard not in formats and format_of(shard.name) != "image"]
     skipped = dict.fromkeys(others[:100], "not a data format")
@@ -79,7 +79,7 @@ def open_source(
     label = None
     if needs_label or columns_like(entry.label, table.column_names):
         label = find_column(entry.label, table.column_names)
-    return Source(parts, label, find_perceptual(first, table, label, entry), skipped)
+    return Source(parts, label, find_media_column(first, table, label, entry), skipped)
 
 
 def _split(file: FilePart) -> list[FilePart]:
@@ -89,7 +89,7 @@ def _split(file: FilePart) -> list[FilePart]:
             for _ in file.tables():
                 pass
         return file.split()
-    except BadShard:
+    except DamagedShard:
         if not file.settings.skip_bad_shards:
             raise
         return []
@@ -104,7 +104,7 @@ def _first_rows(parts: Sequence[StoredPart]) -> tuple[StoredPart, pa.Table]:
     raise InputError("The data has no rows.")
 
 
-def check_early(root: Location, shards: Sequence[Shard], entry: Entry) -> Perceptual | None:
+def check_early(root: Location, shards: Sequence[Shard], entry: Entry) -> MediaColumn | None:
     """Raise the errors that can be known cheaply, before any server starts."""
     formats = data_shards(shards)
     size = sum(shard.size for shard in formats)
@@ -125,7 +125,7 @@ def check_early(root: Location, shards: Sequence[Shard], entry: Entry) -> Percep
     else:
         source = open_source(root, list(formats)[:8], entry)
         _check_first_rows(source, entry)
-    return source.perceptual
+    return source.media
 
 
 def _check_first_rows(source: Source, entry: Entry) -> None:
@@ -151,5 +151,7 @@ def sample_numbers(source: Location, entry: Entry, wanted: Sequence[str]) -> lis
     present = _first_rows(parts)[1].column_names
     names = [find_column(name, present) for name in wanted]
     roles = {name: "numeric" if name in names else "ignored" for name in present}
-    sample = understand(parts, None, entry.columns.model_copy(update={"roles": roles}), entry.test, lenient=True).sample
+    sample = read_dataset(
+        parts, None, entry.columns.model_copy(update={"roles": roles}), entry.test, lenient=True
+    ).sample
     return [parse_numbers(sample, name)[0] for name in names]

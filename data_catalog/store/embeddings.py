@@ -19,7 +19,7 @@ from data_catalog.sources.contents import Content, contents
 from data_catalog.sources.parts import StoredPart
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
 from roca.errors import InputError
-from roca.features.dataset import Perceptual
+from roca.features.dataset import MediaColumn
 from roca.features.values import CONTENT_DIGEST
 
 CHUNK_ROWS = 256
@@ -30,7 +30,7 @@ _NAMED_PROBLEMS = 100
 
 @dataclass(frozen=True)
 class EmbeddingJob:
-    perceptual: Perceptual
+    media: MediaColumn
     identity: EncoderIdentity
     settings: EmbeddingSettings
     cache: Location
@@ -79,7 +79,7 @@ def embed_part(share: tuple[StoredPart, int, int], job: EmbeddingJob, progress: 
     waiting: deque[tuple[str, list[str]]] = deque()
 
     def uncached() -> Iterator[bytes | str | None]:
-        for number, chunk in _chunks(part, job.perceptual, stripe, stripes):
+        for number, chunk in _chunks(part, job.media, stripe, stripes):
             digest = done.chunks[number] = _digest(chunk)
             names = [content.name for content in chunk]
             if (stored := job.chunk_file(digest).read_if_present()) is None:
@@ -112,7 +112,7 @@ def _embed_lazily(values: Iterator[bytes | str | None], job: EmbeddingJob) -> It
         yield from embed_all(encoder, chain([first], values), job.settings.batch_size)
 
 
-def _chunks(part: StoredPart, perceptual: Perceptual, stripe: int, stripes: int) -> Iterator[tuple[int, list[Content]]]:
+def _chunks(part: StoredPart, media: MediaColumn, stripe: int, stripes: int) -> Iterator[tuple[int, list[Content]]]:
     row = 0
     chunk: list[Content] = []
     for table in part.tables():
@@ -120,7 +120,7 @@ def _chunks(part: StoredPart, perceptual: Perceptual, stripe: int, stripes: int)
             number, used = divmod(row, CHUNK_ROWS)
             piece, table = table[: CHUNK_ROWS - used], table[min(table.num_rows, CHUNK_ROWS - used) :]
             if number % stripes == stripe:
-                chunk += contents(part, piece, perceptual, row)
+                chunk += contents(part, piece, media, row)
             row += piece.num_rows
             if len(chunk) == CHUNK_ROWS:
                 yield number, chunk
@@ -166,7 +166,7 @@ class EmbeddedPart:
         return self.part.name
 
     def tables(self) -> Iterator[pa.Table]:
-        column, content = self.job.perceptual.column, hashlib.sha256("".join(self.chunks).encode()).hexdigest()
+        column, content = self.job.media.column, hashlib.sha256("".join(self.chunks).encode()).hexdigest()
         for table, vectors in self.beside_vectors(replace(self.part, unneeded=(column,))):
             others = table.select([name for name in table.column_names if name != column])
             # The fingerprint follows the content, and not an encoder's last digits.

@@ -7,10 +7,10 @@ import numpy as np
 
 from data_catalog.sources.contents import contents
 from data_catalog.store.embeddings import EmbeddedPart
-from roca.executor import Runner
+from roca.executor import Map
 from roca.features.dataset import Dataset
 from roca.features.labels import Labelling
-from roca.features.sample import share_out
+from roca.features.sample import split_positions
 from roca.report.model import Example
 from roca.seeding import stream
 
@@ -20,12 +20,12 @@ _EXCERPT = 160
 
 
 def gather_examples(
-    dataset: Dataset, sample_clusters: np.ndarray, shown: Sequence[int], seed: int, run: Runner
+    dataset: Dataset, sample_clusters: np.ndarray, shown: Sequence[int], seed: int, run: Map
 ) -> dict[int, list[Example]]:
     """Drawn at random within each cluster: its most typical members would flatter it."""
     order = stream(seed, "examples").permutation(len(sample_clusters))
     chosen = np.sort(np.concatenate([order[sample_clusters[order] == c][:_PER_CLUSTER] for c in shown[:_CLUSTERS]]))
-    wanted = share_out(dataset.parts, dataset.offsets, dataset.sample_positions[chosen])
+    wanted = split_positions(dataset.parts, dataset.offsets, dataset.sample_positions[chosen])
     found = [example for examples in run(_from_part, wanted, dataset.labelling) for example in examples]
     return {
         cluster: [example for example, row in zip(found, chosen, strict=True) if sample_clusters[row] == cluster]
@@ -40,7 +40,7 @@ def _from_part(wanted: tuple[EmbeddedPart, np.ndarray], labelling: Labelling) ->
         y = labelling.codes(table)
         counting = np.flatnonzero((y >= 0) & vectors.is_valid().to_numpy(zero_copy_only=False))
         rows = counting[positions[(positions >= start) & (positions < start + len(counting))] - start]
-        for row, content in zip(rows, contents(embedded.part, table.take(rows), embedded.job.perceptual), strict=True):
+        for row, content in zip(rows, contents(embedded.part, table.take(rows), embedded.job.media), strict=True):
             label = labelling.classes[y[row]]
             if isinstance(content.value, str):
                 cut = content.value[:_EXCERPT] + ("…" if len(content.value) > _EXCERPT else "")

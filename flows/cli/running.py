@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from data_catalog.catalog.secrets import unlogged
+from data_catalog.catalog.secrets import hide_in_environment
 from flows.cli import terminal
 from flows.cli.options import (
     CatalogFile,
@@ -80,7 +80,11 @@ def audit(
         from flows.audit import audit_flow
 
         (outcome,) = _outcomes(
-            lambda: [audit_flow(unlogged(source), catalog, name, unlogged(store), scheduler, keys, force)]
+            lambda: [
+                audit_flow(
+                    hide_in_environment(source), catalog, name, hide_in_environment(store), scheduler, keys, force
+                )
+            ]
         )
     if as_json and (outcome.published or not outcome.error):
         terminal.print_json(outcome.report or {"version": None, "verdict": None, "gates": outcome.failed_gates})
@@ -102,7 +106,7 @@ def audit_all(
     with session(scheduler or loaded.scheduler, has_work=True):
         from flows.audit import catalog_flow
 
-        outcomes = _outcomes(lambda: catalog_flow(path, unlogged(store), scheduler, force))
+        outcomes = _outcomes(lambda: catalog_flow(path, hide_in_environment(store), scheduler, force))
     if as_json:
         terminal.print_json(
             {o.name: {"exit_code": _exit_code(o), "problem": o.problem, "report": o.report} for o in outcomes}
@@ -121,7 +125,7 @@ def demo(*, store: StoreUrl = None, as_json: Json = False, verbose: Verbose = Fa
     with session(None, has_work=True):
         from flows.audit import audit_flow
 
-        keys, target = {"label": "label"}, unlogged(store)
+        keys, target = {"label": "label"}, hide_in_environment(store)
         outcomes = _outcomes(lambda: [audit_flow(source, store=target, overrides=keys) for source in sources])
     if as_json:
         terminal.print_json({outcome.name: outcome.report for outcome in outcomes})
@@ -173,7 +177,14 @@ def compare(
     with session(scheduler or job.catalog.scheduler, has_work=True):
         from flows.compare import compare_flow
 
-        comparison = compare_flow(unlogged(reference), unlogged(new), keys, catalog, unlogged(store), scheduler)
+        comparison = compare_flow(
+            hide_in_environment(reference),
+            hide_in_environment(new),
+            keys,
+            catalog,
+            hide_in_environment(store),
+            scheduler,
+        )
     (terminal.print_json if as_json else terminal.print_comparison)(comparison)
 
 
@@ -224,7 +235,7 @@ def scorecard(
     with session(scheduler, has_work=True):
         from flows.scorecard import scorecard_flow
 
-        counts = scorecard_flow(unlogged(folder), unlogged(out), quick, baselines, scheduler)
+        counts = scorecard_flow(hide_in_environment(folder), hide_in_environment(out), quick, baselines, scheduler)
     if as_json:
         terminal.print_json(counts)
         return
@@ -283,9 +294,9 @@ def _check_early(job: "Job", store_url: str | None, scheduler: str | None, force
         pending = find_arrivals(source, job.entry, last_manifest(history), force or not job.is_entry).pending
         history.reference(job.entry.compare.reference)
         if len(pending) == 1:
-            perceptual = check_early(pending[0].root, pending[0].shards, job.entry)
-            if perceptual and not job.catalog.scheduler and not scheduler:
-                require_extra(f"Auditing {perceptual.role} data")
+            media = check_early(pending[0].root, pending[0].shards, job.entry)
+            if media and not job.catalog.scheduler and not scheduler:
+                require_extra(f"Auditing {media.role} data")
         if pending:
             store.probe()
     except (NeedsBlocks, OSError):

@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 
 from roca.clustering.lloyd import Step, lloyd_step, nearest
-from roca.executor import Runner, run_here
+from roca.executor import Map, map_here
 from roca.linear_algebra import squared_norms
 
 # As in scikit-learn: stop when the centres' squared shift falls under this share of the mean column variance.
@@ -69,7 +69,7 @@ def converge(
 
 
 def fit_in_memory(
-    x: np.ndarray, weights: np.ndarray, start: np.ndarray, *, min_gain: float = 0.0, run: Runner = run_here
+    x: np.ndarray, weights: np.ndarray, start: np.ndarray, *, min_gain: float = 0.0, run: Map = map_here
 ) -> Fit:
     norms, slices = squared_norms(x), [slice(first, first + _SLICE_ROWS) for first in range(0, len(x), _SLICE_ROWS)]
 

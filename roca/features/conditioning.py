@@ -6,7 +6,7 @@ _FENCE = 4.0
 _LOG_OFFSETS = (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
 
 
-def tame(values: np.ndarray) -> np.ndarray:
+def robust_standardise(values: np.ndarray) -> np.ndarray:
     """Standardise a numeric column, after pulling in a long tail and any extreme outliers. It never sees the labels."""
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
     if high > low:

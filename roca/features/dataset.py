@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from roca.errors import InputError, listed, suggest
-from roca.executor import Runner, run_here
+from roca.errors import InputError, quote_names, suggest
+from roca.executor import Map, map_here
 from roca.features.encoding import MAX_CATEGORIES, CategoricalColumn, Encoder, fit_encoder
 from roca.features.labels import MIN_CLASS_ROWS, Classes, Labelling, find_classes
-from roca.features.parts import Part, loosely
+from roca.features.parts import Part, normalise_name
 from roca.features.profile import Profile, profile_part
-from roca.features.roles import DORMANT, Decision, decide
+from roca.features.roles import UNINFORMATIVE, Decision, decide
 from roca.features.sample import sample_positions, take_rows, unify
 from roca.features.summary import DataSummary, LeftOut
 from roca.seeding import stream
@@ -24,7 +24,7 @@ SAMPLE_ROWS_PER_CLASS = 10
 
 
 @dataclass(frozen=True)
-class Perceptual:
+class MediaColumn:
     """A column of images or text. It is a feature once the parts give it as vectors."""
 
     column: str
@@ -45,27 +45,31 @@ class Dataset:
     warnings: list[str]
 
 
-def understand(
+def read_dataset(
     parts: Sequence[Part],
     label: str | None,
     columns: ColumnSettings,
     settings: AuditSettings,
-    run: Runner = run_here,
-    perceptual: Perceptual | None = None,
+    run: Map = map_here,
+    media: MediaColumn | None = None,
     lenient: bool = False,
+    classes: Classes | None = None,
 ) -> Dataset:
     """Read the parts to profile them, then again to sample them. Nothing is written.
 
     `lenient` suits a batch that is only compared: a column that has a role may be absent, and none need vary.
+    `classes` are the label's classes, where they have been counted already.
     """
-    profile, sizes = _profile(parts, label, columns, run)
-    if unknown := [name for name in columns.roles if name not in profile.columns and not lenient]:
-        raise InputError(f"There is no column {unknown[0]!r} to give a role. {suggest(unknown[0], profile.columns)}")
-    classes = Classes({}, 0, {}, []) if label is None else find_classes(profile, label)
-    if classes.set_aside:
+    profile = None
+    if classes is None:
+        profile, sizes = _profile(parts, label, columns, run)
+        _check_roles_exist(profile, columns, lenient)
+        classes = Classes({}, 0, {}, []) if label is None else find_classes(profile, label)
+    if profile is None or classes.set_aside:
         # Rows that are set aside must not shape the encoding either.
         without = columns.model_copy(update={"missing_labels": (*columns.missing_labels, *classes.set_aside)})
         profile, sizes = _profile(parts, label, without, run)
+        _check_roles_exist(profile, columns, lenient)
     labelling, offsets = Labelling(label, tuple(classes.counts)), np.cumsum([0, *sizes])
     if not offsets[-1]:
         raise InputError("The data has no rows.")
@@ -75,15 +79,15 @@ def understand(
     sample = unify(take_rows(parts, offsets, labelling, positions, run), profile, label, columns)
     y = labelling.codes(sample) if label is not None else None
     fixed = {} if label is None else {label: Decision("label")}
-    if perceptual:
-        aside = Decision("ignored", f"not named as a feature beside the {perceptual.role}")
+    if media:
+        aside = Decision("ignored", f"not named as a feature beside the {media.role}")
         unnamed = {name: aside for name in profile.columns if name not in columns.roles}
-        fixed = unnamed | {perceptual.column: Decision(perceptual.role)} | fixed
+        fixed = unnamed | {media.column: Decision(media.role)} | fixed
     decisions = {name: fixed.get(name) or decide(name, profile, sample, y, columns) for name in profile.columns}
     roles = {name: decision.role for name, decision in decisions.items()}
     encoder = fit_encoder(roles, profile, sample, columns)
     reasons = {name: decision.reason for name, decision in decisions.items() if decision.reason}
-    if not (encoder.columns or perceptual or lenient):
+    if not (encoder.columns or media or lenient):
         detail = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:5])
         raise InputError(f"No feature column varies and can be used ({detail or 'there are none'}).")
 
@@ -102,17 +106,21 @@ def understand(
     warnings = classes.warnings + [decision.warning for decision in decisions.values() if decision.warning][:10]
     if twins := _respelled(profile):
         warnings.append(
-            f"The columns {listed(twins)} look like one that shards spell differently. They are kept apart."
+            f"The columns {quote_names(twins)} look like one that shards spell differently. They are kept apart."
         )
     if capped := [c.name for c in encoder.columns if isinstance(c, CategoricalColumn) and c.capped]:
-        warnings.append(f"In {listed(capped)}, all but the {MAX_CATEGORIES - 1} commonest values count as one.")
-    used = sample.select([name for name in sample.column_names if reasons.get(name) in (None, *DORMANT)])
+        warnings.append(f"In {quote_names(capped)}, all but the {MAX_CATEGORIES - 1} commonest values count as one.")
+    used = sample.select([name for name in sample.column_names if reasons.get(name) in (None, *UNINFORMATIVE)])
     return Dataset(parts, offsets, labelling, encoder, used, positions, summary, warnings)
 
 
-def _profile(
-    parts: Sequence[Part], label: str | None, columns: ColumnSettings, run: Runner
-) -> tuple[Profile, list[int]]:
+def _check_roles_exist(profile: Profile, columns: ColumnSettings, lenient: bool) -> None:
+    unknown = [name for name in columns.roles if name not in profile.columns]
+    if unknown and not lenient:
+        raise InputError(f"There is no column {unknown[0]!r} to give a role. {suggest(unknown[0], profile.columns)}")
+
+
+def _profile(parts: Sequence[Part], label: str | None, columns: ColumnSettings, run: Map) -> tuple[Profile, list[int]]:
     profile, sizes = Profile(), []
     for part, found in zip(parts, run(profile_part, parts, label, columns), strict=True):
         if profile.columns and found.columns and profile.columns.keys().isdisjoint(found.columns):
@@ -124,5 +132,5 @@ def _profile(
 
 def _respelled(profile: Profile) -> list[str]:
     partial = [name for name, column in profile.columns.items() if column.present < profile.rows]
-    spellings = Counter(map(loosely, partial))
-    return [name for name in partial if spellings[loosely(name)] > 1]
+    spellings = Counter(map(normalise_name, partial))
+    return [name for name in partial if spellings[normalise_name(name)] > 1]

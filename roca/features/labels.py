@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from roca.errors import InputError, listed
+from roca.errors import InputError, quote_names
 from roca.features.parts import Part
 from roca.features.profile import ColumnProfile, Profile
 from roca.features.values import as_text, codes_of
@@ -40,7 +40,7 @@ def natural_order(name: str) -> list[tuple[int, int | str]]:
 def find_classes(profile: Profile, label: str) -> Classes:
     column = profile.columns[label]
     counts = {v: n for v, n in column.counts.items() if v is not None}
-    numeric = bool(column.numbers.count) and not column.strays
+    numeric = bool(column.numbers.count) and not column.non_numbers
     fractional = numeric and any(re.search(r"[.,]|e-", value) for value in counts)
     rare = {value: count for value, count in counts.items() if count < MIN_CLASS_ROWS}
     scattered = sum(rare.values()) > 0.2 * sum(counts.values()) or not column.counts_complete
@@ -69,7 +69,8 @@ def _check_size(classes: Classes, label: str, all_rows: int) -> None:
     if len(classes.counts) == 1 and classes.rows >= MIN_ROWS:
         besides = f" with {MIN_CLASS_ROWS} rows or more" if classes.set_aside else ""
         raise InputError(
-            f"The label {label!r} has a single class{besides}, {listed(classes.counts)}. An audit needs at least two."
+            f"The label {label!r} has a single class{besides}, {quote_names(classes.counts)}. "
+            "An audit needs at least two."
         )
     if classes.rows < MIN_ROWS:
         usable = f"{classes.rows} of {all_rows:,} have a usable label" if classes.rows < all_rows else classes.rows
@@ -81,7 +82,8 @@ def _label_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
     for name in counts:
         spellings[re.sub(r"^(-?\d+[.,]\d+?)0+$", r"\1", "".join(name.split()).casefold())].append(name)
     warnings = [
-        f"The labels {listed(names)} differ only in case, spaces or final zeros. They are kept as separate classes."
+        f"The labels {quote_names(names)} differ only in case, spaces or final zeros. "
+        "They are kept as separate classes."
         for names in spellings.values()
         if len(names) > 1
     ][:10]
@@ -89,7 +91,9 @@ def _label_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
     if numeric and "-1" in counts and "0" in counts and "-2" not in counts:
         suspects.append("-1")
     if suspects:
-        warnings.append(f"{listed(suspects)} counts as a class. If it means 'no label', say so with --missing-label.")
+        warnings.append(
+            f"{quote_names(suspects)} counts as a class. If it means 'no label', say so with --missing-label."
+        )
     if numeric and len(counts) > 50:
         warnings.append(f"The label's {len(counts):,} numbers are read as classes. If it is a quantity, cut it first.")
     return warnings

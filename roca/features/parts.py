@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from roca.errors import InputError, listed, suggest
+from roca.errors import InputError, quote_names, suggest
 from roca.limits import MAX_COLUMNS
 
 
@@ -40,15 +40,17 @@ def check_column_names(names: Sequence[str], where: str) -> None:
     if len(names) > MAX_COLUMNS:
         raise InputError(f"{where} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{where} has more than one column named {listed(repeated)}. Rename or remove the copies.")
+        raise InputError(
+            f"{where} has more than one column named {quote_names(repeated)}. Rename or remove the copies."
+        )
 
 
-def loosely(name: str) -> str:
+def normalise_name(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def columns_like(wanted: str, names: Sequence[str]) -> list[str]:
-    return [name for name in names if loosely(name) == loosely(wanted)]
+    return [name for name in names if normalise_name(name) == normalise_name(wanted)]
 
 
 def find_column(wanted: str, names: Sequence[str]) -> str:
@@ -57,7 +59,7 @@ def find_column(wanted: str, names: Sequence[str]) -> str:
         return wanted
     fits = columns_like(wanted, names)
     if len(fits) > 1:
-        raise InputError(f"Column {wanted!r} could mean {listed(fits)}. Give its exact name.")
+        raise InputError(f"Column {wanted!r} could mean {quote_names(fits)}. Give its exact name.")
     if not fits:
         raise InputError(f"There is no column {wanted!r}. {suggest(wanted, names)}")
     return fits[0]
@@ -113,15 +115,15 @@ def to_column(values: Any) -> pa.Array:
         values = pd.Series(values)
     if isinstance(values.dtype, pd.CategoricalDtype):
         # pandas' way to say that integer codes, or intervals, are categories.
-        names = pa.array([spelled(name) for name in values.cat.categories], pa.string())
+        names = pa.array([value_text(name) for name in values.cat.categories], pa.string())
         return pa.DictionaryArray.from_arrays(pa.array(values.cat.codes, mask=values.isna().to_numpy()), names)
     try:
         return pa.array(values.infer_objects(), from_pandas=True)
     except (pa.ArrowException, OverflowError):
-        return pa.array(values.map(spelled, na_action="ignore"), pa.string(), from_pandas=True)
+        return pa.array(values.map(value_text, na_action="ignore"), pa.string(), from_pandas=True)
 
 
-def spelled(value: object) -> str:
+def value_text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -72,8 +72,8 @@ class ColumnProfile:
     # In order of first appearance, which does not depend on how the values are spelled.
     counts: Counter[str | None] = field(default_factory=Counter)
     counts_complete: bool = True
-    strays: int = 0
-    first_stray: tuple[str, str] | None = None
+    non_numbers: int = 0
+    first_non_number: tuple[str, str] | None = None
     lengths: set[int] = field(default_factory=set)
     # Whether text that parses as numbers has fractions or gaps, as measurements have and codes do not.
     measured: bool = False
@@ -84,8 +84,8 @@ class ColumnProfile:
         self.numbers += other.numbers
         self.counts.update(other.counts)
         self.counts_complete &= other.counts_complete
-        self.strays += other.strays
-        self.first_stray = self.first_stray or other.first_stray
+        self.non_numbers += other.non_numbers
+        self.first_non_number = self.first_non_number or other.first_non_number
         self.lengths |= other.lengths
         self.measured |= other.measured
         if len(self.counts) > TRACKED_VALUES:
@@ -95,7 +95,7 @@ class ColumnProfile:
     def all_numbers(self) -> bool:
         """Whether the column is numeric unless the user says otherwise."""
         kinds = {"number", "untyped", "text"} if self.measured else {"number", "untyped"}
-        return self.kinds.keys() <= kinds and not self.strays
+        return self.kinds.keys() <= kinds and not self.non_numbers
 
     def kind(self, name: str) -> Kind:
         """The one kind that all parts agree on. Untyped text goes along with any kind of single values."""
@@ -148,8 +148,8 @@ def profile_part(part: Part, label: str | None, settings: ColumnSettings) -> Pro
 def _labelled(table: pa.Table, label: str, part: str, settings: ColumnSettings) -> pa.Table:
     if label in table.column_names and kind_of(table.field(label)) in ("vector", "image", "other"):
         raise InputError(f"The label {label!r} holds lists or nested values in {part}. It must be one class per row.")
-    if label not in table.column_names and (spelled := columns_like(label, table.column_names)):
-        raise InputError(f"The label column is {label!r}, but {part} calls it {spelled[0]!r}. Give it one name.")
+    if label not in table.column_names and (similar := columns_like(label, table.column_names)):
+        raise InputError(f"The label column is {label!r}, but {part} calls it {similar[0]!r}. Give it one name.")
     missing = pc.is_in(as_text(table, label), pa.array([None, *settings.missing_labels], pa.string()))
     return table.filter(pc.invert(missing)) if missing.true_count else table
 
@@ -167,17 +167,17 @@ def _profile_column(
         parsed = not pa.types.is_dictionary(column.type) and not len(
             parse_numbers(table[:32], name, settings.missing_values)[1]
         )
-        profile.strays = int(not parsed)
+        profile.non_numbers = int(not parsed)
     if parsed:
-        numbers, strays = parse_numbers(table, name, () if counted else settings.missing_values)
+        numbers, non_numbers = parse_numbers(table, name, () if counted else settings.missing_values)
         digest.update(np.ascontiguousarray(numbers).data)
-        profile.numbers, profile.strays = Moments.of(numbers), len(strays)
-        profile.first_stray = (strays[0].as_py(), part) if len(strays) else None
+        profile.numbers, profile.non_numbers = Moments.of(numbers), len(non_numbers)
+        profile.first_non_number = (non_numbers[0].as_py(), part) if len(non_numbers) else None
         profile.measured = kind == "text" and int((numbers % 1 == 0).sum()) < profile.present
         if kind == "number":
             profile.present = profile.numbers.count
     if kind in ("text", "untyped", "boolean") or (counted and kind in ("number", "time")):
-        many_numbers = (kind == "untyped" or profile.measured) and not (counted or profile.strays)
+        many_numbers = (kind == "untyped" or profile.measured) and not (counted or profile.non_numbers)
         if many_numbers and len(np.unique(numbers[:1024])) > TRACKED_NUMBERS:
             profile.counts_complete = False
         else:

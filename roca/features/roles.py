@@ -14,7 +14,7 @@ from roca.settings import ColumnSettings, Role
 
 CONSTANT, ALL_MISSING = "constant", "every value is missing"
 # Such a column tells nothing in this delivery, but may in the next.
-DORMANT = (CONSTANT, ALL_MISSING)
+UNINFORMATIVE = (CONSTANT, ALL_MISSING)
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index)\s*$)|[a-z](Id|ID)$")
 _INDEX_NAME = re.compile(r"^(__index_level_\d+__|Unnamed: 0(\.\d+)?)$")
@@ -92,11 +92,11 @@ def _by_kind(name: str, column: ColumnProfile, kind: Kind) -> Decision:
         return Decision("ignored", "bytes or nested values")
     if column.all_numbers:
         return Decision("numeric")
-    if kind == "boolean" or not column.first_stray:
+    if kind == "boolean" or not column.first_non_number:
         return Decision("categorical")
     many_values = not column.counts_complete or len(column.counts) > 20
-    if kind == "number" or (many_values and column.numbers.count > column.strays):
-        value, part = column.first_stray
+    if kind == "number" or (many_values and column.numbers.count > column.non_numbers):
+        value, part = column.first_non_number
         raise InputError(
             f"Column {name!r} holds numbers, but also {value[:40]!r} in {part}. If that means 'missing', say so with "
             f"--missing-value; otherwise use --role {name}=categorical or =ignored."
@@ -107,8 +107,8 @@ def _by_kind(name: str, column: ColumnProfile, kind: Kind) -> Decision:
 def _check_override(name: str, column: ColumnProfile, role: str) -> None:
     if column.kinds.keys() - _ROLE_KINDS[role] or len(column.lengths) > 1:
         raise InputError(f"Column {name!r} cannot be read as {role}.")
-    if role == "numeric" and column.first_stray:
-        value, part = column.first_stray
+    if role == "numeric" and column.first_non_number:
+        value, part = column.first_non_number
         raise InputError(
             f"Column {name!r} is to be numeric, but holds {value[:40]!r} in {part}. "
             "If that means 'missing', say so with --missing-value."

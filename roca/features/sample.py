@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from roca.executor import Runner
+from roca.executor import Map
 from roca.features.labels import Labelling
 from roca.features.parts import Part, without_dictionaries
 from roca.features.profile import Profile
@@ -49,15 +49,17 @@ def sample_positions(rows: int, size: int, rng: np.random.Generator) -> np.ndarr
 
 
 def take_rows(
-    parts: Sequence[Part], offsets: np.ndarray, labelling: Labelling, positions: np.ndarray, run: Runner
+    parts: Sequence[Part], offsets: np.ndarray, labelling: Labelling, positions: np.ndarray, run: Map
 ) -> list[pa.Table]:
     """The rows at these sorted positions among the rows that count."""
     return [
-        table for tables in run(_take_from_part, share_out(parts, offsets, positions), labelling) for table in tables
+        table
+        for tables in run(_take_from_part, split_positions(parts, offsets, positions), labelling)
+        for table in tables
     ]
 
 
-def share_out(
+def split_positions(
     parts: Sequence[T], offsets: Sequence[int] | np.ndarray, positions: np.ndarray
 ) -> list[tuple[T, np.ndarray]]:
     """Each part that holds some of the sorted positions, with those positions counted from its own start."""

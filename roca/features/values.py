@@ -66,12 +66,12 @@ def _kind_in(table: pa.Table, name: str) -> Kind:
 
 def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> tuple[np.ndarray, pa.Array]:
     """The column as float64 with NaN for what is missing or infinite, and the cells that are no number."""
-    kind, strays = _kind_in(table, name), pa.array([], pa.string())
+    kind, non_numbers = _kind_in(table, name), pa.array([], pa.string())
     if kind == "empty":
-        return np.full(table.num_rows, np.nan), strays
+        return np.full(table.num_rows, np.nan), non_numbers
     column = _plain(table, name)
     if kind in ("text", "untyped"):
-        column, strays = _numbers_in_text(column.cast(pa.string()), _mark(table, name), missing)
+        column, non_numbers = _numbers_in_text(column.cast(pa.string()), _mark(table, name), missing)
     elif pa.types.is_temporal(column.type):
         column = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
     elif pa.types.is_decimal(column.type):
@@ -82,7 +82,7 @@ def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> tu
     if missing:
         codes, _ = _numbers_in_text(pa.array(missing, pa.string()), ".", ())
         absent |= np.isin(numbers, codes.drop_null().to_numpy())
-    return (np.where(absent, np.nan, numbers) if absent.any() else numbers), strays
+    return (np.where(absent, np.nan, numbers) if absent.any() else numbers), non_numbers
 
 
 def _mark(table: pa.Table, name: str) -> str:

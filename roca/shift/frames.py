@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from roca.checks.calibrated.surrogates import observe
 from roca.errors import InputError
-from roca.executor import Runner, run_here
-from roca.features.dataset import Dataset, Perceptual, understand
+from roca.executor import Map, map_here
+from roca.features.dataset import Dataset, MediaColumn, read_dataset
 from roca.features.parts import MemoryPart, Part, columns_like, find_column, to_table
 from roca.features.values import as_text
 from roca.in_memory import calibrated_test, column_settings
@@ -41,7 +41,7 @@ def compare(
     settings = AuditSettings.checked(seed=seed, sample_rows=sample_rows)
     columns = column_settings(roles, missing_labels, missing_values)
     old_table, new_table = to_table(reference), to_table(new)
-    old = understand([MemoryPart(old_table)], find_column(str(label), old_table.column_names), columns, settings)
+    old = read_dataset([MemoryPart(old_table)], find_column(str(label), old_table.column_names), columns, settings)
     names = new_table.column_names
     new_label = find_column(str(label), names) if columns_like(str(label), names) else None
     batch = new_batch([MemoryPart(new_table)], new_label, columns, settings)
@@ -60,14 +60,12 @@ def new_batch(
     label: str | None,
     columns: ColumnSettings,
     settings: AuditSettings,
-    run: Runner = run_here,
-    perceptual: Perceptual | None = None,
+    run: Map = map_here,
+    media: MediaColumn | None = None,
 ) -> Batch:
     """Unlike data to audit, a new batch may have one class, or labels on only some rows or none."""
     roles = columns.roles if label is None else columns.roles | {label: "categorical"}
-    dataset = understand(
-        parts, None, columns.model_copy(update={"roles": roles}), settings, run, perceptual, lenient=True
-    )
+    dataset = read_dataset(parts, None, columns.model_copy(update={"roles": roles}), settings, run, media, lenient=True)
     batch = replace(Batch.of(dataset), label=label)
     if label is None or label not in batch.sample.column_names:
         return batch

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from roca.features.conditioning import tame
+from roca.features.conditioning import robust_standardise
 from roca.features.encoding import MAX_CATEGORIES, VectorColumn
-from roca.features.roles import DORMANT
+from roca.features.roles import UNINFORMATIVE
 from roca.features.values import as_categories, parse_numbers
 from roca.linear_algebra import orthonormal
 from roca.shift.batch import Batch
@@ -25,7 +25,7 @@ def column_differences(reference: Batch, new: Batch) -> list[str]:
         reason = new.summary.left_out.columns.get(name)
         if name not in new.summary.columns:
             differences.append(f"{name!r} is gone")
-        elif reason and reason not in DORMANT:
+        elif reason and reason not in UNINFORMATIVE:
             differences.append(f"{name!r} is now left out ({reason})")
         elif not reason and new.summary.columns[name] != role:
             differences.append(f"{name!r} was {role} and is now {new.summary.columns[name]}")
@@ -54,7 +54,7 @@ class Pooled:
         return replace(self, columns=columns, is_new=self.is_new[rows], y=self.y[rows])
 
     def encoded(
-        self, rescale: Callable[[np.ndarray], np.ndarray] = tame
+        self, rescale: Callable[[np.ndarray], np.ndarray] = robust_standardise
     ) -> tuple[np.ndarray, list[tuple[str, str | None]]]:
         """A matrix for learners, and for each of its columns the source column and any category."""
         pieces: list[np.ndarray] = []
@@ -81,7 +81,7 @@ class Pooled:
         return np.hstack(pieces, dtype=np.float32), origins
 
     def in_reference_units(self, values: np.ndarray) -> np.ndarray:
-        """Unlike `tame`, this leaves a value that lies far from the reference's far from them."""
+        """Unlike `robust_standardise`, this leaves a value that lies far from the reference's far from them."""
         old = values[~self.is_new]
         return np.clip((values - old.mean()) / max(old.std(), 1e-3 * values.std(), 1e-300), -50, 50)
 
@@ -91,9 +91,9 @@ MISSING = "(missing)"
 
 def pool(reference: Batch, new: Batch) -> Pooled:
     # A column that was constant and now varies has changed as much as one that does the reverse.
-    awakened = {n: r for n, r in new.features.items() if reference.summary.left_out.columns.get(n) in DORMANT}
+    now_varying = {n: r for n, r in new.features.items() if reference.summary.left_out.columns.get(n) in UNINFORMATIVE}
     samples, columns = (reference.sample, new.sample), {}
-    for name, role in (reference.features | awakened).items():
+    for name, role in (reference.features | now_varying).items():
         if role == "numeric":
             columns[name] = np.concatenate([parse_numbers(sample, name)[0] for sample in samples])
         elif role == "categorical":
@@ -101,7 +101,7 @@ def pool(reference: Batch, new: Batch) -> Pooled:
                 [v for s in samples for v in as_categories(s, name).fill_null(MISSING).to_pylist()], object
             )
         else:
-            vectors = VectorColumn(name, np.zeros(_length((new if name in awakened else reference).sample, name)))
+            vectors = VectorColumn(name, np.zeros(_length((new if name in now_varying else reference).sample, name)))
             columns[name] = np.vstack([vectors.encode(sample) for sample in samples])
     labels = np.concatenate([reference.labels(), new.labels()])
     classes = list(dict.fromkeys([*reference.summary.classes, *sorted(set(labels) - {None})]))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from roca.errors import InputError, listed
-from roca.features.parts import spelled
+from roca.errors import InputError, quote_names
+from roca.features.parts import value_text
 from roca.settings import Direction, Frozen
 
 Change = Literal["none", "cause", "mechanism", "both", "undetermined"]
@@ -83,10 +83,10 @@ def correct_probabilities(
     is_frame = isinstance(probabilities, pd.DataFrame)
     if classes is None and not is_frame:
         raise InputError("Say which class each column of probabilities is for, such as classes=model.classes_.")
-    names = [spelled(name) for name in (probabilities.columns if classes is None else classes)]
-    old, new = ({spelled(name): share for name, share in shares.items()} for shares in (old_shares, new_shares))
+    names = [value_text(name) for name in (probabilities.columns if classes is None else classes)]
+    old, new = ({value_text(name): share for name, share in shares.items()} for shares in (old_shares, new_shares))
     if unknown := [name for name in names if not old.get(name)]:
-        raise InputError(f"The reference has no rows of {listed(unknown)}. Its classes are {listed(old)}.")
+        raise InputError(f"The reference has no rows of {quote_names(unknown)}. Its classes are {quote_names(old)}.")
     values = np.asarray(probabilities, float)
     if values.ndim != 2 or values.shape[1] != len(names) or not (values >= 0).all():
         raise InputError(f"Expected probabilities in {len(names)} columns, but got shape {values.shape}.")

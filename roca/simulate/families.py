@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from roca.checks.calibrated.matching import match_shares
+from roca.checks.calibrated.matching import labels_from_scores
 from roca.errors import InputError
 from roca.seeding import stream
 
@@ -48,7 +48,7 @@ def causal(
         inputs = rng.normal(size=(len(_LEVELS), inputs.shape[1]))[_levels(inputs), np.arange(inputs.shape[1])]
     scores = _respond(_standard(inputs), classes, mechanism, rng)
     scores = _standard(scores) + 0.05 * rng.normal(size=scores.shape)
-    return _frame(x, features), match_shares(scores, shares)
+    return _frame(x, features), labels_from_scores(scores, shares)
 
 
 def anticausal(

@@ -6,27 +6,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data_catalog.catalog.entry import Entry
-from data_catalog.locations import Location
-from data_catalog.sources.listing import list_source
 from data_catalog.sources.readers import arrow
-from data_catalog.sources.reading import open_source
 from tests.support.data import frame, save
+from tests.support.reading import read
 
 
 def test_the_sample_does_not_carry_a_columns_whole_dictionary():
     data = frame(rows=50_000, columns=2)
     save(data.assign(user=[f"user-{n}" for n in data.index]).astype({"user": "category"}), "a.parquet")
-    listing, entry = list_source(Location.of("a.parquet")), Entry(source="", label="label", test={"sample_rows": 100})
-    sizes = {}
+    sizes = []
 
-    def weighing(function, items, *shared):
+    def measuring(function, items, *shared):
         results = [function(item, *shared) for item in items]
-        sizes[function.__name__] = len(pickle.dumps(results))
+        sizes.append(len(pickle.dumps(results)))
         return iter(results)
 
-    open_source(listing.root, listing.shards, entry).understand(entry, weighing)
-    assert sizes["_take_from_part"] < 20_000
+    read("a.parquet", measuring, test={"sample_rows": 100})
+    assert sizes[-1] < 20_000, "the last pass takes the sample"
 
 
 def test_sparse_lists_are_batched_by_their_decoded_size(monkeypatch):

@@ -13,23 +13,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_catalog.catalog.entry import Entry
-from data_catalog.locations import Location
-from data_catalog.sources.listing import list_source
-from data_catalog.sources.reading import open_source
 from roca.errors import InputError
 from tests.support.data import frame, save
+from tests.support.reading import read
 
 CLEAN = frame(rows=60, columns=3).assign(
     count=np.arange(60) % 7 * 400, city=["Köln", "Oslo, N", "Rome"] * 20, flag=[True, False] * 30
 )
 CLEAN.loc[[3, 40], "x1"] = np.nan
-
-
-def read(source, **keys):
-    listing = list_source(Location.of(str(source)))
-    entry = Entry(source="", **{"label": "label"} | keys)
-    return open_source(listing.root, listing.shards, entry).understand(entry)
 
 
 def assert_same(dataset, data=CLEAN):
@@ -237,8 +228,7 @@ def test_the_fingerprint_follows_content_and_not_names():
 def test_an_s3_source_reads_as_a_local_one(bucket):
     (bucket / "in [1]/a.parquet").write(CLEAN[:30].to_parquet(index=False))
     (bucket / "in [1]/b.csv.gz").write(gzip.compress(CLEAN[30:].to_csv(index=False).encode()))
-    listing, entry = list_source(bucket / "in [1]"), Entry(source="", label="label")
-    assert_same(open_source(listing.root, listing.shards, entry).understand(entry))
+    assert_same(read(bucket / "in [1]"))
 
 
 def test_a_decimal_comma_that_first_shows_late_is_not_a_thousand():

@@ -14,7 +14,7 @@ from roca.blocks import plan
 from roca.checks.paper import bootstraps
 from roca.clustering.kmeans import fit_in_memory
 from roca.clustering.lloyd import lloyd_step, nearest
-from roca.executor import run_here
+from roca.executor import map_here
 from roca.linear_algebra import squared_norms
 
 
@@ -89,7 +89,7 @@ def test_what_the_caller_receives_in_a_pass_stops_growing_with_the_blocks(monkey
 
     def counting(function, items, *shared):
         tasks.append(len(items))
-        return run_here(function, items, *shared)
+        return map_here(function, items, *shared)
 
     monkeypatch.setattr(bootstraps, "MAX_TASKS", 7)
     monkeypatch.setattr(in_memory, "threads", lambda: contextlib.nullcontext(counting))

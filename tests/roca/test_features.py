@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.features.dataset import understand
+from roca.features.dataset import read_dataset
 from roca.features.parts import MemoryPart, to_table
 from roca.features.profile import Moments
 from roca.settings import AuditSettings, ColumnSettings
@@ -15,7 +15,7 @@ from tests.support.data import frame
 
 
 def understood(data, **columns):
-    return understand([MemoryPart(to_table(data))], "label", ColumnSettings(**columns), AuditSettings())
+    return read_dataset([MemoryPart(to_table(data))], "label", ColumnSettings(**columns), AuditSettings())
 
 
 def encoded(values, **columns):

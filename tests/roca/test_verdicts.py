@@ -10,7 +10,7 @@ from scipy import stats
 import roca
 from roca import simulate
 from roca.checks.calibrated import geometry
-from roca.checks.calibrated.matching import match_shares
+from roca.checks.calibrated.matching import labels_from_scores
 from roca.checks.calibrated.statistics import Labels
 from roca.scorecard.cases import SPOILERS
 from tests.support.data import real_set
@@ -133,7 +133,7 @@ def test_unlabelled_rows_help_on_two_moons_and_the_check_can_be_turned_off():
 def test_matching_reaches_the_class_shares(classes, seed):
     rng = np.random.default_rng(seed)
     shares = rng.dirichlet(np.full(classes, 5))
-    labels = match_shares(rng.normal(size=(3000, 4)) @ rng.normal(size=(4, classes)), shares)
+    labels = labels_from_scores(rng.normal(size=(3000, 4)) @ rng.normal(size=(4, classes)), shares)
     assert np.abs(np.bincount(labels, minlength=classes) / 3000 - shares).max() < 0.02
 
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from data_catalog.sources.readers.grid import AMBIGUOUS, HEAD_ROWS, find_header, grid_schema, without_empty_rows
 from data_catalog.sources.readers.options import ReadSettings
-from roca.errors import InputError, listed, suggest
-from roca.features.parts import batch_rows, spelled
+from roca.errors import InputError, quote_names, suggest
+from roca.features.parts import batch_rows, value_text
 
 
 def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
@@ -36,7 +36,7 @@ def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]
 
 
 def _text(cell: object) -> str:
-    text = "" if cell is None else spelled(cell)
+    text = "" if cell is None else value_text(cell)
     # A cell that holds a number is never ambiguous, so it must not be spelled like a thousand.
     return text + "0" if isinstance(cell, float) and AMBIGUOUS.fullmatch(text) else text
 
@@ -53,5 +53,5 @@ def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
         if any(sum(cell is not None for cell in row) > 1 for row in sheet.iter_rows(max_row=50, values_only=True))
     ]
     if len(tables) > 1:
-        raise InputError(f"it has tables on the sheets {listed(s.title for s in tables)}. Choose one with --sheet")
+        raise InputError(f"it has tables on the sheets {quote_names(s.title for s in tables)}. Choose one with --sheet")
     return (tables or workbook.worksheets)[0]

@@ -34,7 +34,7 @@ class Evidence:
         return self.signal < (self.classes - 1) / 3
 
 
-def weigh(observed: Observed) -> Evidence:
+def gather_evidence(observed: Observed) -> Evidence:
     labels, geometry = observed.labels, observed.labels.geometry
     share = labels.association / labels.signal
     return Evidence(

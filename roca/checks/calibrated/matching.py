@@ -6,7 +6,7 @@ _ROUNDS = 40
 _LARGEST_STEP = 0.3
 
 
-def match_shares(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def labels_from_scores(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
     rows, classes = scores.shape
     if classes == 2:
         lead = scores[:, 1] - scores[:, 0]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from roca.checks.calibrated.geometry import Geometry
-from roca.checks.calibrated.matching import match_shares
+from roca.checks.calibrated.matching import labels_from_scores
 from roca.linear_algebra import orthonormal
 
 STATISTICS = ("association", "gap", "mixture", "manifold", "neighbours")
@@ -132,7 +132,7 @@ class Denoiser:
 def trace(labels: Labels, denoiser: Denoiser, rescale: float = 1.0) -> np.ndarray:
     """The statistics, in the order of STATISTICS. `rescale` applies to the two that grow in step with the signal."""
     geometry, scores = labels.geometry, denoiser.scores(labels)
-    predicted = match_shares(scores * np.sqrt(labels.counts, dtype=np.float32), labels.counts / len(labels.y))
+    predicted = labels_from_scores(scores * np.sqrt(labels.counts, dtype=np.float32), labels.counts / len(labels.y))
     denoised = Labels(geometry, predicted, labels.classes)
     directions, _ = orthonormal(scores, min(labels.freedom, geometry.linear.shape[1]))
     gap = np.square(denoised.project(directions)).sum(dtype=float) / max(1, directions.shape[1])

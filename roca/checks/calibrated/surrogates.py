@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from roca.checks.calibrated.copies import without_copies
 from roca.checks.calibrated.geometry import Geometry, find_geometry
-from roca.checks.calibrated.matching import match_shares
+from roca.checks.calibrated.matching import labels_from_scores
 from roca.checks.calibrated.statistics import Denoiser, Labels, trace
 from roca.errors import InputError
-from roca.executor import in_runs
-from roca.features.conditioning import tame
+from roca.executor import batched
+from roca.features.conditioning import robust_standardise
 from roca.features.encoding import Encoder
 from roca.features.labels import Labelling
 from roca.seeding import stream
@@ -31,7 +31,7 @@ class Observed:
 
 
 def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int) -> Observed:
-    x, y, sources = encoder.encode(sample, tame), labelling.codes(sample), encoder.sources()
+    x, y, sources = encoder.encode(sample, robust_standardise), labelling.codes(sample), encoder.sources()
     kept, note = without_copies(x, y, sources)
     x, (present, y) = x[kept], np.unique(y[kept], return_inverse=True)
     varies = np.ptp(x, axis=0) > 0
@@ -47,7 +47,7 @@ def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int)
 
 
 def batches(numbers: range) -> list[Sequence[int]]:
-    return in_runs(numbers, BATCH)
+    return batched(numbers, BATCH)
 
 
 def surrogate_traces(observed: Observed, numbers: Sequence[int], seed: int) -> np.ndarray:
@@ -58,7 +58,9 @@ def surrogate_traces(observed: Observed, numbers: Sequence[int], seed: int) -> n
 def _surrogate_trace(observed: Observed, rng: np.random.Generator) -> np.ndarray:
     real = observed.labels
     shares = real.counts / len(real.y)
-    labels = Labels(real.geometry, match_shares(_random_scores(real.geometry, real.classes, rng), shares), real.classes)
+    labels = Labels(
+        real.geometry, labels_from_scores(_random_scores(real.geometry, real.classes, rng), shares), real.classes
+    )
     if labels.signal <= real.signal:
         return trace(labels, observed.denoiser)
     redrawn = rng.random(len(real.y)) > np.sqrt(real.signal / labels.signal)

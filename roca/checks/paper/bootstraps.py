@@ -19,8 +19,8 @@ from roca.clustering.lloyd import Step, lloyd_step
 from roca.clustering.models import Centres, Clusterer
 from roca.devices import has_gpu
 from roca.errors import InputError
-from roca.executor import Runner, in_runs, run_here
-from roca.features.sample import sample_positions, share_out
+from roca.executor import Map, batched, map_here
+from roca.features.sample import sample_positions, split_positions
 from roca.seeding import stream
 from roca.settings import AuditSettings
 
@@ -56,7 +56,7 @@ def cluster_count(classes: int, rows: int, settings: AuditSettings) -> int:
 
 
 def cluster_bootstraps(
-    blocks: Sequence[BlockHandle], classes: int, settings: AuditSettings, run: Runner = run_here, gpu: bool = False
+    blocks: Sequence[BlockHandle], classes: int, settings: AuditSettings, run: Map = map_here, gpu: bool = False
 ) -> Bootstraps:
     """`gpu` lets each worker take its steps on a GPU if it has one."""
     rows = blocks[-1].start + blocks[-1].size
@@ -66,7 +66,7 @@ def cluster_bootstraps(
 
     tables = _sum_over(blocks, run, _tabulate, clusterer, k, classes)
     each = [tables[r * k : (r + 1) * k] for r in range(settings.bootstraps)]
-    pseudo = np.concatenate(list(run(_match, in_runs(each, _REPLICATES_PER_TASK), settings.assignment)))
+    pseudo = np.concatenate(list(run(_match, batched(each, _REPLICATES_PER_TASK), settings.assignment)))
     edges = np.unique(np.quantile(pool.rows.l1_norms, np.arange(1, RANK_BINS) / RANK_BINS, method="lower"))
     agreement = _sum_over(blocks, run, _count_agreement, clusterer, pseudo, edges)
     return Bootstraps(clusterer, agreement, each[0].toarray(), pseudo[0], inertia)
@@ -85,10 +85,10 @@ def _match(tables: Sequence[sparse.csr_array], assignment: str) -> np.ndarray:
 
 def _tasks(blocks: Sequence[BlockHandle]) -> list[Sequence[BlockHandle]]:
     """The same in every pass, so that a block stays with the worker that keeps it."""
-    return in_runs(blocks, math.ceil(len(blocks) / MAX_TASKS))
+    return batched(blocks, math.ceil(len(blocks) / MAX_TASKS))
 
 
-def _sum_over(blocks: Sequence[BlockHandle], run: Runner, function: Callable[..., Any], *shared: Any) -> Any:
+def _sum_over(blocks: Sequence[BlockHandle], run: Map, function: Callable[..., Any], *shared: Any) -> Any:
     return reduce(add, run(_sum_here, _tasks(blocks), function, *shared))
 
 
@@ -96,7 +96,7 @@ def _sum_here(blocks: Sequence[BlockHandle], function: Callable[..., Any], *shar
     return reduce(add, (function(block, *shared) for block in blocks))
 
 
-def _gather_pool(blocks: Sequence[BlockHandle], rows: int, k: int, seed: int, run: Runner) -> Block:
+def _gather_pool(blocks: Sequence[BlockHandle], rows: int, k: int, seed: int, run: Map) -> Block:
     """A bounded uniform sample. With its weights, it is a sample of each replicate's own resample."""
     full_size = _POOL_BYTES // (4 * blocks[0].width)
     positions = sample_positions(rows, max(min(POOL_ROWS, full_size), 10 * k), stream(seed, "pool"))
@@ -111,16 +111,16 @@ def _gather_pool(blocks: Sequence[BlockHandle], rows: int, k: int, seed: int, ru
 def _take(blocks: Sequence[BlockHandle], positions: np.ndarray) -> list[Block]:
     first, end = np.searchsorted(positions, (blocks[0].start, blocks[-1].start + blocks[-1].size))
     taken = []
-    for handle, here in share_out(blocks, [block.start for block in blocks], positions[first:end]):
+    for handle, here in split_positions(blocks, [block.start for block in blocks], positions[first:end]):
         block = handle.open()
         taken.append(Block(block.rows[here], block.weights[:, here], block.squared_norms[here]))
     return taken
 
 
 def _fit(
-    blocks: Sequence[BlockHandle], pool: Block, rows: int, k: int, settings: AuditSettings, run: Runner, gpu: bool
+    blocks: Sequence[BlockHandle], pool: Block, rows: int, k: int, settings: AuditSettings, run: Map, gpu: bool
 ) -> tuple[Clusterer, float | None]:
-    groups = in_runs(list(range(settings.bootstraps)), _REPLICATES_PER_TASK)
+    groups = batched(list(range(settings.bootstraps)), _REPLICATES_PER_TASK)
     if settings.clustering == "spice":
         from roca.clustering.spice import join_heads, train_heads
 
