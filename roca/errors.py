@@ -5,19 +5,36 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """The data or the settings cannot be audited. The message is one line that says why."""
+    """The data or the settings cannot be audited. The message is one line that says why.
+
+    Examples
+    --------
+    >>> import roca
+    >>> try:
+    ...     roca.audit([[0.1], [0.7]] * 5, ["a", "b"] * 5)
+    ... except roca.InputError as error:
+    ...     print(error)
+    Too few rows: 10. An audit needs at least 20.
+    """
 
 
 def suggest(wanted: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a mistyped one, or else the first few."""
     names = list(known)
-    by_lower = {name.lower(): name for name in names}
-    if nearest := difflib.get_close_matches(wanted.lower(), by_lower, n=1):
-        return f"Did you mean {by_lower[nearest[0]]!r}?"
-    return f"There are: {quote_names(names)}." if names else "There are none."
+    if not names:
+        return "There are none."
+    by_lower_case = {name.lower(): name for name in names}
+    matches = difflib.get_close_matches(wanted.lower(), by_lower_case, n=1)
+    if matches:
+        nearest = by_lower_case[matches[0]]
+        return f"Did you mean {nearest!r}?"
+    return f"There are: {quote_names(names)}."
 
 
 def quote_names(names: Iterable[str], most: int = 8) -> str:
+    """List the first few names for a message, and count the rest: "'a', 'b' and 3 more"."""
     quoted = [repr(name) for name in names]
-    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + more
+    listed = ", ".join(quoted[:most])
+    if len(quoted) > most:
+        return f"{listed} and {len(quoted) - most:,} more"
+    return listed

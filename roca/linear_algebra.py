@@ -5,32 +5,52 @@ import numpy as np
 # An exact decomposition of a matrix with more rows and columns than this takes minutes and gigabytes.
 _LARGEST_EXACT = 2048
 
+# An approximate one saves time only if the matrix's shorter side is this many times the number of vectors wanted.
+_MIN_SIDE_PER_VECTOR = 4
+
 # A direction with less than this share of the leading one's variance is rounding error.
 _NEGLIGIBLE = 1e-10
 
 
 def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The leading left singular vectors of the centred matrix, and their squared singular values."""
-    if min(matrix.shape) > max(_LARGEST_EXACT, 4 * most):
-        return _approximately_orthonormal(matrix, most)
+    """The leading left singular vectors of the centred matrix, and their squared singular values.
+
+    From a matrix of (rows, columns), it gives a float32 basis of (rows, kept) and squares of (kept,), largest first.
+    `kept` is `most`, or the matrix's rank if that is lower.
+    """
+    if min(matrix.shape) > max(_LARGEST_EXACT, _MIN_SIDE_PER_VECTOR * most):
+        return _approximate_basis(matrix, most)
+    return _exact_basis(matrix, most)
+
+
+def _exact_basis(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find the basis from the eigenvectors of the smaller Gram matrix, which is quicker than an SVD."""
     centred = matrix - matrix.mean(axis=0, dtype=float)
-    is_wide = centred.shape[1] > len(centred)
-    squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-    kept = min(most, int((squares > _NEGLIGIBLE * squares[-1]).sum()))
-    squares, vectors = squares[::-1][:kept], vectors[:, ::-1][:, :kept]
-    basis = vectors if is_wide else centred @ (vectors / np.sqrt(squares))
+    rows, columns = centred.shape
+    is_wide = columns > rows
+    eigenvalues, eigenvectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    # eigh puts the largest last.
+    rank = int((eigenvalues > _NEGLIGIBLE * eigenvalues[-1]).sum())
+    kept = min(most, rank)
+    squares = eigenvalues[::-1][:kept]
+    leading = eigenvectors[:, ::-1][:, :kept]
+    # Those of a tall matrix are its right singular vectors, which it maps to the left ones.
+    basis = leading if is_wide else centred @ (leading / np.sqrt(squares))
     return np.ascontiguousarray(basis, np.float32), squares
 
 
-def _approximately_orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+def _approximate_basis(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find the basis by a randomised SVD, with a fixed seed."""
+    # Imported late, because it is slow to load and seldom needed.
     from sklearn.utils.extmath import randomized_svd
 
     centred = np.subtract(matrix, matrix.mean(axis=0, dtype=float), dtype=np.float32)
-    basis, values, _ = randomized_svd(centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0)
-    squares = np.square(values, dtype=float)
+    basis, singular_values, _ = randomized_svd(centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0)
+    squares = np.square(singular_values, dtype=float)
     kept = squares > _NEGLIGIBLE * squares[0]
     return np.ascontiguousarray(basis[:, kept]), squares[kept]
 
 
 def squared_norms(x: np.ndarray) -> np.ndarray:
+    """The squared length of each row, as float64: (rows,) from (rows, width)."""
     return np.einsum("nd,nd->n", x, x).astype(float)

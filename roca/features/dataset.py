@@ -20,7 +20,11 @@ from roca.features.summary import DataSummary, LeftOut
 from roca.seeding import stream
 from roca.settings import AuditSettings, ColumnSettings
 
+# With many classes, the sample grows until it has this many rows for each, on average.
 SAMPLE_ROWS_PER_CLASS = 10
+# A table can have thousands of columns with the same problem.
+_MAX_REASONS_QUOTED = 5
+_MAX_COLUMN_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,10 @@ class MediaColumn:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The parts of a data set, with all that is needed to turn any of their rows into features and a class."""
+
     parts: Sequence[Part]
-    # Where each part starts among the rows that count, and where the last one ends.
+    # Where each part starts among the rows that count, and where the last one ends: (parts + 1,).
     offsets: np.ndarray
     labelling: Labelling
     encoder: Encoder
@@ -60,77 +66,134 @@ def read_dataset(
     `lenient` suits a batch that is only compared: a column that has a role may be absent, and none need vary.
     `classes` are the label's classes, where they have been counted already.
     """
-    profile = None
     if classes is None:
-        profile, sizes = _profile(parts, label, columns, run)
-        _check_roles_exist(profile, columns, lenient)
-        classes = Classes({}, 0, {}, []) if label is None else find_classes(profile, label)
-    if profile is None or classes.set_aside:
-        # Rows that are set aside must not shape the encoding either.
-        without = columns.model_copy(update={"missing_labels": (*columns.missing_labels, *classes.set_aside)})
-        profile, sizes = _profile(parts, label, without, run)
-        _check_roles_exist(profile, columns, lenient)
-    labelling, offsets = Labelling(label, tuple(classes.counts)), np.cumsum([0, *sizes])
-    if not offsets[-1]:
+        profile, offsets = _profile_parts(parts, label, columns, run, lenient)
+        classes = Classes.empty() if label is None else find_classes(profile, label)
+        if classes.set_aside:
+            profile, offsets = _profile_parts(parts, label, _without_rare_classes(columns, classes), run, lenient)
+    else:
+        profile, offsets = _profile_parts(parts, label, _without_rare_classes(columns, classes), run, lenient)
+    if not profile.rows:
         raise InputError("The data has no rows.")
 
-    size = max(settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(classes.counts))
-    positions = sample_positions(int(offsets[-1]), size, stream(settings.seed, "sample"))
+    labelling = Labelling(label, tuple(classes.counts))
+    sample_size = max(settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(classes.counts))
+    positions = sample_positions(profile.rows, sample_size, stream(settings.seed, "sample"))
     sample = unify(take_rows(parts, offsets, labelling, positions, run), profile, label, columns)
-    y = labelling.codes(sample) if label is not None else None
-    fixed = {} if label is None else {label: Decision("label")}
-    if media:
-        aside = Decision("ignored", f"not named as a feature beside the {media.role}")
-        unnamed = {name: aside for name in profile.columns if name not in columns.roles}
-        fixed = unnamed | {media.column: Decision(media.role)} | fixed
-    decisions = {name: fixed.get(name) or decide(name, profile, sample, y, columns) for name in profile.columns}
-    roles = {name: decision.role for name, decision in decisions.items()}
-    encoder = fit_encoder(roles, profile, sample, columns)
-    reasons = {name: decision.reason for name, decision in decisions.items() if decision.reason}
-    if not (encoder.columns or media or lenient):
-        detail = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:5])
-        raise InputError(f"No feature column varies and can be used ({detail or 'there are none'}).")
 
-    rows_out = {
+    decisions = _decide_roles(profile, sample, labelling, columns, media)
+    summary = _summarise(profile, label, classes, decisions)
+    encoder = fit_encoder(summary.columns, profile, sample, columns)
+    if media is None and not lenient:
+        _check_some_feature_is_left(encoder, summary.left_out)
+
+    return Dataset(
+        parts=parts,
+        offsets=offsets,
+        labelling=labelling,
+        encoder=encoder,
+        sample=_drop_unusable_columns(sample, summary.left_out),
+        sample_positions=positions,
+        summary=summary,
+        warnings=classes.warnings + _column_warnings(profile, decisions, encoder),
+    )
+
+
+def _profile_parts(
+    parts: Sequence[Part], label: str | None, columns: ColumnSettings, run: Map, lenient: bool
+) -> tuple[Profile, np.ndarray]:
+    """Profile all parts as one. Also gives their offsets, as in `Dataset`."""
+    merged = Profile()
+    offsets = [0]
+    for part, profile in zip(parts, run(profile_part, parts, label, columns), strict=True):
+        if merged.columns and profile.columns and merged.columns.keys().isdisjoint(profile.columns):
+            raise InputError(f"{part.name} shares no column with the shards before it. Does it lack its header row?")
+        merged.merge(profile)
+        offsets.append(merged.rows)
+    if not lenient:
+        _check_roles_exist(merged, columns)
+    return merged, np.array(offsets)
+
+
+def _check_roles_exist(profile: Profile, columns: ColumnSettings) -> None:
+    for name in columns.roles:
+        if name not in profile.columns:
+            raise InputError(f"There is no column {name!r} to give a role. {suggest(name, profile.columns)}")
+
+
+def _without_rare_classes(columns: ColumnSettings, classes: Classes) -> ColumnSettings:
+    """Treat the classes that are set aside as missing labels: their rows must not shape the encoding either."""
+    return columns.model_copy(update={"missing_labels": (*columns.missing_labels, *classes.set_aside)})
+
+
+def _decide_roles(
+    profile: Profile, sample: pa.Table, labelling: Labelling, columns: ColumnSettings, media: MediaColumn | None
+) -> dict[str, Decision]:
+    """Give every column its role. Beside images or text, a column is a feature only if the user gave it a role."""
+    y = None if labelling.label is None else labelling.codes(sample)
+    decisions = {}
+    for name in profile.columns:
+        if name == labelling.label:
+            decisions[name] = Decision("label")
+        elif media and name == media.column:
+            decisions[name] = Decision(media.role)
+        elif media and name not in columns.roles:
+            decisions[name] = Decision.ignored(f"not named as a feature beside the {media.role}")
+        else:
+            decisions[name] = decide(name, profile, sample, y, columns)
+    return decisions
+
+
+def _summarise(profile: Profile, label: str | None, classes: Classes, decisions: dict[str, Decision]) -> DataSummary:
+    rows_by_reason = {
         "no label": classes.unlabelled,
         f"class of under {MIN_CLASS_ROWS} rows": sum(classes.set_aside.values()),
     }
-    summary = DataSummary(
-        rows=int(offsets[-1]),
+    left_out = LeftOut(
+        columns={name: decision.reason for name, decision in decisions.items() if decision.reason},
+        rows={reason: rows for reason, rows in rows_by_reason.items() if rows},
+        classes=classes.set_aside,
+    )
+    return DataSummary(
+        rows=profile.rows,
         label=label,
         classes=classes.counts,
-        columns=roles,
-        left_out=LeftOut(columns=reasons, rows={r: n for r, n in rows_out.items() if n}, classes=classes.set_aside),
+        columns={name: decision.role for name, decision in decisions.items()},
+        left_out=left_out,
         fingerprint=profile.digest,
     )
-    warnings = classes.warnings + [decision.warning for decision in decisions.values() if decision.warning][:10]
-    if twins := _respelled(profile):
+
+
+def _check_some_feature_is_left(encoder: Encoder, left_out: LeftOut) -> None:
+    if encoder.columns:
+        return
+    reasons = [f"{name!r}: {reason}" for name, reason in left_out.columns.items()]
+    detail = "; ".join(reasons[:_MAX_REASONS_QUOTED]) if reasons else "there are none"
+    raise InputError(f"No feature column varies and can be used ({detail}).")
+
+
+def _drop_unusable_columns(sample: pa.Table, left_out: LeftOut) -> pa.Table:
+    """Drop identifiers and the like. A column that is only constant or empty stays, as it may vary in a later batch."""
+    unusable = {name for name, reason in left_out.columns.items() if reason not in UNINFORMATIVE}
+    return sample.select([name for name in sample.column_names if name not in unusable])
+
+
+def _column_warnings(profile: Profile, decisions: dict[str, Decision], encoder: Encoder) -> list[str]:
+    warnings = [decision.warning for decision in decisions.values() if decision.warning]
+    warnings = warnings[:_MAX_COLUMN_WARNINGS]
+    respelled = _respelled_columns(profile)
+    if respelled:
         warnings.append(
-            f"The columns {quote_names(twins)} look like one that shards spell differently. They are kept apart."
+            f"The columns {quote_names(respelled)} look like one that shards spell differently. They are kept apart."
         )
-    if capped := [c.name for c in encoder.columns if isinstance(c, CategoricalColumn) and c.capped]:
+    capped = [column.name for column in encoder.columns if isinstance(column, CategoricalColumn) and column.capped]
+    if capped:
         warnings.append(f"In {quote_names(capped)}, all but the {MAX_CATEGORIES - 1} commonest values count as one.")
-    used = sample.select([name for name in sample.column_names if reasons.get(name) in (None, *UNINFORMATIVE)])
-    return Dataset(parts, offsets, labelling, encoder, used, positions, summary, warnings)
+    return warnings
 
 
-def _check_roles_exist(profile: Profile, columns: ColumnSettings, lenient: bool) -> None:
-    unknown = [name for name in columns.roles if name not in profile.columns]
-    if unknown and not lenient:
-        raise InputError(f"There is no column {unknown[0]!r} to give a role. {suggest(unknown[0], profile.columns)}")
-
-
-def _profile(parts: Sequence[Part], label: str | None, columns: ColumnSettings, run: Map) -> tuple[Profile, list[int]]:
-    profile, sizes = Profile(), []
-    for part, found in zip(parts, run(profile_part, parts, label, columns), strict=True):
-        if profile.columns and found.columns and profile.columns.keys().isdisjoint(found.columns):
-            raise InputError(f"{part.name} shares no column with the shards before it. Does it lack its header row?")
-        profile.merge(found)
-        sizes.append(found.rows)
-    return profile, sizes
-
-
-def _respelled(profile: Profile) -> list[str]:
-    partial = [name for name, column in profile.columns.items() if column.present < profile.rows]
-    spellings = Counter(map(normalise_name, partial))
-    return [name for name in partial if spellings[normalise_name(name)] > 1]
+def _respelled_columns(profile: Profile) -> list[str]:
+    """The columns with gaps whose names differ only in case, padding or Unicode form."""
+    with_gaps = [name for name, column in profile.columns.items() if column.present < profile.rows]
+    spellings = Counter(normalise_name(name) for name in with_gaps)
+    return [name for name in with_gaps if spellings[normalise_name(name)] > 1]

@@ -9,94 +9,49 @@ import numpy as np
 import pyarrow as pa
 
 from roca.errors import InputError, quote_names
+from roca.features.column_profile import ColumnProfile
 from roca.features.parts import Part
-from roca.features.profile import ColumnProfile, Profile
+from roca.features.profile import Profile
 from roca.features.values import as_text, codes_of
 from roca.limits import MAX_CLASSES
 
+# A smaller class is set aside.
 MIN_CLASS_ROWS = 3
 MIN_ROWS = 20
+# Up to this many different values pass for classes, whatever they look like.
 _MANY_VALUES = 20
+# With a larger share of its rows in classes that are too small, a label does not group the rows.
+_MAX_RARE_SHARE = 0.2
+# More whole numbers than this may be a quantity, such as an age.
+_MANY_NUMERIC_CLASSES = 50
+_MAX_SPELLING_WARNINGS = 10
+# Class names that often mean "no label".
+_MISSING_LOOKALIKES = ("?", "na", "n/a", "#n/a", "nan", "null", "\\n")
+# A decimal mark or a negative exponent.
+_FRACTION = re.compile(r"[.,]|e-")
+# Its group is a decimal number without its final zeros: the "1.5" of "1.500".
+_FINAL_ZEROS = re.compile(r"^(-?\d+[.,]\d+?)0+$")
 
 
 @dataclass(frozen=True)
 class Classes:
+    """The label's classes, and the rows that belong to none of them."""
+
+    # The rows of each class, in the natural order of their names.
     counts: dict[str, int]
     unlabelled: int
+    # The rows of each class that is too small to be audited.
     set_aside: dict[str, int]
     warnings: list[str]
+
+    @classmethod
+    def empty(cls) -> "Classes":
+        """The classes of data without a label column."""
+        return cls(counts={}, unlabelled=0, set_aside={}, warnings=[])
 
     @property
     def rows(self) -> int:
         return sum(self.counts.values())
-
-
-def natural_order(name: str) -> list[tuple[int, int | str]]:
-    """A sort key that puts "2" before "10"."""
-    pieces = re.findall(r"[0-9]+|[^0-9]+", name)
-    return [*((0, int(p)) if p.isascii() and p.isdigit() else (1, p) for p in pieces), (-1, name)]
-
-
-def find_classes(profile: Profile, label: str) -> Classes:
-    column = profile.columns[label]
-    counts = {v: n for v, n in column.counts.items() if v is not None}
-    numeric = bool(column.numbers.count) and not column.non_numbers
-    fractional = numeric and any(re.search(r"[.,]|e-", value) for value in counts)
-    rare = {value: count for value, count in counts.items() if count < MIN_CLASS_ROWS}
-    scattered = sum(rare.values()) > 0.2 * sum(counts.values()) or not column.counts_complete
-    if len(counts) > _MANY_VALUES and (fractional or scattered):
-        amount = f"{len(counts):,}" if column.counts_complete else f"over {len(counts):,}"
-        looks, remedy = ("continuous", "Cut it into classes first.") if numeric else ("like an ID or free text", "")
-        raise InputError(
-            f"The label {label!r} looks {looks}: {amount} different values in {profile.rows:,} rows. {remedy}".strip()
-        )
-    if not column.counts_complete:
-        raise InputError(f"The label {label!r} holds text too long for a class name.")
-    kept = {value: counts[value] for value in sorted(counts.keys() - rare.keys(), key=natural_order)}
-    classes = Classes(kept, profile.unlabelled, rare, _label_warnings(kept, numeric))
-    _check_size(classes, label, profile.rows + profile.unlabelled)
-    return classes
-
-
-def has_too_many_classes(column: ColumnProfile) -> bool:
-    """True of some of the rows only if it is true of all of them."""
-    return not column.counts_complete or sum(n >= MIN_CLASS_ROWS for n in column.counts.values()) > MAX_CLASSES
-
-
-def _check_size(classes: Classes, label: str, all_rows: int) -> None:
-    if len(classes.counts) > MAX_CLASSES:
-        raise InputError(f"The label {label!r} has {len(classes.counts):,} classes; the limit is {MAX_CLASSES:,}.")
-    if len(classes.counts) == 1 and classes.rows >= MIN_ROWS:
-        besides = f" with {MIN_CLASS_ROWS} rows or more" if classes.set_aside else ""
-        raise InputError(
-            f"The label {label!r} has a single class{besides}, {quote_names(classes.counts)}. "
-            "An audit needs at least two."
-        )
-    if classes.rows < MIN_ROWS:
-        usable = f"{classes.rows} of {all_rows:,} have a usable label" if classes.rows < all_rows else classes.rows
-        raise InputError(f"Too few rows: {usable}. An audit needs at least {MIN_ROWS}.")
-
-
-def _label_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
-    spellings = defaultdict(list)
-    for name in counts:
-        spellings[re.sub(r"^(-?\d+[.,]\d+?)0+$", r"\1", "".join(name.split()).casefold())].append(name)
-    warnings = [
-        f"The labels {quote_names(names)} differ only in case, spaces or final zeros. "
-        "They are kept as separate classes."
-        for names in spellings.values()
-        if len(names) > 1
-    ][:10]
-    suspects = [name for name in counts if name.strip().lower() in ("?", "na", "n/a", "#n/a", "nan", "null", "\\n")]
-    if numeric and "-1" in counts and "0" in counts and "-2" not in counts:
-        suspects.append("-1")
-    if suspects:
-        warnings.append(
-            f"{quote_names(suspects)} counts as a class. If it means 'no label', say so with --missing-label."
-        )
-    if numeric and len(counts) > 50:
-        warnings.append(f"The label's {len(counts):,} numbers are read as classes. If it is a quantity, cut it first.")
-    return warnings
 
 
 @dataclass(frozen=True)
@@ -107,15 +62,124 @@ class Labelling:
     classes: tuple[str, ...]
 
     def codes(self, table: pa.Table) -> np.ndarray:
-        return (
-            codes_of(as_text(table, self.label), self.classes)
-            if self.label is not None
-            else np.zeros(table.num_rows, int)
-        )
+        """Each row's place in `classes`, or -1 if the row does not count: (rows,)."""
+        if self.label is None:
+            return np.zeros(table.num_rows, int)
+        return codes_of(as_text(table, self.label), self.classes)
 
     def tables(self, part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
+        """Yield the part's rows that count, a table at a time, with their codes."""
         for table in part.tables():
             y = self.codes(table)
             kept = y >= 0
-            if kept.any():
-                yield (table, y) if kept.all() else (table.filter(kept), y[kept])
+            if not kept.any():
+                continue
+            if kept.all():
+                yield table, y
+            else:
+                yield table.filter(kept), y[kept]
+
+
+def natural_order(name: str) -> list[tuple[int, int | str]]:
+    """A sort key that puts "2" before "10"."""
+    # The first item of each pair keeps a number from being compared with text.
+    key: list[tuple[int, int | str]] = []
+    for piece in re.findall(r"[0-9]+|[^0-9]+", name):
+        if piece.isascii() and piece.isdigit():
+            key.append((0, int(piece)))
+        else:
+            key.append((1, piece))
+    # This breaks ties, as between "1" and "01", and keeps a name ahead of the longer ones that start with it.
+    key.append((-1, name))
+    return key
+
+
+def find_classes(profile: Profile, label: str) -> Classes:
+    """List the label's classes and set the rare ones aside. Refuse a label that cannot be audited."""
+    column = profile.columns[label]
+    counts = {value: count for value, count in column.counts.items() if value is not None}
+    rare = {value: count for value, count in counts.items() if count < MIN_CLASS_ROWS}
+    _check_values_are_classes(profile, label, counts, rare)
+    kept = {value: counts[value] for value in sorted(counts.keys() - rare.keys(), key=natural_order)}
+    classes = Classes(
+        counts=kept,
+        unlabelled=profile.unlabelled,
+        set_aside=rare,
+        warnings=_spelling_warnings(kept) + _meaning_warnings(kept, _is_numeric(column)),
+    )
+    _check_size(classes, label, all_rows=profile.rows + profile.unlabelled)
+    return classes
+
+
+def has_too_many_classes(column: ColumnProfile) -> bool:
+    """Whether a label is past the limit on classes. True of some of the rows only if it is true of all of them."""
+    if not column.counts_complete:
+        return True
+    large_enough = sum(count >= MIN_CLASS_ROWS for count in column.counts.values())
+    return large_enough > MAX_CLASSES
+
+
+def _is_numeric(column: ColumnProfile) -> bool:
+    return column.numbers.count > 0 and not column.non_numbers
+
+
+def _check_values_are_classes(profile: Profile, label: str, counts: dict[str, int], rare: dict[str, int]) -> None:
+    """Refuse a label that holds measurements, identifiers or prose."""
+    column = profile.columns[label]
+    numeric = _is_numeric(column)
+    fractional = numeric and any(_FRACTION.search(value) for value in counts)
+    scattered = sum(rare.values()) > _MAX_RARE_SHARE * sum(counts.values()) or not column.counts_complete
+    if len(counts) > _MANY_VALUES and (fractional or scattered):
+        amount = f"{len(counts):,}" if column.counts_complete else f"over {len(counts):,}"
+        evidence = f"{amount} different values in {profile.rows:,} rows"
+        if numeric:
+            raise InputError(f"The label {label!r} looks continuous: {evidence}. Cut it into classes first.")
+        raise InputError(f"The label {label!r} looks like an ID or free text: {evidence}.")
+    if not column.counts_complete:
+        raise InputError(f"The label {label!r} holds text too long for a class name.")
+
+
+def _check_size(classes: Classes, label: str, all_rows: int) -> None:
+    """Refuse too many classes, a single class, or too few rows."""
+    if len(classes.counts) > MAX_CLASSES:
+        raise InputError(f"The label {label!r} has {len(classes.counts):,} classes; the limit is {MAX_CLASSES:,}.")
+    if classes.rows < MIN_ROWS:
+        usable = f"{classes.rows} of {all_rows:,} have a usable label" if classes.rows < all_rows else classes.rows
+        raise InputError(f"Too few rows: {usable}. An audit needs at least {MIN_ROWS}.")
+    if len(classes.counts) == 1:
+        qualifier = f" with {MIN_CLASS_ROWS} rows or more" if classes.set_aside else ""
+        raise InputError(
+            f"The label {label!r} has a single class{qualifier}, {quote_names(classes.counts)}. "
+            "An audit needs at least two."
+        )
+
+
+def _spelling_warnings(counts: dict[str, int]) -> list[str]:
+    """Warn of classes that may be one class, spelled in several ways."""
+    spellings = defaultdict(list)
+    for name in counts:
+        simplified = "".join(name.split()).casefold()
+        simplified = _FINAL_ZEROS.sub(r"\1", simplified)
+        spellings[simplified].append(name)
+    lookalikes = [names for names in spellings.values() if len(names) > 1]
+    return [
+        f"The labels {quote_names(names)} differ only in case, spaces or final zeros. "
+        "They are kept as separate classes."
+        for names in lookalikes[:_MAX_SPELLING_WARNINGS]
+    ]
+
+
+def _meaning_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
+    """Warn of values that may not be meant as classes: marks for "no label", and quantities."""
+    warnings = []
+    suspects = [name for name in counts if name.strip().lower() in _MISSING_LOOKALIKES]
+    # Beside classes that count from 0, a lone -1 often marks unlabelled rows. Beside -2, it is part of a scale.
+    if numeric and "-1" in counts and "0" in counts and "-2" not in counts:
+        suspects.append("-1")
+    if suspects:
+        warnings.append(
+            f"{quote_names(suspects)} counts as a class. If it means 'no label', say so with --missing-label."
+        )
+    if numeric and len(counts) > _MANY_NUMERIC_CLASSES:
+        warnings.append(f"The label's {len(counts):,} numbers are read as classes. If it is a quantity, cut it first.")
+    return warnings

@@ -5,155 +5,163 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from roca.errors import InputError
-from roca.features.profile import ColumnProfile, Profile
-from roca.features.values import Kind, as_categories, parse_numbers
-from roca.settings import ColumnSettings, Role
+from roca.features.column_profile import ColumnProfile
+from roca.features.profile import Profile
+from roca.features.screening import holds_amounts, label_association, why_not_a_feature
+from roca.features.values import as_categories, parse_numbers
+from roca.settings import ColumnSettings, Role, RoleOverride
 
-CONSTANT, ALL_MISSING = "constant", "every value is missing"
+CONSTANT = "constant"
+ALL_MISSING = "every value is missing"
 # Such a column tells nothing in this delivery, but may in the next.
 UNINFORMATIVE = (CONSTANT, ALL_MISSING)
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index)\s*$)|[a-z](Id|ID)$")
+# From these associations with the label on, a column is left out, or kept with a warning.
+_COPIES_LABEL = 0.99
+_NEARLY_COPIES_LABEL = 0.85
+# Up to this many values, a mix of numbers and words passes for categories, such as "1", "2" and "more".
+_MAX_MIXED_CATEGORIES = 20
+_QUOTED_CHARACTERS = 40
+# The names that pandas gives an index, in Parquet and after a round trip through CSV.
 _INDEX_NAME = re.compile(r"^(__index_level_\d+__|Unnamed: 0(\.\d+)?)$")
-_DATE = r"^\s*(\d{4}[-/]\d{1,2}[-/]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{1,2}/\d{1,2}/\d\d)([T ]\d{1,2}:\d\d.*)?\s*$"
-_AMOUNT = r"^-?([$€£¥] ?-?\d[\d., ]*|[A-Z]{3} \d[\d., ]*|\d[\d., ]*([$€£¥%]| [\pL°/]{1,5}))$"
-_ROLE_KINDS = {
-    "numeric": {"number", "untyped", "text", "boolean", "time"},
-    "categorical": {"number", "untyped", "text", "boolean", "time"},
-    "vector": {"vector"},
-}
+_SINGLE_VALUE_KINDS = {"number", "untyped", "text", "boolean", "time"}
+_KINDS_THAT_FIT_ROLE = {"numeric": _SINGLE_VALUE_KINDS, "categorical": _SINGLE_VALUE_KINDS, "vector": {"vector"}}
 
 
 @dataclass(frozen=True)
 class Decision:
+    """A column's role, with what the user should be told of it."""
+
     role: Role
+    # Why the column is ignored, if it is.
     reason: str | None = None
     warning: str | None = None
 
+    @classmethod
+    def ignored(cls, reason: str, warning: str | None = None) -> "Decision":
+        return cls("ignored", reason=reason, warning=warning)
+
 
 def decide(name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, settings: ColumnSettings) -> Decision:
-    column, role = profile.columns[name], settings.roles.get(name)
-    if role == "ignored":
-        return Decision("ignored", "left out on request")
-    if not column.present:
-        return Decision("ignored", ALL_MISSING)
-    chosen = role is not None
-    if role is None:
-        if name in profile.saved_index or _INDEX_NAME.match(name):
-            return Decision("ignored", "a saved pandas index")
-        decision = _by_kind(name, column, column.kind(name))
-        if decision.role == "ignored":
-            return decision
-    else:
-        _check_override(name, column, role)
-        decision = Decision(role)
-    if decision.role == "vector":
+    """Decide a column's role, first from its profile and then from its values in the sample.
+
+    `y` holds the class of each sampled row, if there is a label. A role that the user gave is never second-guessed,
+    unless the column is constant or empty.
+    """
+    override = settings.roles.get(name)
+    decision = _decide_from_profile(name, profile, override)
+    if decision.role in ("ignored", "vector"):
         return decision
-    if decision.role == "numeric" and not column.numbers.count:
-        return Decision("ignored", ALL_MISSING)
-    if _is_constant(column, decision.role, profile.rows):
-        return Decision("ignored", CONSTANT)
-    values = _comparable(sample, name, decision.role, settings)
-    reason = None if chosen else _not_a_feature(name, column, values, profile.rows)
-    if (
-        not chosen
-        and decision.role == "categorical"
-        and pc.mean(pc.match_substring_regex(values, _AMOUNT)).as_py() == 1
-    ):
-        example = values.drop_null()[0].as_py()
-        warning = f"Column {name!r} holds text such as {example!r}. Remove the unit to use it as numbers."
-        return (
-            Decision("ignored", "numbers with a unit", warning) if reason else Decision("categorical", warning=warning)
-        )
-    if reason:
-        return Decision("ignored", reason)
-    likeness = _likeness(values, y) if y is not None else 0.0
-    if likeness >= 0.99 and not chosen:
-        return Decision("ignored", "copies the label")
-    if likeness >= 0.85:
-        return Decision(
-            decision.role,
-            warning=f"Column {name!r} nearly copies the label. If it was derived from the label, it alone can make "
-            f"the data look anticausal: leave it out with --role {name}=ignored.",
-        )
-    return decision
+
+    column = profile.columns[name]
+    role = decision.role
+    if reason := _why_uninformative(column, role, profile.rows):
+        return Decision.ignored(reason)
+
+    values = _sampled_values(sample, name, role, settings)
+    if override is None:
+        reason = why_not_a_feature(name, column, values, profile.rows)
+        if role == "categorical" and holds_amounts(values):
+            return _decide_for_amounts(name, values, usable_as_categories=reason is None)
+        if reason:
+            return Decision.ignored(reason)
+
+    if y is None:
+        return decision
+    return _decide_against_label(name, role, label_association(values, y), overridden=override is not None)
 
 
-def _by_kind(name: str, column: ColumnProfile, kind: Kind) -> Decision:
-    if kind == "vector":
-        equal = len(column.lengths) == 1 and 0 not in column.lengths
-        return Decision("vector") if equal else Decision("ignored", "lists of unequal length")
-    if kind == "time":
-        return Decision("ignored", "timestamps")
-    if kind in ("image", "other"):
-        return Decision("ignored", "bytes or nested values")
-    if column.all_numbers:
-        return Decision("numeric")
-    if kind == "boolean" or not column.first_non_number:
-        return Decision("categorical")
-    many_values = not column.counts_complete or len(column.counts) > 20
-    if kind == "number" or (many_values and column.numbers.count > column.non_numbers):
-        value, part = column.first_non_number
-        raise InputError(
-            f"Column {name!r} holds numbers, but also {value[:40]!r} in {part}. If that means 'missing', say so with "
-            f"--missing-value; otherwise use --role {name}=categorical or =ignored."
-        )
-    return Decision("categorical")
+def _decide_from_profile(name: str, profile: Profile, override: RoleOverride | None) -> Decision:
+    """The role that the user asked for, or else the one that the column's type suggests."""
+    column = profile.columns[name]
+    if override == "ignored":
+        return Decision.ignored("left out on request")
+    if not column.present:
+        return Decision.ignored(ALL_MISSING)
+    if override is not None:
+        _check_override(name, column, override)
+        return Decision(override)
+    if name in profile.saved_index or _INDEX_NAME.match(name):
+        return Decision.ignored("a saved pandas index")
+    return _decide_from_kind(name, column)
 
 
-def _check_override(name: str, column: ColumnProfile, role: str) -> None:
-    if column.kinds.keys() - _ROLE_KINDS[role] or len(column.lengths) > 1:
+def _check_override(name: str, column: ColumnProfile, role: RoleOverride) -> None:
+    kinds_fit = column.kinds.keys() <= _KINDS_THAT_FIT_ROLE[role]
+    if not kinds_fit or len(column.lengths) > 1:
         raise InputError(f"Column {name!r} cannot be read as {role}.")
-    if role == "numeric" and column.first_non_number:
-        value, part = column.first_non_number
+    stray = column.first_non_number
+    if role == "numeric" and stray:
         raise InputError(
-            f"Column {name!r} is to be numeric, but holds {value[:40]!r} in {part}. "
+            f"Column {name!r} is to be numeric, but holds {stray.text[:_QUOTED_CHARACTERS]!r} in {stray.part}. "
             "If that means 'missing', say so with --missing-value."
         )
 
 
-def _is_constant(column: ColumnProfile, role: Role, rows: int) -> bool:
-    if role == "numeric":
-        return column.numbers.low == column.numbers.high
-    return column.counts_complete and len(column.counts) == 1 and column.present == rows
+def _decide_from_kind(name: str, column: ColumnProfile) -> Decision:
+    kind = column.kind(name)
+    if kind == "vector":
+        has_one_length = len(column.lengths) == 1 and 0 not in column.lengths
+        return Decision("vector") if has_one_length else Decision.ignored("lists of unequal length")
+    if kind == "time":
+        return Decision.ignored("timestamps")
+    if kind in ("image", "other"):
+        return Decision.ignored("bytes or nested values")
+    if column.all_numbers:
+        return Decision("numeric")
+    stray = column.first_non_number
+    if kind == "boolean" or stray is None:
+        return Decision("categorical")
+    # Measurements with a stray word among them would make nonsense as categories, so the user must choose.
+    many_values = not column.counts_complete or len(column.counts) > _MAX_MIXED_CATEGORIES
+    mostly_numbers = column.numbers.count > column.non_numbers
+    if kind == "number" or (many_values and mostly_numbers):
+        raise InputError(
+            f"Column {name!r} holds numbers, but also {stray.text[:_QUOTED_CHARACTERS]!r} in {stray.part}. "
+            "If that means 'missing', say so with --missing-value; "
+            f"otherwise use --role {name}=categorical or =ignored."
+        )
+    return Decision("categorical")
 
 
-def _comparable(sample: pa.Table, name: str, role: Role, settings: ColumnSettings) -> pa.Array:
+def _why_uninformative(column: ColumnProfile, role: Role, rows: int) -> str | None:
+    """One of `UNINFORMATIVE`, or None if the column varies."""
     if role == "numeric":
-        return pa.array(parse_numbers(sample, name, settings.missing_values)[0], from_pandas=True)
+        if not column.numbers.count:
+            return ALL_MISSING
+        is_constant = column.numbers.low == column.numbers.high
+    else:
+        # Among categories, a gap is a value of its own.
+        is_constant = column.counts_complete and len(column.counts) == 1 and column.present == rows
+    return CONSTANT if is_constant else None
+
+
+def _sampled_values(sample: pa.Table, name: str, role: Role, settings: ColumnSettings) -> pa.Array:
+    """The column as float64 if it is numeric, or else as text. Gaps are null."""
+    if role == "numeric":
+        return pa.array(parse_numbers(sample, name, settings.missing_values).numbers, from_pandas=True)
     return as_categories(sample, name)
 
 
-def _not_a_feature(name: str, column: ColumnProfile, values: pa.Array, rows: int) -> str | None:
-    present = values.drop_null()
-    if len(present) < 10:
-        return None
-    is_text = pa.types.is_string(present.type)
-    if not is_text and (present.to_numpy() % 1).any():
-        return None
-    distinct = len(present.unique()) / len(present)
-    if not is_text:
-        numbered = distinct == 1 and column.numbers.high - column.numbers.low < 1.05 * rows
-        return "an identifier" if numbered or (distinct > 0.5 and _ID_NAME.search(name)) else None
-    if pc.mean(pc.match_substring_regex(present, _DATE)).as_py() > 0.9:
-        return "timestamps"
-    # A sample overstates how many values are unique, so the whole column's counts have the last word.
-    if distinct > 0.5 and not (column.counts_complete and len(column.counts) < 0.5 * column.present):
-        prose = pc.mean(pc.count_substring(present, " ")).as_py() >= 2
-        return "free text (audit it with --text)" if prose else "an identifier: nearly every value is different"
-    return None
+def _decide_for_amounts(name: str, values: pa.Array, usable_as_categories: bool) -> Decision:
+    """Say how to make numbers of text such as "12 kg". Until then, it is categories at best."""
+    example = values.drop_null()[0].as_py()
+    warning = f"Column {name!r} holds text such as {example!r}. Remove the unit to use it as numbers."
+    if usable_as_categories:
+        return Decision("categorical", warning=warning)
+    return Decision.ignored("numbers with a unit", warning)
 
 
-def _likeness(values: pa.Array, y: np.ndarray) -> float:
-    """1 if the column and the label determine each other, and about 0 if neither says anything of the other."""
-    coded = values.dictionary_encode(null_encoding="encode")
-    levels, classes = len(coded.dictionary), int(y.max()) + 1
-    if not 1 < levels <= 2 * classes or len(np.unique(y)) < 2:
-        return 0.0
-    table = np.bincount(coded.indices.to_numpy() * classes + y, minlength=levels * classes).reshape(levels, classes)
-    # Goodman and Kruskal's lambda in both directions, so that a large majority class earns nothing.
-    modes = [(table.max(axis).sum(), table.sum(1 - axis).max()) for axis in (0, 1)]
-    return float(min((within - overall) / (len(y) - overall) for within, overall in modes))
+def _decide_against_label(name: str, role: Role, association: float, overridden: bool) -> Decision:
+    """Leave out a copy of the label, and warn of a near copy."""
+    if association >= _COPIES_LABEL and not overridden:
+        return Decision.ignored("copies the label")
+    if association >= _NEARLY_COPIES_LABEL:
+        return Decision(
+            role,
+            warning=f"Column {name!r} nearly copies the label. If it was derived from the label, it alone can make "
+            f"the data look anticausal: leave it out with --role {name}=ignored.",
+        )
+    return Decision(role)

@@ -1,4 +1,4 @@
-"""Join sampled rows from shards whose columns differ in order, type or presence."""
+"""Draw a sample of rows across all parts, and join it though their columns differ in order, type or presence."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -13,69 +13,88 @@ from roca.features.profile import Profile
 from roca.features.values import as_text, kind_of, parse_numbers
 from roca.settings import ColumnSettings
 
-_VECTORS = pa.list_(pa.float64())
-
-
-def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings: ColumnSettings) -> pa.Table:
-    """One table whose columns are all float64, text or lists of float64."""
-    if all(table.schema.equals(tables[0].schema, check_metadata=True) for table in tables):
-        tables = [pa.concat_tables(tables)]
-    columns = {}
-    for name, column in profile.columns.items():
-        role = "categorical" if name == label else settings.roles.get(name)
-        if role == "ignored" or column.kinds.keys() & {"image", "other"}:
-            continue
-        if "vector" in column.kinds:
-            pieces = [_vectors(table, name) for table in tables]
-        elif role == "numeric" or (role is None and column.all_numbers):
-            pieces = [pa.array(parse_numbers(t, name, settings.missing_values)[0], from_pandas=True) for t in tables]
-        else:
-            pieces = [as_text(table, name) for table in tables]
-        columns[name] = pa.concat_arrays(pieces)
-    return pa.table(columns)
-
-
-def _vectors(table: pa.Table, name: str) -> pa.Array:
-    if name in table.column_names and kind_of(table.field(name)) == "vector":
-        return table.column(name).combine_chunks().cast(_VECTORS, safe=False)
-    return pa.nulls(table.num_rows, _VECTORS)
-
-
 T = TypeVar("T")
+
+_VECTOR_TYPE = pa.list_(pa.float64())
+# These are never features as they are, and can be large.
+_UNSAMPLED_KINDS = {"image", "other"}
 
 
 def sample_positions(rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    return np.arange(rows) if rows <= size else np.sort(rng.choice(rows, size, replace=False))
+    """The sorted positions of a uniform sample without replacement, or of all rows if there are no more than `size`."""
+    if rows <= size:
+        return np.arange(rows)
+    return np.sort(rng.choice(rows, size, replace=False))
+
+
+def split_positions(
+    parts: Sequence[T], offsets: Sequence[int] | np.ndarray, positions: np.ndarray
+) -> list[tuple[T, np.ndarray]]:
+    """Each part that holds some of the sorted positions, with those positions counted from its own start.
+
+    `offsets` says where each part starts. Any entry after the last part's is not used.
+    """
+    starts = offsets[: len(parts)]
+    positions_by_part = np.split(positions, np.searchsorted(positions, starts[1:]))
+    return [
+        (part, held - start) for part, held, start in zip(parts, positions_by_part, starts, strict=False) if len(held)
+    ]
 
 
 def take_rows(
     parts: Sequence[Part], offsets: np.ndarray, labelling: Labelling, positions: np.ndarray, run: Map
 ) -> list[pa.Table]:
     """The rows at these sorted positions among the rows that count."""
-    return [
-        table
-        for tables in run(_take_from_part, split_positions(parts, offsets, positions), labelling)
-        for table in tables
-    ]
-
-
-def split_positions(
-    parts: Sequence[T], offsets: Sequence[int] | np.ndarray, positions: np.ndarray
-) -> list[tuple[T, np.ndarray]]:
-    """Each part that holds some of the sorted positions, with those positions counted from its own start."""
-    shares = np.split(positions, np.searchsorted(positions, offsets[1 : len(parts)]))
-    return [(part, share - start) for part, share, start in zip(parts, shares, offsets, strict=False) if len(share)]
+    taken = []
+    for tables in run(_take_from_part, split_positions(parts, offsets, positions), labelling):
+        taken += tables
+    return taken
 
 
 def _take_from_part(wanted: tuple[Part, np.ndarray], labelling: Labelling) -> list[pa.Table]:
+    """The rows at some sorted positions in one part, which is read no further than the last of them."""
     part, positions = wanted
-    taken, start = [], 0
+    taken = []
+    start = 0
     for table, _ in labelling.tables(part):
-        here = positions[(positions >= start) & (positions < start + table.num_rows)] - start
-        if len(here):
-            readable = [field.name for field in table.schema if kind_of(field) not in ("image", "other")]
-            taken.append(without_dictionaries(table.select(readable).take(here)))
-        start += table.num_rows
-        if start > positions[-1]:
+        end = start + table.num_rows
+        rows = positions[(positions >= start) & (positions < end)] - start
+        if len(rows):
+            names = [field.name for field in table.schema if kind_of(field) not in _UNSAMPLED_KINDS]
+            taken.append(without_dictionaries(table.select(names).take(rows)))
+        if end > positions[-1]:
             break
+        start = end
     return taken
+
+
+def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings: ColumnSettings) -> pa.Table:
+    """Join the tables into one whose columns are all float64, text or lists of float64."""
+    if all(table.schema.equals(tables[0].schema, check_metadata=True) for table in tables):
+        # Each column is then converted in one go.
+        tables = [pa.concat_tables(tables)]
+    columns = {}
+    for name, column in profile.columns.items():
+        role = "categorical" if name == label else settings.roles.get(name)
+        if role == "ignored" or column.kinds.keys() & _UNSAMPLED_KINDS:
+            continue
+        if "vector" in column.kinds:
+            pieces = [_vectors(table, name) for table in tables]
+        elif role == "numeric" or (role is None and column.all_numbers):
+            pieces = [_numbers(table, name, settings) for table in tables]
+        else:
+            pieces = [as_text(table, name) for table in tables]
+        columns[name] = pa.concat_arrays(pieces)
+    return pa.table(columns)
+
+
+def _numbers(table: pa.Table, name: str, settings: ColumnSettings) -> pa.Array:
+    """The column as float64, with null for what is missing."""
+    return pa.array(parse_numbers(table, name, settings.missing_values).numbers, from_pandas=True)
+
+
+def _vectors(table: pa.Table, name: str) -> pa.Array:
+    """The column as lists of float64, or all null if this table holds no lists under the name."""
+    if name in table.column_names and kind_of(table.field(name)) == "vector":
+        return table.column(name).combine_chunks().cast(_VECTOR_TYPE, safe=False)
+    return pa.nulls(table.num_rows, _VECTOR_TYPE)

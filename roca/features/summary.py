@@ -4,6 +4,7 @@ from pydantic import Field
 
 from roca.settings import Frozen, Role
 
+# The reason in `LeftOut.files` for a shard that could not be read.
 DAMAGED = "damaged or incomplete"
 
 

@@ -1,12 +1,16 @@
-"""Read one Arrow column as numbers, text or vectors, whatever type it was saved with."""
+"""Read one Arrow column as numbers, text or vectors, whatever type it was saved with.
+
+A column that the table lacks reads as all missing, since shards may differ in their columns.
+"""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# How a column was saved. "untyped" is text from a format without types, and "image" is any bytes.
 Kind = Literal["empty", "number", "text", "untyped", "boolean", "time", "vector", "image", "other"]
 
 # A format without types, such as CSV, gives strings and notes its decimal mark under this key of the field.
@@ -16,132 +20,191 @@ DECIMAL_MARK = b"roca.decimal"
 EITHER_MARK = ".,"
 # A column of embeddings notes a digest of what was embedded under this key.
 CONTENT_DIGEST = b"roca.content"
+# Among numbers, these mean "missing", in any case.
 MISSING_TOKENS = ("", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "#div/0!")
+
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_GROUPED = {".": r"^[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?$", ",": r"^[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?$"}
-_BOOLEANS = pa.array(["True", "False", "TRUE", "FALSE"])
-_NO_TEXT = pa.scalar(None, pa.string())
+# For each decimal mark, what may separate the thousands.
+_THOUSANDS_SEPARATORS = {".": "[, ']", ",": "[. ']"}
+_NO_BREAK_SPACES = "[\u00a0\u202f]"
+_MINUS_SIGN = "\u2212"
+_CAPITALISED_BOOLEANS = pa.array(["True", "False", "TRUE", "FALSE"])
+_NULL_TEXT = pa.scalar(None, pa.string())
+
+
+class ParsedNumbers(NamedTuple):
+    """A column, read as numbers."""
+
+    # float64, with NaN for what is missing, infinite or no number: (rows,).
+    numbers: np.ndarray
+    # The text of the cells that are neither a number nor missing.
+    non_numbers: pa.Array
 
 
 def untyped_field(name: str, decimal: str = ".") -> pa.Field:
+    """The field for a column from a format without types, with the decimal mark that its file uses."""
     return pa.field(name, pa.string(), metadata={DECIMAL_MARK: decimal})
 
 
 def kind_of(field: pa.Field) -> Kind:
-    types = pa.types
-    saved = field.type.value_type if types.is_dictionary(field.type) else field.type
+    """Sort Arrow's many types into the few kinds that are read differently."""
     if DECIMAL_MARK in (field.metadata or {}):
         return "untyped"
-    if types.is_null(saved):
+    saved = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    if pa.types.is_null(saved):
         return "empty"
-    if types.is_boolean(saved):
+    if pa.types.is_boolean(saved):
         return "boolean"
-    if _is_number(saved) or types.is_duration(saved):
+    if _is_number(saved) or pa.types.is_duration(saved):
         return "number"
-    if types.is_string(saved) or types.is_large_string(saved):
+    if pa.types.is_string(saved) or pa.types.is_large_string(saved):
         return "text"
-    if types.is_temporal(saved):
+    if pa.types.is_temporal(saved):
         return "time"
-    if types.is_list(saved) or types.is_large_list(saved) or types.is_fixed_size_list(saved):
+    if pa.types.is_list(saved) or pa.types.is_large_list(saved) or pa.types.is_fixed_size_list(saved):
         return "vector" if _is_number(saved.value_type) else "other"
-    if types.is_struct(saved) and "bytes" in saved.names:
-        saved = pa.binary() if types.is_null(saved["bytes"].type) else saved["bytes"].type
-    return "image" if types.is_binary(saved) or types.is_large_binary(saved) else "other"
+    return "image" if _is_bytes(saved) or _is_image_struct(saved) else "other"
 
 
 def _is_number(saved: pa.DataType) -> bool:
     return bool(pa.types.is_integer(saved) or pa.types.is_floating(saved) or pa.types.is_decimal(saved))
 
 
-def _plain(table: pa.Table, name: str) -> pa.Array:
+def _is_bytes(saved: pa.DataType) -> bool:
+    return bool(pa.types.is_binary(saved) or pa.types.is_large_binary(saved))
+
+
+def _is_image_struct(saved: pa.DataType) -> bool:
+    """Whether this is an image as Hugging Face saves one. Its "bytes" are null where it only has a path."""
+    if not pa.types.is_struct(saved) or "bytes" not in saved.names:
+        return False
+    content = saved["bytes"].type
+    return _is_bytes(content) or pa.types.is_null(content)
+
+
+def _column_kind(table: pa.Table, name: str) -> Kind:
+    is_present = table.schema.get_field_index(name) >= 0
+    return kind_of(table.field(name)) if is_present else "empty"
+
+
+def _plain_array(table: pa.Table, name: str) -> pa.Array:
+    """The column in one chunk, without dictionary encoding."""
     column = table.column(name)
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _kind_in(table: pa.Table, name: str) -> Kind:
-    return kind_of(table.field(name)) if table.schema.get_field_index(name) >= 0 else "empty"
+def _decimal_mark(table: pa.Table, name: str) -> str:
+    metadata = table.field(name).metadata or {}
+    return str(metadata.get(DECIMAL_MARK, b".").decode())
 
 
-def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> tuple[np.ndarray, pa.Array]:
-    """The column as float64 with NaN for what is missing or infinite, and the cells that are no number."""
-    kind, non_numbers = _kind_in(table, name), pa.array([], pa.string())
+def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> ParsedNumbers:
+    """Read the column as numbers. `missing` lists words or numbers that mean "missing", beside the usual ones."""
+    kind = _column_kind(table, name)
+    non_numbers = pa.array([], pa.string())
     if kind == "empty":
-        return np.full(table.num_rows, np.nan), non_numbers
-    column = _plain(table, name)
+        return ParsedNumbers(np.full(table.num_rows, np.nan), non_numbers)
+    column = _plain_array(table, name)
     if kind in ("text", "untyped"):
-        column, non_numbers = _numbers_in_text(column.cast(pa.string()), _mark(table, name), missing)
+        column, non_numbers = _parse_text(column.cast(pa.string()), _decimal_mark(table, name), missing)
     elif pa.types.is_temporal(column.type):
+        # Times and durations count ticks of their own unit.
         column = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
     elif pa.types.is_decimal(column.type):
         # Arrow's direct cast is off by one unit in the last place, which would tell a decimal from its float.
         column = column.cast(pa.string())
     numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return ParsedNumbers(_with_nan_for_gaps(numbers, missing), non_numbers)
+
+
+def _with_nan_for_gaps(numbers: np.ndarray, missing: Sequence[str]) -> np.ndarray:
+    """Put NaN for infinities, and for numbers that stand for "missing", such as -999."""
     absent = ~np.isfinite(numbers)
     if missing:
-        codes, _ = _numbers_in_text(pa.array(missing, pa.string()), ".", ())
-        absent |= np.isin(numbers, codes.drop_null().to_numpy())
-    return (np.where(absent, np.nan, numbers) if absent.any() else numbers), non_numbers
+        missing_numbers, _ = _parse_text(pa.array(missing, pa.string()), mark=".", missing=())
+        absent |= np.isin(numbers, missing_numbers.drop_null().to_numpy())
+    return np.where(absent, np.nan, numbers) if absent.any() else numbers
 
 
-def _mark(table: pa.Table, name: str) -> str:
-    return str((table.field(name).metadata or {}).get(DECIMAL_MARK, b".").decode())
-
-
-def _numbers_in_text(cells: pa.Array, mark: str, missing: Sequence[str]) -> tuple[pa.Array, pa.Array]:
+def _parse_text(cells: pa.Array, mark: str, missing: Sequence[str]) -> tuple[pa.Array, pa.Array]:
+    """The cells as float64 with null where there is no number, and those of them that are not missing either."""
     if mark != ",":
+        # Most columns hold nothing but plain numbers, which Arrow casts far faster.
         try:
             return cells.cast(pa.float64()), cells[:0]
         except pa.ArrowInvalid:
             pass
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    absent = pc.is_in(text, pa.array([*MISSING_TOKENS, *(token.lower() for token in missing)]))
-    text = pc.replace_substring(pc.replace_substring_regex(text, "[\u00a0\u202f]", " "), "\u2212", "-")
-    if mark != EITHER_MARK:
-        ungrouped = pc.replace_substring_regex(text, "[, ']" if mark == "." else "[. ']", "")
-        text = pc.if_else(pc.match_substring_regex(text, _GROUPED[mark]), ungrouped, text)
-    text = text if mark == "." else pc.replace_substring(text, ",", ".")
+    missing_tokens = [*MISSING_TOKENS, *(token.lower() for token in missing)]
+    is_missing = pc.is_in(text, pa.array(missing_tokens))
+    text = _in_plain_notation(text, mark)
     is_number = pc.match_substring_regex(text, _NUMBER)
-    numbers = pc.if_else(is_number, text, _NO_TEXT).cast(pa.float64())
-    return numbers, cells.filter(pc.invert(pc.or_(is_number, absent)))
+    numbers = pc.if_else(is_number, text, _NULL_TEXT).cast(pa.float64())
+    non_numbers = cells.filter(pc.invert(pc.or_(is_number, is_missing)))
+    return numbers, non_numbers
+
+
+def _in_plain_notation(text: pa.Array, mark: str) -> pa.Array:
+    """Respell numbers with an ASCII minus, a decimal point and no thousands separator: "1.234,5" is "1234.5"."""
+    text = pc.replace_substring_regex(text, _NO_BREAK_SPACES, " ")
+    text = pc.replace_substring(text, _MINUS_SIGN, "-")
+    if mark != EITHER_MARK:
+        separator = _THOUSANDS_SEPARATORS[mark]
+        grouped_in_threes = rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{mark}]\d*)?$"
+        ungrouped = pc.replace_substring_regex(text, separator, "")
+        text = pc.if_else(pc.match_substring_regex(text, grouped_in_threes), ungrouped, text)
+    if mark != ".":
+        text = pc.replace_substring(text, ",", ".")
+    return text
 
 
 def as_text(table: pa.Table, name: str) -> pa.Array:
     """The column as text, with null for what is missing. Equal numbers get the same text: 1.0 is "1"."""
-    kind = _kind_in(table, name)
+    kind = _column_kind(table, name)
     if kind == "empty":
         return pa.nulls(table.num_rows, pa.string())
-    column = _plain(table, name)
+    column = _plain_array(table, name)
     if pa.types.is_floating(column.type):
         # Adding zero turns -0.0 into 0.0.
-        column = pc.if_else(pc.is_finite(column), pc.add(column, pa.scalar(0, column.type)), None)
+        without_negative_zero = pc.add(column, pa.scalar(0, column.type))
+        column = pc.if_else(pc.is_finite(column), without_negative_zero, None)
     text = column.cast(pa.string())
     if kind in ("number", "untyped"):
-        zeros = "[.,]00?" if (mark := _mark(table, name)) == EITHER_MARK else f"[{mark}]0+"
-        text = pc.replace_substring_regex(text, rf"^(-?(?:0|[1-9]\d*)){zeros}$", r"\1")
+        text = _without_zero_fraction(text, _decimal_mark(table, name))
     if kind == "untyped":
-        text = pc.if_else(pc.is_in(text, _BOOLEANS), pc.utf8_lower(text), text)
-    return pc.if_else(pc.equal(pc.utf8_trim_whitespace(text), ""), _NO_TEXT, text)
+        # As Arrow spells a boolean, so that a shard without types agrees with one that has them.
+        text = pc.if_else(pc.is_in(text, _CAPITALISED_BOOLEANS), pc.utf8_lower(text), text)
+    is_blank = pc.equal(pc.utf8_trim_whitespace(text), "")
+    return pc.if_else(is_blank, _NULL_TEXT, text)
+
+
+def _without_zero_fraction(text: pa.Array, mark: str) -> pa.Array:
+    """Turn "12.00" into "12"."""
+    # Where the mark is unknown, "12.000" may be twelve thousand, and stays.
+    zero_fraction = "[.,]00?" if mark == EITHER_MARK else f"[{mark}]0+"
+    return pc.replace_substring_regex(text, rf"^(-?(?:0|[1-9]\d*)){zero_fraction}$", r"\1")
 
 
 def as_categories(table: pa.Table, name: str) -> pa.Array:
-    """As text without padding. Labels keep theirs, since merging two classes on a guess would be worse."""
+    """The column as text without padding. Labels keep theirs, since merging two classes on a guess would be worse."""
     return pc.utf8_trim_whitespace(as_text(table, name))
 
 
 def codes_of(text: pa.Array, vocabulary: Sequence[str | None]) -> np.ndarray:
-    """Each cell's place in the vocabulary, or -1."""
+    """Each cell's place in the vocabulary, or -1: (rows,)."""
     places = pc.index_in(text, value_set=pa.array(vocabulary, pa.string()))
     return places.fill_null(-1).to_numpy()
 
 
 def as_vectors(table: pa.Table, name: str, length: int) -> np.ndarray:
-    """A column of lists of that length as a float64 matrix, with NaN for what is missing."""
+    """A column of lists of that length as float64, with NaN for what is missing or infinite: (rows, length)."""
     vectors = np.full((table.num_rows, length), np.nan)
-    if _kind_in(table, name) == "vector":
-        column = _plain(table, name)
+    if _column_kind(table, name) == "vector":
+        column = _plain_array(table, name)
+        has_list = column.is_valid().to_numpy(zero_copy_only=False)
         values = column.flatten().cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        vectors[column.is_valid().to_numpy(zero_copy_only=False)] = values.reshape(-1, length)
+        vectors[has_list] = values.reshape(-1, length)
     vectors[np.isinf(vectors)] = np.nan
     return vectors

@@ -8,35 +8,41 @@ from hypothesis import strategies as st
 
 import roca
 from roca.features.dataset import read_dataset
+from roca.features.moments import Moments
 from roca.features.parts import MemoryPart, to_table
-from roca.features.profile import Moments
 from roca.settings import AuditSettings, ColumnSettings
 from tests.support.data import frame
 
 
 def understood(data, **columns):
+    """The data set that a DataFrame with a column "label" is read as, under these column settings."""
     return read_dataset([MemoryPart(to_table(data))], "label", ColumnSettings(**columns), AuditSettings())
 
 
-def encoded(values, **columns):
-    dataset = understood(pd.DataFrame({"x": values, "label": np.arange(len(values)) % 7}), **columns)
+def features_of(dataset):
     return dataset.encoder.encode(dataset.sample)
+
+
+def encoded(values, **columns):
+    """The features that a single column "x" of these values becomes: (rows, width)."""
+    dataset = understood(pd.DataFrame({"x": values, "label": np.arange(len(values)) % 7}), **columns)
+    return features_of(dataset)
 
 
 @given(st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=40), st.integers(0, 40), st.sampled_from([1, 1e300]))
 def test_moments_merge_without_overflow(values, cut, scale):
     values = np.array(values)
     merged = Moments.of(values[:cut] * scale) + Moments.of(values[cut:] * scale)
-    assert [merged.mean / scale, merged.deviation / scale] == pytest.approx([values.mean(), values.std()], abs=1e-6)
+    assert merged.mean / scale == pytest.approx(values.mean(), abs=1e-6)
+    assert merged.deviation / scale == pytest.approx(values.std(), abs=1e-6)
 
 
 def test_missing_and_infinite_numbers_take_the_median_before_standardising():
     values = np.random.default_rng(0).exponential(size=60) + 1e9
     filled = np.append([np.median(values[3:])] * 3, values[3:])
     values[:3] = [np.nan, np.inf, -999]
-    assert encoded(values, missing_values=["-999"])[:, 0] == pytest.approx(
-        (filled - filled.mean()) / filled.std(), abs=1e-4
-    )
+    expected = (filled - filled.mean()) / filled.std()
+    assert encoded(values, missing_values=["-999"])[:, 0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_huge_values_and_decimals_are_numbers():
@@ -50,10 +56,13 @@ def test_text_and_booleans_are_one_hot_with_missing_as_a_category(values):
     assert (encoded(values * 20) == np.tile(np.eye(3), (20, 1))).all()
 
 
-def test_vectors_get_unit_length_and_many_categories_are_capped():
-    assert np.linalg.norm(
-        encoded(list(np.random.default_rng(0).normal(size=(60, 5)) * 1e200)), axis=1
-    ) == pytest.approx(1)
+def test_vectors_get_unit_length():
+    huge_vectors = np.random.default_rng(0).normal(size=(60, 5)) * 1e200
+    lengths = np.linalg.norm(encoded(list(huge_vectors)), axis=1)
+    assert lengths == pytest.approx(1)
+
+
+def test_many_categories_are_capped():
     capped = encoded([f"v{n % 300}" for n in range(3000)])
     assert capped.shape[1] == 100
     assert (capped.sum(axis=1) == 1).all()
@@ -62,17 +71,17 @@ def test_vectors_get_unit_length_and_many_categories_are_capped():
 @pytest.mark.parametrize(
     ("name", "values", "reason", "override"),
     [
-        ("same", lambda d: 1, "constant", None),
-        ("nothing", lambda d: None, "missing", None),
-        ("row", lambda d: np.arange(len(d))[::-1], "identifier", "numeric"),
-        ("user_id", lambda d: np.arange(len(d)) ** 2, "identifier", "numeric"),
-        ("code", lambda d: [f"k{n}" for n in d.index], "identifier", "categorical"),
-        ("note", lambda d: [f"it is row {n}" for n in d.index], "free text", "categorical"),
-        ("Unnamed: 0", lambda d: np.arange(len(d)) % 50, "index", "numeric"),
-        ("when", lambda d: pd.date_range("2020", periods=len(d)), "timestamps", "numeric"),
-        ("day", lambda d: ["2020-01-01", "2020-01-02"] * (len(d) // 2), "timestamps", "categorical"),
-        ("target", lambda d: d["label"].map({"c0": 7, "c1": 3}), "copies the label", "numeric"),
-        ("ragged", lambda d: [[1.0] * (n % 3) for n in d.index], "unequal", None),
+        ("same", lambda data: 1, "constant", None),
+        ("nothing", lambda data: None, "missing", None),
+        ("row", lambda data: np.arange(len(data))[::-1], "identifier", "numeric"),
+        ("user_id", lambda data: np.arange(len(data)) ** 2, "identifier", "numeric"),
+        ("code", lambda data: [f"k{n}" for n in data.index], "identifier", "categorical"),
+        ("note", lambda data: [f"it is row {n}" for n in data.index], "free text", "categorical"),
+        ("Unnamed: 0", lambda data: np.arange(len(data)) % 50, "index", "numeric"),
+        ("when", lambda data: pd.date_range("2020", periods=len(data)), "timestamps", "numeric"),
+        ("day", lambda data: ["2020-01-01", "2020-01-02"] * (len(data) // 2), "timestamps", "categorical"),
+        ("target", lambda data: data["label"].map({"c0": 7, "c1": 3}), "copies the label", "numeric"),
+        ("ragged", lambda data: [[1.0] * (n % 3) for n in data.index], "unequal", None),
     ],
 )
 def test_columns_are_left_out_with_a_reason_and_an_override(name, values, reason, override):
@@ -85,16 +94,18 @@ def test_columns_are_left_out_with_a_reason_and_an_override(name, values, reason
 def test_integer_codes_are_categories_by_role_or_by_dtype():
     codes = np.arange(60) % 3
     assert encoded(codes).shape[1] == 1
-    assert encoded(codes, roles={"x": "categorical"}).shape[1] == encoded(pd.Categorical(codes)).shape[1] == 3
+    assert encoded(codes, roles={"x": "categorical"}).shape[1] == 3
+    assert encoded(pd.Categorical(codes)).shape[1] == 3
 
 
 def test_rows_without_a_usable_label_shape_nothing():
     clean = frame()
     extra = clean[:6].assign(x0=1e9, label=[None, "", "-1", "-1", "rare", "rare"])
-    dataset, expected = understood(pd.concat([extra, clean]), missing_labels=["-1"]), understood(clean)
+    dataset = understood(pd.concat([extra, clean]), missing_labels=["-1"])
+    expected = understood(clean)
     assert dataset.summary.left_out.rows == {"no label": 4, "class of under 3 rows": 2}
     assert dataset.summary.left_out.classes == {"rare": 2}
-    assert (dataset.encoder.encode(dataset.sample) == expected.encoder.encode(expected.sample)).all()
+    assert (features_of(dataset) == features_of(expected)).all()
 
 
 def test_labels_that_differ_in_case_stay_apart_with_a_warning():
@@ -135,4 +146,4 @@ def test_columns_that_agree_in_their_first_rows_are_ordered_by_the_rest(seed):
     data = flags.assign(label=flags.sum(axis=1) > 3)
     forward = understood(data)
     backward = understood(data[data.columns[::-1]])
-    assert (forward.encoder.encode(forward.sample) == backward.encoder.encode(backward.sample)).all()
+    assert (features_of(forward) == features_of(backward)).all()
