@@ -14,37 +14,65 @@ from roca.linear_algebra import squared_norms
 # As in scikit-learn: stop when the centres' squared shift falls under this share of the mean column variance.
 SHIFT_TOLERANCE = 1e-4
 MAX_PASSES = 300
+# The rows in one piece of work. It is fixed, so that the sums do not depend on the number of threads.
 _SLICE_ROWS = 65_536
+# A run of `cluster_rows` also stops once a pass lowers its inertia by less than this share.
+_MIN_GAIN_OF_A_RUN = 1e-5
 
 
 @dataclass(frozen=True)
 class Fit:
+    """The outcome of k-means for several replicates."""
+
+    # (replicates, k, width)
     centres: np.ndarray
-    # Measured in each replicate's last pass, one small step before its final centres.
+    # Measured in each replicate's last pass, one small step before its final centres: (replicates,).
     inertia: np.ndarray
+    # Those of the slowest replicate.
     passes: int
 
 
 def kmeans_plus_plus(x: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++ (Arthur and Vassilvitskii 2007) on weighted rows."""
+    """Choose starting centres by greedy k-means++ (Arthur and Vassilvitskii 2007) on weighted rows.
+
+    It gives (k, width) from `x` of (rows, width) and `weights` of (rows,).
+    """
     if weights.any():
-        x, weights = x[weights > 0], weights[weights > 0]
-    norms, columns, trials = squared_norms(x), np.ascontiguousarray(-2 * x.T), 2 + int(np.log(k))
-    distances = np.full(len(x), np.inf)
-    mass = weights = weights.astype(float)
+        in_resample = weights > 0
+        x = x[in_resample]
+        weights = weights[in_resample]
+    weights = weights.astype(float)
+    norms = squared_norms(x)
+    # For the middle term of |a - b|² = |a|² - 2 a·b + |b|².
+    minus_twice_columns = np.ascontiguousarray(-2 * x.T)
+    # As in scikit-learn.
+    candidates_per_centre = 2 + int(np.log(k))
+
     chosen: list[int] = []
+    # Each row's squared distance to its nearest centre so far.
+    distances = np.full(len(x), np.inf)
     for _ in range(k):
-        cumulative = np.cumsum(mass)
-        drawn = np.searchsorted(cumulative, rng.random(trials if chosen else 1) * cumulative[-1], side="right")
-        candidates = np.minimum(drawn, len(x) - 1)
-        after = x[candidates] @ columns + norms
-        after += norms[candidates, None]
-        np.minimum(np.maximum(after, 0, out=after), distances, out=after)
-        best = int(np.argmin(after @ weights))
+        if chosen:
+            candidates = _draw_rows(weights * distances, candidates_per_centre, rng)
+        else:
+            candidates = _draw_rows(weights, 1, rng)
+        # What the distances would be with each candidate as a centre: (candidates, rows).
+        new_distances = x[candidates] @ minus_twice_columns + norms
+        new_distances += norms[candidates, None]
+        # Rounding can leave a distance just under zero.
+        np.maximum(new_distances, 0, out=new_distances)
+        np.minimum(new_distances, distances, out=new_distances)
+        best = int(np.argmin(new_distances @ weights))
         chosen.append(candidates[best])
-        distances = after[best]
-        mass = weights * distances
+        distances = new_distances[best]
     return x[chosen]
+
+
+def _draw_rows(mass: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw row numbers with replacement, in proportion to `mass`. Where that is all zero, the last row is drawn."""
+    cumulative = np.cumsum(mass)
+    drawn = np.searchsorted(cumulative, rng.random(count) * cumulative[-1], side="right")
+    return np.minimum(drawn, len(mass) - 1)
 
 
 def converge(
@@ -52,40 +80,57 @@ def converge(
 ) -> Fit:
     """Repeat `one_pass(centres, replicates)` over the replicates that still move.
 
-    A replicate also stops once a pass lowers its inertia by less than the share `min_gain`.
+    `start` is (replicates, k, width). A replicate stops once its centres' squared shift is no more than `min_shift`,
+    or once a pass lowers its inertia by less than the share `min_gain`.
     """
-    centres, inertia = start.astype(np.float32), np.zeros(len(start))
-    moving, passes = np.arange(len(start)), 0
+    centres = start.astype(np.float32)
+    inertia = np.zeros(len(start))
+    moving = np.arange(len(start))
+    passes = 0
     while len(moving) and passes < MAX_PASSES:
-        step = one_pass(centres[moving], moving)
-        updated = step.centres(centres[moving])
-        shifts = ((updated - centres[moving]) ** 2).sum(axis=2)
+        previous = centres[moving]
+        step = one_pass(previous, moving)
+        updated = step.centres(previous)
+        squared_shifts = ((updated - previous) ** 2).sum(axis=2)
         # Moving each centre to its cluster's mean lowers the inertia by exactly this much.
-        gain = (step.counts * shifts).sum(axis=1)
-        centres[moving], inertia[moving] = updated, step.inertia - gain
-        moving = moving[(shifts.sum(axis=1) > min_shift) & (gain > min_gain * step.inertia)]
+        gain = (step.counts * squared_shifts).sum(axis=1)
+        centres[moving] = updated
+        inertia[moving] = step.inertia - gain
+        still_shifting = squared_shifts.sum(axis=1) > min_shift
+        still_gaining = gain > min_gain * step.inertia
+        moving = moving[still_shifting & still_gaining]
         passes += 1
-    return Fit(centres, inertia, passes)
+    return Fit(centres=centres, inertia=inertia, passes=passes)
 
 
 def fit_in_memory(
     x: np.ndarray, weights: np.ndarray, start: np.ndarray, *, min_gain: float = 0.0, run: Map = map_here
 ) -> Fit:
-    norms, slices = squared_norms(x), [slice(first, first + _SLICE_ROWS) for first in range(0, len(x), _SLICE_ROWS)]
+    """Run k-means on `x` of (rows, width), with `weights` of (replicates, rows), from `start` as in `converge`."""
+    norms = squared_norms(x)
+    slices = [slice(first, first + _SLICE_ROWS) for first in range(0, len(x), _SLICE_ROWS)]
 
     def one_pass(centres: np.ndarray, moving: np.ndarray) -> Step:
-        return reduce(add, run(lambda rows: lloyd_step(x[rows], weights[moving, rows], centres, norms[rows]), slices))
+        def step_on(rows: slice) -> Step:
+            return lloyd_step(x[rows], weights[moving, rows], centres, norms[rows])
+
+        return reduce(add, run(step_on, slices))
 
     return converge(one_pass, start, min_shift=shift_tolerance(x, norms), min_gain=min_gain)
 
 
 def shift_tolerance(x: np.ndarray, norms: np.ndarray) -> float:
-    mean = np.ones(len(x), x.dtype) @ x / len(x)
-    return SHIFT_TOLERANCE * float(norms.mean() - mean @ mean) / x.shape[1]
+    """The `min_shift` that suits these rows, given their squared norms."""
+    rows, width = x.shape
+    # A matrix product, because it is faster than `x.mean(axis=0)`.
+    mean = np.ones(rows, x.dtype) @ x / rows
+    total_variance = float(norms.mean() - mean @ mean)
+    return SHIFT_TOLERANCE * total_variance / width
 
 
 def cluster_rows(x: np.ndarray, k: int, runs: int, rng: np.random.Generator) -> np.ndarray:
     """Each row's cluster in several independent runs: (runs, rows)."""
     weights = np.ones((runs, len(x)), np.uint8)
-    start = np.stack([kmeans_plus_plus(x, row_weights, k, rng) for row_weights in weights])
-    return nearest(x, fit_in_memory(x, weights, start, min_gain=1e-5).centres)
+    start = np.stack([kmeans_plus_plus(x, run_weights, k, rng) for run_weights in weights])
+    fit = fit_in_memory(x, weights, start, min_gain=_MIN_GAIN_OF_A_RUN)
+    return nearest(x, fit.centres)

@@ -14,21 +14,27 @@ class Centres:
     centres: np.ndarray
 
     def assign(self, x: np.ndarray, replicates: slice = slice(None)) -> np.ndarray:
+        """Each row's cluster in each of these replicates: (replicates, rows)."""
         return nearest(x, self.centres[replicates])
 
 
 @dataclass(frozen=True)
 class Heads:
-    """Two-layer clustering heads. The first axis of each array is the replicate."""
+    """Clustering heads: for each replicate, a network with one hidden ReLU layer and one output for each cluster."""
 
-    hidden: np.ndarray
-    hidden_bias: np.ndarray
-    output: np.ndarray
-    output_bias: np.ndarray
+    hidden: np.ndarray  # (replicates, width, units)
+    hidden_bias: np.ndarray  # (replicates, units)
+    output: np.ndarray  # (replicates, units, k)
+    output_bias: np.ndarray  # (replicates, k)
 
     def assign(self, x: np.ndarray, replicates: slice = slice(None)) -> np.ndarray:
-        layers = (array[replicates] for array in (self.hidden, self.hidden_bias, self.output, self.output_bias))
-        return np.array([(np.maximum(x @ w + b, 0) @ v + c).argmax(axis=1) for w, b, v, c in zip(*layers, strict=True)])
+        """Each row's cluster in each of these replicates: (replicates, rows)."""
+        all_replicates = range(len(self.hidden))
+        return np.array([self._logits(x, replicate).argmax(axis=1) for replicate in all_replicates[replicates]])
+
+    def _logits(self, x: np.ndarray, replicate: int) -> np.ndarray:
+        activations = np.maximum(x @ self.hidden[replicate] + self.hidden_bias[replicate], 0)
+        return activations @ self.output[replicate] + self.output_bias[replicate]
 
 
 Clusterer = Centres | Heads
