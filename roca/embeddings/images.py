@@ -11,6 +11,11 @@ from roca.limits import MAX_IMAGE_PIXELS
 
 # Other formats, such as EPS, would hand the bytes to an outside program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+_TOO_LARGE = f"over the limit of {MAX_IMAGE_PIXELS:,} pixels"
+_WHITE_IN_8_BITS = 255
+_WHITE_IN_16_BITS = 65535
+_THUMBNAIL_QUALITY = 75
+
 # MAX_IMAGE_PIXELS is checked here, with a message that names the image.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -20,14 +25,15 @@ class Unreadable(ValueError):
 
 
 def decode(content: bytes) -> Image.Image:
-    too_large = Unreadable(f"over the limit of {MAX_IMAGE_PIXELS:,} pixels")
+    """An image file's picture, upright and in RGB. Raises `Unreadable` for one that is damaged or too large."""
     try:
+        # Opening reads only the header, so the size is known before any pixel is decoded.
         opened = Image.open(io.BytesIO(content), formats=_FORMATS)
         if opened.width * opened.height > MAX_IMAGE_PIXELS:
-            raise too_large
+            raise Unreadable(_TOO_LARGE)
         return _as_rgb(ImageOps.exif_transpose(opened))
     except Image.DecompressionBombError:
-        raise too_large from None
+        raise Unreadable(_TOO_LARGE) from None
     except Image.UnidentifiedImageError:
         raise Unreadable("not an image in a known format") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
@@ -35,18 +41,33 @@ def decode(content: bytes) -> Image.Image:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
+    """Convert any mode to RGB, with white behind what is transparent."""
+    # Pillow's modes for grey in wide integers and in floats.
     if image.mode.startswith("I") or image.mode == "F":
-        # Pillow's own conversion clips at 255, which turns a 16-bit image white.
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
-        image = Image.fromarray(np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8))
+        image = _as_8_bit_grey(image)
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        background = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(background, image.convert("RGBA"))
     return image.convert("RGB")
 
 
+def _as_8_bit_grey(image: Image.Image) -> Image.Image:
+    """Scale the values down to bytes. Pillow's own conversion clips at 255, which turns a 16-bit image white."""
+    values = np.nan_to_num(np.asarray(image, np.float32))
+    if image.mode != "F":
+        white = _WHITE_IN_16_BITS
+    elif values.max() <= 1:
+        white = 1
+    else:
+        white = _WHITE_IN_8_BITS
+    # With a half added, the cast rounds to the nearest.
+    scaled = values * (_WHITE_IN_8_BITS / white) + 0.5
+    return Image.fromarray(np.clip(scaled, 0, _WHITE_IN_8_BITS).astype(np.uint8))
+
+
 def thumbnail(content: bytes, side: int = 64) -> str:
-    """A small JPEG as a data URL."""
+    """A small square JPEG as a data URL."""
+    square = ImageOps.fit(decode(content), (side, side))
     buffer = io.BytesIO()
-    ImageOps.fit(decode(content), (side, side)).save(buffer, "JPEG", quality=75)
+    square.save(buffer, "JPEG", quality=_THUMBNAIL_QUALITY)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,4 +1,4 @@
-"""Needs neither Prefect nor Dask."""
+"""Decoding images, and embedding them. Needs neither Prefect nor Dask."""
 
 import io
 import json
@@ -10,7 +10,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from PIL import Image  # noqa: E402
+from PIL import ExifTags, Image  # noqa: E402
 from transformers import AutoImageProcessor, AutoModel, Dinov2Config, Dinov2Model, ViTImageProcessorPil  # noqa: E402
 
 from roca.embeddings.batches import embed_all  # noqa: E402
@@ -20,19 +20,37 @@ from roca.embeddings.settings import EmbeddingSettings, identify  # noqa: E402
 from roca.errors import InputError  # noqa: E402
 from tests.support.data import pictures  # noqa: E402
 
+# A ramp from black on the left to white on the right.
 GREY = np.tile(np.arange(0, 256, 8, dtype=np.uint8), (16, 1))
 
 
-def saved(image, form, **options):
+def saved(image, file_format, **options):
+    """The bytes of the image as a file."""
     file = io.BytesIO()
-    image.save(file, form, **options)
+    image.save(file, file_format, **options)
     return file.getvalue()
 
 
 def rotated():
+    """GREY stored on its side, with the EXIF tag that tells a viewer to turn it back."""
+    turn_clockwise = 6
     exif = Image.Exif()
-    exif[0x0112] = 6
+    exif[ExifTags.Base.Orientation] = turn_clockwise
     return saved(Image.fromarray(GREY).rotate(90, expand=True), "JPEG", exif=exif, quality=98)
+
+
+def with_claimed_size(png, width, height):
+    """The PNG with another size in its header, and a checksum to match."""
+    signature_and_length = png[:12]
+    depth_and_methods = png[24:29]
+    later_chunks = png[33:]
+    header = b"IHDR" + struct.pack(">II", width, height) + depth_and_methods
+    checksum = struct.pack(">I", zlib.crc32(header))
+    return signature_and_length + header + checksum + later_chunks
+
+
+def vectors_of(encoder, contents):
+    return np.array(list(embed_all(encoder, contents)))
 
 
 @pytest.mark.parametrize(
@@ -48,40 +66,46 @@ def rotated():
     ids=["grey", "palette", "rgba", "cmyk", "16-bit", "exif"],
 )
 def test_every_mode_decodes_to_the_same_picture(content):
-    assert np.abs(np.asarray(decode(content), int) - GREY[..., None]).max() <= 4
+    pixels = np.asarray(decode(content), int)
+    assert np.abs(pixels - GREY[..., None]).max() <= 4
 
 
 def test_transparent_pixels_are_white_whatever_they_hide():
-    assert decode(saved(Image.new("RGBA", (4, 4), (9, 9, 9, 0)), "PNG")).getpixel((0, 0)) == (255, 255, 255)
+    dark_but_transparent = saved(Image.new("RGBA", (4, 4), (9, 9, 9, 0)), "PNG")
+    assert decode(dark_but_transparent).getpixel((0, 0)) == (255, 255, 255)
 
 
 def test_damaged_and_huge_images_are_refused():
     whole = saved(Image.effect_noise((64, 64), 50), "PNG")
-    header = b"IHDR" + struct.pack(">II", 12_000, 12_000) + whole[24:29]
-    huge = whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:]
-    for content, reason in ((whole[:900], "truncated"), (b"text", "not an image"), (huge, "over the limit")):
-        with pytest.raises(Unreadable, match=reason):
-            decode(content)
+    with pytest.raises(Unreadable, match="truncated"):
+        decode(whole[:900])
+    with pytest.raises(Unreadable, match="not an image"):
+        decode(b"text")
+    with pytest.raises(Unreadable, match="over the limit"):
+        decode(with_claimed_size(whole, 12_000, 12_000))
 
 
 @pytest.fixture
 def local_model(tmp_path):
+    """The identity of a tiny, untrained image encoder in a folder."""
+    folder = tmp_path / "model"
     torch.manual_seed(0)
-    Dinov2Model(Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(
-        tmp_path / "m"
-    )
-    ViTImageProcessorPil().save_pretrained(tmp_path / "m")
-    return identify("image", EmbeddingSettings(encoder=str(tmp_path / "m"), image_size=28))
+    config = Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2)
+    Dinov2Model(config).save_pretrained(folder)
+    ViTImageProcessorPil().save_pretrained(folder)
+    return identify("image", EmbeddingSettings(encoder=str(folder), image_size=28))
 
 
 def test_the_default_encoder_gives_what_transformers_gives():
-    identity, contents = identify("image", EmbeddingSettings()), list(pictures(2)["image"])
-    inputs = AutoImageProcessor.from_pretrained(identity.model, backend="pil")(
-        [decode(c) for c in contents], return_tensors="pt"
-    )
-    expected = AutoModel.from_pretrained(identity.model)(**inputs).pooler_output.detach().numpy()
-    assert np.array(list(embed_all(load_encoder(identity, "cpu"), contents))) == pytest.approx(expected, abs=1e-3)
-    assert load_encoder(identity, "cpu") is load_encoder(identity, "cpu")
+    identity = identify("image", EmbeddingSettings())
+    contents = list(pictures(2)["image"])
+    processor = AutoImageProcessor.from_pretrained(identity.model, backend="pil")
+    model = AutoModel.from_pretrained(identity.model)
+    inputs = processor([decode(content) for content in contents], return_tensors="pt")
+    expected = model(**inputs).pooler_output.detach().numpy()
+    encoder = load_encoder(identity, "cpu")
+    assert vectors_of(encoder, contents) == pytest.approx(expected, abs=1e-3)
+    assert load_encoder(identity, "cpu") is encoder
 
 
 def test_the_batch_shrinks_when_memory_runs_out_and_order_is_kept(local_model):
@@ -92,19 +116,21 @@ def test_the_batch_shrinks_when_memory_runs_out_and_order_is_kept(local_model):
             return super().embed(prepared)
 
     good = list(pictures(10)["image"])
-    outcomes = list(embed_all(Cramped(local_model, "cpu"), [b"bad", *good, None]))
-    assert (outcomes[0], outcomes[-1]) == ("not an image in a known format", "missing")
-    assert np.array(outcomes[1:-1]) == pytest.approx(
-        np.array(list(embed_all(ImageEncoder(local_model, "cpu"), good))), abs=1e-4
-    )
+    expected = vectors_of(ImageEncoder(local_model, "cpu"), good)
+    first, *vectors, last = embed_all(Cramped(local_model, "cpu"), [b"bad", *good, None])
+    assert first == "not an image in a known format"
+    assert last == "missing"
+    assert np.array(vectors) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_half_precision_on_the_gpu_agrees_with_the_cpu(local_model):
-    contents, encoder = list(pictures(40)["image"]), load_encoder(local_model, "auto")
-    assert (encoder.device.type, encoder.dtype) == ("cuda", torch.float16)
-    expected = np.array(list(embed_all(ImageEncoder(local_model, "cpu"), contents)))
-    assert np.array(list(embed_all(encoder, contents))) == pytest.approx(expected, abs=0.03)
+    contents = list(pictures(40)["image"])
+    encoder = load_encoder(local_model, "auto")
+    assert encoder.device.type == "cuda"
+    assert encoder.dtype == torch.float16
+    expected = vectors_of(ImageEncoder(local_model, "cpu"), contents)
+    assert vectors_of(encoder, contents) == pytest.approx(expected, abs=0.03)
 
 
 def test_a_models_own_code_is_never_run(tmp_path):
