@@ -3,24 +3,33 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from roca.checks.calibrated.geometry import RUNS
-from roca.checks.calibrated.statistics import Labels, trace
+from roca.checks.calibrated.labels import Labels, membership_matrix
+from roca.checks.calibrated.statistics import trace
 from roca.checks.calibrated.surrogates import Observed
 
-_CORRELATED_COLUMNS = 2000
+# β needs the correlation of every pair of columns, so wider data is thinned to this many.
+_MAX_CORRELATED_COLUMNS = 2000
+# Keeps labels that predict no correlation at all from dividing by zero.
+_MIN_SUM_OF_SQUARES = 1e-30
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """The measurements of the real labels that the verdict rests on. Each `_error` is a standard error."""
+
     rows: int
     classes: int
     columns: int
     encoded_columns: int
+    # The value of each of STATISTICS.
     trace: np.ndarray
+    # The most that any learner explains of the labels: up to classes - 1.
     signal: float
+    # By how many deviations the best learner beats chance.
     learnability: float
+    # The cluster share: the part of the signal that clusters carry.
     share: float
     share_error: float
     # The columns' correlations over those that a common cause predicts: 0 for causes, 1 or more for effects.
@@ -35,61 +44,107 @@ class Evidence:
 
 
 def gather_evidence(observed: Observed) -> Evidence:
-    labels, geometry = observed.labels, observed.labels.geometry
+    """Measure the real labels."""
+    labels = observed.labels
     share = labels.association / labels.signal
+    beta, beta_error = _common_cause(labels)
     return Evidence(
-        len(labels.y),
-        labels.classes,
-        int(geometry.sources[-1]) + 1,
-        geometry.x.shape[1],
-        trace(labels, observed.denoiser),
-        labels.signal,
-        labels.learnability(),
-        share,
-        _share_error(labels, share),
-        *_common_cause(labels),
-        observed.warnings,
+        rows=labels.rows,
+        classes=labels.classes,
+        columns=labels.geometry.source_columns,
+        encoded_columns=labels.geometry.x.shape[1],
+        trace=trace(labels, observed.denoiser),
+        signal=labels.signal,
+        learnability=labels.learnability(),
+        share=share,
+        share_error=_share_error(labels, share),
+        beta=beta,
+        beta_error=beta_error,
+        warnings=observed.warnings,
     )
 
 
-def _share_error(labels: Labels, share: float) -> float:
-    """The delta method on each row's part in the association and the signal, plus the luck of k-means."""
-    geometry, matrix, rows = labels.geometry, labels.matrix(), len(labels.y)
-    totals = np.square(matrix).sum(axis=1)
+class _RowParts:
+    """Each row's part in what a learner explains of the labels. The methods return (rows,)."""
 
-    def row_parts(fitted: np.ndarray, size: int) -> np.ndarray:
-        parts = (totals - np.square(matrix - fitted).sum(axis=1)) / (1 - size / rows)
-        # Y's columns are scaled by their own counts, so a row also has a part in that scale.
-        return parts - parts.sum() * totals / totals.sum()
+    def __init__(self, labels: Labels) -> None:
+        self._labels = labels
+        self._matrix = labels.matrix()
+        self._totals = np.square(self._matrix).sum(axis=1)
 
-    def cluster_parts(clusters: np.ndarray) -> np.ndarray:
+    def of_basis(self, basis: np.ndarray) -> np.ndarray:
+        fitted = basis @ self._labels.project(basis)
+        return self._of_fit(fitted, parameters=basis.shape[1])
+
+    def of_clusterings(self, runs: np.ndarray) -> np.ndarray:
+        """The mean over several runs of k-means, given as (runs, rows)."""
+        return np.mean([self._of_clusters(run) for run in runs], axis=0)
+
+    def _of_clusters(self, clusters: np.ndarray) -> np.ndarray:
         sizes = np.bincount(clusters)
-        sums = sparse.csc_array((np.ones(rows, np.float32), clusters, np.arange(rows + 1))) @ matrix
-        return row_parts(
-            (sums / np.maximum(sizes, 1).astype(np.float32)[:, None])[clusters], int(np.count_nonzero(sizes))
-        )
+        sums = membership_matrix(clusters, len(sizes)) @ self._matrix
+        means = sums / np.maximum(sizes, 1).astype(np.float32)[:, None]
+        return self._of_fit(means[clusters], parameters=int(np.count_nonzero(sizes)))
 
-    learners = [row_parts(basis @ labels.project(basis), basis.shape[1]) for basis in (geometry.linear, geometry.rich)]
-    learners += [np.mean([cluster_parts(run) for run in runs], axis=0) for runs in geometry.clusterings]
-    influence = np.mean(learners[2:], axis=0) - share * learners[int(labels.learnt.argmax())]
-    luck = labels.phi_squared.var(axis=1, ddof=1).mean() / (RUNS * len(labels.phi_squared))
-    return float(np.sqrt(rows * influence.var() + luck) / labels.signal)
+    def _of_fit(self, fitted: np.ndarray, parameters: int) -> np.ndarray:
+        unexplained = np.square(self._matrix - fitted).sum(axis=1)
+        parts = (self._totals - unexplained) / (1 - parameters / self._labels.rows)
+        # Y's columns are scaled by their own counts, so a row also has a part in that scale.
+        return parts - parts.sum() * self._totals / self._totals.sum()
+
+
+def _share_error(labels: Labels, share: float) -> float:
+    """The standard error of the cluster share.
+
+    It is the delta method on each row's part in the association and the signal, plus the luck of k-means.
+    """
+    geometry = labels.geometry
+    row_parts = _RowParts(labels)
+    cluster_parts = {per_class: row_parts.of_clusterings(runs) for per_class, runs in geometry.clusterings.items()}
+    association_parts = np.mean(list(cluster_parts.values()), axis=0)
+
+    learnt = labels.learnt
+    if learnt.linear == learnt.best:
+        signal_parts = row_parts.of_basis(geometry.linear)
+    elif learnt.rich == learnt.best:
+        signal_parts = row_parts.of_basis(geometry.rich)
+    else:
+        best_per_class = max(learnt.clusters, key=lambda per_class: learnt.clusters[per_class])
+        signal_parts = cluster_parts[best_per_class]
+
+    influence = association_parts - share * signal_parts
+    sampling_variance = labels.rows * influence.var()
+    variance_between_runs = labels.phi_squared.var(axis=1, ddof=1).mean()
+    k_means_variance = variance_between_runs / (RUNS * len(geometry.clusterings))
+    return float(np.sqrt(sampling_variance + k_means_variance) / labels.signal)
 
 
 def _common_cause(labels: Labels) -> tuple[float, float]:
-    """Regress the correlations between columns on those that the label would make if it were their cause."""
-    geometry, rows = labels.geometry, len(labels.y)
-    z, sources = geometry.x / geometry.x.std(axis=0), geometry.sources
-    if z.shape[1] > _CORRELATED_COLUMNS:
-        spaced = np.linspace(0, z.shape[1] - 1, _CORRELATED_COLUMNS).astype(int)
-        z, sources = z[:, spaced], sources[spaced]
-    across = sources[:, None] != sources
-    if not across.any():
+    """Regress the correlations between columns on those that the label would make if it were their cause.
+
+    Returns the slope β and its standard error.
+    """
+    rows = labels.rows
+    z = labels.geometry.x / labels.geometry.x.std(axis=0)
+    sources = labels.geometry.sources
+    if z.shape[1] > _MAX_CORRELATED_COLUMNS:
+        evenly_spaced = np.linspace(0, z.shape[1] - 1, _MAX_CORRELATED_COLUMNS).astype(int)
+        z = z[:, evenly_spaced]
+        sources = sources[evenly_spaced]
+    # Columns that encode the same source column are correlated whatever the label does.
+    pairs = sources[:, None] != sources
+    if not pairs.any():
         return 0.0, np.inf
-    total, class_means = (z.T @ z / rows)[across].astype(float), labels.project(z)
-    between = (class_means @ class_means.T)[across] / rows - labels.freedom / rows * total
-    size = max(between @ between, 1e-30)
-    beta = between @ total / size
+
+    correlations = (z.T @ z / rows)[pairs].astype(float)
+    scaled_class_means = labels.project(z)
+    between_classes = (scaled_class_means @ scaled_class_means.T)[pairs] / rows
+    by_chance = labels.degrees_of_freedom / rows * correlations
+    predicted = between_classes - by_chance
+
+    sum_of_squares = max(predicted @ predicted, _MIN_SUM_OF_SQUARES)
+    beta = predicted @ correlations / sum_of_squares
     # Correlations from any other source blur beta just as sampling noise does.
-    blur = max(1 / rows, np.square(total - beta * between).mean())
-    return float(beta), float(np.sqrt(2 * blur / size))
+    residual_variance = max(1 / rows, np.square(correlations - beta * predicted).mean())
+    # Each pair of columns was counted twice.
+    return float(beta), float(np.sqrt(2 * residual_variance / sum_of_squares))

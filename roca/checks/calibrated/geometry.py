@@ -5,84 +5,143 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from roca.checks.calibrated.graph import neighbour_graph, smooth_functions
 from roca.clustering.kmeans import cluster_rows
-from roca.linear_algebra import orthonormal, squared_norms
+from roca.linear_algebra import orthonormal
 from roca.seeding import stream
 
 CLUSTERS_PER_CLASS = (1, 2, 4, 8)
+# How often k-means runs at each of those sizes.
 RUNS = 3
-_RANDOM_FEATURES = 200
-_GRAPH_DIMENSIONS = 120
+_MIN_ROWS_PER_CLUSTER = 10
 # Clusters and neighbours are found in this many principal components of wider data.
 _WIDEST = 512
+
+# A basis with nearly as many functions as there are rows would fit any labelling.
+_MIN_ROWS_PER_FUNCTION = 5
+
+# The rich basis adds one clustering and random ReLU features to the linear one.
+_RICH_CLUSTERS_PER_CLASS = 4
+_MAX_RANDOM_FEATURES = 200
+_MIN_ROWS_PER_RANDOM_FEATURE = 10
+_RANDOM_BIAS_DEVIATION = 0.7
+
+_SMOOTH_FUNCTIONS_PER_CLASS = 4
+_MAX_SMOOTH_FUNCTIONS = 120
+
+# Each class gets a full covariance in the mixture, so its rows bound the dimensions.
+_CLASS_ROWS_PER_MIXTURE_DIMENSION = 8
+_MIN_MIXTURE_DIMENSIONS = 2
+_MAX_MIXTURE_DIMENSIONS = 16
 
 
 @dataclass(frozen=True)
 class Geometry:
+    """All that the statistics need to know of the sampled rows. Every labelling of them shares it."""
+
+    # The centred features: (rows, encoded columns).
     x: np.ndarray
-    # The source column of each column of x.
+    # The source column of each column of x, numbered from 0 in rising order.
     sources: np.ndarray
-    # (sizes of k, runs, rows).
-    clusterings: np.ndarray
+    # For each of CLUSTERS_PER_CLASS, each row's cluster: (runs, rows).
+    clusterings: dict[int, np.ndarray]
     # Orthonormal bases of centred functions of the rows: linear ones, a richer set, and the smoothest on the graph.
+    # Each is (rows, functions).
     linear: np.ndarray
     rich: np.ndarray
     smooth: np.ndarray
     # The variance of x along each linear direction.
     variances: np.ndarray
-    # Averages over each row's nearest neighbours.
+    # Averages over each row's nearest neighbours: (rows, rows).
     neighbours: sparse.csr_array
     # 1, z and z zᵀ of the leading principal components z, in which a Gaussian's log density is linear.
+    # (rows, 1 + m + m²), where m is `mixture_dimensions`.
     quadratic: np.ndarray
     mixture_dimensions: int
 
+    @property
+    def source_columns(self) -> int:
+        """The number of columns before encoding."""
+        return int(self.sources[-1]) + 1
+
 
 def find_geometry(x: np.ndarray, sources: np.ndarray, classes: int, seed: int) -> Geometry:
+    """Find the clusters, bases and neighbours of `x`, which is (rows, encoded columns), at sizes to suit `classes`."""
     rows = len(x)
+    max_functions = rows // _MIN_ROWS_PER_FUNCTION
     x = x - x.mean(axis=0, dtype=float).astype(np.float32)
-    linear, squares = orthonormal(x, rows // 5)
-    compact = x if x.shape[1] <= _WIDEST else (linear * np.sqrt(squares))[:, :_WIDEST].astype(np.float32)
-    sizes = [max(classes, min(multiple * classes, rows // 10)) for multiple in CLUSTERS_PER_CLASS]
-    found = {k: cluster_rows(compact, k, RUNS, stream(seed, "clusterings", k)) for k in set(sizes)}
-    clusterings = np.array([found[k] for k in sizes])
+    linear, squared_singular_values = orthonormal(x, max_functions)
+    compact = x
+    if x.shape[1] > _WIDEST:
+        components = linear * np.sqrt(squared_singular_values)
+        compact = components[:, :_WIDEST].astype(np.float32)
+
+    cluster_counts = {per_class: _cluster_count(per_class, classes, rows) for per_class in CLUSTERS_PER_CLASS}
+    # With few rows several sizes come to the same k, which is clustered once.
+    runs_at = {k: cluster_rows(compact, k, RUNS, stream(seed, "clusterings", k)) for k in set(cluster_counts.values())}
+    clusterings = {per_class: runs_at[k] for per_class, k in cluster_counts.items()}
 
     rng = stream(seed, "geometry")
-    hidden = x @ rng.normal(size=(x.shape[1], np.clip(rows // 10 - len(squares), 0, _RANDOM_FEATURES))).astype(
-        np.float32
+    rich_k = cluster_counts[_RICH_CLUSTERS_PER_CLASS]
+    rich = _rich_basis(x, linear, runs_at[rich_k][0], rich_k, rng)
+    neighbours = neighbour_graph(compact, rng)
+    smooth_count = min(_SMOOTH_FUNCTIONS_PER_CLASS * classes, _MAX_SMOOTH_FUNCTIONS, max_functions)
+    smooth = smooth_functions(neighbours, smooth_count, rng)
+    z = _mixture_coordinates(linear, classes)
+    return Geometry(
+        x=x,
+        sources=sources,
+        clusterings=clusterings,
+        linear=linear,
+        rich=rich,
+        smooth=smooth,
+        variances=squared_singular_values / rows,
+        neighbours=neighbours,
+        quadratic=_quadratic_terms(z),
+        mixture_dimensions=z.shape[1],
     )
-    features = np.maximum(hidden / hidden.std() + rng.normal(0, 0.7, hidden.shape[1]), 0) if hidden.size else hidden
-    membership = clusterings[2, 0][:, None] == np.arange(sizes[2])
-    rich, _ = orthonormal(np.hstack([linear * np.sqrt(rows), membership, features]), rows - 2)
-
-    neighbours = _neighbours(compact, 10 if rows > 100 else 5, rng)
-    smooth = _smooth_functions(neighbours, min(4 * classes, _GRAPH_DIMENSIONS, rows // 5), rng)
-    z = linear[:, : int(np.clip(rows / (8 * classes), 2, 16))] * np.float32(np.sqrt(rows))
-    quadratic = np.hstack([np.ones((rows, 1), np.float32), z, (z[:, :, None] * z[:, None, :]).reshape(rows, -1)])
-    return Geometry(x, sources, clusterings, linear, rich, smooth, squares / rows, neighbours, quadratic, z.shape[1])
 
 
-def _neighbours(x: np.ndarray, count: int, rng: np.random.Generator) -> sparse.csr_array:
-    rows, norms = len(x), squared_norms(x).astype(np.float32)
-    nearest = np.empty((rows, count), np.int32)
-    for start in range(0, rows, 256):
-        distances = norms - 2 * (x[start : start + 256] @ x.T)
-        # Categorical rows tie, and files are often sorted by label: ties must not go to the next row.
-        distances += rng.random(distances.shape, np.float32) * (1e-4 * norms.mean())
-        np.fill_diagonal(distances[:, start:], np.inf)
-        nearest[start : start + 256] = np.argpartition(distances, count, axis=1)[:, :count]
-    weights = np.full(nearest.size, 1 / count, np.float32)
-    return sparse.csr_array((weights, nearest.ravel(), np.arange(0, nearest.size + 1, count)), shape=(rows, rows))
+def _cluster_count(per_class: int, classes: int, rows: int) -> int:
+    """The k for this many clusters per class: less where rows are few, but never under one per class."""
+    return max(classes, min(per_class * classes, rows // _MIN_ROWS_PER_CLUSTER))
 
 
-def _smooth_functions(neighbours: sparse.csr_array, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The graph's leading eigenvectors by subspace iteration, which a graph in many pieces does not upset."""
-    graph = (neighbours + neighbours.T) / 2
-    scale = 1 / np.sqrt(graph.sum(axis=1))[:, None]
-    walk = sparse.csr_array(graph * scale * scale.T, dtype=np.float32)
-    functions = rng.normal(size=(walk.shape[0], count + 8)).astype(np.float32)
-    for _ in range(6):
-        for _ in range(10):
-            functions = (functions + walk @ functions) / 2
-        functions = np.linalg.qr(functions)[0]
-    rotation = np.linalg.eigh(functions.T @ (walk @ functions))[1][:, ::-1]
-    return orthonormal(functions @ rotation[:, :count] * scale, count)[0]
+def _rich_basis(
+    x: np.ndarray, linear: np.ndarray, clusters: np.ndarray, k: int, rng: np.random.Generator
+) -> np.ndarray:
+    """An orthonormal basis of the linear functions, the indicators of the k clusters, and random features."""
+    rows = len(x)
+    room = rows // _MIN_ROWS_PER_RANDOM_FEATURE - linear.shape[1]
+    features = _random_features(x, int(np.clip(room, 0, _MAX_RANDOM_FEATURES)), rng)
+    membership = clusters[:, None] == np.arange(k)
+    functions = np.hstack([linear * np.sqrt(rows), membership, features])
+    # rows - 1 centred functions would fit every labelling exactly.
+    basis, _ = orthonormal(functions, rows - 2)
+    return basis
+
+
+def _random_features(x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """One random layer of ReLU units: (rows, count)."""
+    weights = rng.normal(size=(x.shape[1], count)).astype(np.float32)
+    hidden = x @ weights
+    if count == 0:
+        return hidden
+    biases = rng.normal(0, _RANDOM_BIAS_DEVIATION, count)
+    return np.maximum(hidden / hidden.std() + biases, 0)
+
+
+def _mixture_coordinates(linear: np.ndarray, classes: int) -> np.ndarray:
+    """The leading principal components, scaled to variance 1: (rows, dimensions)."""
+    rows = len(linear)
+    affordable = rows / (_CLASS_ROWS_PER_MIXTURE_DIMENSION * classes)
+    dimensions = int(np.clip(affordable, _MIN_MIXTURE_DIMENSIONS, _MAX_MIXTURE_DIMENSIONS))
+    return linear[:, :dimensions] * np.float32(np.sqrt(rows))
+
+
+def _quadratic_terms(z: np.ndarray) -> np.ndarray:
+    """1, z and the flattened z zᵀ of each row."""
+    rows = len(z)
+    ones = np.ones((rows, 1), np.float32)
+    products = z[:, :, None] * z[:, None, :]
+    return np.hstack([ones, z, products.reshape(rows, -1)])

@@ -1,142 +1,164 @@
-"""How learnable a labelling is, and five measures of the trace that it leaves in P(X)."""
+"""The measures of the trace that a labelling leaves in P(X).
 
+To add one, write its function and give it a record in STATISTICS.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from roca.checks.calibrated.geometry import Geometry
-from roca.checks.calibrated.matching import labels_from_scores
+from roca.checks.calibrated.denoiser import Denoised, Denoiser
+from roca.checks.calibrated.labels import Labels
 from roca.linear_algebra import orthonormal
 
-STATISTICS = ("association", "gap", "mixture", "manifold", "neighbours")
-MIN_SIGNAL = 1e-4
+# Added to each class's variances in the mixture, so that a class with tied rows keeps a finite density.
+_VARIANCE_FLOOR = 0.02
+# A class this far below a row's best, in log density, adds nothing. The floor keeps float32 from underflowing.
+_MIN_LOG_RATIO = -60
 
 
 @dataclass(frozen=True)
-class Labels:
-    """One labelling of the geometry's rows. Y is its centred one-hot matrix, with columns divided by √count."""
+class Margin:
+    """How far a value must lie above a reference: over `factor * reference + offset`."""
 
-    geometry: Geometry
-    y: np.ndarray
-    classes: int
+    factor: float = 1.0
+    offset: float = 0.0
 
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.y, minlength=self.classes)
-
-    @cached_property
-    def freedom(self) -> int:
-        return max(1, int(np.count_nonzero(self.counts)) - 1)
-
-    @cached_property
-    def _roots(self) -> np.ndarray:
-        return np.sqrt(np.maximum(self.counts, 1)).astype(np.float32)
-
-    @cached_property
-    def _membership(self) -> sparse.csc_array:
-        rows = len(self.y)
-        return sparse.csc_array((np.ones(rows, np.float32), self.y, np.arange(rows + 1)), shape=(self.classes, rows))
-
-    def matrix(self) -> np.ndarray:
-        centred = (self.y[:, None] == np.arange(self.classes)) - (self.counts / len(self.y)).astype(np.float32)
-        return centred / self._roots
-
-    def project(self, centred: np.ndarray) -> np.ndarray:
-        """Qᵀ Y for centred columns Q, as sums by class."""
-        return (self._membership @ centred).T / self._roots
-
-    def explained(self, basis: np.ndarray) -> float:
-        """The sum of squared canonical correlations with an orthonormal basis, corrected for chance."""
-        chance = basis.shape[1] / (len(self.y) - 1)
-        return float((np.square(self.project(basis)).sum(dtype=float) - chance * self.freedom) / (1 - chance))
-
-    @cached_property
-    def phi_squared(self) -> np.ndarray:
-        """Each clustering's φ² with the labels, corrected for chance: (sizes of k, runs)."""
-        return np.array([[self._phi_squared(run) for run in runs] for runs in self.geometry.clusterings])
-
-    def _phi_squared(self, clusters: np.ndarray) -> float:
-        rows, sizes = len(self.y), np.bincount(clusters)
-        cells = clusters * self.classes + self.y
-        # The sum of O²/E over cells, taken row by row so that empty cells cost nothing.
-        chi_squared = rows * ((np.bincount(cells)[cells] / (sizes[clusters] * self.counts[self.y])).sum() - 1)
-        k = np.count_nonzero(sizes)
-        return float((chi_squared - (k - 1) * self.freedom) / (rows - k))
-
-    @cached_property
-    def learnt(self) -> np.ndarray:
-        """What each learner explains: the linear basis, the rich one, then the clusters at each k."""
-        bases = (self.geometry.linear, self.geometry.rich)
-        return np.array([*map(self.explained, bases), *self.phi_squared.mean(axis=1)])
-
-    @property
-    def signal(self) -> float:
-        return max(float(self.learnt.max()), MIN_SIGNAL)
-
-    @property
-    def association(self) -> float:
-        return float(self.phi_squared.mean())
-
-    def learnability(self) -> float:
-        """By how many deviations the best learner beats chance."""
-        geometry = self.geometry
-        clusters = [max(1, len(np.unique(geometry.clusterings[size, 0])) - 1) for size in (0, 2)]
-        sizes = np.array([geometry.linear.shape[1], geometry.rich.shape[1], *clusters])
-        return float((self.learnt[[0, 1, 2, 4]] * (len(self.y) - sizes) / np.sqrt(2 * sizes * self.freedom)).max())
-
-    def mixture(self) -> float:
-        """The rows' mean log density under one Gaussian per class."""
-        m, present = self.geometry.mixture_dimensions, self.counts >= 2
-        moments = (self._membership @ self.geometry.quadratic)[present].astype(float)
-        counts = moments[:, 0]
-        means = moments[:, 1 : m + 1] / counts[:, None]
-        scatter = moments[:, m + 1 :].reshape(-1, m, m) - counts[:, None, None] * means[:, :, None] * means[:, None, :]
-        covariance = (scatter + m * np.eye(m)) / (counts + m)[:, None, None] + 0.02 * np.eye(m)
-        precision = np.linalg.inv(covariance)
-        pull = np.einsum("cij,cj->ci", precision, means)
-        constant = np.log(counts / len(self.y)) - (np.linalg.slogdet(covariance)[1] + (pull * means).sum(axis=1)) / 2
-        coefficients = np.hstack([constant[:, None], pull, -precision.reshape(len(counts), -1) / 2])
-        densities = coefficients.astype(np.float32) @ self.geometry.quadratic.T
-        best = densities.max(axis=0)
-        return float((best + np.log(np.exp(np.maximum(densities - best, -60)).sum(axis=0))).mean(dtype=float))
-
-    def neighbour_agreement(self) -> float:
-        """tr(Yᵀ A Y) for the neighbour average A, near enough: a constant shared by all labellings is left out."""
-        nearest = self.geometry.neighbours.indices.reshape(len(self.y), -1)
-        return float(((self.y[nearest] == self.y[:, None]).mean(axis=1) / self.counts[self.y]).sum() - 1)
+    def is_passed(self, value: float, reference: float) -> bool:
+        return bool(value > self.factor * reference + self.offset)
 
 
 @dataclass(frozen=True)
-class Denoiser:
-    """Leave-one-out ridge scores. One penalty serves every labelling, set by how noisy the real labels are."""
+class TraceStatistic:
+    """One measure of how well a labelling fits P(X). A higher value is a better fit."""
 
-    shrinkage: np.ndarray
-    leverage: np.ndarray
+    # Its key in report.json.
+    name: str
+    # What a high value means, in the report's words.
+    title: str
+    measure: Callable[[Denoised], float]
+    # Whether it grows in step with the signal, so that a surrogate's value is rescaled to the real labels' signal.
+    scales_with_signal: bool
+    # With many classes, the trace is clear if the real labels pass the surrogates' 95th percentile by this margin.
+    # None for a statistic that never makes it clear. The margins are empirical: change one with the scorecard at hand.
+    clear_margin: Margin | None
 
-    @classmethod
-    def suited_to(cls, real: Labels) -> "Denoiser":
-        geometry, rows = real.geometry, len(real.y)
-        learnable = np.clip(real.signal / real.freedom, 0.01, 0.95)
-        penalty = (1 - learnable) / learnable * geometry.variances.sum() / rows
-        shrinkage = (geometry.variances / (geometry.variances + penalty)).astype(np.float32)
-        return cls(shrinkage[:, None], (np.square(geometry.linear) @ shrinkage + 1 / rows)[:, None])
 
-    def scores(self, labels: Labels) -> np.ndarray:
-        basis = labels.geometry.linear
-        fitted = basis @ (self.shrinkage * labels.project(basis))
-        return (fitted - self.leverage * labels.matrix()) / (1 - np.minimum(self.leverage, 0.99))
+def association(labelling: Denoised) -> float:
+    """The mean φ² between the labels and the clusterings."""
+    return labelling.given.association
+
+
+def gap(labelling: Denoised) -> float:
+    """The share of the scores' variance that lies between the predicted classes, as a mean over their directions."""
+    given = labelling.given
+    rank = min(given.degrees_of_freedom, given.geometry.linear.shape[1])
+    directions, _ = orthonormal(labelling.scores, rank)
+    between_classes = np.square(labelling.predicted.project(directions)).sum(dtype=float)
+    return float(between_classes / max(1, directions.shape[1]))
+
+
+def mixture(labelling: Denoised) -> float:
+    """The rows' mean log density under one Gaussian per class, up to a constant."""
+    coefficients = _gaussian_coefficients(labelling.given)
+    # (classes, rows)
+    log_densities = coefficients.astype(np.float32) @ labelling.given.geometry.quadratic.T
+    best = log_densities.max(axis=0)
+    ratios = np.exp(np.maximum(log_densities - best, _MIN_LOG_RATIO))
+    return float((best + np.log(ratios.sum(axis=0))).mean(dtype=float))
+
+
+def _gaussian_coefficients(labels: Labels) -> np.ndarray:
+    """Fit a Gaussian to each class of two rows or more.
+
+    Returns the log of its share times its density, as coefficients of the geometry's quadratic terms: (classes, terms).
+    """
+    dimensions = labels.geometry.mixture_dimensions
+    moments = labels.sum_by_class(labels.geometry.quadratic)[labels.counts >= 2].astype(float)
+    counts = moments[:, 0]
+    sums = moments[:, 1 : dimensions + 1]
+    products = moments[:, dimensions + 1 :].reshape(-1, dimensions, dimensions)
+
+    means = sums / counts[:, None]
+    scatter = products - counts[:, None, None] * means[:, :, None] * means[:, None, :]
+    # Shrunk towards the covariance of all rows, the identity, as if by one more row per dimension.
+    identity = np.eye(dimensions)
+    shrunk = (scatter + dimensions * identity) / (counts + dimensions)[:, None, None]
+    covariance = shrunk + _VARIANCE_FLOOR * identity
+    precision = np.linalg.inv(covariance)
+    log_determinant = np.linalg.slogdet(covariance).logabsdet
+
+    linear = np.einsum("cij,cj->ci", precision, means)
+    constant = np.log(counts / labels.rows) - (log_determinant + (linear * means).sum(axis=1)) / 2
+    quadratic = -precision.reshape(len(counts), -1) / 2
+    return np.hstack([constant[:, None], linear, quadratic])
+
+
+def manifold(labelling: Denoised) -> float:
+    """How much of the labels the smoothest functions on the neighbour graph explain."""
+    given = labelling.given
+    return given.explained_by(given.geometry.smooth)
+
+
+def neighbour_agreement(labelling: Denoised) -> float:
+    """How often neighbours get the same predicted label, summed over the classes.
+
+    This is tr(Yᵀ A Y) for the neighbour average A, near enough: a constant shared by all labellings is left out.
+    """
+    predicted = labelling.predicted
+    y = predicted.y
+    nearest = predicted.geometry.neighbours.indices.reshape(predicted.rows, -1)
+    agreement = (y[nearest] == y[:, None]).mean(axis=1)
+    return float((agreement / predicted.counts[y]).sum() - 1)
+
+
+STATISTICS = (
+    TraceStatistic(
+        name="association",
+        title="Clusters agree with the labels",
+        measure=association,
+        scales_with_signal=True,
+        clear_margin=Margin(factor=1.1),
+    ),
+    TraceStatistic(
+        name="gap",
+        title="The classes part where rows are sparse",
+        measure=gap,
+        scales_with_signal=False,
+        clear_margin=Margin(factor=1.07),
+    ),
+    TraceStatistic(
+        name="mixture",
+        title="The classes describe the density",
+        measure=mixture,
+        scales_with_signal=False,
+        clear_margin=Margin(offset=0.2),
+    ),
+    TraceStatistic(
+        name="manifold",
+        title="The labels vary slowly across the data",
+        measure=manifold,
+        scales_with_signal=True,
+        clear_margin=Margin(factor=1.15),
+    ),
+    TraceStatistic(
+        name="neighbours",
+        title="Neighbours get the same predicted label",
+        measure=neighbour_agreement,
+        scales_with_signal=False,
+        clear_margin=None,
+    ),
+)
 
 
 def trace(labels: Labels, denoiser: Denoiser, rescale: float = 1.0) -> np.ndarray:
-    """The statistics, in the order of STATISTICS. `rescale` applies to the two that grow in step with the signal."""
-    geometry, scores = labels.geometry, denoiser.scores(labels)
-    predicted = labels_from_scores(scores * np.sqrt(labels.counts, dtype=np.float32), labels.counts / len(labels.y))
-    denoised = Labels(geometry, predicted, labels.classes)
-    directions, _ = orthonormal(scores, min(labels.freedom, geometry.linear.shape[1]))
-    gap = np.square(denoised.project(directions)).sum(dtype=float) / max(1, directions.shape[1])
-    manifold = labels.explained(geometry.smooth)
-    return np.array(
-        [labels.association * rescale, gap, labels.mixture(), manifold * rescale, denoised.neighbour_agreement()]
-    )
+    """Measure each of STATISTICS, in order: (statistics,). `rescale` multiplies those that scale with the signal."""
+    labelling = denoiser.denoise(labels)
+    values = []
+    for statistic in STATISTICS:
+        value = statistic.measure(labelling)
+        if statistic.scales_with_signal:
+            value *= rescale
+        values.append(value)
+    return np.array(values)

@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from roca.checks.calibrated.copies import without_copies
+from roca.checks.calibrated.denoiser import Denoiser
 from roca.checks.calibrated.geometry import Geometry, find_geometry
+from roca.checks.calibrated.labels import Labels
 from roca.checks.calibrated.matching import labels_from_scores
-from roca.checks.calibrated.statistics import Denoiser, Labels, trace
+from roca.checks.calibrated.statistics import trace
 from roca.errors import InputError
 from roca.executor import batched
 from roca.features.conditioning import robust_standardise
@@ -17,8 +19,27 @@ from roca.features.encoding import Encoder
 from roca.features.labels import Labelling
 from roca.seeding import stream
 
+# Surrogates to a task.
 BATCH = 25
+
+# A large sample with so few rows outside the largest class gets a warning.
+_FEW_MINORITY_ROWS = 30
+_LARGE_SAMPLE_ROWS = 1000
+
+# A surrogate's statistics are rescaled by this factor at most, either way.
+_MAX_RESCALE = 3
+# The chance that a rule is linear. The others are networks with one hidden layer.
+_LINEAR_CHANCE = 0.5
 _HIDDEN_UNITS = 8
+# The range of the deviation of the hidden units' inputs. Their biases have deviation 1.
+_MIN_HIDDEN_SCALE = 0.5
+_MAX_HIDDEN_SCALE = 2
+# Under this share of the columns, copying out the used ones is faster than multiplying by zeros.
+_FEW_COLUMNS = 0.05
+# Only enough noise to break ties, relative to the scores' spread. More would blur the boundary and raise false alarms.
+_TIE_BREAK = 1e-5
+# So that constant scores get noise too.
+_MIN_SPREAD = 1e-9
 
 
 @dataclass(frozen=True)
@@ -31,55 +52,101 @@ class Observed:
 
 
 def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int) -> Observed:
-    x, y, sources = encoder.encode(sample, robust_standardise), labelling.codes(sample), encoder.sources()
-    kept, note = without_copies(x, y, sources)
-    x, (present, y) = x[kept], np.unique(y[kept], return_inverse=True)
+    """Encode the sample, drop its copied rows and constant columns, and find its geometry."""
+    x = encoder.encode(sample, robust_standardise)
+    codes = labelling.codes(sample)
+    sources = encoder.sources()
+
+    kept, copies_note = without_copies(x, codes, sources)
+    x = x[kept]
+    y, classes = _renumber(codes[kept])
     varies = np.ptp(x, axis=0) > 0
-    if len(present) < 2 or not varies.any():
-        lacking = "a single class" if len(present) < 2 else "no column that varies"
+    if classes < 2 or not varies.any():
+        lacking = "a single class" if classes < 2 else "no column that varies"
         raise InputError(f"The sample of {len(y):,} rows has {lacking}. Take more rows with --sample-rows.")
     x = x[:, varies]
-    geometry = find_geometry(x, np.unique(sources[varies], return_inverse=True)[1], len(present), seed)
-    labels, warnings = Labels(geometry, y, len(present)), [note] if note else []
-    if (minority := len(y) - labels.counts.max()) < 30 and sample.num_rows > 1000:
+    sources, _ = _renumber(sources[varies])
+    labels = Labels(find_geometry(x, sources, classes, seed), y, classes)
+
+    warnings = []
+    if copies_note:
+        warnings.append(copies_note)
+    minority = labels.rows - labels.counts.max()
+    if minority < _FEW_MINORITY_ROWS and sample.num_rows > _LARGE_SAMPLE_ROWS:
         warnings.append(f"Only {minority} sampled rows lie outside the largest class. Take more with --sample-rows.")
-    return Observed(labels, Denoiser.suited_to(labels), warnings)
+    return Observed(labels=labels, denoiser=Denoiser.suited_to(labels), warnings=warnings)
+
+
+def _renumber(codes: np.ndarray) -> tuple[np.ndarray, int]:
+    """The codes numbered from 0 with no gaps, and how many distinct ones there are."""
+    distinct, renumbered = np.unique(codes, return_inverse=True)
+    return renumbered, len(distinct)
 
 
 def batches(numbers: range) -> list[Sequence[int]]:
+    """Group the surrogates' numbers into tasks."""
     return batched(numbers, BATCH)
 
 
 def surrogate_traces(observed: Observed, numbers: Sequence[int], seed: int) -> np.ndarray:
-    """The statistics of these surrogates: (surrogates, statistics)."""
+    """The statistics of these surrogates: (surrogates, statistics). Each depends only on its number and the seed."""
     return np.array([_surrogate_trace(observed, stream(seed, "surrogate", number)) for number in numbers])
 
 
 def _surrogate_trace(observed: Observed, rng: np.random.Generator) -> np.ndarray:
+    """Draw one surrogate with the real class shares, no more learnable than the real labels, and measure it."""
     real = observed.labels
-    shares = real.counts / len(real.y)
-    labels = Labels(
-        real.geometry, labels_from_scores(_random_scores(real.geometry, real.classes, rng), shares), real.classes
-    )
-    if labels.signal <= real.signal:
-        return trace(labels, observed.denoiser)
-    redrawn = rng.random(len(real.y)) > np.sqrt(real.signal / labels.signal)
-    noisy = np.where(redrawn, rng.choice(real.classes, len(real.y), p=shares), labels.y)
-    labels = Labels(real.geometry, noisy, real.classes)
-    # The redraw hits the real signal only on average. Left in, its miss would widen the null and cost power.
-    return trace(labels, observed.denoiser, float(np.clip(real.signal / labels.signal, 1 / 3, 3)))
+    scores = _random_scores(real.geometry, real.classes, rng)
+    surrogate = Labels(real.geometry, labels_from_scores(scores, real.class_shares), real.classes)
+    if surrogate.signal > real.signal:
+        surrogate = _add_label_noise(surrogate, real, rng)
+        # The noise hits the real signal only on average. Left in, its miss would widen the null and cost power.
+        rescale = float(np.clip(real.signal / surrogate.signal, 1 / _MAX_RESCALE, _MAX_RESCALE))
+        return trace(surrogate, observed.denoiser, rescale)
+    return trace(surrogate, observed.denoiser)
+
+
+def _add_label_noise(surrogate: Labels, real: Labels, rng: np.random.Generator) -> Labels:
+    """Redraw enough of the surrogate's labels at random to bring its signal down to that of the real labels."""
+    # The signal goes with the square of the share of labels kept.
+    kept_share = np.sqrt(real.signal / surrogate.signal)
+    is_redrawn = rng.random(real.rows) > kept_share
+    random_labels = rng.choice(real.classes, real.rows, p=real.class_shares)
+    return Labels(real.geometry, np.where(is_redrawn, random_labels, surrogate.y), real.classes)
 
 
 def _random_scores(geometry: Geometry, classes: int, rng: np.random.Generator) -> np.ndarray:
-    columns = geometry.sources[-1] + 1
-    used = round(np.exp(rng.uniform(np.log(min(2, columns)), np.log(columns))))
-    is_used = (rng.permutation(columns) < used)[geometry.sources]
-    is_linear = rng.random() < 0.5
-    weights = rng.standard_normal((len(is_used), classes if is_linear else _HIDDEN_UNITS), np.float32)
-    few = is_used.mean() < 0.05
-    scores = geometry.x[:, is_used] @ weights[is_used] if few else geometry.x @ (weights * is_used[:, None])
-    if not is_linear:
-        hidden = rng.uniform(0.5, 2) * scores / scores.std() + rng.standard_normal(_HIDDEN_UNITS, np.float32)
-        scores = np.maximum(hidden, 0) @ rng.standard_normal((_HIDDEN_UNITS, classes), np.float32)
-    # Only enough noise to break ties. More would blur the boundary and raise false alarms.
-    return scores + 1e-5 * (scores.std(axis=0) + 1e-9) * (rng.random(scores.shape, np.float32) - 0.5)
+    """Score the rows by a random linear rule or small network, on a random subset of the columns: (rows, classes)."""
+    is_used = _random_columns(geometry, rng)
+    if rng.random() < _LINEAR_CHANCE:
+        scores = _random_projection(geometry.x, is_used, classes, rng)
+    else:
+        scores = _random_network(geometry.x, is_used, classes, rng)
+    noise_width = _TIE_BREAK * (scores.std(axis=0) + _MIN_SPREAD)
+    return scores + noise_width * (rng.random(scores.shape, np.float32) - 0.5)
+
+
+def _random_columns(geometry: Geometry, rng: np.random.Generator) -> np.ndarray:
+    """Choose a log-uniform number of source columns, from two to all. Returns a mask of the encoded columns."""
+    columns = geometry.source_columns
+    fewest = min(2, columns)
+    count = round(np.exp(rng.uniform(np.log(fewest), np.log(columns))))
+    is_chosen = rng.permutation(columns) < count
+    return is_chosen[geometry.sources]
+
+
+def _random_projection(x: np.ndarray, is_used: np.ndarray, outputs: int, rng: np.random.Generator) -> np.ndarray:
+    """Random linear functions of the used columns: (rows, outputs)."""
+    weights = rng.standard_normal((len(is_used), outputs), np.float32)
+    if is_used.mean() < _FEW_COLUMNS:
+        return x[:, is_used] @ weights[is_used]
+    return x @ (weights * is_used[:, None])
+
+
+def _random_network(x: np.ndarray, is_used: np.ndarray, outputs: int, rng: np.random.Generator) -> np.ndarray:
+    """A random network of the used columns, with one layer of ReLU units: (rows, outputs)."""
+    inputs = _random_projection(x, is_used, _HIDDEN_UNITS, rng)
+    scale = rng.uniform(_MIN_HIDDEN_SCALE, _MAX_HIDDEN_SCALE)
+    biases = rng.standard_normal(_HIDDEN_UNITS, np.float32)
+    hidden = np.maximum(scale * inputs / inputs.std() + biases, 0)
+    return hidden @ rng.standard_normal((_HIDDEN_UNITS, outputs), np.float32)
