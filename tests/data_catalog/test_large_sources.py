@@ -13,23 +13,26 @@ from tests.support.reading import read
 
 def test_the_sample_does_not_carry_a_columns_whole_dictionary():
     data = frame(rows=50_000, columns=2)
-    save(data.assign(user=[f"user-{n}" for n in data.index]).astype({"user": "category"}), "a.parquet")
-    sizes = []
+    users = [f"user-{number}" for number in data.index]
+    save(data.assign(user=users).astype({"user": "category"}), "a.parquet")
+    bytes_by_pass = []
 
-    def measuring(function, items, *shared):
+    def map_and_measure(function, items, *shared):
         results = [function(item, *shared) for item in items]
-        sizes.append(len(pickle.dumps(results)))
+        bytes_by_pass.append(len(pickle.dumps(results)))
         return iter(results)
 
-    read("a.parquet", measuring, test={"sample_rows": 100})
-    assert sizes[-1] < 20_000, "the last pass takes the sample"
+    read("a.parquet", run=map_and_measure, test={"sample_rows": 100})
+    assert bytes_by_pass[-1] < 20_000, "the last pass takes the sample"
 
 
 def test_sparse_lists_are_batched_by_their_decoded_size(monkeypatch):
     monkeypatch.setattr(arrow, "_BATCH_VALUES", 50_000)
-    pq.write_table(pa.table({"v": pa.FixedSizeListArray.from_arrays(np.zeros(500_000), 500)}), "a.parquet")
+    vectors = pa.FixedSizeListArray.from_arrays(np.zeros(500_000), list_size=500)
+    pq.write_table(pa.table({"v": vectors}), "a.parquet")
     with open("a.parquet", "rb") as file:
-        assert [len(table) for table in arrow.read_parquet(file, None, ())] == [100] * 10
+        tables = list(arrow.read_parquet(file, row_groups=None, without=()))
+    assert [len(table) for table in tables] == [100] * 10
 
 
 def test_one_huge_arrow_batch_is_worked_on_in_slices(monkeypatch):

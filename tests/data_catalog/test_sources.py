@@ -24,6 +24,7 @@ CLEAN.loc[[3, 40], "x1"] = np.nan
 
 
 def assert_same(dataset, data=CLEAN):
+    """Assert that the dataset has the classes, features and labels that `data` gives when it is read from Parquet."""
     clean = read(save(data, "reference/clean.parquet"))
     assert dataset.summary.classes == clean.summary.classes
     assert dataset.encoder.encode(dataset.sample) == pytest.approx(clean.encoder.encode(clean.sample), abs=1e-6)
@@ -57,21 +58,35 @@ TEXTS = {
 @pytest.mark.parametrize("name", TEXTS)
 @pytest.mark.parametrize("zipped", [False, True])
 def test_text_formats(name, zipped):
-    path = Path(name + ".gz" * zipped)
-    path.write_bytes((gzip.compress if zipped else bytes)(TEXTS[name].encode()))
-    assert_same(read(path))
+    content = TEXTS[name].encode()
+    if zipped:
+        name += ".gz"
+        content = gzip.compress(content)
+    Path(name).write_bytes(content)
+    assert_same(read(name))
 
 
 def test_binary_formats():
-    pyarrow.feather.write_feather(CLEAN, "a.arrow")
-    with pa.ipc.new_stream("b.arrows", pa.table(CLEAN).schema) as writer:
-        writer.write_table(pa.table(CLEAN), 7)
-    CLEAN.to_excel("c.xlsx", index=False, startrow=2, startcol=1)
-    CLEAN.set_index(np.arange(60) * 3 % 61).rename_axis("n").to_parquet("d.parquet")
-    CLEAN.astype({"x0": str}).to_parquet("e.parquet")
-    CLEAN.assign(x0=CLEAN["x0"].astype(str).str.replace(".", ",")).to_excel("f.xlsx", index=False)
-    for name in ("f.xlsx", "a.arrow", "b.arrows", "c.xlsx", "d.parquet", "e.parquet"):
-        assert_same(read(name))
+    pyarrow.feather.write_feather(CLEAN, "file.arrow")
+    assert_same(read("file.arrow"))
+
+    with pa.ipc.new_stream("stream.arrows", pa.table(CLEAN).schema) as writer:
+        writer.write_table(pa.table(CLEAN), max_chunksize=7)
+    assert_same(read("stream.arrows"))
+
+    CLEAN.to_excel("margins.xlsx", index=False, startrow=2, startcol=1)
+    assert_same(read("margins.xlsx"))
+
+    shuffled_index = np.arange(60) * 3 % 61
+    CLEAN.set_index(shuffled_index).rename_axis("n").to_parquet("saved-index.parquet")
+    assert_same(read("saved-index.parquet"))
+
+    CLEAN.astype({"x0": str}).to_parquet("numbers-as-text.parquet")
+    assert_same(read("numbers-as-text.parquet"))
+
+    with_commas = CLEAN["x0"].astype(str).str.replace(".", ",")
+    CLEAN.assign(x0=with_commas).to_excel("decimal-commas.xlsx", index=False)
+    assert_same(read("decimal-commas.xlsx"))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -82,15 +97,21 @@ def test_other_encodings_are_named_and_then_read(encoding):
     assert_same(read("a.csv", read={"encoding": encoding}))
 
 
-def test_ambiguities_name_their_setting():
+def test_an_ambiguous_decimal_mark_names_its_setting():
     Path("a.csv").write_text("x;label\n" + "1,234;a\n987;b\n12;b\n" * 10)
     with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
         read("a.csv")
     assert read("a.csv", read={"decimal": ","}).sample["x"][0].as_py() == 1.234
+
+
+def test_a_word_among_numbers_names_its_setting():
     Path("b.csv").write_text(csv(na_rep="broken"))
     with pytest.raises(InputError, match=r"'x1'.*'broken'.*--missing-value"):
         read("b.csv")
     assert_same(read("b.csv", columns={"missing_values": ["broken"]}))
+
+
+def test_a_workbook_with_two_tables_names_its_setting():
     with pd.ExcelWriter("c.xlsx") as workbook:
         CLEAN[:30].to_excel(workbook, sheet_name="Old", index=False)
         CLEAN.to_excel(workbook, sheet_name="New", index=False)
@@ -100,9 +121,11 @@ def test_ambiguities_name_their_setting():
 
 
 def test_the_label_is_found_when_one_column_fits():
-    assert_same(read(save(CLEAN.rename(columns={"label": " label "}), "a.parquet"), label="Label"))
+    one_fits = save(CLEAN.rename(columns={"label": " label "}), "a.parquet")
+    assert_same(read(one_fits, label="Label"))
+    two_fit = save(CLEAN.assign(LABEL=1), "b.parquet")
     with pytest.raises(InputError, match="could mean"):
-        read(save(CLEAN.assign(LABEL=1), "b.parquet"), label="Label")
+        read(two_fit, label="Label")
 
 
 @given(
@@ -131,7 +154,8 @@ def test_columns_spelled_differently_or_with_units_are_not_misread_in_silence():
     save(CLEAN[:30], "d/a.parquet")
     save(CLEAN[30:].rename(columns={"x0": "X0 "}).assign(price=[f"{n / 4} €" for n in range(30)]), "d/b.parquet")
     amounts, spelling = read("d").warnings
-    assert ("Remove the unit" in amounts, "'x0', 'X0 '" in spelling) == (True, True)
+    assert "Remove the unit" in amounts
+    assert "'x0', 'X0 '" in spelling
     save(CLEAN[30:].rename(columns={"label": "Label"}), "d/b.parquet")
     with pytest.raises(InputError, match=r"b\.parquet calls it 'Label'"):
         read("d")
@@ -142,10 +166,12 @@ def test_hugging_face_class_names_are_shown():
     table = pa.table(CLEAN.assign(label=[0, 1, -1] * 20)).replace_schema_metadata({"huggingface": json.dumps(features)})
     pq.write_table(table, "a.parquet")
     summary = read("a.parquet").summary
-    assert (summary.classes, summary.left_out.rows) == ({"cat": 20, "dog": 20}, {"no label": 20})
+    assert summary.classes == {"cat": 20, "dog": 20}
+    assert summary.left_out.rows == {"no label": 20}
 
 
 def test_shards_are_unified():
+    # Only the first shard has values of x2, and only the last rows have the city "Last".
     whole = CLEAN.assign(x2=CLEAN["x2"].mask(CLEAN.index >= 20), city=CLEAN["city"].mask(CLEAN.index >= 57, "Last"))
     save(whole[:20][whole.columns[::-1]], "d/part-1.parquet")
     save(whole[20:40].astype({"count": float}).assign(x2=None), "d/part-2.parquet")
@@ -168,32 +194,33 @@ def test_the_sample_spans_shards_sorted_by_label():
 def test_hive_partitions_markers_and_odd_paths():
     root = Path("my data [v2]")
     for (label, flag), rows in CLEAN.groupby(["label", "flag"]):
-        save(
-            rows.drop(columns=["label", "flag"]),
-            root / f"label=0{label[1]}%20x" / f"rate={flag / 2}" / "part [0].parquet",
-        )
+        class_number = label.removeprefix("c")
+        folder = root / f"label=0{class_number}%20x" / f"rate={flag / 2}"
+        save(rows.drop(columns=["label", "flag"]), folder / "part [0].parquet")
     save(CLEAN[:5].drop(columns="label"), root / "label=__HIVE_DEFAULT_PARTITION__" / "a.parquet")
     for junk in ("_SUCCESS", ".part.parquet.crc", "_temporary/0/a.parquet", "README.md"):
         (root / junk).parent.mkdir(parents=True, exist_ok=True)
         (root / junk).write_text("junk")
     summary = read(root).summary
-    assert (list(summary.classes), summary.rows, summary.columns["rate"]) == (["00 x", "01 x"], 60, "categorical")
-    assert (summary.left_out.rows, list(summary.left_out.files)) == ({"no label": 5}, ["README.md"])
+    assert list(summary.classes) == ["00 x", "01 x"]
+    assert summary.rows == 60
+    assert summary.columns["rate"] == "categorical"
+    assert summary.left_out.rows == {"no label": 5}
+    assert list(summary.left_out.files) == ["README.md"]
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("b.parquet", b""),
-        ("b.parquet", CLEAN.to_parquet()[:-100]),
-        ("b.csv", b""),
-        ("b.csv", csv().encode()[:-20]),
-        ("b.csv.gz", gzip.compress(csv().encode())[:-30]),
-        ("b.jsonl", TEXTS["lines.jsonl"].encode()[:-20]),
-        ("b.xlsx", b"PK\3\4 cut"),
-        ("b.arrow", b"ARROW1\0\0 cut"),
+        pytest.param("b.parquet", b"", id="empty parquet"),
+        pytest.param("b.parquet", CLEAN.to_parquet()[:-100], id="cut parquet"),
+        pytest.param("b.csv", b"", id="empty csv"),
+        pytest.param("b.csv", csv().encode()[:-20], id="cut csv"),
+        pytest.param("b.csv.gz", gzip.compress(csv().encode())[:-30], id="cut gzip"),
+        pytest.param("b.jsonl", TEXTS["lines.jsonl"].encode()[:-20], id="cut json lines"),
+        pytest.param("b.xlsx", b"PK\3\4 cut", id="cut workbook"),
+        pytest.param("b.arrow", b"ARROW1\0\0 cut", id="cut arrow"),
     ],
-    ids=range(8),
 )
 def test_a_damaged_shard_is_named_unless_skipped(name, content):
     save(CLEAN, "d/a.parquet")
@@ -205,24 +232,27 @@ def test_a_damaged_shard_is_named_unless_skipped(name, content):
     assert list(dataset.summary.left_out.files) == [name]
 
 
-@pytest.mark.parametrize(("kind", "log"), [("Delta", "_delta_log/0.json"), ("Iceberg", "metadata/v1.metadata.json")])
-def test_table_formats_are_refused_by_name(kind, log):
-    folder = "t/data/day=1" if kind == "Iceberg" else "t/day=1"
-    save(CLEAN, f"{folder}/a.parquet")
+@pytest.mark.parametrize(
+    ("kind", "log", "partition"),
+    [("Delta", "_delta_log/0.json", "day=1"), ("Iceberg", "metadata/v1.metadata.json", "data/day=1")],
+)
+def test_table_formats_are_refused_by_name(kind, log, partition):
+    save(CLEAN, f"t/{partition}/a.parquet")
     Path("t", log).parent.mkdir()
     Path("t", log).write_text("{}")
-    for source in ("t", folder, "t/**/*.parquet", f"*/{folder[2:]}/*.parquet"):
+    for source in ("t", f"t/{partition}", "t/**/*.parquet", f"*/{partition}/*.parquet"):
         with pytest.raises(InputError, match=kind):
             read(source)
 
 
 def test_the_fingerprint_follows_content_and_not_names():
-    first, renamed = (read(save(CLEAN, name)).summary.fingerprint for name in ("a.parquet", "b.parquet"))
-    assert (
-        first
-        == renamed
-        != read(save(CLEAN.assign(x0=CLEAN["x0"].shift(fill_value=0)), "a.parquet")).summary.fingerprint
-    )
+    def fingerprint(data, name):
+        return read(save(data, name)).summary.fingerprint
+
+    original = fingerprint(CLEAN, "a.parquet")
+    assert fingerprint(CLEAN, "b.parquet") == original
+    changed = CLEAN.assign(x0=CLEAN["x0"].shift(fill_value=0))
+    assert fingerprint(changed, "a.parquet") != original
 
 
 def test_an_s3_source_reads_as_a_local_one(bucket):
@@ -243,12 +273,18 @@ def test_labels_with_thousands_separators_stay_apart():
     assert len(read("a.csv").summary.classes) == 4
 
 
-def test_a_stray_quote_and_a_missing_header_are_named():
-    rows = [f"{n % 7}\t{'ab'[n % 2]}\t{chr(34) * (n in (5, 25))}note" for n in range(60)]
-    Path("a.tsv").write_text("\n".join(["x\tlabel\tnote", *rows]))
+def test_a_stray_quote_is_named():
+    lines = ["x\tlabel\tnote"]
+    for number, label in enumerate(["a", "b"] * 30):
+        note = '"note' if number in (5, 25) else "note"
+        lines.append(f"{number % 7}\t{label}\t{note}")
+    Path("a.tsv").write_text("\n".join(lines))
     with pytest.raises(InputError, match="--no-quotes"):
         read("a.tsv")
     assert read("a.tsv", read={"quotes": False}).summary.rows == 60
+
+
+def test_a_missing_header_is_named():
     save(CLEAN, "d/a.parquet")
     Path("d/b.csv").write_text(csv(header=False))
     with pytest.raises(InputError, match=r"b\.csv.*header"):
@@ -257,6 +293,6 @@ def test_a_stray_quote_and_a_missing_header_are_named():
 
 def test_view_types_and_structs_that_are_no_images():
     table = pa.table(CLEAN).append_column("net", pa.array([{"bytes": 12}] * 60))
-    views = pa.schema([f.with_type(pa.string_view()) if f.name in ("city", "label") else f for f in table.schema])
-    pyarrow.feather.write_feather(table.cast(views), "a.arrow")
+    fields = [field.with_type(pa.string_view()) if field.name in ("city", "label") else field for field in table.schema]
+    pyarrow.feather.write_feather(table.cast(pa.schema(fields)), "a.arrow")
     assert_same(read("a.arrow"))

@@ -11,71 +11,131 @@ import pyarrow.parquet as pq
 from roca.errors import InputError
 from roca.features.parts import batch_rows, check_column_names
 
+# A fair piece of work for one task.
 _PART_BYTES = 256 << 20
+# What one batch may hold, so that memory stays bounded however wide the rows are.
 _BATCH_BYTES = 32 << 20
 _BATCH_VALUES = 24 << 20
+# Below these, the fixed cost of each batch would outweigh its rows.
+_MIN_PARQUET_BATCH_ROWS = 16
+_MIN_IPC_SLICE_ROWS = 256
+_READ_BUFFER_BYTES = 64 << 10
+# An IPC file starts with this. An IPC stream does not.
+_IPC_FILE_MAGIC = b"ARROW1"
 
 
 def split_parquet(file: IO[bytes]) -> list[tuple[int, ...]]:
-    """Runs of row groups that each make a fair piece of work."""
+    """Divide the file's row groups into consecutive runs that each make a fair piece of work."""
     metadata = pq.read_metadata(file)
     runs: list[list[int]] = [[]]
-    size = 0
+    run_bytes = 0
     for group in range(metadata.num_row_groups):
-        if size >= _PART_BYTES:
+        if run_bytes >= _PART_BYTES:
             runs.append([])
-            size = 0
+            run_bytes = 0
         runs[-1].append(group)
-        size += metadata.row_group(group).total_byte_size
+        run_bytes += metadata.row_group(group).total_byte_size
     return [tuple(run) for run in runs]
 
 
 def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Collection[str]) -> Iterator[pa.Table]:
+    """Read the given row groups, or all for None, leaving out the columns in `without`."""
     # Without pre-buffering, a large row group is streamed page by page.
-    parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
-    metadata, schema = parquet.metadata, parquet.schema_arrow
+    parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=_READ_BUFFER_BYTES)
+    metadata = parquet.metadata
+    schema = parquet.schema_arrow
     check_column_names(schema.names, "it")
     columns = [name for name in schema.names if name not in without]
-    if not metadata.num_rows:
-        yield _named_classes(schema.empty_table().select(columns))
+    if metadata.num_rows == 0:
+        yield _with_class_names(schema.empty_table().select(columns))
         return
     if not columns:
-        # A table without columns would lose its length.
-        groups = range(metadata.num_row_groups) if row_groups is None else row_groups
-        yield pa.table({schema.names[0]: pa.nulls(sum(metadata.row_group(group).num_rows for group in groups))})
+        # A table without columns would lose its length, so one column of nulls stands in.
+        yield pa.table({schema.names[0]: pa.nulls(_count_rows(metadata, row_groups))})
         return
-    stored = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-    rows = min(batch_rows(len(columns)), max(16, _BATCH_BYTES * metadata.num_rows // max(stored, 1)))
+
+    batches = parquet.iter_batches(
+        batch_size=_parquet_batch_rows(metadata, row_groups, len(columns)),
+        row_groups=row_groups,
+        columns=columns if without else None,
+        use_threads=False,
+    )
+    for batch in batches:
+        table = pa.Table.from_batches([batch]).replace_schema_metadata(schema.metadata)
+        yield _with_class_names(table)
+
+
+def _count_rows(metadata: pq.FileMetaData, row_groups: Sequence[int] | None) -> int:
+    if row_groups is None:
+        row_groups = range(metadata.num_row_groups)
+    return sum(metadata.row_group(group).num_rows for group in row_groups)
+
+
+def _parquet_batch_rows(metadata: pq.FileMetaData, row_groups: Sequence[int] | None, column_count: int) -> int:
+    """How many rows to read at a time, so that a batch is bounded in cells, in stored bytes and in decoded values."""
+    stored_bytes = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+    rows_that_fit = _BATCH_BYTES * metadata.num_rows // max(stored_bytes, 1)
+
     # Sparse lists take far more room decoded than stored.
-    first = metadata.row_group(row_groups[0] if row_groups else 0)
-    values = sum(first.column(number).num_values for number in range(first.num_columns))
-    rows = min(rows, max(16, _BATCH_VALUES * first.num_rows // values)) if values else rows
-    for batch in parquet.iter_batches(rows, row_groups, columns if without else None, use_threads=False):
-        yield _named_classes(pa.Table.from_batches([batch]).replace_schema_metadata(schema.metadata))
+    first_group = metadata.row_group(row_groups[0] if row_groups else 0)
+    value_count = sum(first_group.column(number).num_values for number in range(first_group.num_columns))
+    if value_count:
+        rows_that_fit = min(rows_that_fit, _BATCH_VALUES * first_group.num_rows // value_count)
+
+    return min(batch_rows(column_count), max(_MIN_PARQUET_BATCH_ROWS, rows_that_fit))
 
 
 def read_ipc(file: IO[bytes]) -> Iterator[pa.Table]:
-    has_footer = file.read(6) == b"ARROW1"
+    """Read an Arrow IPC file (Feather) or stream."""
+    is_file_format = file.read(len(_IPC_FILE_MAGIC)) == _IPC_FILE_MAGIC
     file.seek(0)
-    reader = pa.ipc.open_file(file) if has_footer else pa.ipc.open_stream(file)
-    batches = (reader.get_batch(i) for i in range(reader.num_record_batches)) if has_footer else reader
+    if is_file_format:
+        reader = pa.ipc.open_file(file)
+        batches = (reader.get_batch(number) for number in range(reader.num_record_batches))
+    else:
+        reader = pa.ipc.open_stream(file)
+        batches = reader
     for batch in batches:
         table = pa.Table.from_batches([batch], reader.schema)
-        # The writer chose the batch, which is read whole. Slices at least keep its decoded copies small.
-        step = max(256, len(table) * _BATCH_BYTES // table.nbytes if table.nbytes > _PART_BYTES else len(table))
-        for start in range(0, max(len(table), 1), step):
-            yield _named_classes(table.slice(start, step))
+        for piece in _slices(table):
+            yield _with_class_names(piece)
 
 
-def _named_classes(table: pa.Table) -> pa.Table:
-    description = json.loads((table.schema.metadata or {}).get(b"huggingface", b"{}"))
-    for name, feature in (description.get("info", {}).get("features") or {}).items():
-        is_class = isinstance(feature, dict) and feature.get("_type") == "ClassLabel" and feature.get("names")
-        if is_class and name in table.column_names and pa.types.is_integer(table.field(name).type):
-            codes = table.column(name).combine_chunks().cast(pa.int32())
-            if (pc.max(codes).as_py() or 0) >= len(feature["names"]):
-                raise InputError(f"Column {name!r} holds a class number that the file's metadata has no name for.")
-            # Hugging Face marks a row without a label as -1.
-            named = pa.DictionaryArray.from_arrays(pc.if_else(pc.less(codes, 0), None, codes), feature["names"])
-            table = table.set_column(table.column_names.index(name), name, named)
+def _slices(table: pa.Table) -> Iterator[pa.Table]:
+    """Cut a huge IPC batch into slices. Any other batch, even an empty one, comes out as one slice.
+
+    The writer chose the batch, which is read whole. Slices at least keep its decoded copies small.
+    """
+    slice_rows = len(table)
+    if table.nbytes > _PART_BYTES:
+        slice_rows = len(table) * _BATCH_BYTES // table.nbytes
+    slice_rows = max(_MIN_IPC_SLICE_ROWS, slice_rows)
+    for start in range(0, max(len(table), 1), slice_rows):
+        yield table.slice(start, slice_rows)
+
+
+def _with_class_names(table: pa.Table) -> pa.Table:
+    """Replace the class numbers in each Hugging Face ClassLabel column by the classes' names."""
+    for column, class_names in _class_names_by_column(table.schema).items():
+        if column not in table.column_names or not pa.types.is_integer(table.field(column).type):
+            continue
+        codes = table.column(column).combine_chunks().cast(pa.int32())
+        highest_code = pc.max(codes).as_py()
+        if highest_code is not None and highest_code >= len(class_names):
+            raise InputError(f"Column {column!r} holds a class number that the file's metadata has no name for.")
+        # Hugging Face marks a row without a label as -1.
+        codes = pc.if_else(pc.less(codes, 0), None, codes)
+        named = pa.DictionaryArray.from_arrays(codes, class_names)
+        table = table.set_column(table.column_names.index(column), column, named)
     return table
+
+
+def _class_names_by_column(schema: pa.Schema) -> dict[str, list[str]]:
+    metadata = schema.metadata or {}
+    description = json.loads(metadata.get(b"huggingface", b"{}"))
+    features = description.get("info", {}).get("features") or {}
+    return {
+        column: feature["names"]
+        for column, feature in features.items()
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel" and feature.get("names")
+    }

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
@@ -16,19 +16,25 @@ _BATCH_CHARACTERS = 8 << 20
 
 
 def read_json_lines(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
-    text, number = io.TextIOWrapper(file, settings.codec), 0
+    """Read one row from each line that is not blank."""
+    text = io.TextIOWrapper(file, settings.codec)
+    first_line_number = 1
     while lines := text.readlines(_BATCH_CHARACTERS):
-        records = [_record(line, number + i) for i, line in enumerate(lines, 1) if line.strip()]
-        number += len(lines)
+        records = [_parse_line(line, number) for number, line in enumerate(lines, first_line_number) if line.strip()]
+        first_line_number += len(lines)
         yield to_table(pd.DataFrame(records, dtype=object))
 
 
-def _record(line: str, number: int) -> dict[str, Any]:
+def _parse_line(line: str, line_number: int) -> dict[str, object]:
     try:
         record = json.loads(line)
     except ValueError:
         record = None
-    if not isinstance(record, dict):
-        # A file that fails at once is another kind of JSON. One that fails later is damaged.
-        raise (InputError if number == 1 else EOFError)(f"line {number} is not one JSON object")
-    return record
+    if isinstance(record, dict):
+        return record
+
+    message = f"line {line_number} is not one JSON object"
+    # A file that fails at once is another kind of JSON. One that fails later is damaged.
+    if line_number == 1:
+        raise InputError(message)
+    raise EOFError(message)

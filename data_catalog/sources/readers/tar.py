@@ -5,7 +5,7 @@ import posixpath
 import tarfile
 from collections.abc import Collection, Iterator
 from itertools import groupby
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
@@ -16,21 +16,19 @@ from roca.features.parts import to_table
 from roca.limits import MAX_CELL_BYTES, MAX_IMAGE_BYTES
 
 IMAGE_SUFFIXES = ("jpg", "jpeg", "png", "webp", "bmp", "gif", "tif", "tiff", "ppm", "pgm", "avif")
-_TEXT_SUFFIXES = ("cls", "cls2", "class", "label", "txt", "text", "id", "index")
+_TEXT_SUFFIXES = ("cls", "cls2", "class", "label", "txt", "text", "id", "index", "json")
+# Few, because each may hold an image.
 _BATCH_SAMPLES = 256
+
+# A row's values by column.
+_Record = dict[str, object]
 
 
 def read_tar(file: IO[bytes], settings: ReadSettings, without: Collection[str]) -> Iterator[pa.Table]:
-    """One row per key. `a.jpg` is its column `image`, `a.cls` is `cls`, and `a.json` gives a column per field."""
+    """Read one row per key. `a.jpg` is its column `image`, `a.cls` is `cls`, and `a.json` gives a column per field."""
     with tarfile.open(fileobj=file, mode="r|*") as archive:
-        records, seen = [], set()
-        for key, members in groupby(_members(archive), key=lambda member: _split(member.name)[0]):
-            if key in seen:
-                raise InputError(f"the files of {key!r} are not next to each other. Pack it with tar --sort=name")
-            seen.add(key)
-            record: dict[str, Any] = {}
-            for member in members:
-                record |= _fields(archive, member, settings, without)
+        records = []
+        for record in _read_samples(archive, settings, without):
             records.append(record)
             if len(records) == _BATCH_SAMPLES:
                 yield to_table(pd.DataFrame(records, dtype=object))
@@ -41,35 +39,63 @@ def read_tar(file: IO[bytes], settings: ReadSettings, without: Collection[str]) 
         yield to_table(pd.DataFrame(records, dtype=object))
 
 
-def _members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
-    return (member for member in archive if member.isfile() and not posixpath.basename(member.name).startswith("."))
+def _read_samples(archive: tarfile.TarFile, settings: ReadSettings, without: Collection[str]) -> Iterator[_Record]:
+    """Merge each run of files that share a key into one record."""
+    seen_keys = set()
+    for key, members in groupby(_visible_files(archive), key=_sample_key):
+        if key in seen_keys:
+            raise InputError(f"the files of {key!r} are not next to each other. Pack it with tar --sort=name")
+        seen_keys.add(key)
+        record: _Record = {}
+        for member in members:
+            record |= _read_member(archive, member, settings, without)
+        yield record
 
 
-def _split(name: str) -> tuple[str, str]:
-    folder, base = posixpath.split(name)
-    stem, _, suffix = base.partition(".")
-    return posixpath.join(folder, stem), suffix.lower()
+def _visible_files(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+    for member in archive:
+        if member.isfile() and not posixpath.basename(member.name).startswith("."):
+            yield member
 
 
-def _fields(
+def _sample_key(member: tarfile.TarInfo) -> str:
+    """The path up to the first dot of the file's name: `train/a` for `train/a.left.jpg`."""
+    folder, file_name = posixpath.split(member.name)
+    stem, _, _ = file_name.partition(".")
+    return posixpath.join(folder, stem)
+
+
+def _field_name(member: tarfile.TarInfo) -> str:
+    """What follows the key, in lower case: `left.jpg` for `train/a.left.jpg`."""
+    _, _, field = posixpath.basename(member.name).partition(".")
+    return field.lower()
+
+
+def _read_member(
     archive: tarfile.TarFile, member: tarfile.TarInfo, settings: ReadSettings, without: Collection[str]
-) -> dict[str, Any]:
-    suffix = _split(member.name)[1]
-    stem, _, kind = suffix.rpartition(".")
-    is_image = kind in IMAGE_SUFFIXES
-    if not (is_image or kind in (*_TEXT_SUFFIXES, "json")):
+) -> _Record:
+    """Read the values that one file adds to its row. A file of an unknown kind adds none."""
+    field = _field_name(member)
+    before_suffix, _, suffix = field.rpartition(".")
+    if suffix in IMAGE_SUFFIXES:
+        column = before_suffix or "image"
+        max_bytes = MAX_IMAGE_BYTES
+    elif suffix in _TEXT_SUFFIXES:
+        column = field
+        max_bytes = MAX_CELL_BYTES
+    else:
         return {}
-    if member.size > (limit := MAX_IMAGE_BYTES if is_image else MAX_CELL_BYTES):
-        raise InputError(f"{member.name!r} has {member.size:,} bytes; the limit is {limit:,}")
-    column = (stem or "image") if is_image else suffix
+    if member.size > max_bytes:
+        raise InputError(f"{member.name!r} has {member.size:,} bytes; the limit is {max_bytes:,}")
     if column in without:
         # A placeholder keeps the row in the table.
         return {column: None}
+
     content = archive.extractfile(member).read()  # type: ignore[union-attr]
-    if is_image:
+    if suffix in IMAGE_SUFFIXES:
         return {column: {"bytes": content, "path": member.name}}
     text = content.decode(settings.codec).strip()
-    if kind != "json":
+    if suffix != "json":
         return {column: text}
     try:
         parsed = json.loads(text)

@@ -2,56 +2,97 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO
 from zipfile import BadZipFile
 
 import openpyxl
 import pyarrow as pa
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
-from data_catalog.sources.readers.grid import AMBIGUOUS, HEAD_ROWS, find_header, grid_schema, without_empty_rows
+from data_catalog.sources.readers.grid import (
+    AMBIGUOUS_NUMBER,
+    find_header,
+    grid_schema,
+    head_row_count,
+    without_empty_rows,
+)
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError, quote_names, suggest
 from roca.features.parts import batch_rows, value_text
 
+# A cell held as a Python string takes many times the room of one in Arrow, so batches are that much shorter.
+_CELL_OVERHEAD = 16
+# How far down a sheet to look for a table.
+_TABLE_SEARCH_ROWS = 50
+
 
 def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
+    """Read every cell as text. The first table is empty, so that even a sheet without rows gives its columns."""
     try:
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
     except (KeyError, ValueError):
         raise BadZipFile("it is not a workbook") from None
-    sheet = _choose_sheet(workbook, settings.sheet)
-    # Some writers record a wrong extent, which would cut the rows short.
-    sheet.reset_dimensions()
-    rows = ([_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
-    head = list(islice(rows, HEAD_ROWS + (settings.header_row or 0)))
-    at = find_header(head, settings.header_row)
-    width = max(len(row) for row in head[at:])
-    header, *first = (row + [""] * (width - len(row)) for row in head[at:])
-    schema = grid_schema(header, first, None, settings)
+    rows = _text_rows(_choose_sheet(workbook, settings.sheet))
+
+    head = list(islice(rows, head_row_count(settings)))
+    header_index = find_header(head, settings.header_row)
+    width = max(len(row) for row in head[header_index:])
+    header = _padded(head[header_index], width)
+    first_rows = [_padded(row, width) for row in head[header_index + 1 :]]
+    schema = grid_schema(header, first_rows, separator=None, settings=settings)
     yield schema.empty_table()
-    body = chain(head[at + 1 :], rows)
-    while batch := list(islice(body, batch_rows(16 * width))):
-        cells = [[(row[i] or None) if i < len(row) else None for row in batch] for i in range(width)]
-        yield without_empty_rows(pa.table(cells, schema=schema))
+
+    body = chain(first_rows, rows)
+    rows_per_batch = batch_rows(_CELL_OVERHEAD * width)
+    while batch := list(islice(body, rows_per_batch)):
+        columns = [_column(batch, index) for index in range(width)]
+        yield without_empty_rows(pa.table(columns, schema=schema))
 
 
-def _text(cell: object) -> str:
-    text = "" if cell is None else value_text(cell)
-    # A cell that holds a number is never ambiguous, so it must not be spelled like a thousand.
-    return text + "0" if isinstance(cell, float) and AMBIGUOUS.fullmatch(text) else text
-
-
-def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
+def _choose_sheet(workbook: openpyxl.Workbook, wanted: str | None) -> ReadOnlyWorksheet:
+    """Take the sheet that the user named, or else the only one with a table, or else the first."""
     if wanted is not None:
         if wanted not in workbook.sheetnames:
             raise InputError(f"it has no sheet {wanted!r}. {suggest(wanted, workbook.sheetnames)}")
         return workbook[wanted]
-    # A sheet of notes has no row of two cells or more.
-    tables = [
-        sheet
-        for sheet in workbook.worksheets
-        if any(sum(cell is not None for cell in row) > 1 for row in sheet.iter_rows(max_row=50, values_only=True))
-    ]
-    if len(tables) > 1:
-        raise InputError(f"it has tables on the sheets {quote_names(s.title for s in tables)}. Choose one with --sheet")
-    return (tables or workbook.worksheets)[0]
+    with_table = [sheet for sheet in workbook.worksheets if _holds_table(sheet)]
+    if len(with_table) > 1:
+        titles = quote_names(sheet.title for sheet in with_table)
+        raise InputError(f"it has tables on the sheets {titles}. Choose one with --sheet")
+    return with_table[0] if with_table else workbook.worksheets[0]
+
+
+def _holds_table(sheet: ReadOnlyWorksheet) -> bool:
+    """Whether an early row has two cells or more. A sheet of notes has no such row."""
+    for row in sheet.iter_rows(max_row=_TABLE_SEARCH_ROWS, values_only=True):
+        filled = sum(cell is not None for cell in row)
+        if filled > 1:
+            return True
+    return False
+
+
+def _text_rows(sheet: ReadOnlyWorksheet) -> Iterator[list[str]]:
+    """Stream the sheet's rows as text. They differ in length."""
+    # Some writers record a wrong extent, which would cut the rows short.
+    sheet.reset_dimensions()
+    for row in sheet.iter_rows(values_only=True):
+        yield [_cell_text(cell) for cell in row]
+
+
+def _cell_text(cell: object) -> str:
+    if cell is None:
+        return ""
+    text = value_text(cell)
+    # A cell that holds a number is never ambiguous, so it must not be spelled like a thousand.
+    if isinstance(cell, float) and AMBIGUOUS_NUMBER.fullmatch(text):
+        return text + "0"
+    return text
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
+
+
+def _column(rows: list[list[str]], index: int) -> list[str | None]:
+    """Take one cell from each row, with None where it is empty or the row ends before it."""
+    return [row[index] if index < len(row) and row[index] else None for row in rows]
