@@ -2,39 +2,82 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-# A password may hold an @, or slashes as AWS keys do. Digits and a slash are a port, unless a key follows.
-USER_INFO = re.compile(r"(?<=://)([^/@:]*)(?::(?:(?!\d{1,5}/)|(?=\d{1,5}/[\w+/=]{16,}@))([^@]*(?:@[^/@]*(?=@))*))?@")
+# The `user:password@` or `user@` of a URL.
+USER_INFO = re.compile(
+    r"""
+    (?<=://)
+    (?P<user> [^/@:]* )
+    (?:
+        :
+        (?:
+            (?! \d{1,5}/ )                  # Digits and a slash are a port,
+          | (?= \d{1,5}/[\w+/=]{16,}@ )     # unless a key follows.
+        )
+        (?P<password>
+            [^@]*                           # It may hold slashes, as AWS keys do,
+            (?: @[^/@]*(?=@) )*             # or an @.
+        )
+    )?
+    @
+    """,
+    re.VERBOSE,
+)
 
-_QUERY = re.compile(r"^(?:https?|abfss?|az)://[^?]*(\?.*)$")
+# Under these protocols a query may be a signature. Under the others, a ? belongs to the path.
+_URL_WITH_QUERY = re.compile(r"^(?:https?|abfss?|az)://[^?]*(?P<query>\?.*)$")
+# Masking anything shorter would blot out parts of ordinary words.
+_MIN_SECRET_LENGTH = 4
+# Storage options whose names start like this hold no secret, and help to explain a failure.
+_PUBLIC_OPTIONS = ("endpoint", "region")
 
 
 def redact(url: str) -> str:
-    """The URL without a password or a signed query."""
-    if query := _QUERY.match(url):
-        url = url[: query.start(1)]
+    """Take the password and the signed query out of a URL."""
+    with_query = _URL_WITH_QUERY.match(url)
+    if with_query:
+        url = url[: with_query.start("query")]
+
+    user_info = USER_INFO.search(url)
+    if user_info is None:
+        return url
     # In abfs://container@account, what stands before the @ is no secret.
-    return USER_INFO.sub(lambda found: found[0] if url.startswith("abfs") and not found[2] else "", url, count=1)
+    if url.startswith("abfs") and not user_info["password"]:
+        return url
+    return url[: user_info.start()] + url[user_info.end() :]
 
 
-def remove_secrets(text: str, url: str, options: Mapping[str, Any]) -> str:
-    """A library's message, without any secret of this URL or its storage options."""
-    secrets = list(_strings(options))
-    if user := USER_INFO.search(url):
-        secrets += [user[2] or "", unquote(user[2] or ""), user[0]]
-    if query := _QUERY.match(url):
-        secrets += [query[1], *(value for _, value in parse_qsl(query[1][1:]))]
+def remove_secrets(text: str, url: str, options: Mapping[str, object]) -> str:
+    """Mask each secret of this URL or its storage options in a library's message."""
+    secrets = [*_secrets_in_options(options), *_secrets_in_url(url)]
+    # Longest first, because one secret may hold another.
     for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) > 3:
+        if len(secret) >= _MIN_SECRET_LENGTH:
             text = text.replace(secret, "***")
     return text
 
 
-def _strings(options: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in options.items():
+def _secrets_in_options(options: Mapping[str, object]) -> Iterator[str]:
+    for name, value in options.items():
         if isinstance(value, Mapping):
-            yield from _strings(value)
-        elif isinstance(value, str) and not key.startswith(("endpoint", "region")):
+            yield from _secrets_in_options(value)
+        elif isinstance(value, str) and not name.startswith(_PUBLIC_OPTIONS):
+            yield value
+
+
+def _secrets_in_url(url: str) -> Iterator[str]:
+    """Yield the password and the query, in each form in which a library might quote them."""
+    user_info = USER_INFO.search(url)
+    if user_info:
+        password = user_info["password"] or ""
+        yield password
+        yield unquote(password)
+        yield user_info.group()
+
+    with_query = _URL_WITH_QUERY.match(url)
+    if with_query:
+        query = with_query["query"]
+        yield query
+        for _, value in parse_qsl(query.removeprefix("?")):
             yield value

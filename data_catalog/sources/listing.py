@@ -13,6 +13,15 @@ from data_catalog.redaction import redact
 from roca.errors import InputError
 from roca.features.labels import natural_order
 
+# What fsspec says about one file. The keys differ from one kind of storage to the next.
+_FileInfo = dict[str, Any]
+_TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated")
+# Some web servers give no size.
+_UNKNOWN_SIZE = -1
+# The folder name with which Hive and Spark stand for a missing value.
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+# The paths that give each table format away.
 _TABLE_FORMATS = {
     "Delta": re.compile(r"(^|/)_delta_log/"),
     "Iceberg": re.compile(r"(^|/)metadata/[^/]*\.metadata\.json(\.gz)?$"),
@@ -22,9 +31,12 @@ _TABLE_FORMATS = {
 
 @dataclass(frozen=True)
 class Shard:
+    """One file of a source."""
+
     location: Location
     # The path below the source's folder.
     name: str
+    # In bytes, or -1 if the storage does not say.
     size: int
     modified: datetime | None
     # Changes whenever the content does: the ETag, or size and time.
@@ -32,18 +44,33 @@ class Shard:
 
     @property
     def is_hidden(self) -> bool:
-        """Markers, checksums, and the temporary files of Spark and of office programs."""
-        steps = self.name.split("/")
-        return any(step.startswith((".", "~$")) or (step.startswith("_") and "=" not in step) for step in steps)
+        """Whether it is a marker, a checksum, or a temporary file of Spark or of an office program."""
+        return any(_is_hidden_name(name) for name in self.name.split("/"))
 
     @property
     def partition_values(self) -> dict[str, str | None]:
-        pairs = (step.split("=", 1) for step in self.name.split("/")[:-1] if "=" in step)
-        return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
+        """The values, by column, that folders named `column=value` give to all rows of the file."""
+        *folders, _file_name = self.name.split("/")
+        values = {}
+        for folder in folders:
+            if "=" in folder:
+                column, value = folder.split("=", 1)
+                values[unquote(column)] = None if value == _HIVE_NULL else unquote(value)
+        return values
+
+
+def _is_hidden_name(name: str) -> bool:
+    if name.startswith("_"):
+        # A partition's column may start with an underscore.
+        return "=" not in name
+    return name.startswith((".", "~$"))
 
 
 @dataclass(frozen=True)
 class Listing:
+    """The files of a source, in natural order."""
+
+    # The folder that the shards' names are relative to.
     root: Location
     shards: list[Shard]
     hidden: list[Shard]
@@ -51,68 +78,133 @@ class Listing:
 
 def list_source(source: Location) -> Listing:
     """List a file, a folder or a glob. A path that exists is never read as a pattern."""
-    fs, path = source.fs, source.path.rstrip("/") or "/"
+    fs = source.fs
+    path = source.path.rstrip("/") or "/"
     with source.explained("read"):
         if source.exists():
             info = fs.info(path)
             if info["type"] == "file":
-                return Listing(source.parent, [_shard(source, source.name, info)], [])
-            root, found = path, _find(source, path)
+                return Listing(root=source.parent, shards=[_shard(source, source.name, info)], hidden=[])
+            root = source.at(path)
+            found = _files_below(source, path)
         elif glob.has_magic(path):
-            root, found = posixpath.dirname(re.split(r"[*?\[]", path)[0]), {}
-            for match, info in fs.glob(path, detail=True).items():
-                found |= _find(source, match) if info["type"] == "directory" else {match: info}
+            root = source.at(_folder_before_wildcards(path))
+            found = _files_matching(source, path)
         else:
             # Raises the storage's own error, which tells a missing bucket from a missing file.
-            root, found = path, dict.fromkeys(fs.ls(path, detail=False)[:0])
-        files = [
-            _shard(source.at(name), redact(name).removeprefix(redact(root)).lstrip("/"), info)
-            for name, info in found.items()
-            if not name.endswith("/")
-        ]
-    _refuse_table_formats(source, source.at(root), files)
+            fs.ls(path, detail=False)
+            root = source.at(path)
+            found = {}
+        files = _shards_below(root, found)
+
+    _refuse_table_formats(source, root, files)
     files.sort(key=lambda shard: natural_order(shard.name))
-    return Listing(source.at(root), [f for f in files if not f.is_hidden], [f for f in files if f.is_hidden])
+    return Listing(
+        root=root,
+        shards=[shard for shard in files if not shard.is_hidden],
+        hidden=[shard for shard in files if shard.is_hidden],
+    )
 
 
-def _find(source: Location, folder: str) -> dict[str, Any]:
-    found = source.fs.find(folder, detail=True)
-    for name, info in list(found.items()):
-        if info.get("islink") and source.fs.isdir(name):
-            del found[name]
-            found |= _find(source, name + "/")
+def _folder_before_wildcards(pattern: str) -> str:
+    fixed_start, *_ = re.split(r"[*?\[]", pattern)
+    return posixpath.dirname(fixed_start)
+
+
+def _files_matching(source: Location, pattern: str) -> dict[str, _FileInfo]:
+    """Find the files that match, and all files in the folders that match."""
+    found: dict[str, _FileInfo] = {}
+    for path, info in source.fs.glob(pattern, detail=True).items():
+        if info["type"] == "directory":
+            found |= _files_below(source, path)
+        else:
+            found[path] = info
     return found
 
 
-def _shard(location: Location, name: str, info: dict[str, Any]) -> Shard:
-    time = next((info[key] for key in ("mtime", "LastModified", "last_modified", "updated") if info.get(key)), None)
+def _files_below(source: Location, folder: str) -> dict[str, _FileInfo]:
+    """Find the files at any depth, also behind links to folders, which fsspec does not follow."""
+    found = source.fs.find(folder, detail=True)
+    for path, info in list(found.items()):
+        if info.get("islink") and source.fs.isdir(path):
+            del found[path]
+            found |= _files_below(source, path + "/")
+    return found
+
+
+def _shards_below(root: Location, found: dict[str, _FileInfo]) -> list[Shard]:
+    # On a web server a path is a whole URL, whose secrets must not reach a shard's name.
+    prefix = redact(root.path)
+    shards = []
+    for path, info in found.items():
+        is_folder_placeholder = path.endswith("/")
+        if not is_folder_placeholder:
+            name = redact(path).removeprefix(prefix).lstrip("/")
+            shards.append(_shard(root.at(path), name, info))
+    return shards
+
+
+def _shard(location: Location, name: str, info: _FileInfo) -> Shard:
+    size = info.get("size")
+    modified = _modification_time(info)
+    stamp = info.get("ETag") or info.get("etag")
+    if not stamp:
+        seconds = modified.timestamp() if modified else ""
+        stamp = f"{size}@{seconds}"
+    return Shard(
+        location=location,
+        name=name,
+        size=_UNKNOWN_SIZE if size is None else size,
+        modified=modified,
+        stamp=str(stamp),
+    )
+
+
+def _modification_time(info: _FileInfo) -> datetime | None:
+    time = next((info[key] for key in _TIME_KEYS if info.get(key)), None)
     if isinstance(time, int | float):
-        time = datetime.fromtimestamp(time, UTC)
-    elif isinstance(time, str):
-        time = datetime.fromisoformat(time)
-    stamp = info.get("ETag") or info.get("etag") or f"{info.get('size')}@{time.timestamp() if time else ''}"
-    # Some web servers give no size.
-    return Shard(location, name, -1 if info.get("size") is None else info["size"], time, str(stamp))
+        return datetime.fromtimestamp(time, UTC)
+    if isinstance(time, str):
+        return datetime.fromisoformat(time)
+    return time
 
 
-def _table_folder(folder: Location) -> Location:
+def _refuse_table_formats(source: Location, root: Location, files: list[Shard]) -> None:
+    """Raise if the files belong to a Delta, Iceberg or Hudi table.
+
+    Such a table keeps deleted rows in its Parquet files, so reading them loose would be a silent misread.
+    """
+    names = [shard.name for shard in files]
+
+    # A glob or a partition's path lists none of the table's own folders, so they are looked for.
+    folders = [root]
+    is_glob = root.path != source.path.rstrip("/")
+    if is_glob:
+        folders += [shard.location.parent for shard in files]
+    for table_folder in {_above_partitions(folder) for folder in folders}:
+        names += _table_metadata_names(table_folder)
+
+    for table_format, pattern in _TABLE_FORMATS.items():
+        if any(pattern.search(name) for name in names):
+            raise InputError(
+                f"{source} belongs to a table in {table_format} format, which RoCA does not read. "
+                "Export the table's current rows to Parquet, and audit those."
+            )
+
+
+def _above_partitions(folder: Location) -> Location:
+    """Climb out of folders named `column=value`."""
     while "=" in folder.name:
         folder = folder.parent
     return folder
 
 
-def _refuse_table_formats(source: Location, root: Location, files: list[Shard]) -> None:
-    """Such a table keeps deleted rows in its Parquet files, so reading them loose would be a silent misread."""
-    names, globbed = [shard.name for shard in files], root.path != source.path.rstrip("/")
-    # A glob or a partition's path lists none of the table's own folders, so they are looked for.
-    for folder in {_table_folder(place) for place in [root, *(shard.location.parent for shard in files if globbed)]}:
-        names += [f"{log}/" for log in ("_delta_log", ".hoodie") if (folder / log).exists()]
-        if folder.is_local or "/" in folder.path.strip("/"):
-            metadata = (folder.parent if folder.name == "data" else folder) / "metadata"
-            names += [f"metadata/{child.name}" for child in metadata.children()]
-    for kind, pattern in _TABLE_FORMATS.items():
-        if any(pattern.search(name) for name in names):
-            raise InputError(
-                f"{source} belongs to a table in {kind} format, which RoCA does not read. "
-                "Export the table's current rows to Parquet, and audit those."
-            )
+def _table_metadata_names(folder: Location) -> list[str]:
+    """List what there is in the places where a table in this folder would keep its metadata."""
+    names = [f"{log}/" for log in ("_delta_log", ".hoodie") if (folder / log).exists()]
+    is_whole_bucket = not folder.is_local and "/" not in folder.path.strip("/")
+    if not is_whole_bucket:
+        # Iceberg keeps `metadata` beside `data`.
+        table = folder.parent if folder.name == "data" else folder
+        names += [f"metadata/{child.name}" for child in (table / "metadata").children()]
+    return names
