@@ -1,29 +1,61 @@
 """The cases that the scorecard runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, get_args
+from typing import NamedTuple, get_args
 
-import numpy as np
 import pandas as pd
 
 from roca import simulate
+from roca.scorecard.spoilers import SPOILERS
 from roca.seeding import stream
 from roca.settings import Direction, Frozen
 from roca.simulate.families import Features, Mechanism, Simulated
 from roca.simulate.label_errors import ErrorKind
 
+# Keyword arguments of `simulate.causal` or `simulate.anticausal`.
+SimulatorArguments = dict[str, int | float | str]
+
 DIRECTIONS: tuple[Direction, ...] = ("causal", "anticausal")
-CLEAN, NOISY, RESEEDED = "Real sets, clean", "Real sets, 30% symmetric errors", "Real sets, clean, another seed"
-PAPER, BASELINES = "The paper's sets, all label errors", "Baselines"
-ERRORS = [(None, 0.0), *product(get_args(ErrorKind), (0.1, 0.2, 0.3))]
+
+# The groups that have tables of their own.
+CLEAN = "Real sets, clean"
+NOISY = "Real sets, 30% symmetric errors"
+RESEEDED = "Real sets, clean, another seed"
+PAPER = "The paper's sets, all label errors"
+BASELINES = "Baselines"
+
 # No rule or threshold was chosen on draws from this seed.
 _DESIGN_SEED = 2027
+# The rate of label errors wherever a title says 30%.
+_NOISY_RATE = 0.3
+# Two in three simulated sets have balanced classes.
+_IMBALANCES = (1, 1, 4)
+# Sets of 500,000 rows are slow, so only a few are run.
+_LARGE_SETS = 10
+_DRAWS_PER_WEAK_SPOT = 10
+
+
+class LabelErrors(NamedTuple):
+    # None for clean labels.
+    kind: ErrorKind | None
+    rate: float
+
+
+# The columns of the paper's tables.
+PAPER_LABEL_ERRORS = [
+    LabelErrors(kind=None, rate=0.0),
+    *(LabelErrors(kind, rate) for kind, rate in product(get_args(ErrorKind), (0.1, 0.2, 0.3))),
+]
 
 
 class RealSet(Frozen):
+    """A real data set whose direction is known: one row of the manifest."""
+
     name: str
     direction: Direction
+    # "paper" for a set that the paper uses.
     group: str = ""
 
 
@@ -33,65 +65,77 @@ class Case(Frozen):
     group: str
     name: str
     truth: Direction
-    # The simulator's arguments, or None for a real set.
-    simulation: dict[str, Any] | None = None
+    # None for a real set.
+    simulation: SimulatorArguments | None = None
     # A way of spoiling simulated data: a key of SPOILERS.
     spoiler: str | None = None
+    # The label errors to add, and their rate.
     errors: ErrorKind | None = None
     rate: float = 0.0
+    # The audit's seed. The simulator has its own.
     seed: int = 0
+    # Whether to run the baselines in place of the audit.
     baselines: bool = False
 
+    @property
+    def is_real(self) -> bool:
+        return self.simulation is None
+
     def data(self, real: pd.DataFrame | None) -> Simulated:
+        """Make the features (rows, columns) and the labels (rows,), from `real` if the case is of a real set."""
         if real is not None:
-            x, y = real.drop(columns="label"), real["label"].to_numpy()
+            x = real.drop(columns="label")
+            y = real["label"].to_numpy()
         else:
-            x, y = getattr(simulate, self.truth)(**(self.simulation or {}))
+            simulator = getattr(simulate, self.truth)
+            x, y = simulator(**(self.simulation or {}))
         if self.spoiler:
-            x, y = SPOILERS[self.spoiler](x, y, stream(len(y), self.name))
-        return x, simulate.add_label_errors(x, y, kind=self.errors, rate=self.rate) if self.errors else y
-
-
-def _outliers(x: pd.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Simulated:
-    return x.mask(rng.random(x.shape) < 0.003, 1e4 * rng.normal(size=x.shape)), y
-
-
-def _copies(x: pd.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Simulated:
-    rows = rng.integers(len(y) // 5, size=len(y))
-    return x.iloc[rows], y[rows]
-
-
-SPOILERS = {
-    "outliers": _outliers,
-    "copies": _copies,
-    "log-normal": lambda x, y, rng: (np.exp(2 * x), y),
-    "cauchy": lambda x, y, rng: (np.tan(np.pi * (x.rank() / (len(x) + 1) - 0.5)), y),
-    "label copy": lambda x, y, rng: (x.assign(copy=y), y),
-}
+            spoil = SPOILERS[self.spoiler]
+            x, y = spoil(x, y, stream(len(y), self.name))
+        if self.errors:
+            y = simulate.add_label_errors(x, y, kind=self.errors, rate=self.rate)
+        return x, y
 
 
 def suite(real: Sequence[RealSet], quick: bool, baselines: bool) -> list[Case]:
-    sets = [Case(group=CLEAN, name=entry.name, truth=entry.direction) for entry in real]
-    cases = sets + _varied(sets, group=NOISY, errors="symmetric", rate=0.3)
+    """List the cases in the order of the tables. `quick` keeps only those that are useful for tuning."""
+    clean = [_real_case(real_set) for real_set in real]
+    paper_sets = _paper_sets(real)
+
+    cases = clean + _varied(clean, group=NOISY, errors="symmetric", rate=_NOISY_RATE)
     cases += _simulated("500 rows", rows=500, draws=1 if quick else 3)
-    papers = [case for case, entry in zip(sets, real, strict=True) if entry.group == "paper"]
-    synthetic = {"rows": 20_000, "mechanism": "polynomial"}
-    papers += [Case(group=PAPER, name=f"syn{way.title()}", truth=way, simulation=synthetic) for way in DIRECTIONS]
     if not quick:
         cases += _simulated("5,000 rows", rows=5000, draws=2)
         cases += _simulated("6 to 50 classes", rows=2500, classes=(6, 10, 20, 50))
-        cases += _simulated("faint classes", rows=1000, ways=("anticausal",), separation=1.7)
-        cases += list(_simulated("500,000 rows", rows=500_000, ways=("causal",), columns=(4, 10)))[::2][:10]
-        cases += _weak_spots()
-        cases += _varied(sets, group=RESEEDED, seed=1)
-        cases += [case for kind, rate in ERRORS for case in _varied(papers, group=PAPER, errors=kind, rate=rate)]
+        cases += _simulated("faint classes", rows=1000, directions=("anticausal",), separation=1.7)
+        large_sets = _simulated("500,000 rows", rows=500_000, directions=("causal",), columns=(4, 10))
+        # Every other one, so that the few span more kinds of feature.
+        cases += large_sets[::2][:_LARGE_SETS]
+        cases += _weak_spot_cases()
+        cases += _varied(clean, group=RESEEDED, seed=1)
+        for errors in PAPER_LABEL_ERRORS:
+            cases += _varied(paper_sets, group=PAPER, errors=errors.kind, rate=errors.rate)
     if baselines:
-        cases += _varied(papers, group=BASELINES, baselines=True)
-        cases += _varied(papers, group=BASELINES, baselines=True, errors="symmetric", rate=0.3)
+        cases += _varied(paper_sets, group=BASELINES, baselines=True)
+        cases += _varied(paper_sets, group=BASELINES, baselines=True, errors="symmetric", rate=_NOISY_RATE)
     return cases
 
 
-def _varied(cases: Sequence[Case], **changes: Any) -> list[Case]:
+def _real_case(real_set: RealSet) -> Case:
+    return Case(group=CLEAN, name=real_set.name, truth=real_set.direction)
+
+
+def _paper_sets(real: Sequence[RealSet]) -> list[Case]:
+    """The paper's real sets, and its two synthetic ones."""
+    cases = [_real_case(real_set) for real_set in real if real_set.group == "paper"]
+    simulation: SimulatorArguments = {"rows": 20_000, "mechanism": "polynomial"}
+    for direction in DIRECTIONS:
+        cases.append(Case(group=PAPER, name=f"syn{direction.title()}", truth=direction, simulation=simulation))
+    return cases
+
+
+def _varied(cases: Sequence[Case], **changes: object) -> list[Case]:
+    """Copy the cases with some fields changed."""
     return [case.model_copy(update=changes) for case in cases]
 
 
@@ -99,45 +143,81 @@ def _simulated(
     title: str,
     rows: int,
     draws: int = 1,
-    ways: Sequence[Direction] = DIRECTIONS,
+    directions: Sequence[Direction] = DIRECTIONS,
     classes: Sequence[int] = (2, 2, 3, 5),
     columns: Sequence[int] = (4, 10, 30),
-    **more: Any,
-) -> Iterator[Case]:
-    """Every kind of feature under every mechanism. Of the four mechanisms, the surrogates know only the linear one."""
-    for way in ways:
-        rng = stream(_DESIGN_SEED, f"{title} {way}")
+    **simulator_arguments: float,
+) -> list[Case]:
+    """Make `draws` cases of every kind of feature under every mechanism, in each direction.
+
+    Each case draws its size from `classes` and `columns`. Of the four mechanisms, the surrogates know only the
+    linear one.
+    """
+    cases = []
+    for direction in directions:
+        rng = stream(_DESIGN_SEED, f"{title} {direction}")
         for _, features, mechanism in product(range(draws), get_args(Features), get_args(Mechanism)):
-            simulation = {
+            simulation: SimulatorArguments = {
                 "rows": rows,
                 "columns": int(rng.choice(columns)),
                 "classes": int(rng.choice(classes)),
                 "features": features,
                 "mechanism": mechanism,
-                "imbalance": int(rng.choice((1, 1, 4))),
+                "imbalance": int(rng.choice(_IMBALANCES)),
                 "seed": int(rng.integers(2**31)),
+                **simulator_arguments,
             }
-            name = f"{features}, {mechanism}"
-            yield Case(group=f"Simulated {way}, {title}", name=name, truth=way, simulation=simulation | more)
+            case = Case(
+                group=f"Simulated {direction}, {title}",
+                name=f"{features}, {mechanism}",
+                truth=direction,
+                simulation=simulation,
+            )
+            cases.append(case)
+    return cases
 
 
-def _weak_spots() -> Iterator[Case]:
-    spots: list[tuple[str, Direction, str | None, dict[str, Any]]] = [
-        ("strongly log-normal", "anticausal", "log-normal", {}),
-        ("Cauchy features", "causal", "cauchy", {}),
-        ("extreme outliers", "anticausal", "outliers", {}),
-        ("more columns than rows", "anticausal", None, {"rows": 100, "columns": 400}),
-        ("rows copied five times", "causal", "copies", {}),
-        ("a column that copies the label", "causal", "label copy", {}),
-        ("few rows and 30% errors", "anticausal", None, {"rows": 150}),
-    ]
-    for (title, truth, spoiler, changes), draw in product(spots, range(10)):
-        yield Case(
-            group=f"Weak spot: {title} ({truth})",
+@dataclass(frozen=True)
+class _WeakSpot:
+    """A kind of data that is hard for the tests."""
+
+    title: str
+    truth: Direction
+    spoiler: str | None = None
+    # Where it differs from the other weak spots' simulation.
+    simulation: SimulatorArguments = field(default_factory=dict)
+    errors: ErrorKind | None = None
+    rate: float = 0.0
+
+
+_WEAK_SPOTS = (
+    _WeakSpot("strongly log-normal", "anticausal", spoiler="log-normal"),
+    _WeakSpot("Cauchy features", "causal", spoiler="cauchy"),
+    _WeakSpot("extreme outliers", "anticausal", spoiler="outliers"),
+    _WeakSpot("more columns than rows", "anticausal", simulation={"rows": 100, "columns": 400}),
+    _WeakSpot("rows copied five times", "causal", spoiler="copies"),
+    _WeakSpot("a column that copies the label", "causal", spoiler="label copy"),
+    _WeakSpot("few rows and 30% errors", "anticausal", simulation={"rows": 150}, errors="symmetric", rate=_NOISY_RATE),
+)
+
+
+def _weak_spot_cases() -> list[Case]:
+    cases = []
+    for spot, draw in product(_WEAK_SPOTS, range(_DRAWS_PER_WEAK_SPOT)):
+        simulation: SimulatorArguments = {
+            "rows": 1000,
+            "columns": 10,
+            "classes": 2 if draw % 2 == 0 else 3,
+            "seed": _DESIGN_SEED + draw,
+        }
+        case = Case(
+            group=f"Weak spot: {spot.title} ({spot.truth})",
             name=f"draw {draw}",
-            truth=truth,
-            simulation={"rows": 1000, "columns": 10, "classes": 2 + draw % 2, "seed": _DESIGN_SEED + draw} | changes,
-            spoiler=spoiler,
-            errors="symmetric" if "errors" in title else None,
-            rate=0.3 * ("errors" in title),
+            truth=spot.truth,
+            simulation=simulation | spot.simulation,
+            spoiler=spot.spoiler,
+            errors=spot.errors,
+            rate=spot.rate,
         )
+        cases.append(case)
+    return cases

@@ -24,33 +24,40 @@ _NUMERICAL_CODE = (
 
 
 class Score(Frozen):
+    """What one case gave. The baselines give only verdicts."""
+
     # By test or baseline.
     verdicts: dict[str, str]
     p_values: dict[str, float] = Field(default_factory=dict)
+    # Whether the calibrated verdict was borderline.
     borderline: bool = False
+    # Whether the audit gave any warning.
     warned: bool = False
+    # The gain from unlabelled data, and whether it is a clear one. None where it was not measured.
     gain: float | None = None
     helps: bool | None = None
 
 
 def score(case: Case, real: pd.DataFrame | None) -> Score:
+    """Audit the case's data, or run the baselines on it. `real` is its real set, or None for a simulated case."""
     x, y = case.data(real)
     if case.baselines:
         return Score(verdicts=run_baselines(x, y))
-    result = roca.audit(x, y, seed=case.seed, semi_supervised=wants_gain(case))
-    check = result.semi_supervised
+    result = roca.audit(x, y, seed=case.seed, semi_supervised=measures_gain(case))
+    trial = result.semi_supervised
     return Score(
         verdicts={"paper": result.paper.verdict, "calibrated": result.calibrated.verdict},
         p_values={"paper": result.paper.p_value, "calibrated": result.calibrated.p_value},
         borderline=result.calibrated.borderline,
         warned=bool(result.warnings),
-        gain=check.gain,
-        helps=None if check.gain is None else check.outcome == "helps",
+        gain=trial.gain,
+        helps=None if trial.gain is None else trial.outcome == "helps",
     )
 
 
-def wants_gain(case: Case) -> bool:
-    is_clean_real_set = case.simulation is None and (case.errors, case.seed) == (None, 0)
+def measures_gain(case: Case) -> bool:
+    """Whether the case's audit includes the trial of unlabelled data."""
+    is_clean_real_set = case.is_real and case.errors is None and case.seed == 0
     return is_clean_real_set or case.group.endswith(" 5,000 rows")
 
 

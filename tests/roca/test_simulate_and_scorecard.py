@@ -1,3 +1,5 @@
+"""Simulated data has the properties that it claims, and the scorecard counts what it should."""
+
 from typing import get_args
 
 import numpy as np
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from roca import simulate
 from roca.scorecard import tables
 from roca.scorecard.baselines import read_graph, run_baselines
-from roca.scorecard.cases import RealSet, suite
+from roca.scorecard.cases import Case, RealSet, suite
 from roca.scorecard.scoring import Score, cache_key
 from roca.simulate.families import Features, Mechanism
 
@@ -20,17 +22,22 @@ from roca.simulate.families import Features, Mechanism
     st.sampled_from([2, 3, 50]),
 )
 def test_every_family_gives_its_classes_and_repeats_with_its_seed(family, features, mechanism, classes):
-    (x, y), (again, _) = (
-        family(2000, classes=classes, features=features, mechanism=mechanism, imbalance=3) for _ in "12"
-    )
-    assert x.equals(again)
+    def draw():
+        return family(2000, classes=classes, features=features, mechanism=mechanism, imbalance=3)
+
+    x, y = draw()
+    x_again, _ = draw()
+    assert x.equals(x_again)
     assert x.notna().all(axis=None)
     assert len(np.unique(y)) == classes
-    assert np.bincount(y)[0] > np.bincount(y)[-1]
+    class_sizes = np.bincount(y)
+    assert class_sizes[0] > class_sizes[-1]
 
 
 def test_causal_features_do_not_depend_on_the_mechanism():
-    assert simulate.causal(mechanism="rule")[0].equals(simulate.causal(mechanism="smooth", classes=7)[0])
+    under_rule, _ = simulate.causal(mechanism="rule")
+    under_smooth, _ = simulate.causal(mechanism="smooth", classes=7)
+    assert under_rule.equals(under_smooth)
 
 
 @pytest.mark.parametrize(("kind", "targets"), [("symmetric", 3), ("pair", 1), ("instance", 3)])
@@ -40,20 +47,30 @@ def test_label_errors_have_their_rate_and_their_shape(kind, targets):
     assert (noisy != y).mean() == pytest.approx(0.3, abs=0.015)
     flipped = (y == 0) & (noisy != 0)
     assert len(np.unique(noisy[flipped])) == targets
-    spread = x[flipped].groupby(noisy[flipped]).mean().std(ddof=0).max()
-    assert (spread > 0.2) == (kind == "instance")
+    means_by_target = x[flipped].groupby(noisy[flipped]).mean()
+    target_depends_on_features = means_by_target.std(ddof=0).max() > 0.2
+    assert target_depends_on_features == (kind == "instance")
 
 
-def test_a_graph_is_read_as_the_paper_reads_it():
-    graphs = ([[0, 1], [0, 0]], [[0, 0], [1, 0]], [[0, 1], [1, 0]], [[0, 0], [0, 0]])
-    assert [read_graph(np.array(edges, bool)) for edges in graphs] == ["causal", "anticausal", "unknown", "unknown"]
+@pytest.mark.parametrize(
+    ("edges", "answer"),
+    [
+        pytest.param([[0, 1], [0, 0]], "causal", id="into the label"),
+        pytest.param([[0, 0], [1, 0]], "anticausal", id="out of the label"),
+        pytest.param([[0, 1], [1, 0]], "unknown", id="undirected"),
+        pytest.param([[0, 0], [0, 0]], "unknown", id="no edge"),
+    ],
+)
+def test_a_graph_is_read_as_the_paper_reads_it(edges, answer):
+    assert read_graph(np.array(edges, bool)) == answer
 
 
 def test_the_baselines_orient_a_collider_and_stop_at_their_time_limit():
     pytest.importorskip("causallearn")
-    x = simulate.causal(2000, columns=3)[0]
+    x, _ = simulate.causal(2000, columns=3)
     answers = run_baselines(x, x.sum(axis=1) > 0, seconds=3)
-    assert [answers[name] for name in ("PC", "FCI", "GES", "GIES")] == ["causal"] * 4
+    for name in ("PC", "FCI", "GES", "GIES"):
+        assert answers[name] == "causal", name
     assert answers["SAM"] in ("unknown", "not_run")
 
 
@@ -64,4 +81,8 @@ def test_the_tables_count_right_wrong_and_undecided_apart():
     scored = [(case, score) for case in suite(real, quick=False, baselines=True)]
     assert "| Real sets, clean | 1 / 1 / 0 | 0 / 0 / 2 | 0 |" in tables.markdown(scored)
     assert "Real sets, clean" in tables.picture(scored)
-    assert cache_key(scored[0][0], "one") != cache_key(scored[0][0], "other")
+
+
+def test_the_cache_key_follows_the_data():
+    case = Case(group="Real sets, clean", name="a", truth="causal")
+    assert cache_key(case, "one") != cache_key(case, "other")
