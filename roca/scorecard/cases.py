@@ -60,7 +60,7 @@ class RealSet(Frozen):
 
 
 class Case(Frozen):
-    """One audit. Cases that differ only in `group` are computed once."""
+    """One audit. Cases that differ only in `group` are computed once, if both or neither measure the gain."""
 
     group: str
     name: str

@@ -1,7 +1,9 @@
-"""Run one case."""
+"""Run one case, and say for how long its result stands."""
 
 import functools
 import hashlib
+import importlib.metadata
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -12,15 +14,10 @@ from roca.scorecard.baselines import run_baselines
 from roca.scorecard.cases import Case
 from roca.settings import Frozen
 
-_NUMERICAL_CODE = (
-    "blocks/*",
-    "checks/*/*",
-    "clustering/*",
-    "features/*",
-    "simulate/*",
-    "in_memory",
-    "linear_algebra",
-)
+# The libraries whose versions can change a result, by the names under which they are installed.
+_NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "pyarrow")
+_BASELINE_LIBRARIES = ("causal-learn", "gies", "cdt", "torch", "networkx")
+_KEY_CHARACTERS = 32
 
 
 class Score(Frozen):
@@ -62,12 +59,36 @@ def measures_gain(case: Case) -> bool:
 
 
 def cache_key(case: Case, data_stamp: str) -> str:
-    """A result stands for as long as its case, its data and the code that computed it do."""
-    code = _code_digest(("scorecard/baselines",) if case.baselines else _NUMERICAL_CODE)
-    return hashlib.sha256((case.model_dump_json(exclude={"group"}) + data_stamp + code).encode()).hexdigest()[:32]
+    """Name a result by all that can affect it: its case, its data, RoCA's code and the libraries' versions."""
+    libraries = list(_NUMERICAL_LIBRARIES)
+    if case.baselines:
+        libraries += _BASELINE_LIBRARIES
+    inputs = {
+        "case": case.model_dump(mode="json", exclude={"group"}),
+        # The only way in which the group affects a result.
+        "measures_gain": measures_gain(case),
+        "data": data_stamp,
+        "code": _package_digest(),
+        "libraries": {library: _installed_version(library) for library in libraries},
+    }
+    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:_KEY_CHARACTERS]
 
 
 @functools.cache
-def _code_digest(patterns: tuple[str, ...]) -> str:
-    files = sorted(file for pattern in patterns for file in Path(roca.__file__).parent.glob(f"{pattern}.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def _package_digest() -> str:
+    """Digest every Python file of the package, with its relative path. Where it is installed does not matter."""
+    package = Path(roca.__file__).parent
+    file_digests = {
+        file.relative_to(package).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
+        for file in package.rglob("*.py")
+    }
+    return hashlib.sha256(json.dumps(file_digests, sort_keys=True).encode()).hexdigest()
+
+
+@functools.cache
+def _installed_version(library: str) -> str | None:
+    """Look up a library's version without importing it. None if it is not installed, as a baseline's may not be."""
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return None

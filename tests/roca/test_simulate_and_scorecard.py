@@ -1,5 +1,9 @@
 """Simulated data has the properties that it claims, and the scorecard counts what it should."""
 
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -7,8 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import roca
 from roca import simulate
-from roca.scorecard import tables
+from roca.scorecard import scoring, tables
 from roca.scorecard.baselines import read_graph, run_baselines
 from roca.scorecard.cases import Case, RealSet, suite
 from roca.scorecard.scoring import Score, cache_key
@@ -86,3 +91,64 @@ def test_the_tables_count_right_wrong_and_undecided_apart():
 def test_the_cache_key_follows_the_data():
     case = Case(group="Real sets, clean", name="a", truth="causal")
     assert cache_key(case, "one") != cache_key(case, "other")
+
+
+def cache_key_of_the_package_in(folder):
+    """Compute a case's key in a new process, which imports `roca` from the folder."""
+    program = (
+        "from roca.scorecard.cases import Case\n"
+        "from roca.scorecard.scoring import cache_key\n"
+        "print(cache_key(Case(group='g', name='a', truth='causal'), 'stamp'))"
+    )
+    return subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True).strip()
+
+
+def test_the_cache_key_follows_every_file_of_the_package(tmp_path):
+    copy = tmp_path / "roca"
+    shutil.copytree(Path(roca.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    untouched = cache_key_of_the_package_in(tmp_path)
+    assert untouched == cache_key(Case(group="g", name="a", truth="causal"), "stamp")
+
+    with (copy / "settings.py").open("a") as settings:
+        settings.write("CHANGED = True\n")
+    with_changed_settings = cache_key_of_the_package_in(tmp_path)
+    assert with_changed_settings != untouched
+
+    new_file = copy / "new" / "folder" / "a.py"
+    new_file.parent.mkdir(parents=True)
+    new_file.write_text("ADDED = True\n")
+    with_new_file = cache_key_of_the_package_in(tmp_path)
+    assert with_new_file != with_changed_settings
+
+    new_file.rename(new_file.with_name("b.py"))
+    assert cache_key_of_the_package_in(tmp_path) != with_new_file
+
+
+@pytest.mark.parametrize(
+    ("library", "baselines", "changes"),
+    [
+        ("numpy", False, True),
+        ("scipy", False, True),
+        ("scikit-learn", False, True),
+        ("pandas", False, True),
+        ("pyarrow", False, True),
+        ("causal-learn", False, False),
+        ("causal-learn", True, True),
+        ("numpy", True, True),
+    ],
+)
+def test_the_cache_key_follows_the_libraries_that_a_case_uses(monkeypatch, library, baselines, changes):
+    case = Case(group="g", name="a", truth="causal", baselines=baselines)
+    versions = {}
+    monkeypatch.setattr(scoring, "_installed_version", versions.get)
+    before = cache_key(case, "")
+    versions[library] = "99.0"
+    assert (cache_key(case, "") != before) == changes
+
+
+def test_the_cache_key_depends_on_the_group_only_through_the_gain():
+    def key_in(group):
+        return cache_key(Case(group=group, name="a", truth="causal", simulation={"rows": 5000}), "")
+
+    assert key_in("One group") == key_in("Another group")
+    assert key_in("One group") != key_in("Simulated causal, 5,000 rows")
