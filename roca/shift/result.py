@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from roca.errors import InputError, quote_names
@@ -12,6 +13,9 @@ from roca.features.parts import value_text
 from roca.settings import Direction, Frozen
 
 Change = Literal["none", "cause", "mechanism", "both", "undetermined"]
+
+# Keeps a row that is sure of a vanished class from becoming 0 / 0.
+_MIN_NEW_SHARE = 1e-12
 
 
 class Finding(Frozen):
@@ -23,6 +27,7 @@ class Finding(Frozen):
     detail: str = Field(description="What the effect measures, or why there was no test.")
 
 
+# A column or a class that differs between the deliveries.
 class Moved(Frozen):
     name: str
     size: float = Field(description="For a column, the distance between distributions, 0 to 1. For a class, in sd.")
@@ -43,6 +48,7 @@ class Reading(Frozen):
     labels_changed_where: str | None = None
 
 
+# What `roca.compare` returns. A docstring on any of these models would become part of the report's JSON schema.
 class Comparison(Frozen):
     change: Change
     direction: Direction | None = Field(description="None where it is undecided; then there are two readings.")
@@ -60,37 +66,114 @@ class Comparison(Frozen):
     repeated_rows: int = Field(0, description="Sampled new rows that the reference also holds.")
     notes: list[str] = Field(default_factory=list)
 
-    def correct(self, probabilities: Any, classes: Sequence[object] | None = None) -> Any:
-        """A model's predicted probabilities, corrected from the reference's class shares to the new ones.
+    def correct(
+        self, probabilities: ArrayLike | pd.DataFrame, classes: Sequence[object] | None = None
+    ) -> np.ndarray | pd.DataFrame:
+        """Correct a model's predicted probabilities from the reference's class shares to the new ones.
 
-        Refused unless the data can be read as anticausal with an unchanged mechanism, where alone it is valid.
+        Parameters
+        ----------
+        probabilities : array-like or DataFrame of shape (rows, classes)
+            What a model trained on the reference predicts.
+        classes : sequence, optional
+            The class of each column, such as a scikit-learn model's `classes_`. A DataFrame's own column names
+            serve if this is left out.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (rows, classes)
+            The corrected probabilities. A DataFrame gives a DataFrame with the same index and columns.
+
+        Raises
+        ------
+        InputError
+            Unless the data can be read as anticausal with an unchanged mechanism, where alone the correction is
+            valid. Also wherever `correct_probabilities` raises it.
+
+        Examples
+        --------
+        >>> import roca
+        >>> x, y = roca.simulate.anticausal(1200, seed=0)
+        >>> data = x.assign(label=y)
+        >>> reference = data[:600]
+        >>> new = data[600:].query("label == 0 or index % 4 == 0")
+        >>> comparison = roca.compare(reference, new, label="label", direction="anticausal")
+        >>> comparison.change
+        'cause'
+        >>> comparison.correct([[0.5, 0.5]], classes=[0, 1]).round(1)
+        array([[0.8, 0.2]])
         """
-        if not any(r.direction == "anticausal" and r.change in ("none", "cause") for r in self.readings):
+        is_valid = any(
+            reading.direction == "anticausal" and reading.change in ("none", "cause") for reading in self.readings
+        )
+        if not is_valid:
             raise InputError(f"Correcting for class shares is not valid here. {self.summary}")
         return correct_probabilities(probabilities, self.reference_shares, self.class_shares, classes)
 
 
 def correct_probabilities(
-    probabilities: Any,
+    probabilities: ArrayLike | pd.DataFrame,
     old_shares: Mapping[Any, float],
     new_shares: Mapping[Any, float],
     classes: Sequence[object] | None = None,
-) -> Any:
-    """P'(y|x) ∝ P(y|x) P'(y) / P(y), for one column of probabilities per class.
+) -> np.ndarray | pd.DataFrame:
+    """Correct predicted probabilities to new class shares: P'(y|x) ∝ P(y|x) P'(y) / P(y).
 
-    `classes` names the columns, as a scikit-learn model's `classes_` does. A DataFrame's own names serve too.
+    This is valid only if each class looks as it did. `Comparison.correct` checks that first, and this does not.
+
+    Parameters
+    ----------
+    probabilities : array-like or DataFrame of shape (rows, classes)
+        What a model predicts, with one column per class.
+    old_shares : mapping of class to float
+        Each class's share of the data that the model was trained on. Classes are matched as text, so 1 is "1".
+    new_shares : mapping of class to float
+        Each class's share of the new data. A class that is left out has a share of 0.
+    classes : sequence, optional
+        The class of each column, such as a scikit-learn model's `classes_`. A DataFrame's own column names serve
+        if this is left out.
+
+    Returns
+    -------
+    ndarray or DataFrame of shape (rows, classes)
+        The corrected probabilities. A DataFrame gives a DataFrame with the same index and columns.
+
+    Raises
+    ------
+    InputError
+        If the columns' classes are not given, a class has no old share, or the probabilities are negative, missing
+        or of another shape.
+
+    Examples
+    --------
+    >>> import roca
+    >>> old = {"cat": 0.5, "dog": 0.5}
+    >>> new = {"cat": 0.8, "dog": 0.2}
+    >>> roca.correct_probabilities([[0.5, 0.5], [0.2, 0.8]], old, new, classes=["cat", "dog"])
+    array([[0.8, 0.2],
+           [0.5, 0.5]])
     """
-    is_frame = isinstance(probabilities, pd.DataFrame)
-    if classes is None and not is_frame:
-        raise InputError("Say which class each column of probabilities is for, such as classes=model.classes_.")
-    names = [value_text(name) for name in (probabilities.columns if classes is None else classes)]
-    old, new = ({value_text(name): share for name, share in shares.items()} for shares in (old_shares, new_shares))
-    if unknown := [name for name in names if not old.get(name)]:
+    if classes is None:
+        if not isinstance(probabilities, pd.DataFrame):
+            raise InputError("Say which class each column of probabilities is for, such as classes=model.classes_.")
+        classes = probabilities.columns
+    names = [value_text(name) for name in classes]
+    old = _keyed_by_text(old_shares)
+    new = _keyed_by_text(new_shares)
+    unknown = [name for name in names if not old.get(name)]
+    if unknown:
         raise InputError(f"The reference has no rows of {quote_names(unknown)}. Its classes are {quote_names(old)}.")
     values = np.asarray(probabilities, float)
     if values.ndim != 2 or values.shape[1] != len(names) or not (values >= 0).all():
         raise InputError(f"Expected probabilities in {len(names)} columns, but got shape {values.shape}.")
-    # The floor keeps a row that is sure of a vanished class from becoming 0 / 0.
-    weighted = values * np.array([max(new.get(name, 0.0), 1e-12) / old[name] for name in names])
+
+    share_ratios = np.array([max(new.get(name, 0.0), _MIN_NEW_SHARE) / old[name] for name in names])
+    weighted = values * share_ratios
     corrected = weighted / weighted.sum(axis=1, keepdims=True)
-    return pd.DataFrame(corrected, probabilities.index, probabilities.columns) if is_frame else corrected
+    if isinstance(probabilities, pd.DataFrame):
+        return pd.DataFrame(corrected, index=probabilities.index, columns=probabilities.columns)
+    return corrected
+
+
+def _keyed_by_text(shares: Mapping[Any, float]) -> dict[str, float]:
+    return {value_text(name): share for name, share in shares.items()}
