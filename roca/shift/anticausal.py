@@ -1,109 +1,171 @@
-"""Where the label produces the features: did P(Y) move, or P(X|Y)?"""
+"""Tests for where the label produces the features: did P(Y) move, or P(X|Y)?
+
+Without new labels, P(X|Y) is tested in `mixture.py`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import sparse, special
+from scipy import sparse
 
-from roca.shift.findings import CAUSE_ALPHA, MECHANISM_ALPHA, MIN_OFFSET, MIN_POINTS, finding, hotelling
-from roca.shift.pooled import whitened
+from roca.shift.descriptors import whitened
+from roca.shift.findings import (
+    CAUSE_ALPHA,
+    MECHANISM_ALPHA,
+    MIN_OFFSET,
+    MIN_SHARE,
+    ROWS_PER_DIRECTION,
+    hotelling_p_value,
+    judge,
+    not_tested,
+)
 from roca.shift.result import Finding
 
 _PERMUTATIONS = 200
-_MOVED_SHARE = "the share of rows that would have to change class"
+# Keeps the probabilities of a class that is hardly ever predicted from being scaled up to noise.
+_MIN_PROBABILITY_DEVIATION = 0.02
+# With fewer effective rows than this over all classes, there is nothing to compare.
+_MIN_EFFECTIVE_ROWS = 5
+# A distance adds up over all directions, so it must be larger than one feature's offset.
+_MIN_CLASS_DISTANCE = 2 * MIN_OFFSET
+# A class is named if its distance exceeds chance by this many of the permutations' deviations.
+_DEVIATIONS_TO_NAME_A_CLASS = 3
+# Keeps a class that one delivery lacks from becoming 0 / 0.
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class ClassMoves:
+    """The test of P(X|Y), and how far each class moved."""
+
+    finding: Finding
+    # In deviations, and 0 for a class whose move chance explains: (classes,).
+    distances: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Separation:
+    """The squared distance between the deliveries' means, times its precision."""
+
+    # (classes,)
+    by_class: np.ndarray
+    # Of all classes together.
+    overall: float
+
+
+def class_means(features: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
+    """The mean row of each class: (classes, columns)."""
+    class_sizes = np.bincount(y)
+    return _class_sums(features, y, classes, weights=1 / class_sizes[y])
 
 
 def _class_sums(features: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> np.ndarray:
-    return sparse.csc_array((weights, y, np.arange(len(y) + 1)), shape=(classes, len(y))) @ features
-
-
-def _class_means(features: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
-    return _class_sums(features, y, classes, 1 / np.bincount(y)[y])
+    """The weighted sum of each class's rows: (classes, columns)."""
+    rows = len(y)
+    # Column i has one entry: row i's weight, at row i's class.
+    membership = sparse.csc_array((weights, y, np.arange(rows + 1)), shape=(classes, rows))
+    return membership @ features
 
 
 def shares_by_labels(y: np.ndarray, is_new: np.ndarray) -> Finding:
-    table = np.array([np.bincount(y[side], minlength=y.max() + 1) for side in (~is_new, is_new)])
+    """Test whether the class shares moved, by χ² on the labels."""
+    classes = y.max() + 1
+    old_counts = np.bincount(y[~is_new], minlength=classes)
+    new_counts = np.bincount(y[is_new], minlength=classes)
+    table = np.array([old_counts, new_counts])
     table = table[:, table.sum(axis=0) > 0]
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(y)
-    p_value = special.chdtrc(max(1, table.shape[1] - 1), (np.square(table - expected) / expected).sum())
-    old, new = table / table.sum(axis=1, keepdims=True)
-    return finding(p_value, CAUSE_ALPHA, np.abs(new - old).sum() / 2, MIN_POINTS, _MOVED_SHARE)
+    p_value = scipy.stats.chi2_contingency(table, correction=False).pvalue
+
+    old_shares, new_shares = table / table.sum(axis=1, keepdims=True)
+    return _judge_shares(p_value, old_shares, new_shares)
 
 
-def shares_by_predictions(probabilities: np.ndarray, is_new: np.ndarray, moved: float) -> Finding:
-    """Class shares move the mean prediction, and testing that alone has more power than testing every feature."""
-    standard = probabilities / np.maximum(probabilities.std(axis=0), 0.02)
-    return finding(
-        hotelling(whitened(standard, len(is_new) // 10), is_new), CAUSE_ALPHA, moved, MIN_POINTS, _MOVED_SHARE
+def shares_by_predictions(
+    probabilities: np.ndarray, is_new: np.ndarray, old_shares: np.ndarray, estimated_shares: np.ndarray
+) -> Finding:
+    """Test whether the class shares moved, by the predicted probabilities, (rows, classes).
+
+    Class shares move the mean prediction, and testing that alone has more power than testing every feature.
+    """
+    standardised = probabilities / np.maximum(probabilities.std(axis=0), _MIN_PROBABILITY_DEVIATION)
+    return _judge_shares(hotelling_p_value(standardised, is_new), old_shares, estimated_shares)
+
+
+def _judge_shares(p_value: float, old_shares: np.ndarray, new_shares: np.ndarray) -> Finding:
+    return judge(
+        p_value=p_value,
+        alpha=CAUSE_ALPHA,
+        effect=np.abs(new_shares - old_shares).sum() / 2,
+        min_effect=MIN_SHARE,
+        detail="the share of rows that would have to change class",
     )
 
 
 def mechanism_by_labels(
     features: np.ndarray, y: np.ndarray, is_new: np.ndarray, rng: np.random.Generator
-) -> tuple[Finding, np.ndarray]:
-    """Compare the deliveries within each class. Also gives how far each class moved, in deviations."""
+) -> ClassMoves:
+    """Test whether P(X|Y) changed, by comparing the deliveries' means of `features` within each class."""
     classes = y.max() + 1
-    sizes, new_sizes = np.bincount(y), np.bincount(y[is_new], minlength=classes)
-    white = whitened(features - _class_means(features, y, classes)[y], len(y) // 10)
-    effective = new_sizes * (sizes - new_sizes) / np.maximum(sizes, 1)
-    if effective.sum() < 5:
-        return Finding(status="not_tested", detail="the deliveries have hardly a class in common"), np.zeros(classes)
+    sizes = np.bincount(y)
+    new_sizes = np.bincount(y[is_new], minlength=classes)
+    # The precision of a difference of two means, 1 / (1 / new rows + 1 / old rows).
+    effective_rows = new_sizes * (sizes - new_sizes) / np.maximum(sizes, 1)
+    if effective_rows.sum() < _MIN_EFFECTIVE_ROWS:
+        return ClassMoves(not_tested("the deliveries have hardly a class in common"), np.zeros(classes))
 
-    def distances(side: np.ndarray) -> np.ndarray:
-        """For each class and for all together, the squared distance between the deliveries times its precision."""
-        sums = _class_sums(white, y, classes, side.astype(float))
-        return np.append(
-            np.square(sums).sum(1) / np.maximum(effective, 1e-9), np.square(sums.sum(0)).sum() / effective.sum()
-        )
+    residuals = features - class_means(features, y, classes)[y]
+    white = whitened(residuals, len(y) // ROWS_PER_DIRECTION)
+    observed = _separation(white, y, is_new, effective_rows)
+    permuted = [_separation(white, y, shuffled, effective_rows) for shuffled in _shuffles(is_new, y, rng)]
+    null_by_class = np.array([separation.by_class for separation in permuted])
+    null_overall = np.array([separation.overall for separation in permuted])
 
-    by_class = np.argsort(y, kind="stable")
-    null = []
-    for _ in range(_PERMUTATIONS):
-        shuffled = np.empty_like(is_new)
-        shuffled[by_class] = is_new[np.argsort(y + rng.random(len(y)))]
-        null.append(distances(shuffled))
-    real, chance = distances(is_new), np.array(null)
-    # Classes may each move their own way, or all alike.
-    p_value = min(1.0, 2 * min(_tail(real[:-1].sum(), chance[:, :-1].sum(axis=1)), _tail(real[-1], chance[:, -1])))
-    excess = np.maximum(real - chance.mean(axis=0), 0)[:-1]
-    moved = np.where(excess > 3 * chance.std(axis=0)[:-1], np.sqrt(excess / np.maximum(effective, 1e-9)), 0)
-    effect = np.sqrt(excess.sum() / effective.sum())
-    return finding(p_value, MECHANISM_ALPHA, effect, 2 * MIN_OFFSET, "how far a class moved, in deviations"), moved
+    # Classes may each move their own way, or all alike. Bonferroni's correction pays for testing both.
+    p_own_way = _gamma_tail(observed.by_class.sum(), null_by_class.sum(axis=1))
+    p_all_alike = _gamma_tail(observed.overall, null_overall)
+    p_value = min(1.0, 2 * min(p_own_way, p_all_alike))
 
-
-def _tail(value: float, null: np.ndarray) -> float:
-    """A gamma fitted to the permutations reaches further into the tail than they do."""
-    if null.var() < 1e-12:
-        return 1.0
-    return float(special.gammaincc(null.mean() ** 2 / null.var(), value * null.mean() / null.var()))
-
-
-def mechanism_by_mixture(features: np.ndarray, y: np.ndarray, is_new: np.ndarray) -> Finding:
-    """Without new labels: is the new mean a mixture of the reference's class means?"""
-    labels = np.unique(y[~is_new], return_inverse=True)[1]
-    sizes, rows = np.bincount(labels), int(is_new.sum())
-    white = whitened(features, min(rows, len(labels)) // 5)
-    if white.shape[1] < len(sizes):
-        return Finding(status="not_tested", detail="too few rows or columns for so many classes, without new labels")
-    means = _class_means(white[~is_new], labels, len(sizes))
-    residuals, target = white[~is_new] - means[labels], white[is_new].mean(axis=0)
-    within, identity = residuals.T @ residuals / len(labels), np.eye(white.shape[1])
-    shares = sizes / len(labels)
-    for _ in range(3):
-        # A small class's own scatter is unreliable, so it leans on the scatter of all classes.
-        own = sizes / (sizes + 10)
-        weights = (own * shares**2 / sizes / np.maximum(sizes - 1, 1))[labels]
-        covariance = (residuals.T * weights) @ residuals + ((1 - own) * shares**2 / sizes).sum() * within
-        covariance += (np.cov(white[is_new], rowvar=False) + 0.01 * identity) / rows
-        sharpen = np.linalg.inv(np.linalg.cholesky(covariance))
-        design, wanted = sharpen @ means.T, sharpen @ target
-        heavy = 100 * np.abs(design).max()
-        shares = scipy.optimize.nnls(np.vstack([design, np.full(len(sizes), heavy)]), np.append(wanted, heavy))[0]
-    misfit, freedom = np.square(design @ shares - wanted).sum(), white.shape[1] - np.count_nonzero(shares) + 1
-    # The covariance is estimated, so the misfit is an F and not a χ². Its rows count as Satterthwaite has it.
-    parts = np.append(shares**2 / sizes, 1 / rows)
-    spare = max(parts.sum() ** 2 / (parts**2 / np.append(sizes + 10, rows)).sum() - freedom, 5)
-    p_value = special.fdtrc(freedom, spare, misfit * spare / (freedom * (spare + freedom)))
-    offset = np.abs(features[is_new].mean(axis=0) - shares @ _class_means(features[~is_new], labels, len(sizes))).max()
-    return finding(
-        p_value, MECHANISM_ALPHA, offset, MIN_OFFSET, "the largest offset that no class shares explain, in sd"
+    excess = np.maximum(observed.by_class - null_by_class.mean(axis=0), 0)
+    has_moved = excess > _DEVIATIONS_TO_NAME_A_CLASS * null_by_class.std(axis=0)
+    distances = np.sqrt(excess / np.maximum(effective_rows, _TINY))
+    finding = judge(
+        p_value=p_value,
+        alpha=MECHANISM_ALPHA,
+        effect=np.sqrt(excess.sum() / effective_rows.sum()),
+        min_effect=_MIN_CLASS_DISTANCE,
+        detail="how far a class moved, in deviations",
     )
+    return ClassMoves(finding, np.where(has_moved, distances, 0))
+
+
+def _separation(white: np.ndarray, y: np.ndarray, is_new: np.ndarray, effective_rows: np.ndarray) -> _Separation:
+    """Measure how far apart the deliveries lie. `white`, (rows, directions), is centred within each class."""
+    # Each class sums to zero, so the sum of its new rows is the offset between its means times its effective rows.
+    new_sums = _class_sums(white, y, len(effective_rows), weights=is_new.astype(float))
+    return _Separation(
+        by_class=np.square(new_sums).sum(axis=1) / np.maximum(effective_rows, _TINY),
+        overall=np.square(new_sums.sum(axis=0)).sum() / effective_rows.sum(),
+    )
+
+
+def _shuffles(is_new: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield copies of `is_new` that are shuffled within each class."""
+    by_class = np.argsort(y, kind="stable")
+    for _ in range(_PERMUTATIONS):
+        by_class_then_at_random = np.argsort(y + rng.random(len(y)))
+        shuffled = np.empty_like(is_new)
+        shuffled[by_class] = is_new[by_class_then_at_random]
+        yield shuffled
+
+
+def _gamma_tail(value: float, null: np.ndarray) -> float:
+    """The p-value under a gamma fitted to the permutations, which reaches further into the tail than they do."""
+    mean = null.mean()
+    variance = null.var()
+    if variance < 1e-12:
+        return 1.0
+    shape = mean**2 / variance
+    at_unit_scale = value * mean / variance
+    return float(scipy.stats.gamma.sf(at_unit_scale, shape))

@@ -1,35 +1,60 @@
-"""What the two diagnoses share: their thresholds, the two-sample test, and naming the change."""
+"""What the causal and the anticausal tests share: their thresholds, the two-sample test, and naming the change."""
 
 import numpy as np
-from scipy import special
+import scipy
 
+from roca.shift.descriptors import whitened
 from roca.shift.result import Change, Finding
 
 # A changed mechanism fails gates and orders retraining, night after night, so it needs the stronger evidence.
 MECHANISM_ALPHA = 0.001
 CAUSE_ALPHA = 0.01
-# With enough rows any difference is significant. Smaller ones than these are not reported.
+
+# With enough rows any difference is significant. Smaller ones than these are not reported:
+# an offset in standard deviations, and a share of the rows.
 MIN_OFFSET = 0.1
-MIN_POINTS = 0.02
+MIN_SHARE = 0.02
+
+# Fewer rows than this on a side are too few to test.
+MIN_ROWS = 30
+
+# Tests of means keep at most one direction for this many rows, so that the covariance is well estimated.
+ROWS_PER_DIRECTION = 10
 
 
-def finding(p_value: float, alpha: float, effect: float, floor: float, detail: str) -> Finding:
-    status = "changed" if p_value < alpha and abs(effect) >= floor else "no_change_found"
+def judge(*, p_value: float, alpha: float, effect: float, min_effect: float, detail: str) -> Finding:
+    """Report a change if it is both significant and large enough to matter. `detail` says what the effect measures."""
+    has_changed = p_value < alpha and abs(effect) >= min_effect
+    status = "changed" if has_changed else "no_change_found"
     return Finding(status=status, p_value=p_value, effect=effect, detail=detail)
 
 
-def hotelling(white: np.ndarray, is_new: np.ndarray) -> float:
-    """The p-value for equal means, of features that are white over both samples together."""
-    rows, width = white.shape
-    if not width:
+def not_tested(reason: str) -> Finding:
+    return Finding(status="not_tested", detail=reason)
+
+
+def hotelling_p_value(features: np.ndarray, is_new: np.ndarray) -> float:
+    """Hotelling's test that `features`, (rows, columns), have the same mean in both samples."""
+    white = whitened(features, len(is_new) // ROWS_PER_DIRECTION)
+    rows, directions = white.shape
+    if directions == 0:
         return 1.0
-    explained = is_new.mean() * (1 - is_new.mean()) * np.square(white[is_new].mean(0) - white[~is_new].mean(0)).sum()
-    return float(special.betaincc(width / 2, (rows - width - 1) / 2, min(explained, 1.0)))
+    # The features are white over both samples together, so this is the share of variance that lies between the two.
+    # Under equal means it has a beta distribution.
+    new_share = is_new.mean()
+    offset = white[is_new].mean(axis=0) - white[~is_new].mean(axis=0)
+    explained = new_share * (1 - new_share) * np.square(offset).sum()
+    return float(scipy.stats.beta.sf(min(explained, 1.0), directions / 2, (rows - directions - 1) / 2))
 
 
 def name_change(cause: Finding, mechanism: Finding) -> Change:
+    """Say which part of the data changed. It is "none" only if both parts were tested."""
+    if cause.status == "changed" and mechanism.status == "changed":
+        return "both"
     if mechanism.status == "changed":
-        return "both" if cause.status == "changed" else "mechanism"
+        return "mechanism"
     if cause.status == "changed":
         return "cause"
-    return "undetermined" if "not_tested" in (cause.status, mechanism.status) else "none"
+    if "not_tested" in (cause.status, mechanism.status):
+        return "undetermined"
+    return "none"

@@ -1,4 +1,7 @@
-"""A snapshot may repeat the reference's rows. Then the two are not independent samples."""
+"""Find the rows that a snapshot repeats from the reference, because with them the samples are not independent.
+
+A new row and the reference row that it repeats are called twins.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -6,64 +9,125 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from roca.shift.pooled import Pooled
+from roca.shift.findings import MIN_ROWS
+from roca.shift.pooled import NO_LABEL, Pooled, is_vector
 
-MIN_ROWS = 30
+# Repeats across the deliveries must exceed chance by this many standard errors.
+_STANDARD_ERRORS = 4
+# Where a smaller share of rows than this repeats by chance, twins are taken to be the same record.
+_RARE_REPEATS = 0.05
+
+# This much of a vector is enough to recognise a row.
+_VECTOR_VALUES = 24
+_VECTOR_DECIMALS = 2
 
 
 @dataclass(frozen=True)
 class Overlap:
+    """What the new sample repeats of the reference, and which rows can still be tested."""
+
     # Choices of pooled rows that each make two independent samples. Empty where hardly a row differs.
     views: list[np.ndarray]
-    repeated: int = 0
+    repeated_rows: int = 0
     # The share of repeated rows whose label is not what it was.
-    relabelled: float = 0.0
+    relabelled_share: float = 0.0
     note: str | None = None
 
 
-def find_overlap(pooled: Pooled, rng: np.random.Generator) -> Overlap:
-    keys = _row_keys(pooled)
-    old, new = np.flatnonzero(~pooled.is_new), np.flatnonzero(pooled.is_new)
-    # Among few distinct values rows repeat by chance, as often within a delivery as across the two.
-    by_chance = max(pd.Series(keys[side]).duplicated(keep=False).mean() for side in (old, new))
-    margin = 4 * np.sqrt(by_chance * (1 - by_chance) * (2 / len(old) + 2 / len(new)))
-    is_same = np.array_equal(np.sort(keys[old]), np.sort(keys[new])) and len(np.unique(keys)) > MIN_ROWS
-    if not is_same and np.isin(keys[new], keys[old]).mean() <= by_chance + margin:
-        return Overlap([np.arange(len(keys))])
+@dataclass(frozen=True)
+class _Twins:
+    """Positions among the pooled rows: `new_rows[i]` repeats `old_rows[i]`."""
 
-    twins = _pair_off(keys, pooled.y, old, new)
-    were, are = pooled.y[list(twins.values())], pooled.y[list(twins)]
+    old_rows: np.ndarray
+    new_rows: np.ndarray
+
+
+def find_overlap(pooled: Pooled, rng: np.random.Generator) -> Overlap:
+    """Find repeated rows. If no more repeat than chance explains, the one view holds every row."""
+    keys = _row_keys(pooled)
+    old_keys = keys[~pooled.is_new]
+    new_keys = keys[pooled.is_new]
+
+    # Among few distinct values rows repeat by chance, as often within a delivery as across the two.
+    chance_share = max(_duplicated_share(old_keys), _duplicated_share(new_keys))
+    standard_error = np.sqrt(chance_share * (1 - chance_share) * (2 / len(old_keys) + 2 / len(new_keys)))
+    repeats_beyond_chance = np.isin(new_keys, old_keys).mean() > chance_share + _STANDARD_ERRORS * standard_error
+    is_copy = np.array_equal(np.sort(old_keys), np.sort(new_keys)) and len(np.unique(keys)) > MIN_ROWS
+    if not (is_copy or repeats_beyond_chance):
+        return Overlap(views=[np.arange(len(keys))])
+
+    twins = _find_twins(keys, pooled)
+    views = _independent_views(pooled.is_new, twins, rng)
+
     # Twins by chance are different rows, and may well have different labels.
-    are_real = (is_same or by_chance < 0.05) and (are >= 0).any()
-    fresh, gone = np.setdiff1d(new, list(twins)), np.setdiff1d(old, list(twins.values()))
-    views = [np.concatenate([old, fresh])] if len(fresh) >= MIN_ROWS else []
-    if len(gone) >= MIN_ROWS:
-        # This shows what removing rows did. Each row goes to one side, so each side is a fair sample of its delivery.
-        to_new = rng.random(len(keys)) < 0.5
-        to_new[list(twins)] = to_new[list(twins.values())]
-        views.append(np.flatnonzero(to_new == pooled.is_new))
-    note = f"{len(twins):,} of the {len(new):,} sampled rows repeat rows of the reference. "
+    twins_are_real = is_copy or chance_share < _RARE_REPEATS
+    relabelled_share = _relabelled_share(pooled.y, twins) if twins_are_real else 0.0
+
+    repeated_rows = len(twins.new_rows)
+    note = f"{repeated_rows:,} of the {len(new_keys):,} sampled rows repeat rows of the reference. "
     note += "No test counts a row on both sides." if views else "Too few rows are new or gone to test."
-    return Overlap(views, len(twins), float((were != are)[are >= 0].mean()) if are_real else 0.0, note)
+    return Overlap(views=views, repeated_rows=repeated_rows, relabelled_share=relabelled_share, note=note)
 
 
 def _row_keys(pooled: Pooled) -> np.ndarray:
-    # Vectors are rounded, because an encoder's last digits depend on the batch that a row was in.
-    parts = [
-        pd.DataFrame(np.round(values[:, :24], 2) + 0.0) if values.ndim == 2 else pd.Series(values)
-        for values in pooled.columns.values()
-    ]
+    """A hash of each row's features: (rows,)."""
+    parts = []
+    for values in pooled.columns.values():
+        if is_vector(values):
+            # Vectors are rounded, because an encoder's last digits depend on the batch that a row was in.
+            # Adding zero turns -0.0 into 0.0, which has another hash.
+            rounded = np.round(values[:, :_VECTOR_VALUES], _VECTOR_DECIMALS) + 0.0
+            parts.append(pd.DataFrame(rounded))
+        else:
+            parts.append(pd.Series(values))
     return pd.util.hash_pandas_object(pd.concat(parts, axis=1), index=False).to_numpy()
 
 
-def _pair_off(keys: np.ndarray, y: np.ndarray, old: np.ndarray, new: np.ndarray) -> dict[int, int]:
-    """Each new row's twin in the reference: first those with the same label too."""
-    twins: dict[int, int] = {}
-    for identity in (list(zip(keys.tolist(), y.tolist(), strict=True)), keys.tolist()):
-        free = defaultdict(list)
-        for row in np.setdiff1d(old, list(twins.values())).tolist():
-            free[identity[row]].append(row)
-        for row in new.tolist():
-            if row not in twins and free[identity[row]]:
-                twins[row] = free[identity[row]].pop()
-    return twins
+def _duplicated_share(keys: np.ndarray) -> float:
+    return pd.Series(keys).duplicated(keep=False).mean()
+
+
+def _find_twins(keys: np.ndarray, pooled: Pooled) -> _Twins:
+    """Pair new rows with equal reference rows, each at most once. Rows with the same label too are paired first."""
+    old_rows = np.flatnonzero(~pooled.is_new)
+    new_rows = np.flatnonzero(pooled.is_new)
+    by_features = keys.tolist()
+    by_features_and_label = list(zip(by_features, pooled.y.tolist(), strict=True))
+
+    twin_of: dict[int, int] = {}
+    for identities in (by_features_and_label, by_features):
+        unpaired = defaultdict(list)
+        for row in np.setdiff1d(old_rows, list(twin_of.values())).tolist():
+            unpaired[identities[row]].append(row)
+        for row in new_rows.tolist():
+            candidates = unpaired[identities[row]]
+            if row not in twin_of and candidates:
+                twin_of[row] = candidates.pop()
+    return _Twins(old_rows=np.array(list(twin_of.values()), int), new_rows=np.array(list(twin_of), int))
+
+
+def _independent_views(is_new: np.ndarray, twins: _Twins, rng: np.random.Generator) -> list[np.ndarray]:
+    """One view for what adding rows did and one for what removing rows did, if there are enough of them."""
+    old_rows = np.flatnonzero(~is_new)
+    added_rows = np.setdiff1d(np.flatnonzero(is_new), twins.new_rows)
+    removed_rows = np.setdiff1d(old_rows, twins.old_rows)
+
+    views = []
+    if len(added_rows) >= MIN_ROWS:
+        views.append(np.concatenate([old_rows, added_rows]))
+    if len(removed_rows) >= MIN_ROWS:
+        # Each row goes to one side, and twins to the same one, so each side is a fair sample of its delivery.
+        goes_to_new = rng.random(len(is_new)) < 0.5
+        goes_to_new[twins.new_rows] = goes_to_new[twins.old_rows]
+        views.append(np.flatnonzero(goes_to_new == is_new))
+    return views
+
+
+def _relabelled_share(y: np.ndarray, twins: _Twins) -> float:
+    """The share of labelled new twins whose label differs from the reference's."""
+    old_labels = y[twins.old_rows]
+    new_labels = y[twins.new_rows]
+    is_labelled = new_labels != NO_LABEL
+    if not is_labelled.any():
+        return 0.0
+    return float((old_labels != new_labels)[is_labelled].mean())

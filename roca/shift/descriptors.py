@@ -1,0 +1,61 @@
+"""Turn encoded rows into the features whose means the tests compare."""
+
+import numpy as np
+import pandas as pd
+
+from roca.linear_algebra import orthonormal
+
+# A matrix wider than this slows every test, so it is reduced to its leading components.
+_MAX_COLUMNS = 256
+_COMPACT_COLUMNS = 96
+
+_COSINES = 32
+_FULL_TURN = 6.28
+
+# Whitening would blow up a direction with less variance than this, though it holds little but noise.
+_MIN_VARIANCE = 0.01
+
+
+def leading_components(x: np.ndarray, max_components: int) -> np.ndarray:
+    """The leading principal components, scaled to a mean variance of 1: (rows, components)."""
+    basis, squares = orthonormal(x, max_components)
+    if len(squares) == 0:
+        return basis
+    return basis * np.sqrt(len(x) * squares / squares.mean())
+
+
+def compact(x: np.ndarray) -> np.ndarray:
+    """The matrix itself, or its leading components if it is very wide."""
+    if x.shape[1] <= _MAX_COLUMNS:
+        return x
+    return leading_components(x, _COMPACT_COLUMNS).astype(np.float32)
+
+
+def descriptors(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Bounded, standardised functions of a row, whose means tell distributions apart: (rows, descriptors).
+
+    Ranks show a change of location, their squares one of spread, and random cosines one of shape or dependence.
+    """
+    columns = x.shape[1]
+    ranks = _standardised(pd.DataFrame(x).rank().to_numpy())
+
+    # The square of a column with two values says nothing that the column does not.
+    is_graded = np.array([len(np.unique(column)) > 2 for column in x.T])
+    squares = ranks[:, is_graded] ** 2
+
+    frequencies = rng.normal(size=(columns, _COSINES))
+    phases = rng.uniform(0, _FULL_TURN, _COSINES)
+    cosines = np.cos(ranks @ frequencies / np.sqrt(columns) + phases)
+    return np.hstack([ranks, _standardised(np.hstack([squares, cosines]))])
+
+
+def whitened(features: np.ndarray, max_directions: int) -> np.ndarray:
+    """Uncorrelated combinations of unit variance, without the directions that barely vary: (rows, directions)."""
+    rows = len(features)
+    basis, squares = orthonormal(features, max(2, max_directions))
+    varies = squares > _MIN_VARIANCE * rows
+    return basis[:, varies].astype(float) * np.sqrt(rows)
+
+
+def _standardised(x: np.ndarray) -> np.ndarray:
+    return (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-9)

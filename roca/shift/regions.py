@@ -1,0 +1,96 @@
+"""Say where a changed rule gives other labels than it did."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roca.shift.pooled import Origin, Pooled, is_vector
+
+_MAX_CONDITIONS = 2
+# A region with a smaller share of the rows could stand out by chance.
+_MIN_REGION_SHARE = 0.08
+
+
+@dataclass(frozen=True)
+class _Region:
+    """The rows that meet every one of some conditions."""
+
+    # In words, such as "age > 40".
+    conditions: list[str]
+    # (rows,)
+    is_inside: np.ndarray
+
+
+def where_labels_changed(pooled: Pooled, predicted: np.ndarray) -> str | None:
+    """Describe the region, of one or two conditions, where the old model's errors rose most.
+
+    Every row must have a label. `predicted` is the old model's class for each.
+    """
+    is_new = pooled.is_new
+    is_wrong = predicted != pooled.y
+    if not is_wrong[is_new].any():
+        return None
+
+    commonest_change = _describe_commonest_change(pooled, predicted, is_new & is_wrong)
+    errors = is_wrong.astype(float)
+    region = _worst_region(pooled, errors)
+    if region is None:
+        return commonest_change
+
+    old_errors = errors[region.is_inside & ~is_new]
+    new_errors = errors[region.is_inside & is_new]
+    if len(old_errors) == 0 or len(new_errors) == 0:
+        return commonest_change
+    return (
+        f"Where {' and '.join(region.conditions)}, "
+        f"the old model's error went from {old_errors.mean():.0%} to {new_errors.mean():.0%}. {commonest_change}"
+    )
+
+
+def _describe_commonest_change(pooled: Pooled, predicted: np.ndarray, is_new_error: np.ndarray) -> str:
+    confusions = np.column_stack([predicted, pooled.y])[is_new_error]
+    distinct, counts = np.unique(confusions, axis=0, return_counts=True)
+    expected, actual = distinct[counts.argmax()]
+    return f"Most often, rows that would have been {pooled.classes[expected]!r} are now {pooled.classes[actual]!r}."
+
+
+def _worst_region(pooled: Pooled, errors: np.ndarray) -> _Region | None:
+    """The leaf of a small tree in which errors rose most. None if no column splits the rows."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    encoded = pooled.encode()
+    # A condition on a vector's principal component would mean nothing to a reader.
+    readable = [place for place, origin in enumerate(encoded.origins) if not is_vector(pooled.columns[origin.column])]
+    if not readable:
+        return None
+    x = encoded.matrix[:, readable]
+    origins = [encoded.origins[place] for place in readable]
+
+    # Its mean over any region is the new error rate there less the old one.
+    new_share = pooled.is_new.mean()
+    error_rise = (errors - errors.mean()) * np.where(pooled.is_new, 1 / new_share, -1 / (1 - new_share))
+    model = DecisionTreeRegressor(max_depth=_MAX_CONDITIONS, min_samples_leaf=_MIN_REGION_SHARE, random_state=0)
+    tree = model.fit(x, error_rise).tree_
+    leaves = model.apply(x)
+    worst_leaf = max(np.unique(leaves), key=lambda leaf: tree.value[leaf].item())
+    is_inside = leaves == worst_leaf
+
+    # Any row of the leaf shows which way each split leads to it.
+    example = is_inside.argmax()
+    *splits, _leaf = model.decision_path(x[[example]]).indices
+    conditions = []
+    for node in splits:
+        column = tree.feature[node]
+        is_above = x[:, column] > tree.threshold[node]
+        conditions.append(_describe_split(pooled, origins[column], is_above, takes_upper_side=is_above[example]))
+    return _Region(conditions, is_inside) if conditions else None
+
+
+def _describe_split(pooled: Pooled, origin: Origin, is_above: np.ndarray, takes_upper_side: bool) -> str:
+    if origin.category is not None:
+        relation = "is" if takes_upper_side else "is not"
+        return f"{origin.column} {relation} {origin.category!r}"
+    # The tree's threshold is in encoded units. The largest value below it is in the column's own.
+    threshold = np.nanmax(pooled.columns[origin.column][~is_above])
+    relation = ">" if takes_upper_side else "≤"
+    return f"{origin.column} {relation} {threshold:.4g}"
