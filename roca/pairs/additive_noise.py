@@ -2,48 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, get_args
 
 import numpy as np
-from scipy import interpolate, optimize
+from numpy.typing import ArrayLike
 
 from roca.errors import InputError
-from roca.pairs import hsic
 from roca.pairs.distribution import Distribution
 from roca.pairs.inputs import finite_rows
+from roca.pairs.splines import Spline, least_dependent, least_squares
 from roca.seeding import stream
 
 Fitting = Literal["hsic", "least_squares"]
-# HSIC costs the square of the rows, so it looks at this many of each data set.
-HSIC_ROWS = 500
-_KNOTS = 6
-
-
-@dataclass(frozen=True)
-class Spline:
-    """A cubic spline that goes on as a straight line beyond its knots."""
-
-    knots: np.ndarray
-    coefficients: np.ndarray
-
-    @staticmethod
-    def knots_for(causes: np.ndarray) -> np.ndarray:
-        inner = np.unique(np.quantile(causes, np.linspace(0, 1, int(np.clip(len(causes) // 15, 2, _KNOTS)))))
-        return np.pad(inner, 3, mode="edge")
-
-    @staticmethod
-    def basis(knots: np.ndarray, causes: np.ndarray) -> np.ndarray:
-        splines = interpolate.BSpline(knots, np.eye(len(knots) - 4), 3)
-        inside = np.clip(causes, knots[0], knots[-1])
-        return splines(inside) + splines(inside, nu=1) * (causes - inside)[..., None]
-
-    def __call__(self, causes: Any) -> np.ndarray:
-        return self.basis(self.knots, np.asarray(causes, float)) @ self.coefficients
 
 
 @dataclass(frozen=True)
 class AdditiveNoiseModel:
-    """effect = function(cause) + noise, with the pairs that it was fitted to."""
+    """The model effect = function(cause) + noise, with the pairs that it was fitted to.
+
+    `fit_additive_noise` and `fit_shared_function` make these.
+
+    Parameters
+    ----------
+    function : Spline
+        φ. Call it on causes.
+    noise : Distribution
+        The distribution of the noise.
+    causes, effects : ndarray of shape (rows,)
+        The pairs that it was fitted to, without those that had a missing or infinite value.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from roca.pairs import fit_additive_noise
+    >>> rng = np.random.default_rng(0)
+    >>> cause = rng.uniform(-2, 2, 200)
+    >>> model = fit_additive_noise(cause, cause**2 + rng.normal(0, 0.3, 200))
+    >>> round(model.noise.deviation, 1)
+    0.3
+    >>> model.residuals.shape
+    (200,)
+    """
 
     function: Spline
     noise: Distribution
@@ -52,79 +51,107 @@ class AdditiveNoiseModel:
 
     @property
     def residuals(self) -> np.ndarray:
+        """Each effect less the function of its cause, of shape (rows,)."""
         return self.effects - self.function(self.causes)
 
 
-def fit_additive_noise(cause: Any, effect: Any, *, method: Fitting = "hsic", seed: int = 0) -> AdditiveNoiseModel:
-    """Fit φ so that the residuals depend least on the cause, or else by least squares. The noise averages zero."""
-    return fit_shared_function([(cause, effect)], method=method, seed=seed)[0]
+def fit_additive_noise(
+    cause: ArrayLike, effect: ArrayLike, *, method: Fitting = "hsic", seed: int = 0
+) -> AdditiveNoiseModel:
+    """Fit effect = φ(cause) + noise, where φ is a cubic spline and the noise averages zero.
+
+    Parameters
+    ----------
+    cause, effect : array_like of shape (rows,)
+        The pairs. Rows with a missing or infinite value are left out.
+    method : {"hsic", "least_squares"}
+        Fit φ so that the residuals depend least on the cause, or so that they are smallest.
+    seed : int
+        Seeds the sample of rows that "hsic" looks at.
+
+    Returns
+    -------
+    AdditiveNoiseModel
+        The function and the distribution of the noise.
+
+    Raises
+    ------
+    InputError
+        If a variable is constant or not numeric, the lengths differ, or fewer than 10 rows are complete.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from roca.pairs import fit_additive_noise
+    >>> rng = np.random.default_rng(0)
+    >>> cause = rng.uniform(-3, 3, 200)
+    >>> model = fit_additive_noise(cause, cause**2 + rng.normal(0, 0.3, 200))
+    >>> model.function([1.0, 2.0]).round()
+    array([1., 4.])
+    """
+    (model,) = fit_shared_function([(cause, effect)], method=method, seed=seed)
+    return model
 
 
 def fit_shared_function(
-    datasets: Sequence[tuple[Any, Any]], *, method: Fitting = "hsic", seed: int = 0
+    datasets: Sequence[tuple[ArrayLike, ArrayLike]], *, method: Fitting = "hsic", seed: int = 0
 ) -> list[AdditiveNoiseModel]:
-    """One model per (cause, effect) data set, all with the same function but each with its own noise.
+    """Fit one function to several data sets, each of which has its own noise.
 
     Neither method can tell the function's level from the noises' means, so the first data set's noise averages zero.
-    "least_squares" weights each data set by the inverse of its noise variance.
+
+    Parameters
+    ----------
+    datasets : sequence of (cause, effect)
+        Each is two array_likes of shape (rows,). Rows with a missing or infinite value are left out.
+    method : {"hsic", "least_squares"}
+        "hsic" makes each data set's residuals depend least on its cause. "least_squares" weights each data set by the
+        inverse of its noise variance.
+    seed : int
+        Seeds the sample of rows that "hsic" looks at.
+
+    Returns
+    -------
+    list of AdditiveNoiseModel
+        One model per data set, all with the same function.
+
+    Raises
+    ------
+    InputError
+        If there is no data set, the method is unknown, or `fit_additive_noise` would refuse one of the data sets.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from roca.pairs import fit_shared_function
+    >>> rng = np.random.default_rng(0)
+    >>> cause = rng.uniform(-2, 2, 100)
+    >>> before = cause**2 + rng.normal(0, 0.3, 100)
+    >>> after = cause**2 + rng.normal(5, 0.3, 100)
+    >>> first, second = fit_shared_function([(cause, before), (cause, after)])
+    >>> first.function is second.function
+    True
+    >>> round(second.noise.mean)
+    5
     """
-    if method not in ("hsic", "least_squares") or not len(datasets):
+    if method not in get_args(Fitting) or len(datasets) == 0:
         raise InputError("Give at least one data set, and the method 'hsic' or 'least_squares'.")
-    causes, effects = zip(*(finite_rows(cause=cause, effect=effect) for cause, effect in datasets), strict=True)
+    complete = [finite_rows(cause=cause, effect=effect) for cause, effect in datasets]
+    causes = [cause for cause, _ in complete]
+    effects = [effect for _, effect in complete]
+
     knots = Spline.knots_for(np.concatenate(causes))
     bases = [Spline.basis(knots, cause) for cause in causes]
     coefficients = least_squares(bases, effects)
     if method == "hsic":
-        coefficients = _least_dependent(bases, causes, effects, coefficients, stream(seed, "hsic rows"))
-    # B-splines sum to one, so this shifts the function.
-    function = Spline(knots, coefficients + (effects[0] - bases[0] @ coefficients).mean())
-    return [
-        AdditiveNoiseModel(function, Distribution.of(effect - function(cause)), cause, effect)
-        for cause, effect in zip(causes, effects, strict=True)
-    ]
+        coefficients = least_dependent(bases, causes, effects, start=coefficients, rng=stream(seed, "hsic rows"))
 
+    # B-splines sum to one, so adding a constant to every coefficient shifts the function by it.
+    first_noise_mean = (effects[0] - bases[0] @ coefficients).mean()
+    function = Spline(knots, coefficients + first_noise_mean)
 
-def least_squares(bases: Sequence[np.ndarray], effects: Sequence[np.ndarray]) -> np.ndarray:
-    """The coefficients up to a constant, with an intercept and a weight for each data set."""
-    centred = [
-        (basis - basis.mean(axis=0), effect - effect.mean()) for basis, effect in zip(bases, effects, strict=True)
-    ]
-    # A slight penalty on bends bridges the stretches where there are no rows.
-    bends = 0.01 * np.diff(np.eye(bases[0].shape[1]), 2, axis=0)
-    weights = np.ones(len(bases))
-    for _ in range(1 if len(bases) == 1 else 4):
-        design = np.vstack([*(w * basis for w, (basis, _) in zip(weights, centred, strict=True)), bends])
-        target = np.concatenate(
-            [*(w * effect for w, (_, effect) in zip(weights, centred, strict=True)), bends[:, 0] * 0]
-        )
-        coefficients = np.linalg.lstsq(design, target, rcond=1e-10)[0]
-        spreads = np.array([(effect - basis @ coefficients).std() + 1e-9 * effect.std() for basis, effect in centred])
-        weights = spreads.min() / spreads
-    return coefficients
-
-
-def _least_dependent(
-    bases: Sequence[np.ndarray],
-    causes: Sequence[np.ndarray],
-    effects: Sequence[np.ndarray],
-    start: np.ndarray,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    terms = []
-    for basis, cause, effect in zip(bases, causes, effects, strict=True):
-        rows = rng.permutation(len(cause))[:HSIC_ROWS]
-        residuals = (effect - basis @ start)[rows]
-        gram = hsic.centred(hsic.kernel(cause[rows], hsic.bandwidth(cause[rows])))
-        terms.append((gram, basis[rows], residuals, hsic.bandwidth(residuals)))
-    unit = min(width for *_, width in terms)
-
-    def objective(change: np.ndarray) -> tuple[float, np.ndarray]:
-        total, gradient = 0.001 * change @ change, 0.002 * change
-        for gram, basis, residuals, width in terms:
-            value, slope = hsic.dependence_and_gradient(gram, residuals - unit * basis @ change, width)
-            total, gradient = total + value, gradient - unit * slope @ basis
-        return total, gradient
-
-    return (
-        start + unit * optimize.minimize(objective, 0 * start, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
-    )
+    models = []
+    for cause, effect in complete:
+        noise = Distribution.of(effect - function(cause))
+        models.append(AdditiveNoiseModel(function=function, noise=noise, causes=cause, effects=effect))
+    return models

@@ -1,153 +1,194 @@
-"""The paper's eleven scenarios, behind one function. Each is named by its section."""
+"""The paper's eleven scenarios, each named by its section: 2 where X causes Y, and 3 where Y causes X.
+
+Throughout, `model` is fitted to the training pairs, and `old` is the predictor that it gives.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from scipy import special
+import scipy
+from numpy.typing import ArrayLike
 
-from roca.errors import InputError
 from roca.pairs.additive_noise import AdditiveNoiseModel, fit_additive_noise, fit_shared_function
 from roca.pairs.deconvolution import estimate_new_noise, invert_model, is_injective, widest_gaussian
 from roca.pairs.distribution import Distribution
 from roca.pairs.inputs import finite_rows
-from roca.pairs.localising import localise_change
+from roca.pairs.localising import Change, localise_change
 from roca.pairs.predictors import Predictor
 from roca.settings import Direction
 
 Changed = Literal["nothing", "cause", "noise", "function"]
-_INDEPENDENCE = "The mechanism is independent of the cause's distribution."
-_ONE_CHANGE = "The noise is additive, and only one of the cause's distribution and the noise changed."
-_ALLOWED = {
-    "causes": (None, "nothing", "cause"),
-    "effects": (None, "nothing", "cause", "noise"),
-    "pairs": ("noise", "function"),
+# The level of the test that the training residuals are too small for the noise that the outputs suggest.
+_ALPHA = 0.005
+_WHY_NOT_ADAPTED: dict[Change, str] = {
+    "cause": "P(Y) changed, but P(X|Y) cannot be inverted.",
+    "none": "The new values look like the old.",
+    "both_possible": "Either the cause or the noise may have changed. Say which with `changed`.",
+    "neither": "Neither a new cause nor a new noise alone explains the new values.",
 }
 
 
 @dataclass(frozen=True)
 class Adaptation:
+    """The answer of `adapt`: the predictor before and after, and what was done to it.
+
+    Parameters
+    ----------
+    scenario : str
+        The section of the paper that applies, such as "2.1.1".
+    assumption : str
+        What must hold for the adaptation to be right.
+    note : str
+        What was done, or why nothing was.
+    predictor : Predictor
+        The predictor for the new data.
+    unadapted : Predictor
+        The predictor from the training pairs alone.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from roca.pairs import adapt
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 200)
+    >>> y = x**3 + rng.normal(0, 0.5, 200)
+    >>> result = adapt("causal", x, y, new_x=rng.uniform(0, 1, 200))
+    >>> result.adapted
+    False
+    >>> result.note
+    'Nothing changes: a new P(X) is no reason to expect a new P(Y|X).'
+    """
+
     scenario: str
     assumption: str
-    # What was done, or why nothing was.
     note: str
     predictor: Predictor
     unadapted: Predictor
 
     @property
     def adapted(self) -> bool:
+        """Whether the new data changed the predictor."""
         return self.predictor is not self.unadapted
 
-    def predict(self, x: Any) -> np.ndarray:
+    def predict(self, x: ArrayLike) -> np.ndarray:
+        """The mean of Y at each x by the predictor for the new data, of shape (rows,)."""
         return self.predictor.predict(x)
 
 
-def adapt(
-    direction: Direction,
-    x: Any,
-    y: Any,
-    *,
-    new_x: Any = None,
-    new_y: Any = None,
-    changed: Changed | None = None,
-    seed: int = 0,
+def predictor_from(model: AdditiveNoiseModel, direction: Direction) -> Predictor:
+    """Make the predictor that has the model's function, noise and causes."""
+    cause = Distribution.of(model.causes)
+    return Predictor(direction=direction, function=model.function, noise=model.noise, cause=cause)
+
+
+def from_causes(
+    old: Predictor, model: AdditiveNoiseModel, new_causes: ArrayLike, changed: Changed | None
 ) -> Adaptation:
-    """The predictor of Y from X, adapted to new inputs, new outputs or, if both are given, new pairs.
-
-    `changed` is what you know to differ from the training data; "nothing" makes the new values semi-supervised data.
-    For pairs it must be "noise" or "function". Otherwise it may be left out, and is then inferred.
-    """
-    if direction not in ("causal", "anticausal") or (new_x is None and new_y is None):
-        raise InputError("Give the direction, 'causal' or 'anticausal', and new_x, new_y or both.")
-    is_causal = direction == "causal"
-    (causes, new_causes), (effects, new_effects) = [(x, new_x), (y, new_y)][:: 1 if is_causal else -1]
-    news = "effects" if new_causes is None else "causes" if new_effects is None else "pairs"
-    if changed not in _ALLOWED[news]:
-        raise InputError(f"With new {news}, `changed` must be one of {', '.join(map(repr, _ALLOWED[news]))}.")
-    model = fit_additive_noise(causes, effects, method="least_squares")
-    old = Predictor(direction, model.function, model.noise, Distribution.of(model.causes))
-    if news == "pairs":
-        step = (_new_noise if changed == "noise" else _new_function)(old, model, new_causes, new_effects, seed)
-    elif news == "causes":
-        step = _from_causes(old, model, finite_rows(new_causes=new_causes)[0], changed)
-    elif changed == "nothing":
-        step = _from_more_effects(old, model, *finite_rows(new_effects=new_effects))
-    else:
-        step = ("2.2.1" if is_causal else "3.1.1", *_from_shifted_effects(old, model, new_effects, changed, seed))
-    return Adaptation(*step, unadapted=old)
-
-
-Step = tuple[str, str, str, Predictor]
-
-
-def _from_causes(old: Predictor, model: AdditiveNoiseModel, causes: np.ndarray, changed: Changed | None) -> Step:
+    """Adapt to causes without their effects (2.1.1, 2.1.2 and 3.2.1). Only an anticausal predictor has use for them."""
+    (causes,) = finite_rows(new_causes=new_causes)
+    assumption = "The mechanism is independent of the cause's distribution."
     if old.direction == "anticausal":
-        known = np.concatenate([model.causes, causes]) if changed == "nothing" else causes
+        if changed == "nothing":
+            causes = np.concatenate([model.causes, causes])
+        predictor = replace(old, cause=Distribution.of(causes))
         note = "P(X|Y) was kept, and P(Y) was estimated from the new outputs."
-        return "3.2.1", _INDEPENDENCE, note, replace(old, cause=Distribution.of(known))
+        return Adaptation(scenario="3.2.1", assumption=assumption, note=note, predictor=predictor, unadapted=old)
     if changed == "nothing":
-        return (
-            "2.1.2",
-            _INDEPENDENCE,
-            "Nothing changes: P(X) says nothing about P(Y|X), so more inputs cannot help.",
-            old,
-        )
-    return "2.1.1", _INDEPENDENCE, "Nothing changes: a new P(X) is no reason to expect a new P(Y|X).", old
+        note = "Nothing changes: P(X) says nothing about P(Y|X), so more inputs cannot help."
+        return Adaptation(scenario="2.1.2", assumption=assumption, note=note, predictor=old, unadapted=old)
+    note = "Nothing changes: a new P(X) is no reason to expect a new P(Y|X)."
+    return Adaptation(scenario="2.1.1", assumption=assumption, note=note, predictor=old, unadapted=old)
 
 
-def _from_more_effects(old: Predictor, model: AdditiveNoiseModel, effects: np.ndarray) -> Step:
+def from_more_effects(old: Predictor, model: AdditiveNoiseModel, new_effects: ArrayLike) -> Adaptation:
+    """Adapt to more effects like the old (2.2.2 and 3.1.2), by taking their widest Gaussian part for the noise."""
+    (effects,) = finite_rows(new_effects=new_effects)
     if old.direction == "anticausal":
+        assumption = "None: the paper leaves it open."
         note = "More inputs can help here, but the paper gives no method. The predictor is unchanged."
-        return "3.1.2", "None: the paper leaves it open.", note, old
+        return Adaptation(scenario="3.1.2", assumption=assumption, note=note, predictor=old, unadapted=old)
+
     assumption = "The noise is Gaussian, and the distribution of φ(X) has no Gaussian part."
-    width, freedom = (
-        widest_gaussian(np.concatenate([model.effects, effects])),
-        max(len(model.causes) - len(model.function.coefficients), 1),
-    )
-    if special.chdtr(freedom, np.square(model.residuals / width).sum()) < 0.005:
-        return "2.2.2", assumption, "The pairs contradict the assumption, so the predictor is unchanged.", old
+    deviation = widest_gaussian(np.concatenate([model.effects, effects]))
+    rows = len(model.causes)
+    degrees_of_freedom = max(rows - len(model.function.coefficients), 1)
+    chi_squared = np.square(model.residuals / deviation).sum()
+    if scipy.stats.chi2.cdf(chi_squared, df=degrees_of_freedom) < _ALPHA:
+        note = "The pairs contradict the assumption, so the predictor is unchanged."
+        return Adaptation(scenario="2.2.2", assumption=assumption, note=note, predictor=old, unadapted=old)
+
     # The function's own error adds to the noise that a prediction meets.
-    noise = Distribution(np.zeros(1), np.ones(1), width * np.sqrt(2 - freedom / len(model.causes)))
-    return "2.2.2", assumption, f"The outputs give the noise a deviation of {width:.3g}.", replace(old, noise=noise)
+    prediction_deviation = deviation * np.sqrt(2 - degrees_of_freedom / rows)
+    gaussian = Distribution(points=np.zeros(1), weights=np.ones(1), blur=prediction_deviation)
+    predictor = replace(old, noise=gaussian)
+    note = f"The outputs give the noise a deviation of {deviation:.3g}."
+    return Adaptation(scenario="2.2.2", assumption=assumption, note=note, predictor=predictor, unadapted=old)
 
 
-def _from_shifted_effects(
-    old: Predictor, model: AdditiveNoiseModel, effects: Any, changed: str | None, seed: int
-) -> tuple[str, str, Predictor]:
-    assumption = _ONE_CHANGE
-    if changed is None:
-        assumption += " The noise still averages zero."
-        changed = localise_change(model, effects, seed=seed).change
-        if changed == "both_possible":
-            assumption += " Either could have, so the causes were taken to stay within their old range."
-            changed = localise_change(model, effects, causes_within_range=True, seed=seed).change
-    if changed in ("noise", "mechanism"):
-        noise = estimate_new_noise(model, effects).noise
-        return assumption, "The noise changed, and was estimated by deconvolution.", replace(old, noise=noise)
-    if changed == "cause" and old.direction == "causal":
-        return assumption, "P(X) changed, so nothing changes in P(Y|X).", old
-    if changed == "cause" and is_injective(model):
-        cause = invert_model(model, effects)
-        return assumption, "P(Y) changed, and was estimated by inverting P(X|Y).", replace(old, cause=cause)
-    why = {
-        "cause": "P(Y) changed, but P(X|Y) cannot be inverted.",
-        "none": "The new values look like the old.",
-        "both_possible": "Either the cause or the noise may have changed. Say which with `changed`.",
-        "neither": "Neither a new cause nor a new noise alone explains the new values.",
-    }
-    return assumption, f"{why[changed]} The predictor is unchanged.", old
+def from_shifted_effects(
+    old: Predictor, model: AdditiveNoiseModel, new_effects: ArrayLike, changed: Changed | None, seed: int
+) -> Adaptation:
+    """Adapt to effects that may differ from the old (2.2.1 and 3.1.1), by estimating the part that changed."""
+    change, assumption = _what_changed(model, new_effects, changed, seed)
+    if change == "mechanism":
+        predictor = replace(old, noise=estimate_new_noise(model, new_effects).noise)
+        note = "The noise changed, and was estimated by deconvolution."
+    elif change == "cause" and old.direction == "causal":
+        predictor = old
+        note = "P(X) changed, so nothing changes in P(Y|X)."
+    elif change == "cause" and is_injective(model):
+        predictor = replace(old, cause=invert_model(model, new_effects))
+        note = "P(Y) changed, and was estimated by inverting P(X|Y)."
+    else:
+        predictor = old
+        note = f"{_WHY_NOT_ADAPTED[change]} The predictor is unchanged."
+    scenario = "2.2.1" if old.direction == "causal" else "3.1.1"
+    return Adaptation(scenario=scenario, assumption=assumption, note=note, predictor=predictor, unadapted=old)
 
 
-def _new_noise(old: Predictor, model: AdditiveNoiseModel, causes: Any, effects: Any, seed: int) -> Step:
-    new = fit_shared_function([(model.causes, model.effects), (causes, effects)], seed=seed)[1]
-    predictor = Predictor(old.direction, new.function, new.noise, Distribution.of(new.causes))
-    assumption = "The noise is additive, and the function is unchanged."
-    note = "One function was fitted to both data sets. The noise and the cause's distribution are the new data's."
-    return "2.3.1" if old.direction == "causal" else "3.3.1", assumption, note, predictor
+def _what_changed(
+    model: AdditiveNoiseModel, new_effects: ArrayLike, changed: Changed | None, seed: int
+) -> tuple[Change, str]:
+    """Take the user's word for what changed, or else infer it. Returns the change and the assumption that it needs."""
+    assumption = "The noise is additive, and only one of the cause's distribution and the noise changed."
+    if changed == "cause":
+        return "cause", assumption
+    if changed == "noise":
+        return "mechanism", assumption
+
+    assumption += " The noise still averages zero."
+    change = localise_change(model, new_effects, seed=seed).change
+    if change == "both_possible":
+        assumption += " Either could have, so the causes were taken to stay within their old range."
+        change = localise_change(model, new_effects, causes_within_range=True, seed=seed).change
+    return change, assumption
 
 
-def _new_function(old: Predictor, model: AdditiveNoiseModel, causes: Any, effects: Any, seed: int) -> Step:
-    function = fit_additive_noise(causes, effects, seed=seed).function
-    assumption = "The noise is additive. It and the cause's distribution are unchanged."
+def from_pairs_with_new_noise(
+    old: Predictor, model: AdditiveNoiseModel, new_causes: ArrayLike, new_effects: ArrayLike, seed: int
+) -> Adaptation:
+    """Adapt to pairs that have the old function and another noise (2.3.1 and 3.3.1)."""
+    _, new_model = fit_shared_function([(model.causes, model.effects), (new_causes, new_effects)], seed=seed)
+    return Adaptation(
+        scenario="2.3.1" if old.direction == "causal" else "3.3.1",
+        assumption="The noise is additive, and the function is unchanged.",
+        note="One function was fitted to both data sets. The noise and the cause's distribution are the new data's.",
+        predictor=predictor_from(new_model, old.direction),
+        unadapted=old,
+    )
+
+
+def from_pairs_with_new_function(
+    old: Predictor, new_causes: ArrayLike, new_effects: ArrayLike, seed: int
+) -> Adaptation:
+    """Adapt to pairs that have the old noise and another function (2.3.2 and 3.3.2)."""
+    new_model = fit_additive_noise(new_causes, new_effects, seed=seed)
     note = "The function was fitted to the new pairs. The noise and the cause's distribution are the training data's."
-    return "2.3.2" if old.direction == "causal" else "3.3.2", assumption, note, replace(old, function=function)
+    return Adaptation(
+        scenario="2.3.2" if old.direction == "causal" else "3.3.2",
+        assumption="The noise is additive. It and the cause's distribution are unchanged.",
+        note=note,
+        predictor=replace(old, function=new_model.function),
+        unadapted=old,
+    )
