@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,39 +11,92 @@ from roca.pairs import hsic
 from roca.pairs.deconvolution import widest_gaussian
 
 
-def curve(c):
-    return c + c**3 / 3
+def line(cause):
+    return cause
 
 
-def wave(c):
-    return np.sin(2 * c) + c
+def curve(cause):
+    return cause + cause**3 / 3
 
 
-def draw(rows, seed, function=curve, span=(-2, 2), noise=0.5):
-    rng = np.random.default_rng(seed)
-    cause = rng.uniform(*span, rows)
-    return cause, function(cause) + (noise(rng, rows) if callable(noise) else rng.normal(0, noise, rows))
+def wave(cause):
+    return np.sin(2 * cause) + cause
+
+
+def two_levels(cause):
+    return 3 * np.sign(cause) + cause / 100
+
+
+def gaussian(deviation):
+    return lambda rng, rows: rng.normal(0, deviation, rows)
+
+
+mild = gaussian(0.5)
 
 
 def skewed(rng, rows):
     return rng.exponential(size=rows)
 
 
+@dataclass(frozen=True)
+class Population:
+    """effect = function(cause) + noise, where the cause is uniform over the span."""
+
+    function: Callable = curve
+    span: tuple[float, float] = (-2, 2)
+    noise: Callable = mild
+
+    def draw(self, rows, seed):
+        """Causes and their effects."""
+        rng = np.random.default_rng(seed)
+        causes = rng.uniform(*self.span, rows)
+        return causes, self.function(causes) + self.noise(rng, rows)
+
+    def draw_effects(self, rows, seed):
+        _, effects = self.draw(rows, seed)
+        return effects
+
+    def draw_x_and_y(self, direction, rows, seed):
+        causes, effects = self.draw(rows, seed)
+        if direction == "causal":
+            return causes, effects
+        return effects, causes
+
+
+USUAL = Population()
+# The paper's examples of a change in the noise.
+VARIANCE_1 = Population(function=line, span=(-1, 1), noise=gaussian(1))
+VARIANCE_2 = replace(VARIANCE_1, noise=gaussian(2**0.5))
+
+
 def test_the_hsic_gradient_and_the_size_of_its_test():
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 60))
-    gram, step = hsic.centred(hsic.kernel(a, 1.0)), 1e-6 * np.eye(60)[7]
-    value, gradient = hsic.dependence_and_gradient(gram, b, 1.0)
-    assert (hsic.dependence_and_gradient(gram, b + step, 1.0)[0] - value) / 1e-6 == pytest.approx(gradient[7], abs=1e-5)
-    assert 3 <= sum(hsic.independence_test(*rng.normal(size=(2, 100)))[1] < 0.05 for _ in range(200)) <= 20
+    gram = hsic.centred(hsic.kernel(a, width=1.0))
+    row = 7
+    step = 1e-6
+    nudged = b.copy()
+    nudged[row] += step
+    dependence, gradient = hsic.dependence_and_gradient(gram, b, width=1.0)
+    nudged_dependence, _ = hsic.dependence_and_gradient(gram, nudged, width=1.0)
+    assert (nudged_dependence - dependence) / step == pytest.approx(gradient[row], abs=1e-5)
+
+    independent_pairs = rng.normal(size=(200, 2, 100))
+    false_alarms = sum(hsic.independence_test(x, y).p_value < 0.05 for x, y in independent_pairs)
+    assert 3 <= false_alarms <= 20
 
 
-def test_direction_follows_the_pair_and_abstains_on_linear_gaussian_data():
-    cause, effect = draw(400, 0, wave)
+def test_direction_follows_the_pair_at_any_scale():
+    cause, effect = Population(function=wave).draw(400, seed=0)
     assert roca.infer_direction(cause, effect).direction == "x->y"
     assert roca.infer_direction(effect * 1e200, cause).direction == "y->x"
+
+
+def test_direction_abstains_on_linear_gaussian_data():
     x, noise = np.random.default_rng(0).normal(size=(2, 400))
-    assert {roca.infer_direction(x, y).direction for y in (x + noise, noise, 3 * x)} == {"undecided"}
+    assert roca.infer_direction(x, x + noise).direction == "undecided"
+    assert roca.infer_direction(x, noise).direction == "undecided"
+    assert roca.infer_direction(x, 3 * x).direction == "undecided"
 
 
 @pytest.mark.parametrize(
@@ -59,107 +115,179 @@ def test_bad_pairs_are_refused(x, y, message):
 
 @pytest.mark.parametrize("method", ["hsic", "least_squares"])
 def test_a_shared_function_beats_pooling(method):
-    sets, grid = [draw(200, 0, wave, (-2, 1), 0.3), draw(200, 1, wave, (-1, 2), skewed)], np.linspace(-1, 2)
-    shared = pairs.fit_shared_function(sets, method=method)[1]
-    pooled = pairs.fit_additive_noise(*np.hstack(sets), method="least_squares")
-    assert np.std(shared.function(grid) - wave(grid)) < 0.6 * np.std(pooled.function(grid) - wave(grid))
+    datasets = [
+        Population(function=wave, span=(-2, 1), noise=gaussian(0.3)).draw(200, seed=0),
+        Population(function=wave, span=(-1, 2), noise=skewed).draw(200, seed=1),
+    ]
+    _, shared = pairs.fit_shared_function(datasets, method=method)
+    all_causes, all_effects = np.hstack(datasets)
+    pooled = pairs.fit_additive_noise(all_causes, all_effects, method="least_squares")
+
+    grid = np.linspace(-1, 2)
+    shared_error = np.std(shared.function(grid) - wave(grid))
+    pooled_error = np.std(pooled.function(grid) - wave(grid))
+    assert shared_error < 0.6 * pooled_error
     assert shared.noise.mean == pytest.approx(1, abs=0.2)
 
 
 def test_a_stochastic_matrix_is_inverted_only_at_full_rank():
     matrix = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
-    assert pairs.invert_matrix(matrix, [0.25, 0.75] @ matrix) == pytest.approx([0.25, 0.75])
+    cause_shares = [0.25, 0.75]
+    assert pairs.invert_matrix(matrix, cause_shares @ matrix) == pytest.approx(cause_shares)
+
+    with_dependent_row = [*matrix, matrix.mean(axis=0)]
     with pytest.raises(roca.InputError, match="rank 2 for 3"):
-        pairs.invert_matrix([*matrix, matrix.mean(axis=0)], [0.3, 0.3, 0.4])
+        pairs.invert_matrix(with_dependent_row, [0.3, 0.3, 0.4])
 
 
 def test_additive_and_post_nonlinear_models_are_inverted():
-    model, (causes, effects) = pairs.fit_additive_noise(*draw(1000, 0)), draw(2000, 1, span=(0, 1.5))
-    for found in (pairs.invert_model(model, effects), pairs.invert_model(model, np.exp(effects), unwarp=np.log)):
-        assert stats.wasserstein_distance(found.sample(5000), causes) < 0.08
+    model = pairs.fit_additive_noise(*USUAL.draw(1000, seed=0))
+    new_causes, new_effects = Population(span=(0, 1.5)).draw(2000, seed=1)
+
+    additive = pairs.invert_model(model, new_effects)
+    assert stats.wasserstein_distance(additive.sample(5000), new_causes) < 0.08
+
+    post_nonlinear = pairs.invert_model(model, np.exp(new_effects), unwarp=np.log)
+    assert stats.wasserstein_distance(post_nonlinear.sample(5000), new_causes) < 0.08
+
+
+def test_a_model_that_is_not_monotonic_is_not_inverted():
+    model = pairs.fit_additive_noise(*Population(function=np.square).draw(300, seed=0))
+    new_effects = Population(span=(0, 1.5)).draw_effects(2000, seed=1)
     with pytest.raises(roca.InputError, match="not monotonic"):
-        pairs.invert_model(pairs.fit_additive_noise(*draw(300, 0, np.square)), effects)
+        pairs.invert_model(model, new_effects)
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "answer"),
+    ("old", "new", "change"),
     [
-        ({"function": np.positive, "span": (-1, 1), "noise": 1}, {"noise": 2**0.5}, "both_possible"),
-        ({"function": np.positive, "span": (-1, 1), "noise": 2**0.5}, {"noise": 1}, "mechanism"),
-        ({}, {"span": (-1, 1)}, "cause"),
-        ({}, {}, "none"),
+        (VARIANCE_1, VARIANCE_2, "both_possible"),
+        (VARIANCE_2, VARIANCE_1, "mechanism"),
+        (USUAL, Population(span=(-1, 1)), "cause"),
+        (USUAL, USUAL, "none"),
     ],
 )
-def test_a_change_is_localised(old, new, answer):
-    model = pairs.fit_additive_noise(*draw(2000, 0, **old), method="least_squares")
-    assert pairs.localise_change(model, draw(2000, 1, **old | new)[1]).change == answer
+def test_a_change_is_localised(old, new, change):
+    model = pairs.fit_additive_noise(*old.draw(2000, seed=0), method="least_squares")
+    new_effects = new.draw_effects(2000, seed=1)
+    assert pairs.localise_change(model, new_effects).change == change
 
 
 def test_the_new_noise_is_estimated_from_effects_alone():
-    model = pairs.fit_additive_noise(*draw(2000, 0, np.positive, (-1, 1), 1))
-    noise = pairs.estimate_new_noise(model, draw(2000, 1, np.positive, (-1, 1), 2**0.5)[1]).noise
-    assert stats.wasserstein_distance(noise.sample(20_000), np.random.default_rng(0).normal(0, 2**0.5, 20_000)) < 0.15
-
-
-def two_levels(c):
-    return 3 * np.sign(c) + c / 100
+    model = pairs.fit_additive_noise(*VARIANCE_1.draw(2000, seed=0))
+    new_effects = VARIANCE_2.draw_effects(2000, seed=1)
+    estimated_noise = pairs.estimate_new_noise(model, new_effects).noise.sample(20_000)
+    true_noise = VARIANCE_2.noise(np.random.default_rng(0), 20_000)
+    assert stats.wasserstein_distance(estimated_noise, true_noise) < 0.15
 
 
 def test_the_widest_gaussian_is_the_noise():
-    assert widest_gaussian(draw(4000, 0, two_levels, noise=0.7)[1]) == pytest.approx(0.7, rel=0.12)
+    effects = Population(function=two_levels, noise=gaussian(0.7)).draw_effects(4000, seed=0)
+    assert widest_gaussian(effects) == pytest.approx(0.7, rel=0.12)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A call of `adapt`, and the scenario that it should choose."""
+
+    scenario: str
+    direction: str
+    # Which of the new variables `adapt` sees: "x", "y" or "xy".
+    given: str
+    changed: str | None = None
+    old: Population = USUAL
+    new: Population = USUAL
+
+    def adapt(self):
+        x, y = self.old.draw_x_and_y(self.direction, 800, seed=0)
+        new_x, new_y = self.new.draw_x_and_y(self.direction, 800, seed=1)
+        return pairs.adapt(
+            self.direction,
+            x,
+            y,
+            new_x=new_x if "x" in self.given else None,
+            new_y=new_y if "y" in self.given else None,
+            changed=self.changed,
+        )
+
+
+def mean_squared_error(predictor, x, y):
+    return np.square(predictor.predict(x) - y).mean()
 
 
 @pytest.mark.parametrize(
-    ("scenario", "direction", "given", "changed", "old", "new", "adapts"),
+    "case",
     [
-        ("2.1.1", "causal", "x", None, {}, {"span": (0, 2)}, False),
-        ("2.1.2", "causal", "x", "nothing", {}, {}, False),
-        ("2.2.1", "causal", "y", None, {"span": (-1, 1)}, {"noise": 1.5}, True),
-        ("2.2.1", "causal", "y", None, {}, {"span": (-1, 1)}, False),
-        ("2.3.1", "causal", "xy", "noise", {"function": wave}, {"noise": skewed}, True),
-        ("2.3.2", "causal", "xy", "function", {}, {"function": wave}, True),
-        ("3.1.1", "anticausal", "x", None, {"noise": 1}, {"span": (0, 1)}, True),
-        ("3.1.1", "anticausal", "x", None, {"span": (-1, 1)}, {"noise": 1.5}, True),
-        ("3.1.2", "anticausal", "x", "nothing", {}, {}, False),
-        ("3.2.1", "anticausal", "y", None, {"noise": 1}, {"span": (0, 1)}, True),
-        ("3.3.1", "anticausal", "xy", "noise", {}, {"noise": skewed, "span": (-1, 2)}, True),
-        ("3.3.2", "anticausal", "xy", "function", {}, {"function": wave}, True),
+        Case("2.1.1", "causal", given="x", new=Population(span=(0, 2))),
+        Case("2.1.2", "causal", given="x", changed="nothing"),
+        Case("2.2.1", "causal", given="y", new=Population(span=(-1, 1))),
+        Case("3.1.2", "anticausal", given="x", changed="nothing"),
     ],
+    ids=lambda case: case.scenario,
 )
-def test_each_scenario_adapts_where_it_can_and_says_so_where_it_cannot(
-    scenario, direction, given, changed, old, new, adapts
-):
-    order = 1 if direction == "causal" else -1
-    (x, y), fresh, test = (
-        draw(n, seed, **s)[::order] for n, seed, s in ((800, 0, old), (800, 1, old | new), (3000, 2, old | new))
-    )
-    news = {f"new_{name}": values for name, values in zip("xy", fresh, strict=True) if name in given}
-    result = pairs.adapt(direction, x, y, **news, changed=changed)
-    assert (result.scenario, result.adapted) == (scenario, adapts)
-    if not adapts:
-        assert "othing changes" in result.note or "no method" in result.note
-        return
-    assert result.predictor.log_density(*test).mean() > result.unadapted.log_density(*test).mean() + 0.1
-    errors = [np.square(predictor.predict(test[0]) - test[1]).mean() for predictor in (result, result.unadapted)]
+def test_each_scenario_says_so_where_it_cannot_adapt(case):
+    result = case.adapt()
+    assert result.scenario == case.scenario
+    assert not result.adapted
+    assert "nothing changes" in result.note.lower() or "no method" in result.note
+
+
+NEW_NOISE = {"old": Population(span=(-1, 1)), "new": Population(span=(-1, 1), noise=gaussian(1.5))}
+NEW_CAUSE = {"old": Population(noise=gaussian(1)), "new": Population(span=(0, 1), noise=gaussian(1))}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("2.2.1", "causal", given="y", **NEW_NOISE),
+        Case(
+            "2.3.1",
+            "causal",
+            given="xy",
+            changed="noise",
+            old=Population(function=wave),
+            new=Population(function=wave, noise=skewed),
+        ),
+        Case("2.3.2", "causal", given="xy", changed="function", new=Population(function=wave)),
+        Case("3.1.1", "anticausal", given="x", **NEW_CAUSE),
+        Case("3.1.1", "anticausal", given="x", **NEW_NOISE),
+        Case("3.2.1", "anticausal", given="y", **NEW_CAUSE),
+        Case("3.3.1", "anticausal", given="xy", changed="noise", new=Population(span=(-1, 2), noise=skewed)),
+        Case("3.3.2", "anticausal", given="xy", changed="function", new=Population(function=wave)),
+    ],
+    ids=lambda case: case.scenario,
+)
+def test_each_scenario_adapts_where_it_can(case):
+    result = case.adapt()
+    assert result.scenario == case.scenario
+    assert result.adapted
+
+    x, y = case.new.draw_x_and_y(case.direction, 3000, seed=2)
+    assert result.predictor.log_density(x, y).mean() > result.unadapted.log_density(x, y).mean() + 0.1
+
     # A wider noise leaves a causal predictor's mean where it was.
-    assert errors[0] < errors[1] * (1.01 if scenario == "2.2.1" else 0.95)
+    max_error_ratio = 1.01 if case.scenario == "2.2.1" else 0.95
+    assert mean_squared_error(result, x, y) < max_error_ratio * mean_squared_error(result.unadapted, x, y)
 
 
 def test_more_outputs_sharpen_a_causal_predictor():
-    def designed(rows, seed):
+    def draw_with_two_causes(rows, seed):
         rng = np.random.default_rng(seed)
         x = rng.choice([-1.0, 1.0], rows)
         return x, 3 * x + rng.normal(0, 0.7, rows)
 
-    results, test = (
-        [pairs.adapt("causal", *designed(14, s), new_y=designed(3000, 99)[1], changed="nothing") for s in range(5)],
-        designed(3000, 98),
-    )
-    assert {result.scenario for result in results} == {"2.2.2"}
-    assert np.mean([r.predictor.log_density(*test) - r.unadapted.log_density(*test) for r in results]) > 0.05
+    _, more_y = draw_with_two_causes(3000, seed=99)
+    test_x, test_y = draw_with_two_causes(3000, seed=98)
+    gains = []
+    for seed in range(5):
+        x, y = draw_with_two_causes(14, seed)
+        result = pairs.adapt("causal", x, y, new_y=more_y, changed="nothing")
+        assert result.scenario == "2.2.2"
+        gains.append(result.predictor.log_density(test_x, test_y) - result.unadapted.log_density(test_x, test_y))
+    assert np.mean(gains) > 0.05
 
 
 def test_new_pairs_need_to_be_told_what_changed():
-    x, y = draw(50, 0)
+    x, y = USUAL.draw(50, seed=0)
     with pytest.raises(roca.InputError, match="'noise', 'function'"):
         pairs.adapt("causal", x, y, new_x=x, new_y=y)
