@@ -1,6 +1,6 @@
 """Families of causal and anticausal data. Each function returns a DataFrame of features and an array of labels."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -8,20 +8,69 @@ import pandas as pd
 from roca.checks.calibrated.matching import labels_from_scores
 from roca.errors import InputError
 from roca.seeding import stream
+from roca.simulate.features import LEVEL_NAMES, Features, draw_features, level_codes, standardise, to_frame
+from roca.simulate.mechanisms import Mechanism, apply_random_mechanism
 
-Features = Literal["independent", "correlated", "skewed", "heavy_tailed", "clustered", "categorical"]
-Mechanism = Literal["linear", "polynomial", "rule", "smooth"]
 Simulated = tuple[pd.DataFrame, np.ndarray]
-_LEVELS = np.array(list("abcd"))
+# The deviation of the noise on standardised scores, which blurs the borders between causal classes.
+_SCORE_NOISE = 0.05
+# The deviation of a row about the hidden position of its anticausal class.
+_POSITION_NOISE = 0.1
+# Keeps classes that the mechanism cannot tell apart from being divided by zero.
+_MIN_CLASS_DISTANCE = 1e-12
 
 
 def syn_causal(rows: int = 20_000, *, seed: int = 0) -> Simulated:
-    """The paper's synCausal: five standard normal columns, and a label cut from a polynomial of them."""
+    """Draw the paper's synCausal: five standard normal columns, and a label cut from a polynomial of them.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    seed : int
+        Seeds the polynomial and the rows.
+
+    Returns
+    -------
+    X : DataFrame of shape (rows, 5)
+        The features, named x0, x1 and so on.
+    y : ndarray of shape (rows,)
+        The labels, 0 or 1.
+
+    Examples
+    --------
+    >>> from roca import simulate
+    >>> X, y = simulate.syn_causal(100)
+    >>> X.shape
+    (100, 5)
+    """
     return causal(rows, mechanism="polynomial", seed=seed)
 
 
 def syn_anticausal(rows: int = 20_000, *, seed: int = 0) -> Simulated:
-    """The paper's synAnticausal: the label comes first, and five columns are noisy polynomials of it."""
+    """Draw the paper's synAnticausal: the label comes first, and five columns are noisy polynomials of it.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows.
+    seed : int
+        Seeds the polynomial and the rows.
+
+    Returns
+    -------
+    X : DataFrame of shape (rows, 5)
+        The features, named x0, x1 and so on.
+    y : ndarray of shape (rows,)
+        The labels, 0 or 1.
+
+    Examples
+    --------
+    >>> from roca import simulate
+    >>> X, y = simulate.syn_anticausal(100)
+    >>> X.shape
+    (100, 5)
+    """
     return anticausal(rows, mechanism="polynomial", seed=seed)
 
 
@@ -37,18 +86,55 @@ def causal(
 ) -> Simulated:
     """Draw the features, then label them by a mechanism drawn without regard to them.
 
-    `imbalance` is the size of the largest class over that of the smallest.
+    Parameters
+    ----------
+    rows, columns : int
+        The shape of the features.
+    classes : int
+        The number of classes, from 2 to `rows`.
+    features : {"independent", "correlated", "skewed", "heavy_tailed", "clustered", "categorical"}
+        The distribution of the features.
+    mechanism : {"linear", "polynomial", "rule", "smooth"}
+        The kind of function that turns some of the columns into a score for each class.
+    imbalance : float
+        The size of the largest class over that of the smallest. Class 0 is the largest.
+    seed : int
+        Seeds the mechanism and the rows.
+
+    Returns
+    -------
+    X : DataFrame of shape (rows, columns)
+        The features, named x0, x1 and so on.
+    y : ndarray of shape (rows,)
+        The labels, from 0 to `classes - 1`.
+
+    Raises
+    ------
+    InputError
+        If a kind is unknown, or a number is out of its range.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from roca import simulate
+    >>> X, y = simulate.causal(100, columns=3, mechanism="rule", imbalance=3)
+    >>> list(X.columns)
+    ['x0', 'x1', 'x2']
+    >>> np.bincount(y)
+    array([75, 25])
     """
-    shares = _class_shares(rows, columns, classes, features, mechanism, imbalance)
-    x = _draw(features, rows, columns, stream(seed, "features"))
+    _check_kinds(features, mechanism)
+    _check_sizes(rows=rows, columns=columns, classes=classes, imbalance=imbalance)
+    x = draw_features(features, rows, columns, stream(seed, "features"))
+
     rng = stream(seed, "mechanism")
-    inputs = x[:, rng.permutation(columns)[: rng.integers(min(2, columns), columns + 1)]]
+    causes = _choose_causes(x, rng)
     if features == "categorical":
-        # Each level gets an effect of its own, so the levels have no order.
-        inputs = rng.normal(size=(len(_LEVELS), inputs.shape[1]))[_levels(inputs), np.arange(inputs.shape[1])]
-    scores = _respond(_standard(inputs), classes, mechanism, rng)
-    scores = _standard(scores) + 0.05 * rng.normal(size=scores.shape)
-    return _frame(x, features), labels_from_scores(scores, shares)
+        causes = _level_effects(causes, rng)
+    scores = apply_random_mechanism(standardise(causes), classes, mechanism, rng)
+    noisy_scores = standardise(scores) + _SCORE_NOISE * rng.normal(size=scores.shape)
+    y = labels_from_scores(noisy_scores, _class_shares(classes, imbalance))
+    return to_frame(x, features), y
 
 
 def anticausal(
@@ -64,69 +150,101 @@ def anticausal(
 ) -> Simulated:
     """Draw the labels, then give each class a hidden position that the mechanism turns into features.
 
-    `separation` is the typical distance between two classes, in deviations of the noise.
+    Parameters
+    ----------
+    rows, columns : int
+        The shape of the features.
+    classes : int
+        The number of classes, from 2 to `rows`.
+    features : {"independent", "correlated", "skewed", "heavy_tailed", "clustered", "categorical"}
+        The distribution of the features within a class.
+    mechanism : {"linear", "polynomial", "rule", "smooth"}
+        The kind of function that turns a hidden position into features.
+    imbalance : float
+        The expected size of the largest class over that of the smallest. Class 0 is the largest.
+    separation : float
+        The typical distance between two classes, in deviations of the noise.
+    seed : int
+        Seeds the mechanism and the rows.
+
+    Returns
+    -------
+    X : DataFrame of shape (rows, columns)
+        The features, named x0, x1 and so on.
+    y : ndarray of shape (rows,)
+        The labels, from 0 to `classes - 1`.
+
+    Raises
+    ------
+    InputError
+        If a kind is unknown, or a number is out of its range.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from roca import simulate
+    >>> X, y = simulate.anticausal(100, columns=8, classes=3, separation=2.0)
+    >>> X.shape
+    (100, 8)
+    >>> np.unique(y)
+    array([0, 1, 2])
     """
-    shares = _class_shares(rows, columns, classes, features, mechanism, imbalance)
+    _check_kinds(features, mechanism)
+    _check_sizes(rows=rows, columns=columns, classes=classes, imbalance=imbalance)
+    shares = _class_shares(classes, imbalance)
     y = stream(seed, "labels").choice(classes, rows, p=shares)
+
     rng = stream(seed, "mechanism")
-    hidden = rng.normal(size=(classes, columns))[y] + 0.1 * rng.normal(size=(rows, columns))
-    effect = _respond(hidden, columns, mechanism, rng)
-    spread = np.sqrt(2 * effect.var(axis=0).sum() / (1 - shares @ shares))
-    effect = (effect - effect.mean(axis=0)) * separation / max(spread, 1e-12)
-    noise = _draw("independent" if features == "skewed" else features, rows, columns, stream(seed, "features"))
-    x = np.exp(effect + noise) if features == "skewed" else effect + noise
-    return _frame(x, features), y
+    class_positions = rng.normal(size=(classes, columns))
+    positions = class_positions[y] + _POSITION_NOISE * rng.normal(size=(rows, columns))
+    signal = apply_random_mechanism(positions, columns, mechanism, rng)
+    signal = _scale_to_separation(signal, shares, separation)
+
+    noise_rng = stream(seed, "features")
+    if features == "skewed":
+        # Skewed after the signal is added, so that each class is log-normal.
+        x = np.exp(signal + draw_features("independent", rows, columns, noise_rng))
+    else:
+        x = signal + draw_features(features, rows, columns, noise_rng)
+    return to_frame(x, features), y
 
 
-def _class_shares(rows: int, columns: int, classes: int, features: str, mechanism: str, imbalance: float) -> np.ndarray:
+def _check_kinds(features: str, mechanism: str) -> None:
     for value, kinds in ((features, get_args(Features)), (mechanism, get_args(Mechanism))):
         if value not in kinds:
             raise InputError(f"{value!r} is not one of {', '.join(kinds)}.")
+
+
+def _check_sizes(*, rows: int, columns: int, classes: int, imbalance: float) -> None:
     if not (2 <= classes <= rows and columns >= 1 and imbalance >= 1):
         raise InputError("A simulation needs 2 <= classes <= rows, columns >= 1 and imbalance >= 1.")
+
+
+def _class_shares(classes: int, imbalance: float) -> np.ndarray:
+    """The share of each class, falling geometrically from the first to the last."""
     sizes = np.geomspace(imbalance, 1, classes)
     return sizes / sizes.sum()
 
 
-def _draw(features: Features, rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
-    mixing, centres = rng.normal(size=(columns, columns)), rng.normal(size=(rng.integers(3, 9), columns))
-    x = rng.normal(size=(rows, columns))
-    if features == "correlated":
-        return _standard(x @ (mixing / np.sqrt(np.arange(1, columns + 1))[:, None]))
-    if features == "skewed":
-        return np.exp(x)
-    if features == "heavy_tailed":
-        return rng.standard_t(3, size=(rows, columns))
-    if features == "clustered":
-        return _standard(x + 1.5 * centres[rng.integers(len(centres), size=rows)])
-    return x
+def _choose_causes(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Choose at random the columns that the label depends on: at least two, if there are two."""
+    columns = x.shape[1]
+    order = rng.permutation(columns)
+    count = rng.integers(min(2, columns), columns + 1)
+    return x[:, order[:count]]
 
 
-def _respond(x: np.ndarray, outputs: int, mechanism: Mechanism, rng: np.random.Generator) -> np.ndarray:
-    width = x.shape[1]
-    terms = max(6, 2 * outputs)
-    if mechanism == "linear":
-        basis = x
-    elif mechanism == "polynomial":
-        first, second = rng.integers(width, size=(2, width))
-        basis = np.hstack([x, 0.7 * x[:, first] * x[:, second], 0.1 * x**3])
-    elif mechanism == "rule":
-        tested, thresholds = rng.integers(width, size=(2, terms)), 0.6 * rng.normal(size=(2, terms))
-        holds = x[:, tested] > thresholds
-        basis = np.hstack([holds[:, 0], holds[:, 0] & holds[:, 1]]).astype(float)
-    else:
-        basis = np.sin(x @ rng.normal(size=(width, terms)) / np.sqrt(width) + rng.uniform(0, 2 * np.pi, terms))
-    return basis @ rng.normal(size=(basis.shape[1], outputs))
+def _level_effects(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Replace each number by a random effect of its level in its column, so that the levels have no order."""
+    columns = x.shape[1]
+    effects = rng.normal(size=(len(LEVEL_NAMES), columns))
+    return effects[level_codes(x), np.arange(columns)]
 
 
-def _standard(x: np.ndarray) -> np.ndarray:
-    return (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12)
-
-
-def _levels(x: np.ndarray) -> np.ndarray:
-    return np.digitize(x, [-0.8, 0.0, 0.6])
-
-
-def _frame(x: np.ndarray, features: Features) -> pd.DataFrame:
-    values = _LEVELS[_levels(x)] if features == "categorical" else x
-    return pd.DataFrame(values, columns=[f"x{i}" for i in range(x.shape[1])])
+def _scale_to_separation(signal: np.ndarray, shares: np.ndarray, separation: float) -> np.ndarray:
+    """Centre the signal, and scale it so that rows of different classes typically lie `separation` apart."""
+    mean_squared_distance = 2 * signal.var(axis=0).sum()
+    # Rows of one class all but coincide, so the distance comes from the pairs of rows whose classes differ.
+    chance_of_different_classes = 1 - shares @ shares
+    class_distance = np.sqrt(mean_squared_distance / chance_of_different_classes)
+    return (signal - signal.mean(axis=0)) * separation / max(class_distance, _MIN_CLASS_DISTANCE)
