@@ -9,42 +9,86 @@ from scipy import optimize, special, stats
 from sklearn.cluster import KMeans
 
 SHARD_ROWS = 125_000
+# The deviation of the classes' centres in each column, where the noise has deviation 1.
+CENTRE_DEVIATION = 0.25
+# Each bootstrap injects label noise at this many random levels, up to the highest.
+NOISE_LEVELS = 20
+MAX_NOISE_LEVEL = 0.5
 
 
 def shard(number: int, rows: int = SHARD_ROWS, columns: int = 128, classes: int = 10) -> tuple[np.ndarray, np.ndarray]:
-    centres = (0.25 * np.random.default_rng(0).normal(size=(classes, columns))).astype(np.float32)
+    """Draw features of shape (rows, columns) and their labels. Every shard has the same Gaussian classes."""
+    population_rng = np.random.default_rng(0)
+    centres = (CENTRE_DEVIATION * population_rng.normal(size=(classes, columns))).astype(np.float32)
     rng = np.random.default_rng([1, number])
     y = rng.integers(classes, size=rows)
-    return centres[y] + rng.standard_normal((rows, columns), np.float32), y
+    x = centres[y] + rng.standard_normal((rows, columns), np.float32)
+    return x, y
 
 
 def write_shards(folder: Path, rows: int, first: int = 0, **shape: int) -> Path:
-    """Another `first` draws other rows from the same population."""
+    """Write this many rows into the folder as Parquet shards, and return the folder.
+
+    `first` is the number of the first shard: another draws other rows from the same population.
+    `shape` may set the `columns` and `classes` of `shard`.
+    """
     folder.mkdir(exist_ok=True)
     for number, start in enumerate(range(0, rows, SHARD_ROWS)):
         x, y = shard(first + number, min(SHARD_ROWS, rows - start), **shape)
-        table = pa.table({f"x{i}": column for i, column in enumerate(np.ascontiguousarray(x.T))} | {"label": y})
+        table = _as_table(x, y)
         pq.write_table(table, folder / f"part-{number:04}.parquet", use_dictionary=False)
     return folder
 
 
+def _as_table(x: np.ndarray, y: np.ndarray) -> pa.Table:
+    features = {f"x{i}": column for i, column in enumerate(np.ascontiguousarray(x.T))}
+    return pa.table(features | {"label": y})
+
+
 def plain_roca(x: np.ndarray, y: np.ndarray, bootstraps: int = 30) -> tuple[float, float]:
-    """The p-value and the mean inertia, from standardised features and labels 0 to C - 1."""
-    rng, classes, slopes, inertias = np.random.default_rng(0), y.max() + 1, [], []
+    """Run the paper's test, and return its p-value and the mean inertia of k-means.
+
+    `x` holds standardised features of shape (rows, columns), and `y` labels from 0 to C - 1.
+    """
+    rng = np.random.default_rng(0)
+    classes = y.max() + 1
+    slopes = []
+    inertias = []
     for seed in range(bootstraps):
         rows = rng.integers(len(y), size=len(y))
-        xs, ys = x[rows], y[rows]
-        model = KMeans(classes, n_init=1, random_state=seed).fit(xs)
-        table = np.bincount(model.labels_ * classes + ys, minlength=classes**2).reshape(classes, classes)
-        pseudo = optimize.linear_sum_assignment(table, maximize=True)[1][model.labels_]
-        norms, levels, disagreement = np.abs(xs).sum(axis=1), rng.uniform(0, 0.5, 20), []
+        sample_x = x[rows]
+        sample_y = y[rows]
+        kmeans = KMeans(classes, n_init=1, random_state=seed).fit(sample_x)
+        pseudo_labels = _pseudo_labels(kmeans.labels_, sample_y, classes)
+
+        norms = np.abs(sample_x).sum(axis=1)
+        levels = rng.uniform(0, MAX_NOISE_LEVEL, NOISE_LEVELS)
+        disagreements = []
         for level in levels:
-            rates = np.empty(len(ys))
+            # Each row's flip rate is normal about the level, cut to [0, 1]. Larger norms get the larger rates.
+            rates = np.empty(len(y))
             # By inversion: SciPy's truncnorm.rvs would slow the baseline, and flatter the ratios.
-            quantiles = rng.uniform(special.ndtr(-level), special.ndtr(1 - level), len(ys))
+            quantiles = rng.uniform(special.ndtr(-level), special.ndtr(1 - level), len(y))
             rates[np.argsort(norms)] = np.sort(level + special.ndtri(quantiles))
-            noisy = np.where(rng.random(len(ys)) < rates, (ys + rng.integers(1, classes, len(ys))) % classes, ys)
-            disagreement.append((noisy != pseudo).mean())
-        slopes.append(np.polyfit(levels, disagreement, 1)[0])
-        inertias.append(model.inertia_)
-    return stats.ttest_1samp(slopes, 0).pvalue, float(np.mean(inertias))
+            noisy_labels = _flip_labels(sample_y, rates, classes, rng)
+            disagreements.append((noisy_labels != pseudo_labels).mean())
+
+        slope, _ = np.polyfit(levels, disagreements, deg=1)
+        slopes.append(slope)
+        inertias.append(kmeans.inertia_)
+    p_value = stats.ttest_1samp(slopes, 0).pvalue
+    return p_value, float(np.mean(inertias))
+
+
+def _pseudo_labels(clusters: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
+    """Label each row by its cluster, with clusters matched one to one to the classes that they overlap most."""
+    overlaps = np.bincount(clusters * classes + y, minlength=classes**2).reshape(classes, classes)
+    _, class_of_cluster = optimize.linear_sum_assignment(overlaps, maximize=True)
+    return class_of_cluster[clusters]
+
+
+def _flip_labels(y: np.ndarray, rates: np.ndarray, classes: int, rng: np.random.Generator) -> np.ndarray:
+    """Flip each label at its own rate, to one of the other classes."""
+    is_flipped = rng.random(len(y)) < rates
+    other_classes = (y + rng.integers(1, classes, len(y))) % classes
+    return np.where(is_flipped, other_classes, y)
