@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from flows.cli.running import session
 from PIL import Image
 
 from flows.audit import audit_flow
-from flows.cli.running import session
 from flows.cli.terminal import set_up_logging
 
 LABELS = ("label", "worst", "aggre", "random1", "random2", "random3")

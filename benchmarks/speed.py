@@ -23,11 +23,15 @@ from sklearn.datasets import load_breast_cancer
 
 import roca
 from benchmarks.baseline import plain_roca, shard, write_shards
+from roca.checks.paper.check import PAPER
+from roca.checks.paper.result import PaperResult
+from roca.checks.subject import Subject
 from roca.clustering.kmeans import fit_in_memory
-from roca.executor import threads
+from roca.executor import in_process
 from roca.features.dataset import read_dataset
 from roca.features.parts import MemoryPart
-from roca.in_memory import labelled_table, paper_test
+from roca.in_memory import labelled_table
+from roca.pipeline import run_checks
 from roca.settings import AuditSettings, ColumnSettings
 
 EMPTY_FLOW = "from prefect import flow\nflow(lambda: None)()"
@@ -82,9 +86,11 @@ def million(folder: Path) -> None:
     x, y = standardised_million()
     baseline, _, (_, inertia) = timed(lambda: plain_roca(x, y))
 
-    def tuned() -> Any:
+    def tuned() -> PaperResult:
         table, label = labelled_table(x, y)
-        return paper_test(read_dataset([MemoryPart(table)], label, ColumnSettings(), AuditSettings()), AuditSettings())
+        with in_process() as executor:
+            dataset = read_dataset([MemoryPart(table)], label, ColumnSettings(), AuditSettings())
+            return run_checks(executor, Subject(dataset, AuditSettings()), [PAPER]).outputs[PAPER.name].result
 
     seconds, _, result = timed(tuned)
     print(f"1M × 128: baseline {baseline:.0f} s; the paper's test {seconds:.1f} s, {baseline / seconds:.1f}× faster")
@@ -98,8 +104,8 @@ def kmeans(folder: Path) -> None:
     start = x[:10].copy()
 
     def ours() -> int:
-        with threads() as run:
-            return fit_in_memory(x, np.ones((1, len(x)), np.uint8), start[None], run=run).passes
+        with in_process() as executor:
+            return fit_in_memory(x, np.ones((1, len(x)), np.uint8), start[None], run=executor.map).passes
 
     fits = {
         "RoCA": ours,

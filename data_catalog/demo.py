@@ -16,7 +16,9 @@ def write_demo_data(store: Store) -> list[str]:
         "demo-tumours": real.data.assign(label=real.target_names[real.target]),
         "demo-rule": features.assign(label=labels),
     }
-    files = [store.root / "demo" / f"{name}.parquet" for name in tables]
-    for file, table in zip(files, tables.values(), strict=True):
+    paths = []
+    for name, table in tables.items():
+        file = store.root / "demo" / f"{name}.parquet"
         file.write(parquet_bytes(to_table(table)))
-    return [str(file) for file in files]
+        paths.append(str(file))
+    return paths

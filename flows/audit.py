@@ -1,78 +1,42 @@
 """The flows that audit one data set, and a whole catalog."""
 
 import contextlib
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from typing import Any
 
 from prefect import flow
-from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.client.schemas import FlowRun
+from prefect.states import State
 
+from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.file import load_catalog
-from data_catalog.catalog.jobs import DEFAULT_CATALOG, Job, find_catalog, find_job, open_store
-from data_catalog.locations import StorageUnavailable
-from data_catalog.sources.files import newest_delivery
-from flows.delivery import audit_delivery, unwalked
+from data_catalog.catalog.jobs import DEFAULT_CATALOG, Request, find_catalog, find_job
+from flows.arrivals import audit_arrivals
+from flows.flow_runs import flow_options, run_as_flow
+from flows.intake import Intake
+from flows.outcome import AuditFailed, Outcome
 from roca.errors import InputError
-from roca.report.gates import GateResult, check_age, check_delivery
-from roca.report.model import Report
 from tasks.alerts import alert
-from tasks.base import Workspace, read_block, say
-from tasks.cluster import holding_cluster
-from tasks.staging import check_store, list_deliveries
+from tasks.artifacts import announce
+from tasks.cluster import Cluster
+from tasks.prefect_executor import PrefectExecutor
+from tasks.progress import say
+from tasks.secrets import read_block
 
 
-@dataclass
-class Outcome:
-    name: str
-    published: list[Report] = field(default_factory=list)
-    # The newest delivery's report, with its gates evaluated again, where this run did not publish it.
-    standing: Report | None = None
-    failed_gates: list[GateResult] = field(default_factory=list)
-    error: Exception | None = None
-
-    @property
-    def report(self) -> Report | None:
-        return self.published[-1] if self.published else self.standing
-
-    @property
-    def failure(self) -> str | None:
-        if self.error is None:
-            return None
-        if isinstance(self.error, InputError | StorageUnavailable):
-            return str(self.error)
-        return f"Internal failure: {type(self.error).__name__}: {self.error}"
-
-    @property
-    def refusal(self) -> str | None:
-        return " ".join(dict.fromkeys(f"The gate {gate.name} failed. {gate.detail}" for gate in self.failed_gates))
-
-    @property
-    def problem(self) -> str | None:
-        return " ".join(filter(None, (self.failure, self.refusal))) or None
-
-
-class AuditFailed(Exception):
-    """Fails the flow run, and carries what was published all the same."""
-
-    def __init__(self, outcomes: list[Outcome]) -> None:
-        super().__init__(" ".join(f"{outcome.name}: {outcome.problem}" for outcome in outcomes if outcome.problem))
-        self.outcomes = outcomes
-
-
-def _alert_of_crash(flow: Any, flow_run: Any, state: Any) -> None:
+def _alert_of_crash(flow: object, flow_run: FlowRun, state: State) -> None:
     asked = flow_run.parameters
     with contextlib.suppress(InputError):
-        job = find_job(asked["source"], asked.get("catalog"), asked.get("name"), asked.get("overrides") or {})
+        overrides = Overrides.of(asked.get("overrides"))
+        job = find_job(Request(asked["source"], asked.get("catalog"), asked.get("name"), overrides=overrides))
         alert("roca.audit.failed", job.name, f"The run crashed. {state.message}", job.entry.notify)
 
 
-@flow(
-    name="roca-audit",
-    task_runner=ThreadPoolTaskRunner(max_workers=16),
-    persist_result=False,
-    on_crashed=[_alert_of_crash],
-)
+_AUDIT: dict[str, Any] = flow_options("roca-audit") | {"on_crashed": [_alert_of_crash]}
+_CATALOG = flow_options("roca-catalog")
+
+
+@flow(**_AUDIT)
 def audit_flow(
     source: str,
     catalog: str | None = None,
@@ -82,67 +46,106 @@ def audit_flow(
     overrides: dict[str, Any] | None = None,
     force: bool = False,
 ) -> Outcome:
-    """Audit a path, a URL or an entry of the catalog. Parameters show in Prefect: write a secret as ${VARIABLE}."""
-    outcome = Outcome(name or "audit")
-    notify: tuple[str, ...] = ()
+    """Audit what is new in a source, and publish a version for each delivery.
+
+    Prefect stores and shows the parameters, so write a secret in them as ${VARIABLE} or ${block:name}.
+
+    Parameters
+    ----------
+    source
+        A path, a URL, or the name of an entry in the catalog.
+    catalog, name, store, scheduler, force
+        As the flags of `roca audit`.
+    overrides
+        Keys of a catalog entry. A path or a URL needs at least the label.
+
+    Returns
+    -------
+    Outcome
+        Its `report` is the newest delivery's, and `published` has all that this run published.
+
+    Raises
+    ------
+    AuditFailed
+        If a gate failed, or a delivery could not be audited. Its `outcomes` hold what was published all the same.
+
+    Examples
+    --------
+    >>> audit_flow("orders.parquet", overrides={"label": "returned"}).report.verdict  # doctest: +SKIP
+    'causal'
+    """
     try:
-        job = find_job(source, catalog, name, overrides or {})
-        outcome.name, notify = job.name, job.entry.notify
-        _audit_arrivals(job, store, scheduler or job.catalog.scheduler, force, outcome)
+        request = Request(source, catalog, name, store, scheduler, Overrides.of(overrides), force)
+    except InputError as error:
+        return _conclude(Outcome(name or "audit", error=error))
+    return _audit(request)
+
+
+@flow(**_CATALOG)
+def catalog_flow(
+    catalog: str | None = None, store: str | None = None, scheduler: str | None = None, force: bool = False
+) -> list[Outcome]:
+    """Audit every entry of the catalog, each as a run of `audit_flow`. One that fails does not stop the others."""
+    path = find_catalog(catalog) or DEFAULT_CATALOG
+    with Cluster(scheduler or load_catalog(path).scheduler) as cluster:
+        return _audit_catalog(path, store, scheduler, force, cluster)
+
+
+def run_audit_flow(request: Request, cluster: Cluster, checked_early: Intake | None = None) -> Outcome:
+    """Run `audit_flow` for a caller that has a cluster, and may have begun to read."""
+    shown = {
+        "source": request.source,
+        "catalog": request.catalog,
+        "name": request.name,
+        "store": request.store,
+        "scheduler": request.scheduler,
+        "overrides": request.overrides.given(),
+        "force": request.force,
+    }
+    return run_as_flow(_AUDIT, lambda: _audit(request, cluster, checked_early), shown)
+
+
+def run_catalog_flow(
+    catalog: str, store: str | None, scheduler: str | None, force: bool, cluster: Cluster
+) -> list[Outcome]:
+    """Run `catalog_flow` for a caller that has a cluster."""
+    shown = {"catalog": catalog, "store": store, "scheduler": scheduler, "force": force}
+    return run_as_flow(_CATALOG, lambda: _audit_catalog(catalog, store, scheduler, force, cluster), shown)
+
+
+def _audit(request: Request, cluster: Cluster | None = None, checked_early: Intake | None = None) -> Outcome:
+    try:
+        job = checked_early.job if checked_early else find_job(request)
     except Exception as error:
-        outcome.error = error
+        return _conclude(Outcome(request.name or "audit", error=error))
+    with contextlib.ExitStack() as stack:
+        if cluster is None:
+            cluster = stack.enter_context(Cluster(job.scheduler))
+        outcome = audit_arrivals(PrefectExecutor(cluster), job, checked_early, read_block, announce)
+    return _conclude(outcome, job.entry.notify)
+
+
+def _conclude(outcome: Outcome, notify: Sequence[str] = ()) -> Outcome:
+    """Raise an alert for each kind of problem, and fail the run if there is any."""
     where = f" Report: {outcome.report.location}" if outcome.report else ""
-    for event, message in (("roca.audit.failed", outcome.failure), ("roca.gate.failed", outcome.refusal)):
-        if message:
-            alert(event, outcome.name, message + where, notify)
+    if outcome.failure:
+        alert("roca.audit.failed", outcome.name, outcome.failure + where, notify)
+    if outcome.refusal:
+        alert("roca.gate.failed", outcome.name, outcome.refusal + where, notify)
     if outcome.problem:
         raise AuditFailed([outcome]) from outcome.error
     return outcome
 
 
-def _audit_arrivals(job: Job, store_url: str | None, scheduler: str | None, force: bool, outcome: Outcome) -> None:
-    source, store = job.source(read_block), open_store(store_url, job.catalog, read_block)
-    history, gates = store.dataset(job.name), job.entry.gates
-    arrivals, latest = list_deliveries(unwalked(job), source, store, force), history.latest()
-    for reason in arrivals.waiting:
-        say(f"Waiting: {reason}")
-    # While a snapshot is being replaced, its age is that of the last one audited.
-    age = check_age(gates, arrivals.newest or (latest.created_at if latest else None), datetime.now(UTC))
-    if arrivals.pending:
-        with holding_cluster(scheduler) as starting:
-            work = Workspace(starting.result(), store, job.entry)
-            check_store(work)
-            for delivery in arrivals.pending:
-                try:
-                    outcome.published.append(audit_delivery(work, history, source, delivery, age))
-                except InputError as error:
-                    # One unreadable night must not hold back the nights after it. Every run tries it again.
-                    outcome.error = outcome.error or (
-                        InputError(f"{delivery.name}: {error}") if delivery.name else error
-                    )
-    elif latest:
-        say(f"Nothing has changed since version {latest.version}, so nothing was computed")
-
-    results = age + [gate for report in outcome.published for gate in report.gates]
-    newest = newest_delivery(history, job.entry) if job.is_entry else None
-    if newest and newest.version not in (report.version for report in outcome.published):
-        report = history.report(newest)
-        again = check_delivery(gates, report, report.reference, report.comparison)
-        outcome.standing, results = report.model_copy(update={"gates": again + age}), results + again
-    outcome.failed_gates = [gate for gate in results if gate.status == "failed"]
-
-
-@flow(name="roca-catalog", persist_result=False)
-def catalog_flow(
-    catalog: str | None = None, store: str | None = None, scheduler: str | None = None, force: bool = False
+def _audit_catalog(
+    catalog: str, store: str | None, scheduler: str | None, force: bool, cluster: Cluster
 ) -> list[Outcome]:
-    """Audit every entry of the catalog. One that fails does not stop the others."""
     outcomes = []
-    catalog = find_catalog(catalog) or DEFAULT_CATALOG
     for name in load_catalog(catalog).datasets:
         say(f"Data set {name}")
+        request = Request(name, catalog, store=store, scheduler=scheduler, force=force)
         try:
-            outcomes.append(audit_flow(name, catalog, store=store, scheduler=scheduler, force=force))
+            outcomes.append(run_audit_flow(request, cluster))
         except AuditFailed as failure:
             outcomes += failure.outcomes
     if any(outcome.problem for outcome in outcomes):

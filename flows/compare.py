@@ -1,38 +1,58 @@
-"""The flow that compares any two sources."""
+"""Compare any two sources. Nothing is published, and only images and text use the store, for their embeddings."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from prefect import flow
-
-from data_catalog.catalog.jobs import find_job, open_store
-from data_catalog.sources.files import whole_source
-from flows.delivery import read_delivery, unwalked
+from data_catalog.catalog.entry import Overrides
+from data_catalog.catalog.jobs import Job, find_job
+from data_catalog.catalog.secrets import ReadBlock
+from data_catalog.sources.reading import Reading
+from flows.delivery import check_store
+from flows.embedding import embed, embed_dataset
+from roca.executor import Executor
+from roca.features.parts import Part
+from roca.pipeline import compare_with_dataset
+from roca.shift.batch import read_new_batch
 from roca.shift.result import Comparison
-from tasks.base import Workspace, read_block
-from tasks.cluster import holding_cluster
-from tasks.comparing import compare_sources
-from tasks.embedding import embed
-from tasks.staging import check_store, open_shards
 
 
-@flow(name="roca-compare", persist_result=False)
-def compare_flow(
-    reference: str,
-    new: str,
-    overrides: dict[str, Any],
-    catalog: str | None = None,
-    store: str | None = None,
-    scheduler: str | None = None,
-) -> Comparison:
-    """Publishes nothing. Only images and text use the store, for their embeddings."""
-    old_job = find_job(reference, catalog, None, overrides)
-    new_job = find_job(new, catalog, None, {"label": old_job.entry.label} | overrides)
-    with holding_cluster(scheduler or old_job.catalog.scheduler) as starting:
-        work = Workspace(starting.result(), open_store(store, old_job.catalog, read_block), old_job.entry)
-        arrived = open_shards(work, unwalked(whole_source(new_job.source(read_block))), needs_label=False)
-        if arrived.media:
-            check_store(work)
-        dataset, _ = read_delivery(work, whole_source(old_job.source(read_block)))
-        if arrived.media:
-            arrived = embed(work, unwalked(arrived)).source
-        return compare_sources(work, unwalked(dataset), unwalked(arrived), old_job.entry.compare.direction)
+@dataclass(frozen=True)
+class Sides:
+    reference: Reading
+    new: Reading
+
+
+def job_for_new_side(reference: Job, source: str) -> Job:
+    """The other source, under the same flags. If it is an entry, only its place is taken from the catalog."""
+    overrides = Overrides.of({"label": reference.entry.label} | reference.request.overrides.given())
+    job = find_job(replace(reference.request, source=source, overrides=overrides))
+    # Both sides must be read alike.
+    place = {"source": job.entry.source, "source_options": job.entry.source_options}
+    return replace(job, entry=reference.entry.model_copy(update=place))
+
+
+def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) -> Sides:
+    return Sides(
+        reference=Reading(reference.open_source(read_block).whole(), reference.entry),
+        new=Reading(new.open_source(read_block).whole(), new.entry, needs_label=False),
+    )
+
+
+def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock | None = None) -> Comparison:
+    """Read both sides, embed them if they hold images or text, and compare them under the reference's `job`."""
+    entry = job.entry
+    store = job.open_store(read_block)
+    new_head = executor.step("open-new", lambda: sides.new.head)
+    dataset = executor.step("stage", sides.reference.dataset, executor.map)
+    if sides.reference.head.media or new_head.media:
+        executor.step("check-store", check_store, executor, store)
+    if sides.reference.head.media:
+        dataset, _ = embed_dataset(executor, sides.reference, entry.embedding, store)
+
+    new_parts: Sequence[Part] = executor.step("split-new", sides.new.split, executor.map).parts
+    if new_head.media:
+        new_parts = executor.step("embed", embed, executor, sides.new, entry.embedding, store).parts
+    batch = executor.step(
+        "stage-new", read_new_batch, new_parts, new_head.label, entry.columns, entry.test, executor.map, new_head.media
+    )
+    return compare_with_dataset(executor, dataset, batch, entry.compare.direction, entry.test)

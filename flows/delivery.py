@@ -1,109 +1,135 @@
-"""One delivery, from its shards to a published version."""
+"""One delivery, from its source to a published version: stage, embed, check, publish.
 
+The checks are listed in `roca.checks.registry`. The first is the paper's test, which clusters, injects noise into each
+bootstrap and aggregates. Under the flow's executor, each named step here and there is a Prefect task.
+"""
+
+import functools
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
 
-import numpy as np
-from prefect.utilities.annotations import quote
+import pyarrow as pa
 
 from data_catalog.locations import Location
-from data_catalog.sources.files import Delivery, check_unchanged
-from data_catalog.store.history import History
-from roca.checks.calibrated.result import CalibratedResult
-from roca.checks.calibrated.surrogates import batches
-from roca.checks.calibrated.verdict import NO_SURROGATES, conclude, surrogates_wanted
-from roca.checks.paper.slopes import measurement_table, t_test
-from roca.checks.unlabelled.result import SemiSupervisedResult
-from roca.embeddings.settings import BIAS_WARNING
+from data_catalog.sources.protocol import Delivery
+from data_catalog.sources.reading import Reading
+from data_catalog.store.baseline import BaselineChoice, choose_baseline
+from data_catalog.store.examples import fetch_examples
+from data_catalog.store.history import Store
+from data_catalog.store.publishing import manifest_after, publish_report, refresh_pages
+from data_catalog.store.staging import StoreStaging
+from flows.embedding import Embedded, embed_dataset
+from flows.intake import Intake
+from roca.checks.gate import GateResult
+from roca.checks.subject import Subject
+from roca.errors import InputError
+from roca.executor import Executor
 from roca.features.dataset import Dataset
-from roca.report.gates import GateResult, check_delivery
-from roca.report.model import Embedding, Report, ReportedData, package_versions
-from roca.result import combine
-from tasks.base import Workspace, say
-from tasks.comparing import compare_with_reference
-from tasks.embedding import embed
-from tasks.publishing import announce_version, pick_examples, publish_version
-from tasks.staging import open_shards, stage_blocks, staging_area, understand_columns
-from tasks.testing import cluster_replicates, draw_surrogates, inject_noise, observe_sample, try_unlabelled_data
+from roca.pipeline import Findings, run_checks
+from roca.report.model import Report, ReportedData, package_versions
+from roca.report.pages import Figures, draw_figures
 
 
-def unwalked(value: Any) -> Any:
-    """Prefect searches a task's arguments for futures. This spares it the large ones."""
-    return quote(value)
-
-
-def read_delivery(work: Workspace, delivery: Delivery) -> tuple[Dataset, Embedding | None]:
-    source = open_shards(work, unwalked(delivery))
-    # Before any embedding too, so that a fault in the labels does not wait for it.
-    dataset = understand_columns(work, unwalked(source))
-    if not source.media:
-        return dataset, None
-    embedded = embed(work, unwalked(source))
-    return understand_columns(work, unwalked(embedded.source)), embedded.embedding
-
-
-def audit_delivery(
-    work: Workspace, history: History, source: Location, delivery: Delivery, age: list[GateResult]
-) -> Report:
-    entry, settings = work.entry, work.entry.test
-    say(f"Reading {delivery.name or source}")
+def audit_delivery(executor: Executor, intake: Intake, reading: Reading, age: Sequence[GateResult]) -> Report:
+    """Audit the delivery and publish its version. `age` is the result of the gate that belongs to no delivery."""
+    entry = intake.job.entry
+    delivery = reading.delivery
+    executor.say(f"Reading {delivery.name or intake.source}")
     try:
-        dataset, embedding = read_delivery(work, delivery)
-        classes = dataset.labelling.classes
-        observing = observe_sample.submit(work, unwalked(dataset))
-        with staging_area(work) as run:
-            plan, blocks = stage_blocks(work, unwalked(dataset), run)
-            check_unchanged(source, entry, delivery)
-            bootstraps = cluster_replicates(work, unwalked(blocks), len(classes))
+        # Images and text are staged before they are embedded too, so that a fault in the labels does not wait for that.
+        dataset = executor.step("stage", reading.dataset, executor.map)
+        embedded = None
+        if reading.head.media:
+            dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
+        choice = executor.step("choose-baseline", choose_baseline, intake.history, entry.compare)
+        findings = run_checks(executor, _subject(executor, intake, dataset, embedded, choice))
     except (ValueError, IndexError):
         # A file that changed between two reads can fail in any way. Then that is the thing to say.
-        check_unchanged(source, entry, delivery)
+        delivery.check_unchanged()
         raise
+    executor.step("check-unchanged", delivery.check_unchanged)
 
-    say("Injecting noise, and labelling the sample by arbitrary rules")
-    injections = [inject_noise.submit(work, n, counts, len(classes)) for n, counts in enumerate(bootstraps.agreement)]
-    calibrated, gain, sample_warnings = _test_sample(work, observing)
-    measurements = [injection.result() for injection in injections]
-    paper = t_test(measurements, bootstraps, classes, settings)
-    warnings = dataset.warnings + sample_warnings + ([BIAS_WARNING] if embedding else [])
-    result = combine(calibrated, paper, gain, dataset.summary, warnings, settings)
-    compared = compare_with_reference(work, history, unwalked(dataset), embedding, result.verdict)
-    examples = {}
-    if embedding and entry.embedding.examples:
-        examples = pick_examples(work, unwalked(dataset), unwalked(plan), bootstraps, paper.clusters.clusters)
-
-    check_unchanged(source, entry, delivery)
-    say("Publishing")
-    named = {"name": history.name, "source": str(source), "delivery": delivery.name}
-    report = Report(
-        **dict(result)
-        | {"dataset": ReportedData(**dict(dataset.summary), **named, shards=len(delivery.manifest.files))},
-        version=0,
-        location="",
-        created_at=datetime.now(UTC),
-        seed=settings.seed,
-        embedding=embedding,
-        reference=compared.reference,
-        change=compared.comparison.change if compared.comparison else None,
-        comparison=compared.comparison,
-        not_compared=compared.not_compared,
-        gates=check_delivery(entry.gates, result, compared.reference, compared.comparison) + age,
-        entry=entry.reproducing(),
-        packages=package_versions(embedding is not None),
-    )
+    executor.say("Publishing")
+    report = _report(intake, delivery, findings, embedded, choice, age)
+    figures = executor.call("draw-figures", draw_figures, report)
     sample = dataset.sample if entry.compare.keep_sample else None
-    report = publish_version(
-        work, history, unwalked(report), unwalked(delivery), measurement_table(measurements), unwalked(examples), sample
-    )
-    announce_version(work, history, unwalked(report))
+    report = executor.step("publish", _publish, intake, delivery, report, findings, figures, sample)
+    executor.call("refresh-pages", refresh_pages, intake.store, intake.history)
     return report
 
 
-def _test_sample(work: Workspace, observing: Any) -> tuple[CalibratedResult, SemiSupervisedResult, list[str]]:
-    (observed, evidence), settings = observing.result(), work.entry.test
-    gain = try_unlabelled_data.submit(work, observed)
-    null = NO_SURROGATES
-    while numbers := surrogates_wanted(evidence, null, settings):
-        drawing = [draw_surrogates.submit(work, observed, unwalked(batch)) for batch in batches(numbers)]
-        null = np.vstack([null, *(batch.result() for batch in drawing)])
-    return conclude(evidence, null, settings), gain.result(), evidence.warnings
+def check_store(executor: Executor, store: Store) -> None:
+    """Fail before any work unless the store can be written, and every worker sees it."""
+
+    def check_workers_see(probe: Location) -> None:
+        for address, seen in executor.broadcast(Location.exists, probe).items():
+            if seen is not True:
+                raise InputError(
+                    f"The Dask worker {address} cannot reach the store {store.root}. "
+                    "Use storage that every worker shares, such as S3, and give the workers its credentials."
+                )
+
+    store.probe(check_workers_see)
+
+
+def _subject(
+    executor: Executor, intake: Intake, dataset: Dataset, embedded: Embedded | None, choice: BaselineChoice
+) -> Subject:
+    entry = intake.job.entry
+    fetch = None
+    if embedded and entry.embedding.examples:
+        fetch = functools.partial(fetch_examples, embedded.parts, dataset, executor.map)
+    return Subject(
+        dataset=dataset,
+        settings=entry.test,
+        staging=StoreStaging(intake.store.staging),
+        may_use_gpu=entry.embedding.device != "cpu",
+        embedded_by=embedded.summary if embedded else None,
+        fetch_examples=fetch,
+        baseline=choice.baseline,
+    )
+
+
+def _report(
+    intake: Intake,
+    delivery: Delivery,
+    findings: Findings,
+    embedded: Embedded | None,
+    choice: BaselineChoice,
+    age: Sequence[GateResult],
+) -> Report:
+    """The report, complete but for the number and the location that publishing gives it."""
+    entry = intake.job.entry
+    data = ReportedData(
+        **dict(findings.outputs["dataset"].result),
+        name=intake.job.name,
+        source=str(intake.source),
+        delivery=delivery.name,
+        shards=len(delivery.stamps),
+    )
+    comparison = findings.outputs["comparison"].result
+    circumstances: dict[str, object] = {
+        "version": 0,
+        "location": "",
+        "created_at": datetime.now(UTC),
+        "dataset": data,
+        "settings": entry.test.model_dump(),
+        "seed": entry.test.seed,
+        "embedding": embedded.summary if embedded else None,
+        "reference": choice.reference,
+        "change": comparison.change if comparison else None,
+        "not_compared": choice.not_compared,
+        "gates": [],
+        "entry": entry.reproducing(),
+        "packages": package_versions(embedded is not None),
+    }
+    report = Report.model_validate(findings.fields() | circumstances)
+    return report.model_copy(update={"gates": [*report.evaluate(entry.gates), *age]})
+
+
+def _publish(
+    intake: Intake, delivery: Delivery, report: Report, findings: Findings, figures: Figures, sample: pa.Table | None
+) -> Report:
+    history = intake.history
+    manifest = manifest_after(history.last_manifest(), delivery, intake.job.entry.digest())
+    return publish_report(history, report, findings, figures, manifest, sample)

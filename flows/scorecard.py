@@ -1,47 +1,61 @@
 """The flow that measures the tests' error rates."""
 
 import importlib.util
+from collections.abc import Sequence
 
-from prefect import flow
 from prefect.artifacts import create_markdown_artifact
-from prefect.task_runners import ThreadPoolTaskRunner
 
-from data_catalog.catalog.secrets import expand
 from data_catalog.locations import Location
-from data_catalog.scorecard import data_file, read_manifest, result_file
+from data_catalog.scorecard import data_file, read_manifest, result_file, score_and_store
+from flows.flow_runs import flow_options, run_as_flow
 from roca.errors import InputError
 from roca.scorecard import tables
-from roca.scorecard.cases import suite
+from roca.scorecard.cases import Case, suite
 from roca.scorecard.scoring import Score
-from tasks.base import say
-from tasks.cluster import holding_cluster
-from tasks.scoring import score_case
+from tasks.cluster import Cluster
+from tasks.prefect_executor import PrefectExecutor
+
+_PROGRESS_CASES = 25
+# By group, then test, then "right", "wrong" or "undecided".
+Counts = dict[str, dict[str, dict[str, int]]]
 
 
-@flow(name="roca-scorecard", task_runner=ThreadPoolTaskRunner(max_workers=16), persist_result=False)
-def scorecard_flow(
-    folder: str | None, out: str, quick: bool = False, baselines: bool = False, scheduler: str | None = None
-) -> dict[str, dict[str, dict[str, int]]]:
-    """Each result is stored as it is found, so a run that was stopped resumes."""
+def run_scorecard_flow(
+    folder: Location | None, out: Location, quick: bool, baselines: bool, cluster: Cluster
+) -> Counts:
+    """Score the suite, on the real sets in `folder` too if there is one, and write the tables to `out`."""
     if baselines and not importlib.util.find_spec("causallearn"):
         raise InputError('The baselines need their extra. In the RoCA folder, run: pip install ".[baselines]"')
-    real, target = Location.of(expand(folder)) if folder else None, Location.of(expand(out))
-    cases = suite(read_manifest(real) if real else [], quick, baselines)
-    files = [result_file(case, data_file(case, real), target) for case in cases]
-    scores = {file.path: Score.model_validate_json(stored) for file in files if (stored := file.read_if_present())}
-    missing = {file.path: (case, file) for case, file in zip(cases, files, strict=True) if file.path not in scores}
-    say(f"{len(scores)} results are stored; {len(missing)} to go")
-    with holding_cluster(scheduler) as starting:
-        running = {
-            path: score_case.submit(starting.result(), case, data_file(case, real), file)
-            for path, (case, file) in missing.items()
-        }
-        for done, (path, future) in enumerate(running.items(), 1):
-            scores[path] = future.result()
-            if done % 25 == 0:
-                say(f"Scored {done} of {len(missing)}")
-    scored = [(case, scores[file.path]) for case, file in zip(cases, files, strict=True)]
-    (target / "scorecard.md").write(tables.markdown(scored).encode())
-    (target / "scorecard.svg").write(tables.picture(scored).encode())
-    create_markdown_artifact(tables.markdown(scored), "roca-scorecard")
-    return tables.counts(scored)
+
+    def score_suite() -> Counts:
+        cases = suite(read_manifest(folder) if folder else [], quick, baselines)
+        scores = _score(PrefectExecutor(cluster), cases, folder, out)
+        scored = list(zip(cases, scores, strict=True))
+        markdown = tables.markdown(scored)
+        (out / "scorecard.md").write(markdown.encode())
+        (out / "scorecard.svg").write(tables.picture(scored).encode())
+        create_markdown_artifact(markdown, "roca-scorecard")
+        return tables.counts(scored)
+
+    shown = {"folder": str(folder) if folder else None, "out": str(out), "quick": quick, "baselines": baselines}
+    return run_as_flow(flow_options("roca-scorecard"), score_suite, shown)
+
+
+def _score(executor: PrefectExecutor, cases: Sequence[Case], folder: Location | None, out: Location) -> list[Score]:
+    """Each case's score. It is stored as it is found, so a run that was stopped resumes."""
+    files = [result_file(case, data_file(case, folder), out) for case in cases]
+    scores = {}
+    running = {}
+    # Cases that are the same but for their group share a file.
+    for file, case in dict(zip(files, cases, strict=True)).items():
+        stored = file.read_if_present()
+        if stored:
+            scores[file] = Score.model_validate_json(stored)
+        else:
+            running[file] = executor.start("score-case", score_and_store, case, data_file(case, folder), file)
+    executor.say(f"{len(scores)} results are stored; {len(running)} to go")
+    for done, (file, task_run) in enumerate(running.items(), start=1):
+        scores[file] = task_run.result()
+        if done % _PROGRESS_CASES == 0:
+            executor.say(f"Scored {done} of {len(running)}")
+    return [scores[file] for file in files]

@@ -24,7 +24,7 @@ from prefect.settings import (
 
 from data_catalog.redaction import redact
 from roca.errors import InputError
-from tasks.base import say
+from tasks.progress import say
 
 
 @contextlib.contextmanager

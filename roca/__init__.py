@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from roca import pairs, simulate
     from roca.errors import InputError
-    from roca.in_memory import audit
+    from roca.in_memory import audit, compare
     from roca.pairs.direction import infer_direction
     from roca.result import AuditResult
     from roca.settings import AuditSettings
-    from roca.shift.frames import compare
     from roca.shift.result import Comparison, correct_probabilities
 
 __version__ = "0.2.0"
@@ -35,7 +34,7 @@ _HOMES = {
     "Comparison": "roca.shift.result",
     "audit": "roca.in_memory",
     "infer_direction": "roca.pairs.direction",
-    "compare": "roca.shift.frames",
+    "compare": "roca.in_memory",
     "correct_probabilities": "roca.shift.result",
 }
 

@@ -12,7 +12,8 @@ Device = Literal["auto", "cpu", "cuda"]
 @functools.cache
 def has_gpu() -> bool:
     # Importing torch takes seconds, so it is not asked on a machine without a driver.
-    if not (os.path.exists("/dev/nvidiactl") or shutil.which("nvidia-smi")) or not importlib.util.find_spec("torch"):
+    has_driver = os.path.exists("/dev/nvidiactl") or shutil.which("nvidia-smi")
+    if not has_driver or not importlib.util.find_spec("torch"):
         return False
     import torch
 

@@ -1,15 +1,25 @@
-"""Where independent pieces of work run: in this process, or on a cluster."""
+"""Where the steps of an audit run. This module has the protocol, and its form for one process.
+
+`tasks.prefect_executor` has the other form, in which each named step is a Prefect task and the workers are Dask's.
+A function that is sent to a worker must be importable from `roca` or `data_catalog`.
+"""
 
 import contextlib
-import gc
-import importlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol, TypeVar
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Generic, ParamSpec, Protocol, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from roca.blas import BLAS_THREADS
+from roca.progress import PROGRESS
 
+P = ParamSpec("P")
 T = TypeVar("T")
+
+# A map starts only this many items per thread ahead of the one awaited, so that results cannot pile up.
+ITEMS_AHEAD = 3
 _MAX_THREADS = 8
 
 
@@ -18,55 +28,137 @@ class Map(Protocol):
         """Yield `function(item, *shared)` for each item, in order, so that sums never depend on timing."""
 
 
+@dataclass(frozen=True)
+class Kept(Generic[T]):
+    """A result that stays with the workers. As an argument of `call` or `fan_out`, it stands for that result."""
+
+    handle: object
+
+
+@dataclass(frozen=True)
+class Capacity:
+    workers: int
+    gpu_workers: int
+    # How much of the blocks each worker may hold in memory between passes.
+    cache_bytes: float
+
+
+class Executor(Protocol):
+    def say(self, message: str) -> None:
+        """Report progress."""
+
+    def step(self, name: str, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Run a named step in this process. It suits light work, and work that hands its parts to `map`."""
+
+    def call(self, name: str, function: Callable[..., T], *arguments: object) -> T:
+        """Run a named step on a worker."""
+
+    def keep(self, name: str, function: Callable[..., T], *arguments: object) -> Kept[T]:
+        """Start a named step on a worker, and leave its result there."""
+
+    def fan_out(self, name: str, function: Callable[..., T], calls: Sequence[tuple[object, ...]]) -> list[T]:
+        """Run a named step on a worker for each tuple of arguments."""
+
+    def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        """Pass over parts or blocks, as `Map` describes. The n-th item goes to the same worker in every pass."""
+
+    def map_with_progress(
+        self, function: Callable[..., T], items: Sequence[Any], *shared: Any, listener: Callable[..., None], gpu: bool
+    ) -> list[T]:
+        """Run `function(item, *shared, report)` for long items. `listener` gets the numbers that `report` is given."""
+
+    def broadcast(self, function: Callable[..., T], *arguments: object) -> dict[str, T | Exception]:
+        """Call the function once on every worker. Gives its result or its error, by the worker's address."""
+
+    def capacity(self) -> Capacity:
+        """What the workers can take at present."""
+
+
 def map_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+    """The `Map` that is a plain loop."""
     return (function(item, *shared) for item in items)
 
 
 def batched(items: Sequence[T], length: int) -> list[Sequence[T]]:
-    """Consecutive items, grouped into pieces of work."""
+    """Group consecutive items into pieces of work."""
     return [items[first : first + length] for first in range(0, len(items), length)]
 
 
-@contextlib.contextmanager
-def threads() -> Iterator[Map]:
-    """One thread per core. Much of a step lies outside BLAS, so this gains more than BLAS's own threads do."""
-    limits = ThreadpoolController().select(user_api="blas")
-    # The BLAS limit says how many cores this process was given, as on a Dask worker.
-    cores = min((library["num_threads"] for library in limits.info()), default=1)
-    with limits.limit(limits=1), ThreadPoolExecutor(min(cores, _MAX_THREADS)) as pool:
-
-        def run(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
-            return pool.map(lambda item: function(item, *shared), items)
-
-        yield run
-
-
-@contextlib.contextmanager
-def starting_up() -> Iterator[None]:
-    """Imports make millions of lasting objects. This keeps the garbage collector from searching them, now and later."""
-    gc.disable()
+def results_in_order(futures: Iterable[Future[T]], ahead: int) -> Iterator[T]:
+    """Yield each result, drawing no more futures than `ahead` beyond it. What is left over is cancelled."""
+    running: deque[Future[T]] = deque()
     try:
-        yield
+        for future in futures:
+            running.append(future)
+            if len(running) > ahead:
+                yield running[0].result()
+                running.popleft()
+        while running:
+            yield running[0].result()
+            running.popleft()
     finally:
-        gc.freeze()
-        gc.enable()
+        for future in running:
+            # Those of a Dask client that has closed are done, and cannot be cancelled.
+            if not future.done():
+                future.cancel()
 
 
-def load_modules(*names: str) -> None:
-    with starting_up():
-        for name in names:
-            importlib.import_module(name)
+class InProcessExecutor:
+    """Runs steps one after another, and passes over parts and blocks in a pool of threads. Made by `in_process`."""
+
+    def __init__(self, pool: ThreadPoolExecutor, threads: int, capacity: Capacity) -> None:
+        self._pool = pool
+        self._threads = threads
+        self._capacity = capacity
+
+    def say(self, message: str) -> None:
+        PROGRESS.info(message)
+
+    def step(self, name: str, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        return function(*arguments, **keywords)
+
+    def call(self, name: str, function: Callable[..., T], *arguments: object) -> T:
+        values = [argument.handle if isinstance(argument, Kept) else argument for argument in arguments]
+        return function(*values)
+
+    def keep(self, name: str, function: Callable[..., T], *arguments: object) -> Kept[T]:
+        return Kept(self.call(name, function, *arguments))
+
+    def fan_out(self, name: str, function: Callable[..., T], calls: Sequence[tuple[object, ...]]) -> list[T]:
+        return [self.call(name, function, *arguments) for arguments in calls]
+
+    def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        def run(item: object) -> T:
+            # Much of a pass lies outside BLAS, so a thread per item gains more than BLAS's own threads do.
+            with BLAS_THREADS.single():
+                return function(item, *shared)
+
+        futures = (self._pool.submit(run, item) for item in items)
+        return results_in_order(futures, ITEMS_AHEAD * self._threads)
+
+    def map_with_progress(
+        self, function: Callable[..., T], items: Sequence[Any], *shared: Any, listener: Callable[..., None], gpu: bool
+    ) -> list[T]:
+        return list(map_here(function, items, *shared, listener))
+
+    def broadcast(self, function: Callable[..., T], *arguments: object) -> dict[str, T | Exception]:
+        try:
+            return {"this process": function(*arguments)}
+        except Exception as error:
+            return {"this process": error}
+
+    def capacity(self) -> Capacity:
+        return self._capacity
 
 
-class Sealed:
-    """A call with its arguments closed in, so that Dask neither searches them for tasks nor prints them in a log.
-
-    What it is called with goes between `first` and `last`; with `spread`, that is one tuple of arguments.
-    """
-
-    def __init__(self, function: Callable[..., Any], first: tuple = (), last: tuple = (), spread: bool = False) -> None:
-        self._function, self._first, self._last, self._spread = function, first, last, spread
-        self.__name__ = getattr(function, "__name__", "call").strip("_")
-
-    def __call__(self, *between: Any) -> Any:
-        return self._function(*self._first, *(between[0] if self._spread else between), *self._last)
+@contextlib.contextmanager
+def in_process(cache_bytes: float = math.inf, gpu: bool = False) -> Iterator[Executor]:
+    """An executor that starts no server. It leaves the process's BLAS threads as it found them."""
+    # The BLAS setting tells how many cores this process was given, as on a Dask worker.
+    with BLAS_THREADS.borrowed() as cores:
+        threads = min(cores, _MAX_THREADS)
+        pool = ThreadPoolExecutor(threads)
+        try:
+            yield InProcessExecutor(pool, threads, Capacity(workers=1, gpu_workers=int(gpu), cache_bytes=cache_bytes))
+        finally:
+            pool.shutdown(cancel_futures=True)

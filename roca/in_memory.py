@@ -1,29 +1,23 @@
-"""The audit in one process: the steps of the flow, in order, with no server."""
+"""`roca.audit` and `roca.compare`: the pipeline on tables in memory, with no server and no store."""
 
-import math
-import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 
-from roca.blocks.handles import Keeping, assemble, forget_blocks
-from roca.blocks.plan import plan_blocks
-from roca.checks.calibrated.evidence import gather_evidence
-from roca.checks.calibrated.result import CalibratedResult
-from roca.checks.calibrated.surrogates import Observed, observe, surrogate_traces
-from roca.checks.calibrated.verdict import NO_SURROGATES, conclude, surrogates_wanted
-from roca.checks.paper.bootstraps import cluster_bootstraps
-from roca.checks.paper.result import PaperResult
-from roca.checks.paper.slopes import measure, t_test
-from roca.checks.unlabelled.trial import check_unlabelled_data
+from roca.checks.subject import Subject
 from roca.errors import InputError
-from roca.executor import threads
-from roca.features.dataset import Dataset, read_dataset
-from roca.features.parts import MemoryPart, to_column, to_table, value_text
-from roca.result import AuditResult, combine
-from roca.settings import AuditSettings, ColumnSettings
+from roca.executor import in_process
+from roca.features.dataset import read_dataset
+from roca.features.parts import MemoryPart, columns_like, find_column, to_column, to_table, value_text
+from roca.pipeline import compare_with_dataset, run_checks
+from roca.result import AuditResult
+from roca.settings import AuditSettings, ColumnSettings, Direction
+from roca.shift.batch import read_new_batch
+from roca.shift.result import Comparison
+
+_DEFAULT_SAMPLE_ROWS = AuditSettings.model_fields["sample_rows"].default
 
 
 def audit(
@@ -36,37 +30,112 @@ def audit(
     missing_values: Sequence[object] = (),
     **settings: Any,
 ) -> AuditResult:
-    """Tell whether the features `X` produce the labels `y` (causal), or the labels the features (anticausal).
+    """Tell whether the features produce the labels (causal), or the labels the features (anticausal).
 
-    `X` is a DataFrame or a two-dimensional array, and `y` has one label per row, in the same order. `roles` gives
-    named columns the role "numeric", "categorical", "vector" or "ignored". Other keywords are the fields of
-    `AuditSettings`, such as `method="paper"`. Raises `InputError` for data that cannot be audited.
+    Parameters
+    ----------
+    X : DataFrame, Arrow table or array of shape (rows, columns)
+        The features.
+    y : array-like of shape (rows,)
+        One label per row, in the same order.
+    seed : int
+        Seeds every random draw.
+    roles : mapping, optional
+        Gives named columns the role "numeric", "categorical", "vector" or "ignored".
+    missing_labels : sequence
+        Label values that mean "no label", such as -1. Their rows are left out.
+    missing_values : sequence
+        Values that mean "missing" in numeric columns, such as -999.
+    **settings
+        Fields of `AuditSettings`, such as ``method="paper"``.
+
+    Returns
+    -------
+    AuditResult
+
+    Raises
+    ------
+    InputError
+        If the data or the settings cannot be audited.
+
+    Examples
+    --------
+    >>> import roca
+    >>> X, y = roca.simulate.anticausal(300, columns=8)
+    >>> roca.audit(X, y).verdict
+    'anticausal'
     """
-    test = AuditSettings.checked(seed=seed, **settings)
+    test = AuditSettings.checked({"seed": seed} | settings)
+    columns = _column_settings(roles, missing_labels, missing_values)
     table, label = labelled_table(X, y)
-    dataset = read_dataset([MemoryPart(table)], label, column_settings(roles, missing_labels, missing_values), test)
-    paper = paper_test(dataset, test)
-    observed = observe(dataset.sample, dataset.labelling, dataset.encoder, test.seed)
-    gain = check_unlabelled_data(observed, test)
-    return combine(
-        calibrated_test(observed, test), paper, gain, dataset.summary, dataset.warnings + observed.warnings, test
-    )
+    with in_process() as executor:
+        dataset = read_dataset([MemoryPart(table)], label, columns, test)
+        findings = run_checks(executor, Subject(dataset, test))
+    return AuditResult.model_validate(findings.fields() | {"settings": test})
 
 
-def column_settings(
-    roles: Mapping[str, str] | None, missing_labels: Sequence[object], missing_values: Sequence[object]
-) -> ColumnSettings:
-    def texts(values: Sequence[object]) -> list[str]:
-        return [value_text(value) for value in ([values] if np.isscalar(values) else values)]
+def compare(
+    reference: Any,
+    new: Any,
+    label: str,
+    direction: Direction | None = None,
+    *,
+    seed: int = 0,
+    roles: Mapping[str, str] | None = None,
+    missing_labels: Sequence[object] = (),
+    missing_values: Sequence[object] = (),
+    sample_rows: int = _DEFAULT_SAMPLE_ROWS,
+) -> Comparison:
+    """Name what changed from one table to another, and what to do about it.
 
-    named = {str(name): role for name, role in (roles or {}).items()}
-    return ColumnSettings.checked(
-        roles=named, missing_labels=texts(missing_labels), missing_values=texts(missing_values)
-    )
+    Parameters
+    ----------
+    reference : DataFrame or Arrow table
+        The labelled data that the model was trained on.
+    new : DataFrame or Arrow table
+        The new data. It need not have the label column.
+    label : str
+        The name of the label column.
+    direction : {"causal", "anticausal"}, optional
+        By default, an audit of the reference decides it. If that is undecided, the result has both readings.
+    seed, roles, missing_labels, missing_values
+        As for `roca.audit`.
+    sample_rows : int
+        The most rows that are sampled from each table.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import roca
+    >>> X, y = roca.simulate.anticausal(1200)
+    >>> table = X.assign(y=y)
+    >>> mostly_one_class = table[600:].query("y == 0 or index % 4 == 0")
+    >>> roca.compare(table[:600], mostly_one_class, label="y", direction="anticausal").change
+    'cause'
+    """
+    if direction not in (None, *get_args(Direction)):
+        raise InputError(f"direction must be 'causal' or 'anticausal', not {direction!r}.")
+    settings = AuditSettings.checked({"seed": seed, "sample_rows": sample_rows})
+    columns = _column_settings(roles, missing_labels, missing_values)
+    old_table = to_table(reference)
+    new_table = to_table(new)
+    old_label = find_column(str(label), old_table.column_names)
+    new_label = None
+    if columns_like(str(label), new_table.column_names):
+        new_label = find_column(str(label), new_table.column_names)
+    with in_process() as executor:
+        dataset = read_dataset([MemoryPart(old_table)], old_label, columns, settings)
+        batch = read_new_batch([MemoryPart(new_table)], new_label, columns, settings, executor.map)
+        return compare_with_dataset(executor, dataset, batch, direction, settings)
 
 
 def labelled_table(X: Any, y: Any) -> tuple[pa.Table, str]:
-    table, labels = to_table(X), to_column(y)
+    """Join features and labels in one table. Also gives the label's name, which no feature has."""
+    table = to_table(X)
+    labels = to_column(y)
     if not table.num_columns:
         raise InputError("X has no columns.")
     if len(labels) != table.num_rows:
@@ -77,26 +146,19 @@ def labelled_table(X: Any, y: Any) -> tuple[pa.Table, str]:
     return table.append_column(name, labels), name
 
 
-def paper_test(dataset: Dataset, settings: AuditSettings) -> PaperResult:
-    plan, classes = (
-        plan_blocks(dataset.labelling, dataset.encoder, dataset.sample, settings.seed),
-        dataset.labelling.classes,
+def _column_settings(
+    roles: Mapping[str, str] | None, missing_labels: Sequence[object], missing_values: Sequence[object]
+) -> ColumnSettings:
+    return ColumnSettings.checked(
+        {
+            "roles": {str(name): role for name, role in (roles or {}).items()},
+            "missing_labels": _as_texts(missing_labels),
+            "missing_values": _as_texts(missing_values),
+        }
     )
-    placed = zip(dataset.parts, dataset.offsets, strict=False)
-    pieces = [piece for part, offset in placed for piece in plan.cut(part, offset)]
-    keeping = Keeping(uuid.uuid4().hex, math.inf)
-    try:
-        blocks = assemble(pieces, dataset.summary.rows, plan, settings, keeping)
-        with threads() as run:
-            bootstraps = cluster_bootstraps(blocks, len(classes), settings, run)
-    finally:
-        forget_blocks(keeping.run)
-    measurements = [measure(n, agreement, len(classes), settings) for n, agreement in enumerate(bootstraps.agreement)]
-    return t_test(measurements, bootstraps, classes, settings)
 
 
-def calibrated_test(observed: Observed, settings: AuditSettings) -> CalibratedResult:
-    evidence, null = gather_evidence(observed), NO_SURROGATES
-    while numbers := surrogates_wanted(evidence, null, settings):
-        null = np.vstack([null, surrogate_traces(observed, numbers, settings.seed)])
-    return conclude(evidence, null, settings)
+def _as_texts(values: Sequence[object]) -> list[str]:
+    if np.isscalar(values):
+        return [value_text(values)]
+    return [value_text(value) for value in values]

@@ -9,13 +9,34 @@ from roca.features.summary import DataSummary
 from roca.settings import AuditSettings, Frozen, Verdict
 
 
-class AuditResult(Frozen):
+class CheckResults(Frozen):
+    """Each check's result, under the check's name. A new field needs a default, since stored reports lack it."""
+
     verdict: Verdict = Field(description="The verdict of the test that `settings.method` names.")
     calibrated: CalibratedResult
     paper: PaperResult
     semi_supervised: SemiSupervisedResult
     dataset: DataSummary
     warnings: list[str]
+
+
+class AuditResult(CheckResults):
+    """What `roca.audit` found. It is frozen, and `model_dump_json()` gives it as JSON.
+
+    Attributes
+    ----------
+    verdict : str
+        "causal", "anticausal", "inconclusive" or "no_signal".
+    calibrated, paper
+        Each test's own verdict, p-value and evidence.
+    semi_supervised
+        Whether unlabelled rows helped a learner.
+    dataset
+        The rows, classes and columns that were used, and what was left out.
+    warnings : list of str
+    settings : AuditSettings
+    """
+
     settings: AuditSettings
 
     def __repr__(self) -> str:
@@ -25,22 +46,3 @@ class AuditResult(Frozen):
         )
 
     __str__ = __repr__
-
-
-def combine(
-    calibrated: CalibratedResult,
-    paper: PaperResult,
-    semi_supervised: SemiSupervisedResult,
-    dataset: DataSummary,
-    warnings: list[str],
-    settings: AuditSettings,
-) -> AuditResult:
-    return AuditResult(
-        verdict=calibrated.verdict if settings.method == "calibrated" else paper.verdict,
-        calibrated=calibrated,
-        paper=paper,
-        semi_supervised=semi_supervised,
-        dataset=dataset,
-        warnings=warnings,
-        settings=settings,
-    )

@@ -1,9 +1,10 @@
-"""What a user can set about the two tests and about the reading of columns."""
+"""What a user can set about the checks and about the reading of columns."""
 
 import math
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from roca.errors import InputError
 
@@ -14,38 +15,60 @@ Role = Literal["numeric", "categorical", "vector", "image", "text", "label", "ig
 RoleOverride = Literal["numeric", "categorical", "vector", "ignored"]
 
 
+# The validation context of settings that will be laid over others, so that rules across keys cannot be judged yet.
+PARTIAL = "partial"
+
+
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Settings(Frozen):
+    """Something that users type. A field is the only declaration of its key, its flag and its help."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
-    def checked(cls, **values: Any) -> Self:
+    def checked(cls, values: Mapping[str, object], context: str | None = None) -> Self:
         """Build the settings, turning a mistake into one line that names the key."""
         try:
-            return cls(**values)
+            return cls.model_validate(values, context=context)
         except ValidationError as error:
             raise InputError(first_problem(error)) from None
 
 
 def first_problem(error: ValidationError) -> str:
+    """The first mistake, in one line that starts with its key."""
     problem = error.errors()[0]
-    key = ".".join(str(part) for part in problem["loc"])
     message = "unknown setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-    return f"{key}: {message}".removeprefix(": ").replace("Value error, ", "")
+    message = message.removeprefix("Value error, ")
+    key = ".".join(str(part) for part in problem["loc"])
+    return f"{key}: {message}" if key else message
+
+
+def as_direction(verdict: Verdict) -> Direction | None:
+    """The direction that a verdict names, if it is decided."""
+    if verdict in ("causal", "anticausal"):
+        return verdict
+    return None
 
 
 class AuditSettings(Settings):
-    """The settings of both tests."""
+    """The settings of the checks. Each field is a keyword of `roca.audit`, and a flag of the command.
+
+    Examples
+    --------
+    >>> import roca
+    >>> roca.AuditSettings(alpha=0.01).surrogates
+    199
+    """
 
     seed: int = Field(0, ge=0, description="Seeds every random draw.")
     method: Method = Field("calibrated", description="The test that gives the headline verdict.")
-    alpha: float = Field(0.05, ge=0.001, le=0.5, description="Significance level of both tests.")
+    alpha: float = Field(0.05, ge=0.001, le=0.5, description="The significance level of both tests.")
     bootstraps: int = Field(30, ge=2, le=1000, description="Resamples in the paper's test.")
     levels: int = Field(20, ge=3, le=1000, description="Noise levels per resample.")
-    sigma: float = Field(1.0, gt=0, le=100, description="Spread of the per-row flip rates.")
+    sigma: float = Field(1.0, gt=0, le=100, description="The spread of the rows' flip rates.")
     assignment: Literal["hungarian", "majority"] = Field("hungarian", description="How clusters get their labels.")
     clusters: int | None = Field(
         None, ge=2, le=4000, description="Clusters in the paper's test: one per class, or more under majority."
@@ -53,17 +76,21 @@ class AuditSettings(Settings):
     clustering: Literal["kmeans", "dask-ml", "spice"] = Field(
         "kmeans", description="What finds the clusters of the paper's test."
     )
-    surrogates: int = Field(199, ge=3, le=100_000, description="Random labellings in the calibrated test.")
-    sample_rows: int = Field(5000, ge=100, le=50_000, description="Rows that the calibrated test samples.")
+    surrogates: int = Field(199, ge=3, le=100_000, description="Arbitrary labellings in the calibrated test.")
+    sample_rows: int = Field(
+        5000, ge=100, le=50_000, description="The rows that the calibrated test and a comparison sample."
+    )
     semi_supervised: bool = Field(True, description="Measure whether unlabelled rows help a learner.")
 
     @property
     def fewest_surrogates(self) -> int:
+        """With fewer, no p-value could be as small as half of alpha."""
         return math.ceil(2 / self.alpha - 1)
 
     @model_validator(mode="after")
-    def _can_reach_alpha(self) -> Self:
-        if self.surrogates < (needed := self.fewest_surrogates):
+    def _can_reach_alpha(self, info: ValidationInfo) -> Self:
+        needed = self.fewest_surrogates
+        if self.surrogates < needed and info.context != PARTIAL:
             raise ValueError(f"alpha {self.alpha} needs at least {needed} surrogates, not {self.surrogates}")
         return self
 
@@ -71,6 +98,16 @@ class AuditSettings(Settings):
 class ColumnSettings(Settings):
     """Corrections to the way that columns are understood."""
 
-    roles: dict[str, RoleOverride] = Field(default_factory=dict, description="A role for each named column.")
-    missing_labels: tuple[str, ...] = Field((), description="Label values that mean 'no label', such as -1.")
-    missing_values: tuple[str, ...] = Field((), description="Values that mean 'missing' in numeric columns.")
+    roles: dict[str, RoleOverride] = Field(
+        default_factory=dict, description="COLUMN=ROLE, where ROLE is numeric, categorical, vector or ignored."
+    )
+    missing_labels: tuple[str, ...] = Field((), description="A label value that means 'no label', such as -1.")
+    missing_values: tuple[str, ...] = Field(
+        (), description="A value that means 'missing' in numeric columns, such as -999."
+    )
+
+
+def flag_name(key: str) -> str:
+    """A setting's flag, without its leading dashes. One that is repeated for each value is named in the singular."""
+    singular = {"roles": "role", "missing_labels": "missing_label", "missing_values": "missing_value"}
+    return singular.get(key, key).replace("_", "-")

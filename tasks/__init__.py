@@ -1,1 +1,1 @@
-"""Thin Prefect tasks. They pass locations and small results, never the rows."""
+"""The executor that is made of Prefect tasks and a Dask cluster, and what else talks to Prefect."""

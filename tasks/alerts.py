@@ -6,7 +6,7 @@ from prefect.blocks.core import Block
 from prefect.events import emit_event
 from prefect.utilities.asyncutils import run_coro_as_sync
 
-from tasks.base import say
+from tasks.progress import say
 
 
 def alert(event: str, name: str, message: str, blocks: Sequence[str]) -> None:

@@ -1,27 +1,24 @@
-"""A Dask cluster that plain functions are sent to: an existing one, or a local one on loopback."""
+"""The Dask cluster of a run, and how plain functions are sent to its workers."""
 
 import contextlib
 import itertools
-import pkgutil
+import threading
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future as LocalFuture
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
-from distributed import Client, Future, fire_and_forget
+from distributed import Client, Future
 
-from data_catalog.locations import Location
-from data_catalog.redaction import redact
-from roca import __version__
-from roca.errors import InputError
-from roca.executor import Sealed, load_modules
-from tasks import local_cluster
+from roca.blocks.cache import DEFAULT_CACHE_BYTES
+from roca.executor import ITEMS_AHEAD, results_in_order
+from roca.remote import OpaqueCall, Placeholder, call_with_shared, name_of
+from tasks.local_cluster import start_local_cluster
+from tasks.remote_cluster import join_cluster
 
 T = TypeVar("T")
-CONNECT_SECONDS = 8
-_AHEAD = 3
 _LIBRARY_BYTES = 512 << 20
 _THREAD_BYTES = 256 << 20
 
@@ -29,127 +26,107 @@ _THREAD_BYTES = 256 << 20
 warnings.filterwarnings("ignore", "Sending large graph")
 
 
-def room_for_blocks(memory_limit: int | None, threads: int) -> float:
-    """Dask cannot spill kept blocks, so a worker that they brought to its pause threshold would never resume."""
-    if not memory_limit:
-        return local_cluster.KEPT_BYTES
-    return max(0, memory_limit - _LIBRARY_BYTES - threads * _THREAD_BYTES) / 2
+@dataclass(frozen=True)
+class Worker:
+    address: str
+    threads: int
+    memory_limit: int | None
+    has_gpu: bool
+
+    @property
+    def cache_bytes(self) -> float:
+        """Its room for blocks. Dask cannot spill them, so a worker that they made pause would never resume."""
+        if not self.memory_limit:
+            return DEFAULT_CACHE_BYTES
+        return max(0, self.memory_limit - _LIBRARY_BYTES - self.threads * _THREAD_BYTES) / 2
 
 
 class Cluster:
-    """Also a `Map`."""
+    """The cluster at a scheduler's address, or else a local one.
 
-    def __init__(self, client: Client) -> None:
-        self.client, self._turns = client, itertools.count()
-        self.workers: dict[str, Any] = {}
-        self.refresh()
+    Use it as a context manager. It starts when it is first needed, so a run with nothing to do never pays for it.
+    """
 
-    def refresh(self) -> None:
-        self.workers = dict(sorted(self.client.scheduler_info(n_workers=-1)["workers"].items()))
+    def __init__(self, scheduler: str | None) -> None:
+        self._scheduler = scheduler
+        self._stack = contextlib.ExitStack()
+        self._lock = threading.Lock()
+        self._background = ThreadPoolExecutor(1)
+        self._starting: LocalFuture[Client] | None = None
+        self._workers: list[Worker] = []
+        self._turns = itertools.count()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._background.shutdown()
+        self._stack.close()
+
+    def start(self) -> LocalFuture[Client]:
+        """Start or join the cluster in the background, unless that has begun."""
+        with self._lock:
+            if self._starting is None:
+                self._starting = self._background.submit(self._connect)
+            return self._starting
+
+    def _connect(self) -> Client:
+        if self._scheduler:
+            return join_cluster(self._scheduler, self._stack)
+        return start_local_cluster(self._stack)
 
     @property
-    def gpu_workers(self) -> list[str]:
-        return [address for address, worker in self.workers.items() if worker["resources"].get("GPU", 0) >= 1]
+    def client(self) -> Client:
+        return self.start().result()
 
     @property
-    def kept_bytes(self) -> float:
-        """How much of the blocks each worker may keep in memory between passes."""
-        return min(room_for_blocks(worker["memory_limit"], worker["nthreads"]) for worker in self.workers.values())
+    def workers(self) -> list[Worker]:
+        """The workers as they were last listed. Items are dealt among these."""
+        return self._workers or self.list_workers()
 
-    def submit(
-        self, function: Callable[..., Any], *values: Any, after: Future | None = None, worker: int | None = None
-    ) -> Future:
-        """`function(*values)` on a worker. The result of `after` is its first argument.
+    def list_workers(self) -> list[Worker]:
+        described = self.client.scheduler_info(n_workers=-1)["workers"]
+        workers = [
+            Worker(address, info["nthreads"], info["memory_limit"], has_gpu=info["resources"].get("GPU", 0) >= 1)
+            for address, info in sorted(described.items())
+        ]
+        # While all are restarting, tasks wait for whichever comes back.
+        if workers:
+            self._workers = workers
+        return self._workers
 
-        Workers take turns, unless `worker` prefers one, such as the one that has a slow library loaded.
-        """
-        call = Sealed(function, last=values)
-        return self._submit(call, next(self._turns) if worker is None else worker, [] if after is None else [after])
+    def submit(self, function: Callable[..., Any], *arguments: object) -> Future:
+        """Run `function(*arguments)` on a worker. A future among the arguments stands for its result."""
+        futures = [argument for argument in arguments if isinstance(argument, Future)]
+        values = [Placeholder() if isinstance(argument, Future) else argument for argument in arguments]
+        # Left to itself, Dask would queue all calls on the one worker that holds their input.
+        turn = next(self._turns) if futures else None
+        return self._submit(OpaqueCall(function, values), futures, turn)
 
-    def __call__(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
-        """Only a few items run ahead of the one awaited, or results would pile up on the workers."""
-        coming = self._submit_each(function, items, shared)
-        running = deque(itertools.islice(coming, _AHEAD * sum(w["nthreads"] for w in self.workers.values())))
-        try:
-            while running:
-                running.extend(itertools.islice(coming, 1))
-                yield running[0].result()
-                running.popleft()
-        finally:
-            if running and self.client.status == "running":
-                self.client.cancel(list(running))
+    def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        """The `Map` over the workers."""
+        threads = sum(worker.threads for worker in self.workers)
+        return results_in_order(self.submit_each(function, items, shared), ITEMS_AHEAD * threads)
 
-    def map(self, function: Callable[..., Any], items: Sequence[Any], *shared: Any, gpu: bool = False) -> list[Future]:
-        return list(self._submit_each(function, items, shared, gpu))
-
-    def _submit_each(
-        self, function: Callable[..., Any], items: Sequence[Any], shared: tuple, gpu: bool = False
+    def submit_each(
+        self, function: Callable[..., Any], items: Sequence[Any], shared: Sequence[object], gpu: bool = False
     ) -> Iterator[Future]:
-        """The n-th item goes to the same worker in every pass, where its block is kept."""
-        common = self.submit(Sealed(tuple, (shared,)))
+        """Submit `function(item, *shared)` as each future is asked for.
+
+        The n-th item goes to the same worker in every pass, where its block is cached.
+        """
+        # Sent once, and not with each item.
+        shared_on_cluster = self.submit(tuple, shared)
         for number, item in enumerate(items):
-            yield self._submit(Sealed(function, (item,), spread=True), number, [common], gpu)
+            call = OpaqueCall(call_with_shared, [function, item, Placeholder()], name_of(function))
+            yield self._submit(call, [shared_on_cluster], number, gpu)
 
-    def _submit(self, call: Sealed, turn: int, futures: list[Future], gpu: bool = False) -> Future:
-        preferred = {"workers": [list(self.workers)[turn % len(self.workers)]], "allow_other_workers": True}
-        where = {"resources": {"GPU": 1}} if gpu else preferred
-        # Dask would take the last of several tasks first, when it is the first that is awaited.
-        return self.client.submit(call, *futures, pure=False, fifo_timeout="0ms", **where)
-
-    def check_reach(self, location: Location) -> None:
-        seen = self.client.run(Sealed(Location.exists, (location,)), on_error="return")
-        if blind := [address for address, result in seen.items() if result is not True]:
-            raise InputError(
-                f"The Dask worker {blind[0]} cannot reach the store {location.parent}. "
-                "Use storage that every worker shares, such as S3, and give the workers its credentials."
-            )
-
-
-def _start_local(stack: contextlib.ExitStack) -> Cluster:
-    cluster = Cluster(local_cluster.start_local(stack))
-    # The workers load their libraries while Prefect is still starting.
-    for worker, module in enumerate(("roca.report.plots", "sklearn.semi_supervised")):
-        fire_and_forget(cluster.submit(load_modules, "data_catalog.store.publishing", module, worker=worker))
-    return cluster
-
-
-def _join(scheduler: str, stack: contextlib.ExitStack) -> Cluster:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            client = stack.enter_context(contextlib.closing(Client(scheduler, timeout=CONNECT_SECONDS)))
-    except (OSError, ValueError):
-        raise InputError(f"Cannot reach a Dask scheduler at {redact(scheduler)} within {CONNECT_SECONDS} s.") from None
-    try:
-        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-    except TimeoutError:
-        raise InputError(f"The Dask scheduler at {redact(scheduler)} has no workers.") from None
-    versions = client.run(pkgutil.resolve_name, "roca:__version__", on_error="return")
-    try:
-        # The scheduler unpacks each task, so it needs the package too.
-        versions[scheduler] = client.run_on_scheduler(pkgutil.resolve_name, "roca:__version__")
-    except (ImportError, AttributeError) as error:
-        versions[scheduler] = error
-    for address, version in versions.items():
-        if version != __version__:
-            has = f"has RoCA {version}" if isinstance(version, str) else "cannot import the roca package"
-            raise InputError(f"The Dask process at {address} {has}. Install RoCA {__version__} on the whole cluster.")
-    return Cluster(client)
-
-
-_held: list[LocalFuture[Cluster]] = []
-
-
-@contextlib.contextmanager
-def holding_cluster(scheduler: str | None) -> Iterator[LocalFuture[Cluster]]:
-    """Start or join a cluster in the background. Flows inside the block share it."""
-    if _held:
-        yield _held[0]
-        return
-    with contextlib.ExitStack() as stack, ThreadPoolExecutor(1) as background:
-        _held.append(
-            background.submit(_join, scheduler, stack) if scheduler else background.submit(_start_local, stack)
-        )
-        try:
-            yield _held[0]
-        finally:
-            _held.clear()
+    def _submit(self, call: OpaqueCall, inputs: list[Future], turn: int | None, gpu: bool = False) -> Future:
+        placement: dict[str, object] = {}
+        if gpu:
+            placement = {"resources": {"GPU": 1}}
+        elif turn is not None:
+            preferred = self.workers[turn % len(self.workers)]
+            placement = {"workers": [preferred.address], "allow_other_workers": True}
+        # Without fifo_timeout, Dask would take the last of several tasks first, when it is the first that is awaited.
+        return self.client.submit(call, *inputs, pure=False, fifo_timeout="0ms", **placement)

@@ -13,8 +13,9 @@ from roca.devices import claim_gpu, has_gpu
 
 _MAX_WORKERS = 8
 _WORKER_BYTES = 2 << 30
-# With its libraries and one block being encoded, this holds a worker under that size.
-KEPT_BYTES = 768 << 20
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# glibc then keeps the large arrays that one pass frees for the next, in place of faulting them in again.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 # Nobody reads a local cluster's metrics, and gathering them takes time from the flow.
 _UNWATCHED = {
     "distributed.worker.profile.enabled": False,
@@ -31,15 +32,15 @@ def worker_count(cores: int, memory: int) -> int:
     return max(1, min(cores, _MAX_WORKERS, round(memory / _WORKER_BYTES) - 1))
 
 
-def start_local(stack: contextlib.ExitStack) -> Client:
+def start_local_cluster(stack: contextlib.ExitStack) -> Client:
+    """Start the cluster. Closing the stack stops it."""
     workers = worker_count(CPU_COUNT, MEMORY_LIMIT)
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(CPU_COUNT // workers))
-    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | threads
-    # glibc then keeps the large arrays that one pass frees for the next, in place of faulting them in again.
-    environment |= {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
-    if (context := get_mp_context()).get_start_method() == "forkserver":
-        context.set_forkserver_preload(["tasks.preloading"])
-        # Or the fork server would import from the current folder, which may hold the user's own tasks.py.
+    threads = dict.fromkeys(_THREAD_VARIABLES, str(CPU_COUNT // workers))
+    environment = dask.config.get("distributed.nanny.pre-spawn-environ") | threads | _KEEP_FREED_MEMORY
+    context = get_mp_context()
+    if context.get_start_method() == "forkserver":
+        context.set_forkserver_preload(["data_catalog.worker_preload"])
+        # Or the fork server would import from the current folder, where a user's module may hide a library.
         environment["PYTHONSAFEPATH"] = "1"
     stack.enter_context(dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}))
     local = LocalCluster(
@@ -57,5 +58,6 @@ def start_local(stack: contextlib.ExitStack) -> Client:
     stack.callback(local.close)
     client = stack.enter_context(contextlib.closing(Client(local)))
     if has_gpu():
-        client.run(claim_gpu, workers=list(client.nthreads())[:1])
+        first_worker = next(iter(client.nthreads()))
+        client.run(claim_gpu, workers=[first_worker])
     return client

@@ -88,3 +88,11 @@ def audit(roca, prefect_url, scheduler):
     """`roca audit --json` on the shared server and cluster, with small tests."""
     small = ("--bootstraps", 3, "--surrogates", 59, "--no-semi-supervised")
     return lambda *words: roca("audit", *words, "--json", "--scheduler", scheduler, *small)
+
+
+@pytest.fixture
+def shared_cluster_as_local(monkeypatch, scheduler):
+    """Spares a command that takes no --scheduler the start of a cluster of its own."""
+    from tasks import cluster
+
+    monkeypatch.setattr(cluster, "start_local_cluster", lambda stack: cluster.join_cluster(scheduler, stack))

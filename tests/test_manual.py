@@ -34,13 +34,10 @@ def test_examples_run_and_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_first_audit_as_written(roca, prefect_url, scheduler):
-    from tasks.cluster import holding_cluster
-
+def test_the_first_audit_as_written(roca, prefect_url, shared_cluster_as_local):
     page = ROOT / "docs/first-audit.md"
     exec(blocks(page, "python")[0], {})
-    with holding_cluster(scheduler):
-        runs = [roca(*words) for words in commands(page)]
+    runs = [roca(*words) for words in commands(page)]
     assert [ran.code for ran in runs] == [0] * 4
     assert "This data is anticausal" in runs[-1].out
 

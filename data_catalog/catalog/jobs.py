@@ -1,38 +1,39 @@
-"""From what a user asked for to one job: a named entry, its store, and its secrets."""
+"""From what a user asked for to one job: a named entry, its source and its store."""
 
 import os
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from data_catalog.catalog.entry import Entry
+from data_catalog.catalog.entry import Entry, Overrides
 from data_catalog.catalog.file import Catalog, load_catalog
 from data_catalog.catalog.secrets import ReadBlock, expand
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
-from data_catalog.sources.parts import format_of
-from data_catalog.store.history import Store, check_name, is_name
+from data_catalog.sources.file_source import FileSource
+from data_catalog.sources.formats import format_of, is_image
+from data_catalog.sources.protocol import Source
+from data_catalog.store.history import MAX_NAME_LENGTH, Store, check_name, is_name
 from roca.errors import InputError, suggest
 
 DEFAULT_CATALOG = "roca.yaml"
 DEFAULT_STORE = "roca-store"
+_WILDCARD = re.compile(r"[*?]")
+# Such as ".csv.gz" or ".snappy.parquet".
+_ENDINGS = re.compile(r"(\.(snappy|zstd))?\.\w+(\.(gz|bz2|xz))?$")
 
 
-def find_catalog(path: str | None) -> str | None:
-    path = path or os.environ.get("ROCA_CATALOG")
-    return path or (DEFAULT_CATALOG if os.path.isfile(DEFAULT_CATALOG) else None)
+@dataclass(frozen=True)
+class Request:
+    """What a command or a flow was asked to audit. Its URLs may hold secrets."""
 
-
-def read_catalog(path: str | None) -> Catalog:
-    return load_catalog(path) if path else Catalog()
-
-
-def open_store(url: str | None, catalog: Catalog, read_block: ReadBlock | None = None) -> Store:
-    """The catalog's options belong to the catalog's store, and are sent to no other."""
-    options = catalog.store_options if url in (None, catalog.store) else {}
-    url = url or catalog.store or os.environ.get("ROCA_STORE") or DEFAULT_STORE
-    return Store(Location.of(expand(url, read_block), expand(options, read_block)))
+    # A path, a URL, or the name of an entry.
+    source: str = field(repr=False)
+    catalog: str | None = None
+    name: str | None = None
+    store: str | None = field(default=None, repr=False)
+    scheduler: str | None = None
+    overrides: Overrides = field(default_factory=Overrides)
+    force: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,32 +42,75 @@ class Job:
     entry: Entry
     # An entry of the catalog computes nothing when nothing has changed. A one-off command always publishes.
     is_entry: bool
+    request: Request
     catalog: Catalog = field(repr=False)
 
-    def source(self, read_block: ReadBlock | None = None) -> Location:
-        return Location.of(expand(self.entry.source, read_block), expand(self.entry.source_options, read_block))
+    @property
+    def scheduler(self) -> str | None:
+        return self.request.scheduler or self.catalog.scheduler
+
+    def open_source(self, read_block: ReadBlock | None = None) -> Source:
+        entry = self.entry
+        location = Location.of(expand(entry.source, read_block), expand(entry.source_options, read_block))
+        return FileSource(location, entry.delivery, entry.read)
+
+    def open_store(self, read_block: ReadBlock | None = None) -> Store:
+        return open_store(self.request.store, self.catalog, read_block)
 
 
-def find_job(source: str, catalog_path: str | None, name: str | None, overrides: Mapping[str, Any]) -> Job:
-    """`source` is a path, a URL, or the name of an entry. `overrides` has the shape of an entry."""
-    path = find_catalog(catalog_path)
+def find_job(request: Request) -> Job:
+    source = request.source
+    path = find_catalog(request.catalog)
     catalog = read_catalog(path)
     if source in catalog.datasets:
-        return Job(check_name(name or source), catalog.datasets[source].overridden(overrides), True, catalog)
-    if "label" not in overrides:
-        if path and is_name(source) and not os.path.exists(source):
-            raise InputError(f"{path} has no entry {source!r}. {suggest(source, catalog.datasets)}")
+        entry = catalog.datasets[source].overridden(request.overrides)
+        return Job(check_name(request.name or source), entry, is_entry=True, request=request, catalog=catalog)
+    looks_like_an_entry = path and is_name(source) and not os.path.exists(source)
+    if looks_like_an_entry and "label" not in request.overrides.model_fields_set:
+        raise InputError(f"{path} has no entry {source!r}. {suggest(source, catalog.datasets)}")
+    return one_off_job(request, catalog)
+
+
+def one_off_job(request: Request, catalog: Catalog) -> Job:
+    """The job for a path or a URL, which only the request's overrides describe."""
+    if "label" not in request.overrides.model_fields_set:
         raise InputError("Name the label column with --label.")
-    name = default_name(expand(source)) if name is None else check_name(name)
-    return Job(name, Entry.checked(source=source, **overrides), False, catalog)
+    name = default_name(expand(request.source)) if request.name is None else check_name(request.name)
+    entry = Entry(source=request.source, label=request.overrides.label).overridden(request.overrides)
+    return Job(name, entry, is_entry=False, request=request, catalog=catalog)
+
+
+def find_catalog(path: str | None) -> str | None:
+    """The catalog that was named, or else the default one if it exists."""
+    named = path or os.environ.get("ROCA_CATALOG")
+    if named:
+        return named
+    return DEFAULT_CATALOG if os.path.isfile(DEFAULT_CATALOG) else None
+
+
+def read_catalog(path: str | None) -> Catalog:
+    return load_catalog(path) if path else Catalog()
+
+
+def store_url(named: str | None, catalog: Catalog) -> str:
+    return named or catalog.store or os.environ.get("ROCA_STORE") or DEFAULT_STORE
+
+
+def open_store(named: str | None, catalog: Catalog, read_block: ReadBlock | None = None) -> Store:
+    # The catalog's options belong to the catalog's store, and are sent to no other.
+    options = catalog.store_options if named in (None, catalog.store) else {}
+    url = store_url(named, catalog)
+    return Store(Location.of(expand(url, read_block), expand(options, read_block)))
 
 
 def default_name(source: str) -> str:
     """The file's name without its endings, or the last folder before any wildcard."""
     path = redact(source) if "://" in source else os.path.abspath(source)
-    if not os.path.exists(path) and re.search(r"[*?]", path):
-        path = re.split(r"[*?]", path)[0].rpartition("/")[0]
+    if _WILDCARD.search(path) and not os.path.exists(path):
+        before_wildcards = _WILDCARD.split(path)[0]
+        path = before_wildcards.rpartition("/")[0]
     name = re.split(r"[/\\]", path.rstrip("/"))[-1]
-    if format_of(name, ambiguous_too=True):
-        name = re.sub(r"(\.(snappy|zstd))?\.\w+(\.(gz|bz2|xz))?$", "", name)
-    return re.sub(r"[^\w.-]+", "-", name)[:100].strip("-_.") or "data"
+    if format_of(name) or is_image(name):
+        name = _ENDINGS.sub("", name)
+    name = re.sub(r"[^\w.-]+", "-", name)
+    return name[:MAX_NAME_LENGTH].strip("-_.") or "data"

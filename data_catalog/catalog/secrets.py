@@ -9,8 +9,8 @@ from typing import Any
 from data_catalog.redaction import redact
 from roca.errors import InputError
 
-_REFERENCE = re.compile(r"\$\{(block:)?([\w.-]+)\}")
-ReadBlock = Callable[[str], Any]
+_REFERENCE = re.compile(r"\$\{(?P<block>block:)?(?P<name>[\w.-]+)\}")
+ReadBlock = Callable[[str], object]
 
 
 class NeedsBlocks(InputError):
@@ -23,22 +23,26 @@ def expand(value: Any, read_block: ReadBlock | None = None) -> Any:
         return {key: expand(item, read_block) for key, item in value.items()}
     if not isinstance(value, str):
         return value
-
-    def secret(found: re.Match[str]) -> Any:
-        if found[1]:
-            if read_block is None:
-                raise NeedsBlocks(f"Reading the block {found[2]!r} needs a Prefect server.")
-            return read_block(found[2])
-        if found[2] not in os.environ:
-            raise InputError(f"The environment variable {found[2]} is not set.")
-        return os.environ[found[2]]
-
     whole = _REFERENCE.fullmatch(value)
-    return secret(whole) if whole else _REFERENCE.sub(lambda found: str(secret(found)), value)
+    if whole:
+        # A block may hold more than text, such as a service account's JSON.
+        return _look_up(whole, read_block)
+    return _REFERENCE.sub(lambda reference: str(_look_up(reference, read_block)), value)
 
 
-def hide_in_environment(url: Any) -> Any:
-    """Prefect stores a flow's parameters, so a URL with a secret is passed by way of the environment."""
+def _look_up(reference: re.Match[str], read_block: ReadBlock | None) -> object:
+    name = reference["name"]
+    if reference["block"]:
+        if read_block is None:
+            raise NeedsBlocks(f"Reading the block {name!r} needs a Prefect server.")
+        return read_block(name)
+    if name not in os.environ:
+        raise InputError(f"The environment variable {name} is not set.")
+    return os.environ[name]
+
+
+def hide_in_environment(url: str | None) -> str | None:
+    """Swap a URL that holds a secret for a reference to a new variable, since Prefect stores a flow's parameters."""
     if url is None or redact(url) == url or "${block:" in url:
         return url
     variable = f"ROCA_URL_{uuid.uuid4().hex}"

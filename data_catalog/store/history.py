@@ -10,29 +10,33 @@ import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from data_catalog.locations import Location, StorageUnavailable
+from data_catalog.sources.protocol import Manifest
 from roca.errors import InputError, suggest
+from roca.features.labels import natural_order
 from roca.report.model import SCHEMA_VERSION, Report, VersionSummary
 from roca.shift.batch import Batch
 
-_NAME = re.compile(r"[^\W_][\w.-]{0,99}(?<!\.)")
+MAX_NAME_LENGTH = 100
+_NAME = re.compile(r"[^\W_][\w.-]*(?<!\.)")
+_Stored = TypeVar("_Stored", Report, VersionSummary)
 
 
 def is_name(name: str) -> bool:
-    return bool(_NAME.fullmatch(name))
+    return len(name) <= MAX_NAME_LENGTH and bool(_NAME.fullmatch(name))
 
 
 def check_name(name: str) -> str:
     if not is_name(name):
         raise InputError(
-            f"{name!r} cannot name a data set. Use up to 100 letters, digits, dots, dashes and underscores, "
-            "starting with a letter or digit."
+            f"{name!r} cannot name a data set. Use up to {MAX_NAME_LENGTH} letters, digits, dots, dashes and "
+            "underscores, starting with a letter or digit."
         )
     return name
 
@@ -70,7 +74,8 @@ class Store:
         return [child.name for child in (self.root / "datasets").children() if is_name(child.name)]
 
     def existing(self, name: str) -> "History":
-        if not (history := self.dataset(name)).latest_number():
+        history = self.dataset(name)
+        if not history.latest_number():
             raise InputError(f"The store {self.root} has no data set {name!r}. {suggest(name, self.names())}")
         return history
 
@@ -98,7 +103,8 @@ class History:
         return self.folder / "versions" / f"{version}.json"
 
     def latest_number(self) -> int:
-        """0 if there is no version. A hint says where to start looking; a stale or damaged one only costs time."""
+        """The number of the latest version, or 0 if there is none."""
+        # The hint says where to start looking. A stale or damaged one only costs time.
         hint = (self.folder / "latest").read_if_present() or b""
         number = int(hint) if hint.isdigit() and self.record(int(hint)).exists() else 0
         while self.record(number + 1).exists():
@@ -106,7 +112,8 @@ class History:
         return number
 
     def summary(self, version: int) -> VersionSummary:
-        if (stored := self.record(version).read_if_present()) is None:
+        stored = self.record(version).read_if_present()
+        if stored is None:
             raise InputError(f"{self.name} has no version {version}. Its latest is {self.latest_number()}.")
         return _parse(VersionSummary, stored, self.record(version))
 
@@ -118,16 +125,30 @@ class History:
 
     def reference(self, pinned: int | None) -> VersionSummary | None:
         """What a new delivery is held against: the pinned version, or the last that passed its gates."""
-        return self.summary(pinned) if pinned else next((v for v in self.newest_first() if v.passed), None)
+        if pinned:
+            return self.summary(pinned)
+        return next((version for version in self.newest_first() if version.passed), None)
+
+    def newest_partition(self) -> VersionSummary | None:
+        """The latest version of the partition whose name sorts last. A backfill of an older one does not count."""
+        return max(self.all(), key=lambda each: (natural_order(each.delivery or ""), each.version), default=None)
 
     def all(self) -> list[VersionSummary]:
-        """Oldest first. Those that the history page has seen come from one file."""
+        """Every version, oldest first. Those that the history page has seen come from one file."""
+        stored = (self.folder / "history.json").read_if_present() or b"[]"
         try:
-            known = [VersionSummary(**v) for v in json.loads((self.folder / "history.json").read_if_present() or "[]")]
+            known = [VersionSummary.model_validate(version) for version in json.loads(stored)]
         except ValueError:
             known = []
         latest = self.latest_number()
-        return known[:latest] + [self.summary(version) for version in range(len(known) + 1, latest + 1)]
+        newer = [self.summary(version) for version in range(len(known) + 1, latest + 1)]
+        return known[:latest] + newer
+
+    def last_manifest(self) -> Manifest | None:
+        latest = self.latest()
+        if latest is None:
+            return None
+        return Manifest.model_validate_json(self.file(latest, "delivery.json").read())
 
     def file(self, version: VersionSummary, name: str) -> Location:
         return self.folder / version.folder / name
@@ -141,13 +162,15 @@ class History:
 
     def batch(self, version: VersionSummary) -> Batch | None:
         """The version's stored sample, if it was kept and has not been pruned."""
-        if (stored := self.sample_file(version.folder).read_if_present()) is None:
+        stored = self.sample_file(version.folder).read_if_present()
+        if stored is None:
             return None
-        data = self.report(version).dataset
-        return Batch(pq.ParquetFile(pa.BufferReader(stored)).read(), data, data.label)
+        report = self.report(version)
+        sample = pq.ParquetFile(pa.BufferReader(stored)).read()
+        return Batch(sample, report.dataset, report.dataset.label, embedded_by=report.embedding)
 
     def publish(self, draft_for: Callable[[int, str], Draft], sample: pa.Table | None) -> VersionSummary:
-        """`draft_for(version, folder)` is called again whenever another writer takes the number first."""
+        """Add a version. `draft_for(version, folder)` is called again whenever another writer takes the number."""
         sample_bytes = None if sample is None else parquet_bytes(sample)
         while True:
             version = self.latest_number() + 1
@@ -166,7 +189,7 @@ class History:
             self.sample_file(folder).remove()
 
 
-def _parse(model: Any, stored: bytes, file: Location) -> Any:
+def _parse(model: type[_Stored], stored: bytes, file: Location) -> _Stored:
     try:
         content = json.loads(stored)
         if content["schema_version"] > SCHEMA_VERSION:

@@ -2,47 +2,62 @@
 
 import contextlib
 import json
-from collections.abc import Mapping
-from typing import Any
 
 import pyarrow as pa
 
-from data_catalog.sources.files import Delivery
+from data_catalog.sources.protocol import Delivery, Manifest
 from data_catalog.store.history import Draft, History, Store, parquet_bytes
+from roca.checks.gate import failed
 from roca.errors import InputError
-from roca.report.gates import any_failed
-from roca.report.model import Example, Report, VersionSummary
-from roca.report.pages import history_page, index_page, report_page
+from roca.pipeline import Findings
+from roca.report.model import Report, VersionSummary
+from roca.report.pages import Figures, history_page, index_page, report_page
+from roca.settings import as_direction
+
+_CLASSES_IN_HISTORY = 20
+
+
+def manifest_after(last: Manifest | None, delivery: Delivery, settings_digest: str) -> Manifest:
+    """The manifest of the next version. It also carries all that earlier versions have covered."""
+    seen = last.seen if last else {}
+    return Manifest(files=dict(delivery.stamps), seen={**seen, **delivery.covers}, settings=settings_digest)
 
 
 def publish_report(
     history: History,
     unnumbered: Report,
-    delivery: Delivery,
-    measurements: pa.Table,
-    figures: Mapping[str, str],
-    examples: Mapping[int, list[Example]],
+    findings: Findings,
+    figures: Figures,
+    manifest: Manifest,
     sample: pa.Table | None,
 ) -> Report:
-    reports = {}
+    """Publish the report under the next free number. Gives it with that number and its location."""
+    files = {"delivery.json": manifest.model_dump_json().encode()}
+    for output in findings.outputs.values():
+        for name, table in output.tables.items():
+            files[f"{name}.parquet"] = parquet_bytes(table)
+
+    def numbered(version: int, folder: str) -> Report:
+        location = str(history.folder / folder / "report.html")
+        return unnumbered.model_copy(update={"version": version, "location": location})
 
     def draft_for(version: int, folder: str) -> Draft:
-        place: dict[str, Any] = {"version": version, "location": str(history.folder / folder / "report.html")}
-        report = reports[version] = unnumbered.model_copy(update=place)
-        files = {
-            "bootstraps.parquet": parquet_bytes(measurements),
-            "delivery.json": delivery.manifest.model_dump_json().encode(),
-            "report.html": report_page(report, figures, examples).encode(),
+        report = numbered(version, folder)
+        pages = {
+            "report.html": report_page(report, figures, findings.outputs).encode(),
             "report.json": report.model_dump_json(indent=1).encode(),
         }
-        return Draft(summarise(report, folder), files)
+        return Draft(summarise(report, folder), files | pages)
 
-    return reports[history.publish(draft_for, sample).version]
+    published = history.publish(draft_for, sample)
+    return numbered(published.version, published.folder)
 
 
 def summarise(report: Report, folder: str) -> VersionSummary:
-    data, inherited = report.dataset, report.reference.direction if report.reference else None
-    largest = sorted(data.classes, key=lambda name: -data.classes[name])[:20]
+    data = report.dataset
+    inherited_direction = report.reference.direction if report.reference else None
+    headline_test = report.calibrated if report.settings.method == "calibrated" else report.paper
+    largest = sorted(data.classes, key=lambda name: -data.classes[name])[:_CLASSES_IN_HISTORY]
     return VersionSummary(
         version=report.version,
         folder=folder,
@@ -51,20 +66,24 @@ def summarise(report: Report, folder: str) -> VersionSummary:
         rows=data.rows,
         fingerprint=data.fingerprint,
         verdict=report.verdict,
-        direction=report.verdict if report.verdict in ("causal", "anticausal") else inherited,
-        p_value=(report.calibrated if report.settings.method == "calibrated" else report.paper).p_value,
+        direction=as_direction(report.verdict) or inherited_direction,
+        p_value=headline_test.p_value,
         cluster_share=report.calibrated.cluster_share,
         class_shares={name: data.classes[name] / data.rows for name in largest},
         change=report.change,
-        passed=not any_failed(report.gates),
+        passed=not failed(report.gates),
     )
 
 
 def refresh_pages(store: Store, history: History) -> None:
-    """Each page is written again until nothing was published meanwhile, so a slow writer cannot leave it stale."""
+    """Write the history and the index, each again until nothing was published meanwhile.
+
+    So a slow writer cannot leave a page stale.
+    """
     shown: list[VersionSummary] = []
     while (versions := history.all()) != shown:
-        (history.folder / "history.json").write(json.dumps([v.model_dump(mode="json") for v in versions]).encode())
+        records = [version.model_dump(mode="json") for version in versions]
+        (history.folder / "history.json").write(json.dumps(records).encode())
         (history.folder / "history.html").write(history_page(history.name, versions).encode())
         shown = versions
     indexed = None
@@ -78,6 +97,7 @@ def _latest_versions(store: Store) -> dict[str, VersionSummary]:
     for name in store.names():
         # A neighbour that this release cannot read must not fail the audit of another data set.
         with contextlib.suppress(InputError):
-            if version := store.dataset(name).latest():
+            version = store.dataset(name).latest()
+            if version:
                 latest[name] = version
     return latest

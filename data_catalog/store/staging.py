@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from data_catalog.locations import Location
-from roca.blocks.plan import BlockPlan
 from roca.blocks.rows import Rows
-from roca.features.parts import Part
 
 
 @dataclass(frozen=True)
@@ -18,18 +16,24 @@ class StagedPiece:
     def load(self) -> Rows:
         batch = pa.ipc.open_stream(self.location.read()).read_next_batch()
         x = batch["x"].values.to_numpy().reshape(batch.num_rows, -1)
-        return Rows(x, batch["y"].to_numpy(), batch["l1_norm"].to_numpy())
+        return Rows(x=x, y=batch["y"].to_numpy(), l1_norms=batch["l1_norm"].to_numpy())
 
 
-def stage_part(placed: tuple[Part, int], plan: BlockPlan, folder: Location) -> list[tuple[int, StagedPiece]]:
-    pieces = []
-    for number, rows in plan.cut(*placed):
+@dataclass(frozen=True)
+class StoreStaging:
+    """The `StagingArea` that keeps each piece as an Arrow file, in a folder for the run."""
+
+    folder: Location
+
+    def put(self, run: str, block: int, rows: Rows) -> StagedPiece:
         x = pa.FixedSizeListArray.from_arrays(rows.x.ravel(), rows.x.shape[1])
         batch = pa.record_batch({"x": x, "y": rows.y, "l1_norm": rows.l1_norms})
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, batch.schema) as writer:
             writer.write_batch(batch)
-        location = folder / f"{number}-{uuid.uuid4().hex}.arrow"
+        location = self.folder / run / f"{block}-{uuid.uuid4().hex}.arrow"
         location.write(memoryview(sink.getvalue()), durable=False)
-        pieces.append((number, StagedPiece(location)))
-    return pieces
+        return StagedPiece(location)
+
+    def clear(self, run: str) -> None:
+        (self.folder / run).remove()

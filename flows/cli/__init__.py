@@ -1,1 +1,4 @@
-"""The `roca` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+"""The `roca` command.
+
+Each command imports what it needs when it runs, so that `--help` and early errors wait for neither NumPy nor Prefect.
+"""

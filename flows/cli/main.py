@@ -1,4 +1,4 @@
-"""The entry point. Exit codes: 0 done, 1 internal failure, 2 bad input or usage, 3 a gate failed."""
+"""The list of commands, and what turns their errors into exit codes."""
 
 import gc
 import os
@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError
 
-from flows.cli import reading, running, terminal
+from data_catalog.redaction import redact
+from flows.cli import auditing, comparing, scoring, sources, store, terminal
+from flows.cli.exit_codes import ExitCode
 from roca import __version__
 from roca.errors import InputError
 
@@ -23,18 +25,18 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., int | None], ...] = (
-    running.demo,
-    running.audit,
-    reading.inspect,
-    reading.history,
-    reading.show,
-    running.compare,
-    reading.direction,
-    reading.init,
-    running.audit_all,
-    running.serve,
-    reading.prune,
-    running.scorecard,
+    auditing.demo,
+    auditing.audit,
+    sources.inspect,
+    store.history,
+    store.show,
+    comparing.compare,
+    sources.direction,
+    sources.init,
+    auditing.audit_all,
+    auditing.serve,
+    store.prune,
+    scoring.scorecard,
 )
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)
@@ -55,19 +57,18 @@ def run() -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
+        return int(app(arguments, exit_on_error=False, print_error=False) or ExitCode.DONE)
     except CycloptsError as error:
-        from data_catalog.redaction import redact
-
-        terminal.complain(" ".join(map(redact, str(error).split())))
-        return 2
+        # It quotes the arguments, and one may be a URL with a secret.
+        terminal.complain(" ".join(redact(word) for word in str(error).split()))
+        return ExitCode.BAD_INPUT.value
     except InputError as error:
         terminal.complain(error)
-        return 2
+        return ExitCode.BAD_INPUT.value
     except KeyboardInterrupt:
-        return 130
+        return ExitCode.INTERRUPTED.value
     except Exception as error:
         if "--verbose" in arguments:
             raise
         terminal.complain(error if isinstance(error, OSError) else f"Internal failure: {type(error).__name__}: {error}")
-        return 1
+        return ExitCode.INTERNAL_FAILURE.value

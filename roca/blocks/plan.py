@@ -13,19 +13,18 @@ from roca.features.labels import Labelling
 from roca.features.parts import Part
 
 BLOCK_BYTES = 32 << 20
-
 MAX_BLOCK_ROWS = 65_536
-
 # Features wider than this are clustered on their leading principal components.
 WIDEST = 2048
-
 COMPONENTS = 256
+_FLOAT32_BYTES = 4
 
 
 @dataclass(frozen=True)
 class BlockPlan:
     labelling: Labelling
     encoder: Encoder
+    # (encoded columns, components), or None where the features are narrow enough as they are.
     axes: np.ndarray | None
 
     @property
@@ -34,31 +33,38 @@ class BlockPlan:
 
     @property
     def block_rows(self) -> int:
-        return min(MAX_BLOCK_ROWS, BLOCK_BYTES // (4 * self.width))
+        return min(MAX_BLOCK_ROWS, _rows_in_a_block(self.width))
 
     def reduce(self, x: np.ndarray) -> np.ndarray:
         return x if self.axes is None else x @ self.axes
 
     def cut(self, part: Part, offset: int) -> Iterator[tuple[int, Rows]]:
-        """The part's rows, encoded, as one piece for each block that it reaches into."""
-        for number, slices in groupby(self._slices(part, offset), key=lambda pair: pair[0]):
+        """Encode a part that starts at row `offset`. Gives each block that it reaches into, with its rows there."""
+        for number, slices in groupby(self._slices(part, offset), key=lambda numbered: numbered[0]):
             yield number, Rows.join([rows for _, rows in slices])
 
     def _slices(self, part: Part, position: int) -> Iterator[tuple[int, Rows]]:
+        # Wide rows are encoded a few at a time, since they shrink only when they are reduced.
+        most_at_once = _rows_in_a_block(self.encoder.width)
         for table, y in self.labelling.tables(part):
             start = 0
             while start < len(y):
                 number, used = divmod(position, self.block_rows)
-                size = min(len(y) - start, self.block_rows - used, max(1, BLOCK_BYTES // (4 * self.encoder.width)))
+                size = min(len(y) - start, self.block_rows - used, most_at_once)
                 x = self.encoder.encode(table.slice(start, size))
-                yield number, Rows(self.reduce(x), y[start : start + size].astype(np.int32), np.abs(x).sum(axis=1))
-                start, position = start + size, position + size
+                labels = y[start : start + size].astype(np.int32)
+                yield number, Rows(x=self.reduce(x), y=labels, l1_norms=np.abs(x).sum(axis=1))
+                start += size
+                position += size
+
+
+def _rows_in_a_block(width: int) -> int:
+    return max(1, BLOCK_BYTES // (_FLOAT32_BYTES * width))
 
 
 def plan_blocks(labelling: Labelling, encoder: Encoder, sample: pa.Table, seed: int) -> BlockPlan:
-    axes = None
-    if encoder.width > WIDEST:
-        from roca.blocks.principal_axes import principal_axes
+    if encoder.width <= WIDEST:
+        return BlockPlan(labelling, encoder, axes=None)
+    from roca.blocks.principal_axes import principal_axes
 
-        axes = principal_axes(encoder.encode(sample), COMPONENTS, seed)
-    return BlockPlan(labelling, encoder, axes)
+    return BlockPlan(labelling, encoder, principal_axes(encoder.encode(sample), COMPONENTS, seed))

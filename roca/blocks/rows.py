@@ -1,4 +1,4 @@
-"""Encoded rows."""
+"""Encoded rows, alone and with the weights that resample them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,15 +9,22 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Rows:
+    # (rows, width), in float32.
     x: np.ndarray
+    # Each row's place in the class list.
     y: np.ndarray
+    # Of each row before any reduction to principal components. The paper's noise is ranked by it.
     l1_norms: np.ndarray
 
     @classmethod
     def join(cls, pieces: Sequence["Rows"]) -> "Rows":
         if len(pieces) == 1:
             return pieces[0]
-        return cls(*(np.concatenate(arrays) for arrays in zip(*((p.x, p.y, p.l1_norms) for p in pieces), strict=True)))
+        return cls(
+            x=np.concatenate([piece.x for piece in pieces]),
+            y=np.concatenate([piece.y for piece in pieces]),
+            l1_norms=np.concatenate([piece.l1_norms for piece in pieces]),
+        )
 
     def __getitem__(self, which: slice | np.ndarray) -> "Rows":
         return Rows(self.x[which], self.y[which], self.l1_norms[which])
@@ -35,5 +42,11 @@ class Piece(Protocol):
 @dataclass(frozen=True)
 class Block:
     rows: Rows
+    # (replicates, rows): how often each bootstrap replicate drew each row.
     weights: np.ndarray
     squared_norms: np.ndarray
+
+    @property
+    def nbytes(self) -> int:
+        rows = self.rows
+        return sum(array.nbytes for array in (rows.x, rows.y, rows.l1_norms, self.weights, self.squared_norms))

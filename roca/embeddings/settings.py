@@ -13,15 +13,13 @@ from roca.errors import InputError
 from roca.settings import Frozen, Settings
 
 DEFAULT_ENCODERS = {"image": "facebook/dinov2-small", "text": "sentence-transformers/all-MiniLM-L6-v2"}
-BIAS_WARNING = (
-    "The verdict describes this encoder's view of the data. If the encoder was trained on the labels being audited, "
-    "it has their classes built in, and the verdict is biased towards anticausal."
-)
 
 
 class EmbeddingSettings(Settings):
     encoder: str | None = Field(None, description="A model's hub name, or a local folder.")
-    image_size: int | None = Field(None, ge=16, le=2048, description="The side, in pixels, that images are scaled to.")
+    image_size: int | None = Field(
+        None, ge=16, le=2048, description="The side that images are scaled to, in pixels. Default: the encoder's own."
+    )
     device: Device = Field("auto", description="Where encoders and k-means run.")
     batch_size: int | None = Field(None, ge=1, le=4096, description="Inputs per batch: 32 on a CPU, 256 on a GPU.")
     max_unreadable: float = Field(0.05, ge=0, le=1, description="The share of unreadable inputs that fails the audit.")
@@ -47,19 +45,29 @@ def identify(kind: Literal["image", "text"], settings: EmbeddingSettings) -> Enc
     require_extra(f"Auditing {kind} data")
     model = settings.encoder or DEFAULT_ENCODERS[kind]
     if os.path.isdir(model):
-        model, digest = os.path.abspath(model), hashlib.sha256()
-        for path in sorted(Path(model).iterdir()):
-            if path.is_file():
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-        revision = digest.hexdigest()
+        model = os.path.abspath(model)
+        revision = _folder_digest(Path(model))
     else:
-        from huggingface_hub import hf_hub_download
-
-        try:
-            revision = Path(hf_hub_download(model, "config.json")).parent.name
-        except (OSError, ValueError) as error:
-            reason = str(error).strip().splitlines()[0]
-            raise InputError(f"The encoder {model!r} is not a folder, and the hub did not give it: {reason}") from None
+        revision = _hub_revision(model)
     size = settings.image_size if kind == "image" else None
     return EncoderIdentity(kind=kind, model=model, revision=revision, image_size=size)
+
+
+def _folder_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.is_file():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _hub_revision(model: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # The hub's cache names each snapshot's folder after its commit.
+        return Path(hf_hub_download(model, "config.json")).parent.name
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(f"The encoder {model!r} is not a folder, and the hub did not give it: {reason}") from None

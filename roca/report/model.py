@@ -3,20 +3,47 @@
 import importlib.metadata
 import platform
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, get_origin
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, JsonValue, create_model
 
 from roca import __version__
+from roca.checks import registry
+from roca.checks.base import Background, Check
+from roca.checks.gate import GateResult
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.summary import DataSummary
-from roca.report.gates import GateResult, Reference
-from roca.result import AuditResult
-from roca.settings import Direction, Frozen, Verdict
+from roca.gates import Gates
+from roca.result import CheckResults
+from roca.settings import AuditSettings, Direction, Frozen, Verdict
+from roca.shift.reference import Reference
 from roca.shift.result import Change, Comparison
 
 SCHEMA_VERSION = 1
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "pyarrow", "pandas", "dask", "prefect")
+_EMBEDDING_PACKAGES = ("torch", "transformers", "pillow")
+
+
+def _recorded_settings() -> type[Frozen]:
+    """The keys of `AuditSettings` without its rules, which are for what users type and may differ between releases."""
+    fields: dict[str, Any] = {}
+    for name, field in AuditSettings.model_fields.items():
+        kind = str if get_origin(field.annotation) is Literal else field.annotation
+        fields[name] = (kind, Field(field.default, description=field.description))
+    return create_model(
+        "RecordedSettings",
+        __base__=Frozen,
+        __config__=ConfigDict(extra="allow"),
+        __doc__="The settings of the checks, as they were when the audit ran.",
+        __module__=__name__,
+        **fields,
+    )
+
+
+if TYPE_CHECKING:
+    RecordedSettings = AuditSettings
+else:
+    RecordedSettings = _recorded_settings()
 
 
 class ReportedData(DataSummary):
@@ -33,7 +60,8 @@ class Embedding(EncoderIdentity):
     cached: int = Field(description="Inputs whose vectors were in the cache.")
 
 
-class Report(AuditResult):
+class Report(CheckResults):
+    settings: RecordedSettings
     schema_version: int = SCHEMA_VERSION
     version: int
     created_at: datetime
@@ -46,8 +74,25 @@ class Report(AuditResult):
     comparison: Comparison | None
     not_compared: str | None = Field(description="Why no comparison ran.")
     gates: list[GateResult]
-    entry: dict[str, Any] = Field(description="The settings that differ from the defaults, as in a catalog entry.")
+    entry: dict[str, JsonValue] = Field(
+        description="The settings that differ from the defaults, as in a catalog entry."
+    )
     packages: dict[str, str]
+
+    @property
+    def background(self) -> Background:
+        return Background(self.dataset, self.reference)
+
+    def result_of(self, check: Check[Any]) -> Any:
+        return getattr(self, check.name)
+
+    def evaluate(self, gates: Gates) -> list[GateResult]:
+        """Hold the version to each check's gates, which need not be those that it was published under."""
+        results = []
+        for check in registry.CHECKS:
+            if check.gates:
+                results += check.gates(gates, self.result_of(check), self.background)
+        return results
 
 
 class VersionSummary(Frozen):
@@ -70,15 +115,10 @@ class VersionSummary(Frozen):
     passed: bool
 
 
-class Example(Frozen):
-    label: str
-    thumbnail: str | None = None
-    excerpt: str | None = None
-
-
 def package_versions(embedded: bool) -> dict[str, str]:
+    names = _PACKAGES + _EMBEDDING_PACKAGES if embedded else _PACKAGES
     versions = {"roca": __version__, "python": platform.python_version()}
-    for name in (*_PACKAGES, *(("torch", "transformers", "pillow") if embedded else ())):
+    for name in names:
         for found in importlib.metadata.distributions(name=name):
             versions[name] = found.version
     return versions

@@ -1,54 +1,65 @@
-"""Self-contained HTML pages. Jinja escapes all but the figures. matplotlib is imported only to draw."""
+"""Self-contained HTML pages. Jinja escapes all but the figures."""
 
 import functools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from roca.report import wording
-from roca.report.model import Example, Report, VersionSummary
-from roca.result import AuditResult
+from roca.checks.base import Check, Output
+from roca.checks.registry import in_page_order
+from roca.report import plots
+from roca.report.command import reproducing_command
+from roca.report.model import Report, VersionSummary
+from roca.text import p_text
 
-_HISTORY_PLOTTED = 365
+# Inline SVG, by the check's name and then the figure's.
+Figures = Mapping[str, Mapping[str, str]]
+_MAX_VERSIONS_PLOTTED = 365
 
 
 @functools.cache
 def _templates() -> Environment:
     environment = Environment(
-        loader=PackageLoader("roca.report"),
+        loader=ChoiceLoader([PackageLoader("roca.report"), PackageLoader("roca", "checks")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["wording"] = wording
-    environment.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format, "time": "{:%Y-%m-%d %H:%M} UTC".format}
+    environment.filters["number"] = "{:,}".format
+    environment.filters["percent"] = "{:.1%}".format
+    environment.filters["time"] = "{:%Y-%m-%d %H:%M} UTC".format
+    environment.filters["p_text"] = p_text
     return environment
 
 
-def draw_figures(result: AuditResult) -> dict[str, str]:
-    """Apart from the page, because a writer that loses a race for a version number must render that again."""
-    from roca.report import plots
-
-    figures = {
-        "noise": plots.noise_curve(result.paper, len(result.dataset.classes)),
-        "surrogates": plots.surrogate_histograms(result.calibrated),
-    }
-    if result.semi_supervised.budgets:
-        figures["gain"] = plots.unlabelled_gain(result.semi_supervised)
+def draw_figures(report: Report) -> Figures:
+    """Draw apart from the page, because a writer that loses a race for a version number must render that again."""
+    figures = {}
+    for check in in_page_order():
+        if check.section.draw:
+            figures[check.name] = check.section.draw(report.result_of(check), report.background)
     return figures
 
 
-def report_page(report: Report, figures: Mapping[str, str], examples: Mapping[int, list[Example]]) -> str:
+def report_page(report: Report, figures: Figures, outputs: Mapping[str, Output[Any]]) -> str:
+    sections = [_section(check, report, figures.get(check.name, {}), outputs[check.name]) for check in in_page_order()]
+    template = _templates().get_template("report.html")
+    return template.render(report=report, sections=sections, command=reproducing_command(report))
+
+
+def _section(check: Check[Any], report: Report, figures: Mapping[str, str], output: Output[Any]) -> Markup:
+    result = report.result_of(check)
+    variables = check.section.variables(result) if check.section.variables else {}
     svg = {name: Markup(figure) for name, figure in figures.items()}
-    return _templates().get_template("report.html").render(r=report, figures=svg, examples=examples)
+    template = _templates().get_template(check.section.template)
+    return Markup(template.render(result=result, report=report, figures=svg, examples=output.examples, **variables))
 
 
 def history_page(name: str, versions: Sequence[VersionSummary]) -> str:
-    from roca.report import plots
-
-    figure = Markup(plots.history(versions[-_HISTORY_PLOTTED:]))
+    figure = Markup(plots.history(versions[-_MAX_VERSIONS_PLOTTED:]))
     return _templates().get_template("history.html").render(name=name, versions=versions, figure=figure)
 
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from data_catalog.catalog.entry import Entry
 from data_catalog.locations import Location
-from data_catalog.sources.files import newest_delivery
+from data_catalog.store.baseline import choose_baseline
 from data_catalog.store.history import Store
 from data_catalog.store.publishing import summarise
+from data_catalog.store.settings import CompareSettings
 from roca.errors import InputError
-from roca.report.gates import Reference
+from roca.shift.reference import Reference
 from tests.support.writer import FIXTURE, publish
 
 
@@ -46,8 +46,23 @@ def test_an_undecided_version_passes_on_its_references_direction(verdict, direct
     assert summarise(report, "folder").direction == direction
 
 
-@pytest.mark.parametrize(("kind", "standing"), [("partition", 2), ("snapshot", 3)])
-def test_a_backfill_does_not_stand_for_the_newest_partition(kind, standing):
+def test_a_backfill_does_not_stand_for_the_newest_partition():
     history = history_of({"delivery": "day=10"}, {"delivery": "day=10"}, {"delivery": "day=9"})
-    entry = Entry(source="in", label="y", delivery={"kind": kind})
-    assert newest_delivery(history, entry).version == standing
+    assert history.newest_partition().version == 2
+
+
+def test_the_baseline_has_the_references_sample_and_the_declared_direction():
+    choice = choose_baseline(history_of({}), CompareSettings(direction="causal"))
+    assert choice.reference == Reference(version=1, direction="anticausal")
+    assert choice.baseline.declared == "causal"
+    assert choice.baseline.batch.sample == FIXTURE.batch(FIXTURE.summary(1)).sample
+    assert choice.not_compared is None
+
+
+def test_a_reference_whose_sample_is_gone_still_serves_the_gates():
+    history = history_of({})
+    history.sample_file(history.summary(1).folder).remove()
+    choice = choose_baseline(history, CompareSettings())
+    assert choice.reference.version == 1
+    assert choice.baseline is None
+    assert "pruned" in choice.not_compared

@@ -116,11 +116,8 @@ def test_compare_two_sources(roca, prefect_url, scheduler):
     assert not Path("roca-store").exists()
 
 
-def test_the_demo_shows_both_directions(roca, prefect_url, scheduler):
-    from tasks.cluster import holding_cluster
-
-    with holding_cluster(scheduler):
-        reports = roca("demo", "--json").json
+def test_the_demo_shows_both_directions(roca, prefect_url, shared_cluster_as_local):
+    reports = roca("demo", "--json").json
     assert {name: report["verdict"] for name, report in reports.items()} == {
         "demo-tumours": "anticausal",
         "demo-rule": "causal",

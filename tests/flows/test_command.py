@@ -13,12 +13,10 @@ import pandas as pd
 import psutil
 import pytest
 
-from data_catalog.catalog.entry import Entry
-from data_catalog.locations import Location
-from data_catalog.sources import reading as source
-from data_catalog.sources.files import whole_source
-from flows.cli import running
+from data_catalog.sources import file_delivery
+from flows.cli import auditing
 from tests.support.data import frame, save
+from tests.support.reading import reading_of
 from tests.support.services import BIN
 
 
@@ -40,7 +38,16 @@ def test_racing_first_runs_from_a_folder_with_the_users_own_modules(tmp_path):
     assert sorted(report["version"] for report in reports) == [1, 2]
     assert reports[0]["calibrated"] == reports[1]["calibrated"]
     steps = {line.split()[0] for line in progress + outputs[1][1].splitlines()}
-    assert steps <= {"Starting", "Reading", "Encoding", "Clustering", "Injecting", "Comparing", "Publishing"}
+    assert steps <= {
+        "Starting",
+        "Reading",
+        "Encoding",
+        "Clustering",
+        "Injecting",
+        "Labelling",
+        "Comparing",
+        "Publishing",
+    }
     with contextlib.closing(sqlite3.connect("home/prefect.db")) as database:
         recorded = "SELECT state_type, sum(name LIKE 'inject-noise%') FROM task_run GROUP BY state_type"
         assert database.execute(recorded).fetchall() == [("COMPLETED", 60)]
@@ -113,20 +120,19 @@ def test_bad_input_is_one_line_and_writes_nothing(roca, change, words, message):
     ],
 )
 def test_a_large_source_past_a_limit_is_refused_before_any_server_starts(roca, monkeypatch, column, suffix, message):
-    monkeypatch.setattr(source, "_SMALL_BYTES", 1)
-    monkeypatch.setattr(running, "session", None)
+    monkeypatch.setattr(file_delivery, "SMALL_BYTES", 1)
+    monkeypatch.setattr(auditing, "flow_session", None)
     getattr(pd.DataFrame(column).assign(x=1.5), f"to_{suffix}")(f"a.{suffix}", index=False)
     ran = roca("audit", f"a.{suffix}", "--label", "label")
     assert (ran.code, message in ran.err) == (2, True), ran.err
 
 
 def test_first_rows_of_a_single_class_are_no_reason_to_refuse(monkeypatch):
-    monkeypatch.setattr(source, "_SMALL_BYTES", 1)
+    monkeypatch.setattr(file_delivery, "SMALL_BYTES", 1)
     Path("in").mkdir()
     for name, rows in frame().groupby("label"):
         rows.to_csv(f"in/{name}.csv", index=False)
-    delivery = whole_source(Location.of("in"))
-    assert source.check_early(delivery.root, delivery.shards, Entry(source="in", label="label")) is None
+    assert reading_of("in").check_early().label == "label"
 
 
 def test_inspect_shows_every_decision(roca):

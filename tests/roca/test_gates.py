@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from roca.features.summary import DAMAGED, LeftOut
-from roca.report.gates import Gates, Reference, check_age, check_delivery
+from roca.gates import Gates, check_age
+from roca.shift.reference import Reference
 from roca.shift.result import Comparison, Finding, Reading
 from tests.support.writer import FIXTURE
 
@@ -15,7 +16,7 @@ NOW = datetime(2026, 1, 2, tzinfo=UTC)
 
 def statuses(gates, **changes):
     report = REPORT.model_copy(update=changes)
-    results = check_delivery(Gates(**gates), report, report.reference, report.comparison)
+    results = report.evaluate(Gates(**gates))
     return {result.name: result.status for result in results}
 
 

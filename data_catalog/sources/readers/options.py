@@ -10,12 +10,25 @@ from roca.settings import Settings
 
 class ReadSettings(Settings):
     encoding: str = Field("utf-8", description="The encoding of text files.")
-    separator: str | None = Field(None, min_length=1, max_length=1, description="The separator of a CSV file.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of a CSV file.")
+    separator: str | None = Field(
+        None,
+        min_length=1,
+        max_length=1,
+        description="The separator of a CSV file, where it is not found. Write a tab as 'tab'.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark of a CSV file, where it is ambiguous."
+    )
     header_row: int | None = Field(None, ge=1, description="The row that holds the column names, counted from 1.")
     quotes: bool = Field(True, description="Whether double quotes enclose the cells of a CSV file.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
     skip_bad_shards: bool = Field(False, description="Leave out shards that cannot be read, and name them.")
+
+    @field_validator("separator", mode="before")
+    @classmethod
+    def _spelled_out(cls, separator: object) -> object:
+        # A tab is hard to type in a shell.
+        return "\t" if separator in ("tab", "\\t") else separator
 
     @field_validator("encoding")
     @classmethod

@@ -1,0 +1,142 @@
+"""A source that is a file, a folder or a glob: which of its files make up each delivery."""
+
+import functools
+import hashlib
+import json
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from data_catalog.locations import Location
+from data_catalog.sources.file_delivery import FileDelivery, stamps_of
+from data_catalog.sources.formats import data_shards
+from data_catalog.sources.listing import Shard, list_source
+from data_catalog.sources.protocol import Arrivals, Manifest
+from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.settings import DeliverySettings
+from roca.errors import InputError, quote_names
+
+# A copy of a finished folder may write the marker a moment before the last shard.
+_MARKER_SLACK = timedelta(seconds=2)
+# Files are grouped by their partition. This is the group of those in none, and of all where there are no partitions.
+_UNPARTITIONED = ""
+_Groups = Mapping[str, list[Shard]]
+
+
+@dataclass(frozen=True)
+class FileSource:
+    location: Location
+    delivery: DeliverySettings
+    read: ReadSettings
+
+    def __str__(self) -> str:
+        return str(self.location)
+
+    def whole(self) -> FileDelivery:
+        listing = list_source(self.location)
+        return FileDelivery(None, listing.root, listing.shards, {}, self.read, self._list)
+
+    def find_arrivals(self, last: Manifest | None, again: bool) -> Arrivals:
+        listing = list_source(self.location)
+        groups, waiting = self._complete_groups(listing.root, listing.shards)
+        find_pending = {"snapshot": self._snapshot, "new_files": self._new_files, "partition": self._partitions}
+        pending = find_pending[self.delivery.kind](listing.root, groups, last, again)
+        times = [shard.modified for shards in groups.values() for shard in data_shards(shards) if shard.modified]
+        return Arrivals(pending, waiting, newest=max(times, default=None))
+
+    def _snapshot(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:
+        if _UNPARTITIONED not in groups:
+            return []
+        shards = groups[_UNPARTITIONED]
+        if last and last.files == stamps_of(shards) and not again:
+            return []
+        return [FileDelivery(None, root, shards, {}, self.read, self._list)]
+
+    def _new_files(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:
+        ready = data_shards(groups.get(_UNPARTITIONED, []))
+        seen = last.seen if last else {}
+        shards = [shard for shard in ready if seen.get(shard.name) != shard.stamp]
+        if not shards and again and last:
+            shards = [shard for shard in ready if shard.name in last.files]
+        if not shards:
+            return []
+        name = shards[0].name if len(shards) == 1 else f"{len(shards):,} new files"
+        stamps = stamps_of(shards)
+        return [FileDelivery(name, root, shards, stamps, self.read, functools.partial(self._list_named, stamps))]
+
+    def _partitions(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:
+        deliveries = []
+        for name, shards in groups.items():
+            list_again = functools.partial(self._list_partition, name)
+            deliveries.append(FileDelivery(name, root, shards, {name: _digest(shards)}, self.read, list_again))
+        seen = last.seen if last else {}
+        pending = [delivery for delivery in deliveries if not delivery.covers.items() <= seen.items()]
+        if not pending and again:
+            return deliveries[-1:]
+        return pending
+
+    def _complete_groups(self, root: Location, shards: Sequence[Shard]) -> tuple[_Groups, list[str]]:
+        """Group the files that are fully written. Also gives the reasons for which others must wait."""
+        complete = {}
+        waiting = []
+        for name, group in self._group(shards).items():
+            ready, reason = self._ready_files(root, name, group)
+            if reason:
+                waiting.append(reason)
+            # An empty snapshot is delivered all the same, so that reading it says what is wrong.
+            if data_shards(ready) or (self.delivery.kind == "snapshot" and not reason):
+                complete[name] = ready
+        return complete, waiting
+
+    def _group(self, shards: Sequence[Shard]) -> _Groups:
+        shards = self._without_markers(shards)
+        if self.delivery.kind != "partition":
+            return {_UNPARTITIONED: shards}
+        groups = defaultdict(list)
+        for shard in shards:
+            groups[self._partition_of(shard)].append(shard)
+        loose = data_shards(groups.pop(_UNPARTITIONED, []))
+        if loose:
+            names = quote_names(shard.name for shard in loose)
+            raise InputError(f"{names} lies in no partition's folder, {self.delivery.depth} deep.")
+        return groups
+
+    def _ready_files(self, root: Location, group: str, shards: list[Shard]) -> tuple[list[Shard], str | None]:
+        """The files that the group's marker vouches for, and the reason if that is not all of them."""
+        if not self.delivery.marker:
+            return shards, None
+        marker = root / f"{group}/{self.delivery.marker}".lstrip("/")
+        written = list_source(marker).shards[0].modified if marker.exists() else None
+        if written is None:
+            return [], f"{marker} is not there yet"
+        late = [shard for shard in data_shards(shards) if shard.modified and shard.modified > written + _MARKER_SLACK]
+        if not late:
+            return shards, None
+        reason = f"{marker} is older than {late[0].name}"
+        if self.delivery.kind == "new_files":
+            return [shard for shard in shards if shard not in late], reason
+        return [], reason
+
+    def _partition_of(self, shard: Shard) -> str:
+        *folders, _file_name = shard.name.split("/")
+        if len(folders) < self.delivery.depth:
+            return _UNPARTITIONED
+        return "/".join(folders[: self.delivery.depth])
+
+    def _without_markers(self, shards: Sequence[Shard]) -> list[Shard]:
+        return [shard for shard in shards if posixpath.basename(shard.name) != self.delivery.marker]
+
+    def _list(self) -> list[Shard]:
+        return self._without_markers(list_source(self.location).shards)
+
+    def _list_named(self, names: Collection[str]) -> list[Shard]:
+        return [shard for shard in self._list() if shard.name in names]
+
+    def _list_partition(self, name: str) -> list[Shard]:
+        return [shard for shard in self._list() if self._partition_of(shard) == name]
+
+
+def _digest(shards: Sequence[Shard]) -> str:
+    return hashlib.sha256(json.dumps(stamps_of(shards)).encode()).hexdigest()[:16]

@@ -1,0 +1,94 @@
+"""What an audit needs of a source. `FileSource` is one; a table in a database could be another."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+import pyarrow as pa
+
+from data_catalog.locations import Location
+from roca.executor import Map
+from roca.features.parts import Part
+from roca.settings import Frozen
+
+# What one process can read of a delivery in a few seconds: all of it, one column of it, or only its first rows.
+Effort = Literal["small", "columnar", "large"]
+
+
+class Manifest(Frozen):
+    """A version's `delivery.json`, from which a source tells what is new."""
+
+    # The delivery's `stamps`.
+    files: dict[str, str]
+    # The `covers` of this delivery and of all earlier ones.
+    seen: dict[str, str]
+    # A digest of the settings that shaped the result.
+    settings: str
+
+
+class StoredPart(Part, Protocol):
+    """A part that holds no rows and no connection, so that it is cheap to send to a worker."""
+
+    @property
+    def folder(self) -> Location:
+        """What the paths of images in its rows are relative to."""
+
+    def without(self, columns: Sequence[str]) -> "StoredPart":
+        """The same rows, for a caller that has no use for these columns. They are skipped if that is cheaper."""
+
+
+@dataclass(frozen=True)
+class Split:
+    parts: Sequence[StoredPart]
+    # What was left out, by name, with the reason.
+    skipped: Mapping[str, str]
+
+
+class Delivery(Protocol):
+    """The rows that become one version."""
+
+    @property
+    def name(self) -> str | None:
+        """None for the whole source."""
+
+    @property
+    def stamps(self) -> Mapping[str, str]:
+        """Something that changes with the content, for each shard by name."""
+
+    @property
+    def covers(self) -> Mapping[str, str]:
+        """What the source wants to find in `Manifest.seen` once this delivery is published."""
+
+    @property
+    def effort(self) -> Effort: ...
+
+    def first_batches(self) -> Iterator[tuple[StoredPart, pa.Table]]:
+        """Yield rows from the start, reading no further than they are asked for."""
+
+    def split(self, run: Map) -> Split:
+        """Divide the rows into parts, in a fixed order."""
+
+    def check_unchanged(self) -> None:
+        """Raise an InputError if the rows are no longer those that were found."""
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    # Oldest first.
+    pending: Sequence[Delivery]
+    # Why some data is not audited yet.
+    waiting: Sequence[str]
+    # When the newest complete delivery was written.
+    newest: datetime | None
+
+
+class Source(Protocol):
+    def __str__(self) -> str:
+        """Its name in a report, without secrets."""
+
+    def find_arrivals(self, last: Manifest | None, again: bool) -> Arrivals:
+        """Find what came after the `last` version. With `again`, the last delivery is due even if nothing came."""
+
+    def whole(self) -> Delivery:
+        """All that it holds now, as one delivery."""

@@ -1,0 +1,90 @@
+"""Audit all that has arrived for one data set, and hold its newest delivery to the gates."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from data_catalog.catalog.jobs import Job
+from data_catalog.catalog.secrets import ReadBlock
+from flows.delivery import audit_delivery, check_store
+from flows.intake import Intake, list_deliveries
+from flows.outcome import Outcome
+from roca.checks.gate import GateResult, failed
+from roca.errors import InputError
+from roca.executor import Executor
+from roca.gates import check_age
+from roca.report.model import Report
+
+
+def audit_arrivals(
+    executor: Executor,
+    job: Job,
+    checked_early: Intake | None = None,
+    read_block: ReadBlock | None = None,
+    announce: Callable[[Report], None] | None = None,
+) -> Outcome:
+    """Publish a version for each pending delivery. An error does not escape: it is part of the outcome."""
+    outcome = Outcome(job.name)
+    try:
+        intake = executor.step("list-deliveries", list_deliveries, job, read_block, checked_early)
+        for reason in intake.arrivals.waiting:
+            executor.say(f"Waiting: {reason}")
+        age = _check_age(intake)
+        _audit_pending(executor, intake, age, announce, outcome)
+        results = age + [gate for report in outcome.published for gate in report.gates]
+        standing = _standing_report(intake, outcome.published)
+        if standing:
+            evaluated_again = standing.evaluate(job.entry.gates)
+            outcome.standing = standing.model_copy(update={"gates": evaluated_again + age})
+            results += evaluated_again
+        outcome.failed_gates = failed(results)
+    except Exception as error:
+        outcome.error = error
+    return outcome
+
+
+def _check_age(intake: Intake) -> list[GateResult]:
+    delivered = intake.arrivals.newest
+    if delivered is None:
+        # While a snapshot is being replaced, its age is that of the last one audited.
+        latest = intake.history.latest()
+        delivered = latest.created_at if latest else None
+    return check_age(intake.job.entry.gates, delivered, datetime.now(UTC))
+
+
+def _audit_pending(
+    executor: Executor,
+    intake: Intake,
+    age: list[GateResult],
+    announce: Callable[[Report], None] | None,
+    outcome: Outcome,
+) -> None:
+    if not intake.arrivals.pending:
+        latest = intake.history.latest_number()
+        if latest:
+            executor.say(f"Nothing has changed since version {latest}, so nothing was computed")
+        return
+    executor.step("check-store", check_store, executor, intake.store)
+    for reading in intake.readings():
+        try:
+            report = audit_delivery(executor, intake, reading, age)
+        except InputError as error:
+            # One unreadable night must not hold back the nights after it. Every run tries it again.
+            name = reading.delivery.name
+            if outcome.error is None:
+                outcome.error = InputError(f"{name}: {error}") if name else error
+            continue
+        outcome.published.append(report)
+        if announce:
+            executor.step("announce", announce, report)
+
+
+def _standing_report(intake: Intake, published: list[Report]) -> Report | None:
+    """An entry's newest delivery, unless this run published it. Its gates keep failing until a better one arrives."""
+    if not intake.job.is_entry:
+        return None
+    history = intake.history
+    # A backfill of an old partition must not clear the newest one's alert.
+    newest = history.newest_partition() if intake.job.entry.delivery.kind == "partition" else history.latest()
+    if newest is None or newest.version in {report.version for report in published}:
+        return None
+    return history.report(newest)

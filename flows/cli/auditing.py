@@ -1,0 +1,193 @@
+"""The commands that publish versions: audit, audit-all, demo and serve."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from flows.cli import terminal
+from flows.cli.exit_codes import ExitCode
+from flows.cli.flags import Flags, flags_for, overrides_from
+from flows.cli.options import (
+    CatalogFile,
+    DataFlags,
+    EmbeddingFlags,
+    Force,
+    Json,
+    Name,
+    Scheduler,
+    StoreUrl,
+    TestFlags,
+    Verbose,
+)
+from flows.cli.session import flow_session
+from roca.errors import InputError
+
+if TYPE_CHECKING:
+    from data_catalog.catalog.file import Catalog
+    from data_catalog.catalog.jobs import Job, Request
+    from flows.intake import Intake
+    from flows.outcome import Outcome
+    from tasks.cluster import Cluster
+
+
+@flags_for("gates.expect", "compare.keep_sample", title="The version")
+class VersionFlags(Flags):
+    pass
+
+
+def audit(
+    source: str,
+    /,
+    *,
+    name: Name = None,
+    store: StoreUrl = None,
+    catalog: CatalogFile = None,
+    scheduler: Scheduler = None,
+    version: VersionFlags | None = None,
+    force: Force = False,
+    as_json: Json = False,
+    verbose: Verbose = False,
+    data: DataFlags | None = None,
+    embedding: EmbeddingFlags | None = None,
+    test: TestFlags | None = None,
+) -> int:
+    """Tell whether a data set is causal or anticausal, and publish a report.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a glob or a URL, or the name of an entry in the catalog.
+    """
+    terminal.set_up_logging(verbose)
+    from data_catalog.catalog.jobs import Request, find_job
+
+    overrides = overrides_from(data, embedding, test, version)
+    job = find_job(Request(source, catalog, name, store, scheduler, overrides, force))
+    outcome = _audit_as_flow(job)
+    if as_json and (outcome.published or not outcome.error):
+        terminal.print_json(outcome.report or {"version": None, "verdict": None, "gates": outcome.failed_gates})
+    return _conclude([outcome], as_json, verbose)
+
+
+def audit_all(
+    *,
+    catalog: CatalogFile = None,
+    store: StoreUrl = None,
+    scheduler: Scheduler = None,
+    force: Force = False,
+    as_json: Json = False,
+    verbose: Verbose = False,
+) -> int:
+    """Audit every entry of the catalog. One that fails does not stop the others."""
+    terminal.set_up_logging(verbose)
+    path, loaded = _required_catalog(catalog)
+    with flow_session(scheduler or loaded.scheduler) as cluster:
+        from flows.audit import run_catalog_flow
+        from flows.outcome import AuditFailed
+
+        try:
+            outcomes = run_catalog_flow(path, store, scheduler, force, cluster)
+        except AuditFailed as failure:
+            outcomes = failure.outcomes
+    if as_json:
+        document = {
+            outcome.name: {"exit_code": _exit_code(outcome), "problem": outcome.problem, "report": outcome.report}
+            for outcome in outcomes
+        }
+        terminal.print_json(document)
+    return _conclude(outcomes, as_json, verbose)
+
+
+def demo(*, store: StoreUrl = None, as_json: Json = False, verbose: Verbose = False) -> int:
+    """Audit real anticausal data and a simulated causal set, and print where the reports are."""
+    terminal.set_up_logging(verbose)
+    from data_catalog.catalog.entry import Overrides
+    from data_catalog.catalog.file import Catalog
+    from data_catalog.catalog.jobs import Request, open_store
+    from data_catalog.demo import write_demo_data
+
+    sources = write_demo_data(open_store(store, Catalog()))
+    requests = [Request(source, store=store, overrides=Overrides(label="label")) for source in sources]
+    with flow_session(scheduler=None) as cluster:
+        outcomes = [_run_flow(request, cluster) for request in requests]
+    if as_json:
+        terminal.print_json({outcome.name: outcome.report for outcome in outcomes})
+    return _conclude(outcomes, as_json, verbose)
+
+
+def serve(
+    *, catalog: CatalogFile = None, store: StoreUrl = None, scheduler: Scheduler = None, verbose: Verbose = False
+) -> None:
+    """Run the catalog's schedules until stopped, one run at a time per entry."""
+    terminal.set_up_logging(verbose, service=True)
+    path, loaded = _required_catalog(catalog)
+    from flows.serve import serve_catalog
+    from flows.server import prefect_server
+
+    with prefect_server(scheduling=True):
+        serve_catalog(path, loaded, store, scheduler)
+
+
+def _audit_as_flow(job: "Job") -> "Outcome":
+    from flows.intake import check_early
+
+    # An entry's failures must reach its notification blocks, and those need the server.
+    intake = None if job.entry.notify else check_early(job)
+    has_work = intake is not None and bool(intake.arrivals.pending)
+    with flow_session(job.scheduler, has_work) as cluster:
+        return _run_flow(job.request, cluster, intake)
+
+
+def _run_flow(request: "Request", cluster: "Cluster", checked_early: "Intake | None" = None) -> "Outcome":
+    from flows.audit import run_audit_flow
+    from flows.outcome import AuditFailed
+
+    try:
+        return run_audit_flow(request, cluster, checked_early)
+    except AuditFailed as failure:
+        (outcome,) = failure.outcomes
+        return outcome
+
+
+def _required_catalog(named: str | None) -> tuple[str, "Catalog"]:
+    from data_catalog.catalog.file import load_catalog
+    from data_catalog.catalog.jobs import DEFAULT_CATALOG, find_catalog
+
+    path = find_catalog(named) or DEFAULT_CATALOG
+    catalog = load_catalog(path)
+    if not catalog.datasets:
+        raise InputError(f"{path} has no entries. `roca init SOURCE --label COLUMN` writes one.")
+    return path, catalog
+
+
+def _exit_code(outcome: "Outcome") -> ExitCode:
+    if isinstance(outcome.error, InputError):
+        return ExitCode.BAD_INPUT
+    if outcome.error:
+        return ExitCode.INTERNAL_FAILURE
+    if outcome.failed_gates:
+        return ExitCode.GATE_FAILED
+    return ExitCode.DONE
+
+
+def _conclude(outcomes: Sequence["Outcome"], as_json: bool, verbose: bool) -> ExitCode:
+    """Print each outcome, and give the gravest exit code: an internal failure, then bad input, then a gate."""
+    for outcome in outcomes:
+        if not as_json:
+            _print_reports(outcome)
+        message = outcome.problem
+        if message is None:
+            continue
+        if len(outcomes) > 1:
+            message = f"{outcome.name}: {message}"
+        if _exit_code(outcome) == ExitCode.INTERNAL_FAILURE and not verbose:
+            message += " Run with --verbose for the details."
+        terminal.complain(message)
+    return min((_exit_code(outcome) for outcome in outcomes if outcome.problem), default=ExitCode.DONE)
+
+
+def _print_reports(outcome: "Outcome") -> None:
+    for report in outcome.published:
+        terminal.print_report(report)
+    # Beside an error, an older report would pass for the result.
+    if outcome.standing and not outcome.published and not outcome.error:
+        terminal.print_report(outcome.standing)

@@ -1,0 +1,131 @@
+"""The command that compares two sources."""
+
+from typing import TYPE_CHECKING
+
+from data_catalog.catalog.secrets import NeedsBlocks
+from flows.cli import terminal
+from flows.cli.flags import Flags, flags_for, overrides_from
+from flows.cli.options import CatalogFile, DataFlags, EmbeddingFlags, Json, Scheduler, StoreUrl, Verbose
+from flows.cli.session import flow_session
+from roca.text import p_text
+
+if TYPE_CHECKING:
+    from data_catalog.catalog.jobs import Job
+    from roca.shift.result import Comparison, Finding, Reading
+
+_CLASSES_LISTED = 26
+
+
+@flags_for("compare.direction", "test.seed", "test.sample_rows", title="The comparison")
+class ComparisonFlags(Flags):
+    pass
+
+
+def compare(
+    reference: str,
+    new: str,
+    /,
+    *,
+    comparison: ComparisonFlags | None = None,
+    store: StoreUrl = None,
+    catalog: CatalogFile = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+    data: DataFlags | None = None,
+    embedding: EmbeddingFlags | None = None,
+) -> None:
+    """Name what changed between two sources, and what to do about it.
+
+    Parameters
+    ----------
+    reference
+        The labelled data that the model was trained on.
+    new
+        The new data. It need not have labels.
+    """
+    terminal.set_up_logging(verbose)
+    from data_catalog.catalog.jobs import Request, find_job
+    from flows.compare import job_for_new_side
+
+    overrides = overrides_from(data, embedding, comparison)
+    reference_job = find_job(Request(reference, catalog, store=store, scheduler=scheduler, overrides=overrides))
+    new_job = job_for_new_side(reference_job, new)
+    found = _compare_as_flow(reference_job, new_job)
+    if as_json:
+        terminal.print_json(found)
+    else:
+        _print_comparison(found)
+
+
+def _compare_as_flow(reference: "Job", new: "Job") -> "Comparison":
+    from flows.compare import open_sides
+
+    try:
+        sides = open_sides(reference, new)
+        sides.reference.check_early()
+    except (NeedsBlocks, OSError):
+        # The flow has the blocks, and retries storage that may recover.
+        sides = None
+    with flow_session(reference.scheduler) as cluster:
+        from flows.compare_flow import run_compare_flow
+
+        return run_compare_flow(reference, new, cluster, sides)
+
+
+def _print_comparison(comparison: "Comparison") -> None:
+    terminal.print_line(f"Change: {comparison.change}", "bold")
+    terminal.print_line(comparison.summary)
+    for reading in comparison.readings:
+        terminal.print_line()
+        terminal.print_table(_reading_rows(reading))
+    if comparison.class_shares and comparison.change != "none":
+        terminal.print_line()
+        header = ("Class", "Before", f"Now, from the {comparison.class_shares_from}", "95% interval")
+        terminal.print_table(_share_rows(comparison, comparison.class_shares), header)
+    _print_names("New classes", comparison.new_classes)
+    _print_names("Vanished classes", comparison.vanished_classes)
+    for column, categories in comparison.new_categories.items():
+        _print_names(f"New categories in {column}", categories)
+    for column, categories in comparison.vanished_categories.items():
+        _print_names(f"Vanished categories in {column}", categories)
+    for note in comparison.notes:
+        terminal.print_line(note)
+
+
+def _reading_rows(reading: "Reading") -> list[tuple[str, str]]:
+    rows = [
+        ("Read as", reading.direction),
+        ("Cause", _finding_text(reading.cause)),
+        ("Mechanism", _finding_text(reading.mechanism)),
+    ]
+    if reading.outside_support is not None:
+        rows.append(("Outside the old support", f"{reading.outside_support:.1%} of the new rows"))
+    if reading.labels_changed_where:
+        rows.append(("Labels", reading.labels_changed_where))
+    rows += [(f"Class {moved.name}", f"moved {moved.size:.1f} sd") for moved in reading.classes]
+    rows += [(f"Column {moved.name}", f"{moved.size:.2f}; {moved.detail}") for moved in reading.columns]
+    return rows
+
+
+def _finding_text(finding: "Finding") -> str:
+    detail = finding.detail
+    if finding.effect is not None:
+        detail = f"{finding.effect:.3f}, {detail}"
+    if finding.p_value is not None:
+        detail = f"{detail}; {p_text(finding.p_value)}"
+    return f"{finding.status.replace('_', ' ')} ({detail})"
+
+
+def _share_rows(comparison: "Comparison", shares: dict[str, float]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    for name in sorted(shares, key=lambda name: -shares[name])[:_CLASSES_LISTED]:
+        before = comparison.reference_shares.get(name, 0)
+        low, high = comparison.class_share_intervals[name]
+        rows.append((name, f"{before:.1%}", f"{shares[name]:.1%}", f"{low:.1%} to {high:.1%}"))
+    return rows
+
+
+def _print_names(title: str, names: list[str]) -> None:
+    if names:
+        terminal.print_line(f"{title}: {', '.join(names)}")

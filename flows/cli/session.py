@@ -1,0 +1,60 @@
+"""What a command starts before its work: a Prefect server and a Dask cluster."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
+
+from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
+from flows.cli import terminal
+from roca.startup import garbage_collection_paused
+
+if TYPE_CHECKING:
+    from tasks.cluster import Cluster
+
+T = TypeVar("T")
+# For an embedded server that lives for one command. Read when Prefect is imported.
+_SHORT_LIVED_SERVER = {
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    # Or Prefect notes the blocks as registered, and a full server in the same home never registers them.
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",
+    # Written one by one, task runs fall behind the flow, and the last ones are lost when the server stops.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "500",
+}
+
+
+@contextlib.contextmanager
+def flow_session(scheduler: str | None, has_work: bool = True) -> Iterator["Cluster"]:
+    """Provide a Prefect server and a cluster. If there is known to be work for it, the cluster starts meanwhile."""
+    for name, value in _SHORT_LIVED_SERVER.items():
+        os.environ.setdefault(name, value)
+    with contextlib.ExitStack() as stack:
+        with garbage_collection_paused():
+            from tasks.cluster import Cluster
+
+            cluster = stack.enter_context(Cluster(scheduler))
+            if has_work:
+                starting = cluster.start()
+                if scheduler:
+                    # Joining is quick, and a wrong address should not wait for Prefect.
+                    starting.result()
+            from flows.server import prefect_server
+
+            stack.enter_context(prefect_server())
+        yield cluster
+
+
+def with_secrets(action: Callable[[ReadBlock | None], T]) -> T:
+    """Call `action(read_block)`, with a Prefect server only if it turns out to need a block."""
+    try:
+        return action(None)
+    except NeedsBlocks:
+        terminal.set_up_logging(verbose=False)
+        from flows.server import prefect_server
+        from tasks.secrets import read_block
+
+        with prefect_server():
+            return action(read_block)

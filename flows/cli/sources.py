@@ -1,0 +1,193 @@
+"""The commands that only read a source: inspect, direction and init. They need neither Prefect nor Dask."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+
+from data_catalog.catalog.entry import Overrides
+from data_catalog.redaction import redact
+from flows.cli import terminal
+from flows.cli.flags import Flags, flags_for, overrides_from
+from flows.cli.options import CatalogFile, DataFlags, Json, Name
+from flows.cli.session import with_secrets
+from roca.errors import InputError
+
+if TYPE_CHECKING:
+    from data_catalog.catalog.jobs import Job
+    from data_catalog.sources.reading import Reading
+    from roca.features.summary import DataSummary
+
+_ROWS_LISTED = 60
+_COLUMNS_NOTED = 20
+
+
+@flags_for("test.seed", title="The sample")
+class SeedFlag(Flags):
+    pass
+
+
+def _reading(job: "Job", needs_label: bool = True) -> "Reading":
+    from data_catalog.sources.reading import Reading
+
+    return Reading(with_secrets(job.open_source).whole(), job.entry, needs_label)
+
+
+def inspect(
+    source: str, /, *, catalog: CatalogFile = None, as_json: Json = False, data: DataFlags | None = None
+) -> None:
+    """Show how a source is understood: its rows, classes and columns, and what is left out. Nothing is written.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a glob or a URL, or the name of an entry in the catalog.
+    """
+    from data_catalog.catalog.jobs import Request, find_job
+
+    job = find_job(Request(source, catalog, overrides=overrides_from(data)))
+    dataset = _reading(job).dataset()
+    if as_json:
+        terminal.print_json(dataset.summary.model_dump() | {"warnings": dataset.warnings})
+        return
+    _print_summary(dataset.summary)
+    for warning in dataset.warnings:
+        terminal.print_line(f"Warning: {warning}", "yellow")
+
+
+def _print_summary(summary: "DataSummary") -> None:
+    from roca.features.labels import MIN_CLASS_ROWS
+
+    left_out = summary.left_out
+    roles = ", ".join(f"{count:,} {role}" for role, count in Counter(summary.columns.values()).items())
+    terminal.print_line(f"{summary.rows:,} rows in {len(summary.classes):,} classes. Columns: {roles}.", "bold")
+    _print_list(("Class", "Rows"), [(name, f"{count:,}") for name, count in summary.classes.items()])
+
+    ignored_first = sorted(summary.columns, key=lambda name: summary.columns[name] != "ignored")
+    columns = [(name, summary.columns[name], left_out.columns.get(name, "")) for name in ignored_first]
+    _print_list(("Column", "Role", "Why it is left out"), columns)
+
+    others = [(f"{count:,} rows", reason) for reason, count in left_out.rows.items()]
+    for name, count in left_out.classes.items():
+        others.append((f"class {name}", f"{count} of the {MIN_CLASS_ROWS} rows needed"))
+    others += left_out.files.items()
+    _print_list(("Also left out", "Why"), others)
+    if left_out.columns:
+        terminal.print_line()
+        terminal.print_line("To use a column that is left out, give it a role: --role COLUMN=numeric, or =categorical.")
+
+
+def _print_list(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    if rows:
+        terminal.print_line()
+        terminal.print_table(rows[:_ROWS_LISTED], header)
+    if len(rows) > _ROWS_LISTED:
+        terminal.print_line(f"and {len(rows) - _ROWS_LISTED:,} more; --json lists them all")
+
+
+def direction(
+    source: str,
+    x: str,
+    y: str,
+    /,
+    *,
+    sampling: SeedFlag | None = None,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+    data: DataFlags | None = None,
+) -> None:
+    """Tell which of two numeric columns causes the other.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a glob or a URL, or the name of an entry in the catalog.
+    x
+        A numeric column.
+    y
+        Another numeric column.
+    """
+    from data_catalog.catalog.jobs import Request, find_job
+    from roca.pairs import infer_direction
+
+    # A job needs a label, though none is read here.
+    overrides = Overrides.of(overrides_from(data, sampling).given() | {"label": x})
+    job = find_job(Request(source, catalog, overrides=overrides))
+    x_values, y_values = _reading(job, needs_label=False).sample_numbers([x, y])
+    found = infer_direction(x_values, y_values, seed=job.entry.test.seed)
+    if as_json:
+        terminal.print_json(found.model_dump() | {"x": x, "y": y})
+        return
+    sentences = {
+        "x->y": f"{x} causes {y}",
+        "y->x": f"{y} causes {x}",
+        "undecided": "the direction cannot be identified",
+    }
+    hedge = "" if found.model_fits or found.direction == "undecided" else ", perhaps"
+    terminal.print_line(f"{found.direction}: {sentences[found.direction]}{hedge}", "bold")
+    terminal.print_line(found.reason)
+
+
+def init(
+    source: str,
+    /,
+    *,
+    name: Name = None,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+    data: DataFlags | None = None,
+) -> None:
+    """Write a first catalog entry for a source.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a glob or a URL. Write a secret in it as ${VARIABLE}.
+    """
+    from data_catalog.catalog.editing import add_entry
+    from data_catalog.catalog.file import Catalog
+    from data_catalog.catalog.jobs import DEFAULT_CATALOG, Request, find_catalog, one_off_job
+
+    if redact(source) != source and "${" not in source:
+        raise InputError("The URL holds a secret, which does not belong in the catalog. Write it as ${VARIABLE}.")
+    path = find_catalog(catalog) or DEFAULT_CATALOG
+    job = one_off_job(Request(source, name=name, overrides=overrides_from(data)), Catalog())
+    summary = _reading(job).dataset().summary
+    entry = _first_entry(_relative_to_catalog(source, path), job.request.overrides, summary)
+    add_entry(path, job.name, entry, _notes(summary))
+    if as_json:
+        terminal.print_json({"catalog": path, "name": job.name, "entry": entry})
+        return
+    command = f"roca audit {job.name}"
+    if catalog:
+        command += f" --catalog {path}"
+    terminal.print_line(f"Added {job.name} to {path}. Audit it with: {command}")
+
+
+def _relative_to_catalog(source: str, catalog: str) -> str:
+    if "://" in source or os.path.isabs(source) or source.startswith("${"):
+        return source
+    return os.path.relpath(source, os.path.dirname(catalog) or ".")
+
+
+def _first_entry(source: str, flags: Overrides, summary: "DataSummary") -> dict[str, JsonValue]:
+    from roca.features.labels import MIN_ROWS
+
+    return {
+        "source": source,
+        **flags.given(),
+        # As the source spells it.
+        "label": summary.label,
+        "delivery": {"kind": "snapshot"},
+        "schedule": {"cron": "0 6 * * *", "timezone": "UTC"},
+        "gates": {"no_flip": True, "min_rows": max(MIN_ROWS, summary.rows // 2)},
+    }
+
+
+def _notes(summary: "DataSummary") -> list[str]:
+    notes = [f"When written: {summary.rows:,} rows in {len(summary.classes):,} classes."]
+    for column, reason in list(summary.left_out.columns.items())[:_COLUMNS_NOTED]:
+        notes.append(f"Left out: {column!r}, {reason}")
+    return notes

@@ -1,0 +1,115 @@
+"""The commands that work on the store: history, show and prune. They need neither Prefect nor Dask."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from flows.cli import terminal
+from flows.cli.options import CatalogFile, Json, StoreUrl, Switch
+from flows.cli.session import with_secrets
+from roca.errors import InputError
+
+if TYPE_CHECKING:
+    from data_catalog.store.history import Store
+    from roca.report.model import VersionSummary
+
+_MAX_DAYS = 36_500
+
+
+def _open_store(url: str | None, catalog: str | None) -> "Store":
+    from data_catalog.catalog.jobs import find_catalog, open_store, read_catalog
+
+    loaded = read_catalog(find_catalog(catalog))
+    return with_secrets(lambda read_block: open_store(url, loaded, read_block))
+
+
+def history(name: str, /, *, store: StoreUrl = None, catalog: CatalogFile = None, as_json: Json = False) -> None:
+    """List a data set's versions.
+
+    Parameters
+    ----------
+    name
+        The data set's name in the store.
+    """
+    stored = _open_store(store, catalog).existing(name)
+    versions = stored.all()
+    if as_json:
+        terminal.print_json(versions)
+        return
+    header = ("Version", "UTC", "Delivery", "Rows", "Verdict", "Share", "Change", "Gates")
+    terminal.print_table([_history_row(version) for version in versions], header)
+    terminal.print_line(f"Page: {stored.folder / 'history.html'}")
+
+
+def _history_row(version: "VersionSummary") -> tuple[object, ...]:
+    return (
+        version.version,
+        f"{version.created_at:%Y-%m-%d %H:%M}",
+        version.delivery or "-",
+        f"{version.rows:,}",
+        version.verdict,
+        "-" if version.cluster_share is None else f"{version.cluster_share:.2f}",
+        version.change or "-",
+        "-" if version.passed else "failed",
+    )
+
+
+def show(
+    name: str,
+    version: int | None = None,
+    /,
+    *,
+    store: StoreUrl = None,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+) -> None:
+    """Show one version of a data set's report.
+
+    Parameters
+    ----------
+    name
+        The data set's name in the store.
+    version
+        By default, the latest.
+    """
+    stored = _open_store(store, catalog).existing(name)
+    summary = stored.summary(stored.latest_number() if version is None else version)
+    # The store may have moved since the report was written.
+    report = stored.report(summary).model_copy(update={"location": str(stored.file(summary, "report.html"))})
+    if as_json:
+        terminal.print_json(report)
+        return
+    terminal.print_report(report)
+    for gate in report.gates:
+        terminal.print_line(f"Gate {gate.name}: {gate.status.replace('_', ' ')}. {gate.detail}")
+
+
+def prune(
+    *,
+    older_than_days: float = 30,
+    references: Switch = False,
+    dry_run: Switch = False,
+    store: StoreUrl = None,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+) -> None:
+    """Remove old caches and stored row samples. Reports are never removed.
+
+    Parameters
+    ----------
+    older_than_days
+        Keep what is younger. With 0, an audit that is running can fail.
+    references
+        Also remove the samples that the next deliveries would be compared with.
+    dry_run
+        Only count.
+    """
+    from data_catalog.store.pruning import prune as prune_store
+
+    if not 0 <= older_than_days <= _MAX_DAYS:
+        raise InputError(f"--older-than-days must lie between 0 and {_MAX_DAYS}.")
+    pruned = prune_store(_open_store(store, catalog), timedelta(days=older_than_days), references, dry_run)
+    if as_json:
+        terminal.print_json({"files": pruned.files, "bytes": pruned.bytes, "removed": not dry_run})
+        return
+    verb = "Would remove" if dry_run else "Removed"
+    terminal.print_line(f"{verb} {pruned.files:,} files, {pruned.bytes / 1e6:,.1f} MB.")

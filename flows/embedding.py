@@ -1,0 +1,133 @@
+"""Embed a delivery's images or text, on the workers that have a GPU where there are any."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from data_catalog.sources.reading import Reading
+from data_catalog.store.embedded_parts import EmbeddedPart
+from data_catalog.store.embeddings import EmbeddedStripe, EmbeddingJob, Stripe, count_rows, embed_stripe
+from data_catalog.store.history import Store
+from roca.embeddings.settings import EmbeddingSettings, identify
+from roca.errors import InputError
+from roca.executor import Executor, batched
+from roca.features.dataset import Dataset
+from roca.progress import PROGRESS
+from roca.report.model import Embedding
+
+_PROGRESS_SECONDS = 5
+_PROBLEMS_IN_REPORT = 1000
+_PROBLEMS_IN_MESSAGE = 3
+
+
+@dataclass(frozen=True)
+class Embedded:
+    parts: list[EmbeddedPart]
+    summary: Embedding
+    unreadable: int
+    # The first of the unreadable inputs, with the reasons.
+    problems: dict[str, str]
+
+
+def embed_dataset(
+    executor: Executor, reading: Reading, settings: EmbeddingSettings, store: Store
+) -> tuple[Dataset, Embedded]:
+    """Embed the delivery, and stage it again with vectors in place of its images or text."""
+    embedded = executor.step("embed", embed, executor, reading, settings, store)
+    dataset = executor.step(
+        "stage-vectors", reading.embedded_dataset, embedded.parts, embedded.unreadable, embedded.problems, executor.map
+    )
+    return dataset, embedded
+
+
+def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, store: Store) -> Embedded:
+    """Fill the store's cache with the vectors that it lacks."""
+    media = reading.head.media
+    assert media, "only images and text are embedded"
+    parts = reading.split(executor.map).parts
+    noun = f"{media.role}s"
+    capacity = executor.capacity()
+    on_gpu = settings.device != "cpu" and capacity.gpu_workers > 0
+    # A task whose resource no worker has would wait for ever.
+    if settings.device == "cuda" and not on_gpu:
+        raise InputError(
+            "--device cuda needs a GPU, and there is none. On a cluster, start its worker with `--resources GPU=1`."
+        )
+    identity = executor.call("identify-encoder", identify, media.role, settings)
+    executor.say(f"Embedding {noun} with {identity.model} {_where(on_gpu, settings)}")
+
+    job = EmbeddingJob(media, identity, settings, store.embeddings)
+    meter = _Meter(sum(executor.map(count_rows, parts, media.column)), noun)
+    workers = capacity.gpu_workers if on_gpu else capacity.workers
+    per_part = math.ceil(workers / len(parts))
+    stripes = [Stripe(part, number, per_part) for part in parts for number in range(per_part)]
+    results = executor.map_with_progress(embed_stripe, stripes, job, listener=meter.count, gpu=on_gpu)
+
+    computed = sum(result.computed for result in results)
+    cached = sum(result.cached for result in results)
+    problems = (problem for result in results for problem in result.problems.items())
+    embedded = Embedded(
+        parts=[
+            EmbeddedPart(part, job, _chunk_digests(of_part))
+            for part, of_part in zip(parts, batched(results, per_part), strict=True)
+        ],
+        summary=Embedding(**identity.model_dump(), computed=computed, cached=cached),
+        unreadable=sum(result.unreadable for result in results),
+        problems=dict(islice(problems, _PROBLEMS_IN_REPORT)),
+    )
+    _check_readable(embedded, settings.max_unreadable, noun)
+    executor.say(f"Embedded {computed:,} {noun}; {cached:,} were cached")
+    return embedded
+
+
+def _where(on_gpu: bool, settings: EmbeddingSettings) -> str:
+    if on_gpu:
+        return "on the GPU"
+    if settings.device == "cpu":
+        return "on the CPU"
+    return "(no worker has a GPU resource)"
+
+
+def _chunk_digests(stripes: Sequence[EmbeddedStripe]) -> tuple[str, ...]:
+    """Put the chunks of one part's stripes back in order."""
+    digests: dict[int, str] = {}
+    for stripe in stripes:
+        digests |= stripe.chunks
+    return tuple(digests[number] for number in sorted(digests))
+
+
+def _check_readable(embedded: Embedded, max_unreadable: float, noun: str) -> None:
+    total = embedded.summary.computed + embedded.summary.cached
+    if embedded.unreadable <= max_unreadable * total:
+        return
+    first = "; ".join(f"{name}: {reason}" for name, reason in islice(embedded.problems.items(), _PROBLEMS_IN_MESSAGE))
+    raise InputError(
+        f"{embedded.unreadable:,} of {total:,} {noun} cannot be read, more than --max-unreadable "
+        f"{max_unreadable:g} allows. The first: {first}"
+    )
+
+
+class _Meter:
+    """Reports the rate and the time left, every few seconds."""
+
+    def __init__(self, total: int, noun: str) -> None:
+        self._total = total
+        self._noun = noun
+        self._computed = 0
+        self._cached = 0
+        self._started = time.monotonic()
+        self._last_shown = self._started
+
+    def count(self, computed: int, cached: int) -> None:
+        self._computed += computed
+        self._cached += cached
+        now = time.monotonic()
+        if not self._computed or now - self._last_shown < _PROGRESS_SECONDS:
+            return
+        self._last_shown = now
+        done = self._computed + self._cached
+        rate = self._computed / (now - self._started)
+        minutes, seconds = divmod(round(max(0, self._total - done) / rate), 60)
+        PROGRESS.info(f"Embedded {done:,} of {self._total:,}: {rate:,.0f} {self._noun}/s, {minutes}:{seconds:02} left")

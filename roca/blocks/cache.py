@@ -1,0 +1,54 @@
+"""The blocks that a worker holds in memory between passes."""
+
+import threading
+import time
+
+from roca.blocks.rows import Block
+
+# A run that was killed never releases its blocks. On a lasting cluster, a later run does so after this long.
+ABANDONED_SECONDS = 900
+# For a process that has no memory limit. With its libraries and one block being encoded, it then stays under 2 GiB.
+DEFAULT_CACHE_BYTES = 768 << 20
+
+
+class BlockCache:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._blocks: dict[tuple[str, int], Block] = {}
+        self._last_used: dict[str, float] = {}
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def get(self, run: str, number: int) -> Block | None:
+        with self._lock:
+            now = time.monotonic()
+            for other, used in list(self._last_used.items()):
+                if other != run and now - used > ABANDONED_SECONDS:
+                    self.release(other)
+            self._last_used[run] = now
+            return self._blocks.get((run, number))
+
+    def offer(self, run: str, number: int, block: Block, max_bytes: float) -> None:
+        """Hold the block if there is room.
+
+        Nothing is evicted: passes visit the blocks in a cycle, so the one evicted would always be the next needed.
+        """
+        with self._lock:
+            held = sum(other.nbytes for other in self._blocks.values())
+            if held + block.nbytes <= max_bytes:
+                self._blocks[run, number] = block
+
+    def release(self, run: str) -> None:
+        with self._lock:
+            self._blocks = {(owner, number): block for (owner, number), block in self._blocks.items() if owner != run}
+            self._last_used.pop(run, None)
+
+
+# One per process, because a worker's tasks share nothing else.
+CACHE = BlockCache()
+
+
+def release_blocks(run: str) -> None:
+    """Run on each worker when the passes are over."""
+    CACHE.release(run)

@@ -1,0 +1,90 @@
+"""What a check consists of."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import pyarrow as pa
+
+from roca.checks.gate import GateResult
+from roca.checks.subject import Example, Subject
+from roca.executor import Executor, Kept
+from roca.features.summary import DataSummary
+from roca.shift.reference import Reference
+
+R = TypeVar("R")
+T = TypeVar("T")
+# Starts slow work on a worker. It runs once, however many checks need it.
+Preparation = Callable[[Executor, Subject], Kept[T]]
+
+
+@dataclass(frozen=True)
+class Output(Generic[R]):
+    """A check's result, and what it adds to the version beside that."""
+
+    result: R
+    warnings: Sequence[str] = ()
+    # Each is stored as NAME.parquet.
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    # For the check's section of the page, in groups that the check numbers.
+    examples: Mapping[int, list[Example]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Background:
+    """What a section or a gate may know of a version, beside its own check's result."""
+
+    dataset: DataSummary
+    reference: Reference | None
+
+
+class Line(NamedTuple):
+    """One line of the summary in the terminal and in Prefect's artifact."""
+
+    title: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section(Generic[R]):
+    """How a result is shown."""
+
+    # Sections and summary lines appear in rising rank.
+    rank: int
+    # A Jinja template below roca/checks. It gets `result`, `report`, `figures`, `examples` and the `variables`.
+    template: str
+    summarise: Callable[[R, Background], list[Line]]
+    # Gives inline SVG by name.
+    draw: Callable[[R, Background], Mapping[str, str]] | None = None
+    variables: Callable[[R], Mapping[str, object]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(Generic[R]):
+    # The field of the report that holds its result.
+    name: str
+    run: Callable[["Context"], Output[R]]
+    section: Section[R]
+    # Started before any check runs, so that it overlaps with those that come earlier.
+    prepare: Preparation[Any] | None = None
+    # Takes the entry's gates, of which it reads its own. It may be given a stored result, in a later run.
+    gates: Callable[[Any, R, Background], list[GateResult]] | None = None
+
+
+class Context:
+    """One audit while its checks run."""
+
+    def __init__(self, executor: Executor, subject: Subject) -> None:
+        self.executor = executor
+        self.subject = subject
+        self.outputs: dict[str, Output[Any]] = {}
+        self._prepared: dict[Preparation[Any], Kept[Any]] = {}
+
+    def prepared(self, preparation: Preparation[T]) -> Kept[T]:
+        if preparation not in self._prepared:
+            self._prepared[preparation] = preparation(self.executor, self.subject)
+        return self._prepared[preparation]
+
+    def result_of(self, check: Check[R]) -> R:
+        """The result of a check that is listed earlier."""
+        return self.outputs[check.name].result

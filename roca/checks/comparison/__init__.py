@@ -1,0 +1,1 @@
+"""The comparison with the reference, as a check. Its tests are in `roca.shift`."""

@@ -1,0 +1,1 @@
+"""How much of the delivery was audited, and what was left out."""

@@ -1,0 +1,37 @@
+"""Gates on how much was audited."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from roca.checks.gate import GateResult
+from roca.features.summary import DAMAGED, DataSummary
+from roca.settings import Settings
+
+if TYPE_CHECKING:
+    from roca.checks.base import Background
+
+
+class CoverageGates(Settings):
+    min_rows: int | None = Field(None, ge=1, description="The fewest rows that may be audited.")
+    max_left_out: float | None = Field(None, ge=0, le=1, description="The largest share of rows left out.")
+
+
+def evaluate(gates: CoverageGates, data: DataSummary, background: "Background") -> list[GateResult]:
+    results = []
+    if gates.min_rows:
+        detail = f"{data.rows:,} rows; at least {gates.min_rows:,} needed."
+        results.append(GateResult.of("min_rows", data.rows >= gates.min_rows, detail))
+    if gates.max_left_out is not None:
+        results.append(_max_left_out(gates.max_left_out, data))
+    return results
+
+
+def _max_left_out(limit: float, data: DataSummary) -> GateResult:
+    left_out = sum(data.left_out.rows.values())
+    share = left_out / (data.rows + left_out)
+    detail = f"{share:.1%} of the rows were left out; at most {limit:.1%} may be."
+    damaged = sum(reason == DAMAGED for reason in data.left_out.files.values())
+    if damaged:
+        detail += f" So were {damaged:,} damaged shards, whose rows cannot be counted."
+    return GateResult.of("max_left_out", share <= limit and not damaged, detail)

@@ -1,0 +1,34 @@
+"""Gates on the verdict."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from roca.checks.gate import GateResult
+from roca.settings import Direction, Settings, Verdict
+from roca.shift.reference import Reference
+
+if TYPE_CHECKING:
+    from roca.checks.base import Background
+
+
+class VerdictGates(Settings):
+    expect: Direction | None = Field(None, description="Exit with 3 unless the verdict is this one.")
+    no_flip: bool = Field(False, description="The verdict must not be the opposite of the reference's.")
+
+
+def evaluate(gates: VerdictGates, verdict: Verdict, background: "Background") -> list[GateResult]:
+    results = []
+    if gates.expect:
+        detail = f"The verdict is {verdict}; expected {gates.expect}."
+        results.append(GateResult.of("expect", verdict == gates.expect, detail))
+    if gates.no_flip:
+        results.append(_no_flip(verdict, background.reference))
+    return results
+
+
+def _no_flip(verdict: Verdict, reference: Reference | None) -> GateResult:
+    if reference is None or reference.direction is None:
+        return GateResult(name="no_flip", status="not_run", detail="No earlier version with a direction has passed.")
+    flipped = {verdict, reference.direction} == {"causal", "anticausal"}
+    return GateResult.of("no_flip", not flipped, f"The verdict is {verdict}; the reference was {reference.direction}.")

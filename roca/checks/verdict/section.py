@@ -1,0 +1,41 @@
+"""How the verdict is shown."""
+
+from roca.checks.base import Background, Line, Section
+from roca.settings import Verdict
+
+HEADLINES = {
+    "anticausal": "This data is anticausal: the label produces the features.",
+    "causal": "This data is causal: the features produce the label.",
+    "inconclusive": "The audit is inconclusive: this data could be causal or anticausal.",
+    "no_signal": "There is no signal: the features do not predict the label.",
+}
+MEANINGS = {
+    "anticausal": (
+        "Unlabelled data can help, because the shape of the features carries information about the classes.",
+        "If the class shares move, keep the model and correct its probabilities to the new shares.",
+    ),
+    "causal": (
+        "Unlabelled data is unlikely to help. Spend the effort on labels.",
+        "If the inputs move, the model stays valid wherever it has seen such inputs. Retrain when the rule changes.",
+    ),
+    "inconclusive": (
+        "Do not choose a correction for shift on this verdict.",
+        "Try unlabelled data on a held-out set before you rely on it.",
+    ),
+    "no_signal": (
+        "Check that the label column is the right one, and that the labels line up with their rows.",
+        "A rule too intricate for the simple learners used here also gives this verdict.",
+    ),
+}
+
+
+def _summarise(verdict: Verdict, background: Background) -> list[Line]:
+    return [Line("Meaning", " ".join(MEANINGS[verdict]))]
+
+
+SECTION = Section(
+    rank=0,
+    template="verdict/section.html",
+    summarise=_summarise,
+    variables=lambda verdict: {"headline": HEADLINES[verdict], "meanings": MEANINGS[verdict]},
+)

@@ -1,0 +1,26 @@
+"""All the gates that an entry can set. Importable without NumPy, as `roca --help` needs."""
+
+from datetime import datetime, timedelta
+
+from pydantic import Field
+
+from roca.checks.comparison.gates import ComparisonGates
+from roca.checks.coverage.gates import CoverageGates
+from roca.checks.gate import GateResult
+from roca.checks.verdict.gates import VerdictGates
+
+
+class Gates(VerdictGates, CoverageGates, ComparisonGates):
+    """Each check's gates, and the one on age, which belongs to no delivery: it fails when none arrives."""
+
+    max_age_hours: float | None = Field(None, gt=0, description="The longest time without a new delivery.")
+
+
+def check_age(gates: Gates, delivered: datetime | None, now: datetime) -> list[GateResult]:
+    if gates.max_age_hours is None:
+        return []
+    if delivered is None:
+        return [GateResult(name="max_age_hours", status="failed", detail="No complete delivery has arrived.")]
+    hours = (now - delivered) / timedelta(hours=1)
+    detail = f"The last delivery is {hours:.1f} hours old; it may be {gates.max_age_hours:g}."
+    return [GateResult.of("max_age_hours", hours <= gates.max_age_hours, detail)]

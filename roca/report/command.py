@@ -1,0 +1,40 @@
+"""The command that gives a report's numbers again."""
+
+import shlex
+
+from pydantic import JsonValue
+
+from roca.report.model import Report
+from roca.settings import flag_name
+
+
+def reproducing_command(report: Report) -> str:
+    # The label comes first, as in the manual.
+    settings: dict[str, JsonValue] = {"label": report.entry["label"], "seed": report.seed}
+    for key, value in report.entry.items():
+        if key == "compare":
+            continue
+        if isinstance(value, dict):
+            settings |= value
+        else:
+            settings[key] = value
+    words = ["roca", "audit", report.dataset.source]
+    for key, value in settings.items():
+        words += _flag_words(flag_name(key), value)
+    return shlex.join(words)
+
+
+def _flag_words(flag: str, value: JsonValue) -> list[str]:
+    if isinstance(value, bool):
+        return [f"--{flag}" if value else f"--no-{flag}"]
+    if isinstance(value, dict):
+        texts = [f"{name}={item}" for name, item in value.items()]
+    elif isinstance(value, list):
+        texts = [str(item) for item in value]
+    else:
+        texts = [str(value)]
+    words = []
+    for text in texts:
+        # On its own, a value such as -1 could be taken for a flag.
+        words += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
+    return words

@@ -1,0 +1,46 @@
+"""A report in a few lines, for the terminal and for Prefect's artifact."""
+
+import html
+import re
+
+from roca.checks.base import Line
+from roca.checks.registry import in_page_order
+from roca.checks.verdict.section import HEADLINES
+from roca.report.model import Report
+
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]$~|#@]")
+
+
+def headline(report: Report) -> str:
+    return HEADLINES[report.verdict]
+
+
+def summary_lines(report: Report) -> list[Line]:
+    lines = []
+    for check in in_page_order():
+        lines += check.section.summarise(report.result_of(check), report.background)
+    return lines + [Line("Warning", warning) for warning in report.warnings]
+
+
+def markdown(report: Report) -> str:
+    gates = [Line(f"Gate {gate.name}", f"{gate.status}. {gate.detail}") for gate in report.gates]
+    items = [f"- **{_escaped(line.title)}:** {_escaped(line.text)}" for line in summary_lines(report) + gates]
+    paragraphs = [
+        f"# {_escaped(report.dataset.name)}, version {report.version}",
+        headline(report),
+        "\n".join(items),
+        f"Report: {_as_code(report.location)}",
+    ]
+    return "\n\n".join(paragraphs)
+
+
+def _escaped(text: str) -> str:
+    """Keep users' text from being read as Markdown or HTML."""
+    one_line = " ".join(text.splitlines())
+    return html.escape(_MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line), quote=False)
+
+
+def _as_code(text: str) -> str:
+    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+    fence = "`" * (longest_run + 1)
+    return f"{fence} {text} {fence}"

@@ -1,0 +1,15 @@
+"""Progress messages."""
+
+import contextlib
+
+from prefect import get_run_logger
+from prefect.exceptions import MissingContextError
+
+from roca.progress import PROGRESS
+
+
+def say(message: str) -> None:
+    """Tell the terminal and, within a run, its log in Prefect."""
+    PROGRESS.info(message)
+    with contextlib.suppress(MissingContextError):
+        get_run_logger().info(message)
