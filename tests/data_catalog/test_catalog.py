@@ -1,7 +1,10 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from data_catalog.catalog.editing import add_entry
 from data_catalog.catalog.entry import Entry, Overrides
 from data_catalog.catalog.file import load_catalog
 from data_catalog.catalog.jobs import Request, default_name, find_job
@@ -81,3 +84,54 @@ def test_init_writes_entries_that_load_and_keeps_comments(roca):
 )
 def test_default_names(source, name):
     assert default_name(source) == name
+
+
+HAND_WRITTEN = """\
+# Ask before changing this.
+store: "s3://reports/roca"  # shared
+datasets:
+    # The vendor's nightly drop.
+    orders:
+        source: 'in/orders'
+        label: returned
+        gates: &strict {no_flip: yes, min_rows: 1_000}
+        notify:
+            - slack-webhook/data
+    refunds:
+        source: in/refunds
+        label: "no"
+        gates: *strict
+"""
+
+
+def test_adding_an_entry_leaves_a_hand_written_catalog_as_it_was():
+    Path("roca.yaml").write_text(HAND_WRITTEN)
+    add_entry("roca.yaml", "new", {"source": "in", "label": "y"}, ["A note."])
+    added = "    new:\n        # A note.\n        source: in\n        label: y\n"
+    assert Path("roca.yaml").read_text() == HAND_WRITTEN + added
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["store: s\n", "datasets: {}\n", "{datasets: {a: {source: a, label: b}}}", "\ufeffstore: s\r\ndatasets: {}\r\n"],
+)
+def test_an_entry_can_be_added_to_a_catalog_in_any_style(text):
+    Path("roca.yaml").write_bytes(text.encode())
+    before = load_catalog("roca.yaml")
+    add_entry("roca.yaml", "new", {"source": "in", "label": "y"}, ["A note."])
+    after = load_catalog("roca.yaml")
+    assert after.store == before.store
+    assert after.datasets == before.datasets | {"new": Entry(source="in", label="y")}
+
+
+AMBIGUOUS_NAMES = ["no", "On", "010", "0o7", "1:30", "1e3", "1E+3", "-_", "+08", "~", "=", "<<", "2026-01-02"]
+
+
+@given(st.sampled_from(AMBIGUOUS_NAMES) | st.text(min_size=1))
+def test_any_column_name_is_read_back_as_it_was_written(tmp_path_factory, name):
+    path = str(tmp_path_factory.mktemp("catalog") / "roca.yaml")
+    entry = {"source": "in", "label": name, "columns": {"roles": {name: "ignored"}}}
+    add_entry(path, "a", entry, [f"Left out: {name!r}"])
+    loaded = load_catalog(path).datasets["a"]
+    assert loaded.label == name
+    assert loaded.columns.roles == {name: "ignored"}
