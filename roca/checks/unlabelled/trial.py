@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 import scipy
 
 from roca.checks.calibrated.surrogates import Observed
@@ -76,6 +77,8 @@ def _compare_learners(
 
     train, test = _split(y, rows, rng)
     spreading_neighbours = min(_SPREADING_NEIGHBOURS, len(train) // _MIN_ROWS_PER_SPREADING_NEIGHBOUR)
+    # On so few rows, threads only wait for each other. OpenMP's limit holds for the calling thread alone.
+    openmp = ThreadpoolController().select(user_api="openmp")
     supervised = []
     semi_supervised = []
     for budget in budgets:
@@ -84,7 +87,7 @@ def _compare_learners(
         partly_hidden = np.where(np.arange(len(train)) < budget, y[train], _HIDDEN)
         spreading = LabelSpreading("knn", n_neighbors=spreading_neighbours, alpha=_SPREADING_ALPHA)
         # Label spreading warns when it stops short of converging, and of rows that no label reaches.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), openmp.limit(limits=1):
             spreading.fit(x[train], partly_hidden)
             supervised.append(_accuracy(nearest.predict(x[test]), y[test]))
             semi_supervised.append(_accuracy(spreading.predict(x[test]), y[test]))
