@@ -11,6 +11,7 @@ from flows.cli.options import (
     DataFlags,
     EmbeddingFlags,
     Force,
+    InProcess,
     Json,
     Name,
     Scheduler,
@@ -18,7 +19,7 @@ from flows.cli.options import (
     TestFlags,
     Verbose,
 )
-from flows.cli.session import flow_session
+from flows.cli.session import flow_session, in_process_session
 from roca.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def audit(
     store: StoreUrl = None,
     catalog: CatalogFile = None,
     scheduler: Scheduler = None,
+    in_process: InProcess = False,
     version: VersionFlags | None = None,
     force: Force = False,
     as_json: Json = False,
@@ -62,7 +64,7 @@ def audit(
 
     overrides = overrides_from(data, embedding, test, version)
     job = find_job(Request(source, catalog, name, store, scheduler, overrides, force))
-    outcome = _audit_as_flow(job)
+    outcome = _audit_in_process(job) if in_process else _audit_as_flow(job)
     if as_json and (outcome.published or not outcome.error):
         terminal.print_json(outcome.report or {"version": None, "verdict": None, "gates": outcome.failed_gates})
     return _conclude([outcome], as_json, verbose)
@@ -125,6 +127,17 @@ def serve(
 
     with prefect_server(scheduling=True):
         serve_catalog(path, loaded, store, scheduler)
+
+
+def _audit_in_process(job: "Job") -> "Outcome":
+    from flows.arrivals import audit_arrivals
+    from flows.intake import list_deliveries
+
+    with in_process_session(job.request.scheduler) as executor:
+        outcome = audit_arrivals(executor, job, list_deliveries(job))
+        if outcome.problem and job.entry.notify:
+            executor.say("Nobody was notified: --in-process has no Prefect server to send through")
+    return outcome
 
 
 def _audit_as_flow(job: "Job") -> "Outcome":

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from data_catalog.catalog.secrets import NeedsBlocks
 from flows.cli import terminal
 from flows.cli.flags import Flags, flags_for, overrides_from
-from flows.cli.options import CatalogFile, DataFlags, EmbeddingFlags, Json, Scheduler, StoreUrl, Verbose
-from flows.cli.session import flow_session
+from flows.cli.options import CatalogFile, DataFlags, EmbeddingFlags, InProcess, Json, Scheduler, StoreUrl, Verbose
+from flows.cli.session import flow_session, in_process_session
 from roca.text import p_text
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def compare(
     store: StoreUrl = None,
     catalog: CatalogFile = None,
     scheduler: Scheduler = None,
+    in_process: InProcess = False,
     as_json: Json = False,
     verbose: Verbose = False,
     data: DataFlags | None = None,
@@ -51,11 +52,19 @@ def compare(
     overrides = overrides_from(data, embedding, comparison)
     reference_job = find_job(Request(reference, catalog, store=store, scheduler=scheduler, overrides=overrides))
     new_job = job_for_new_side(reference_job, new)
-    found = _compare_as_flow(reference_job, new_job)
+    run = _compare_in_process if in_process else _compare_as_flow
+    found = run(reference_job, new_job)
     if as_json:
         terminal.print_json(found)
     else:
         _print_comparison(found)
+
+
+def _compare_in_process(reference: "Job", new: "Job") -> "Comparison":
+    from flows.compare import compare_sides, open_sides
+
+    with in_process_session(reference.request.scheduler) as executor:
+        return compare_sides(executor, reference, open_sides(reference, new))
 
 
 def _compare_as_flow(reference: "Job", new: "Job") -> "Comparison":

@@ -15,6 +15,10 @@ Name = Annotated[str | None, Parameter(help="The data set's name in the store. B
 StoreUrl = Annotated[str | None, Parameter(help="A folder or URL for reports. Default: ROCA_STORE, or ./roca-store.")]
 CatalogFile = Annotated[str | None, Parameter(help="The catalog file. Default: ROCA_CATALOG, or ./roca.yaml.")]
 Scheduler = Annotated[str | None, Parameter(help="Join the Dask scheduler at this address. Default: a local cluster.")]
+InProcess = Annotated[
+    bool,
+    Parameter(negative="", help="Run with no Prefect server and no Dask cluster, and so with no retries or alerts."),
+]
 Switch = Annotated[bool, Parameter(negative="")]
 
 

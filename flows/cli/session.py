@@ -1,4 +1,4 @@
-"""What a command starts before its work: a Prefect server and a Dask cluster."""
+"""What a command starts before its work: a Prefect server and a Dask cluster, or neither."""
 
 import contextlib
 import os
@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
 from flows.cli import terminal
+from roca.devices import has_gpu
+from roca.errors import InputError
 from roca.startup import garbage_collection_paused
 
 if TYPE_CHECKING:
+    from roca.executor import Executor
     from tasks.cluster import Cluster
 
 T = TypeVar("T")
@@ -45,6 +48,21 @@ def flow_session(scheduler: str | None, has_work: bool = True) -> Iterator["Clus
 
             stack.enter_context(prefect_server())
         yield cluster
+
+
+@contextlib.contextmanager
+def in_process_session(scheduler_flag: str | None) -> Iterator["Executor"]:
+    """Provide the executor of `--in-process`."""
+    if scheduler_flag:
+        raise InputError("--in-process uses no cluster, so it cannot be combined with --scheduler.")
+    from roca.blocks.cache import DEFAULT_CACHE_BYTES
+    from roca.executor import in_process
+
+    try:
+        with in_process(DEFAULT_CACHE_BYTES, gpu=has_gpu()) as executor:
+            yield executor
+    except NeedsBlocks as error:
+        raise InputError(f"{error} Leave out --in-process, or pass the secret as ${{VARIABLE}}.") from None
 
 
 def with_secrets(action: Callable[[ReadBlock | None], T]) -> T:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 import scipy
+from threadpoolctl import ThreadpoolController
 
 from roca.checks.calibrated.surrogates import Observed
 from roca.checks.unlabelled.result import Budget, SemiSupervisedResult
