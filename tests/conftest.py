@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support import services
+from tests.support.prefect_api import PrefectApi
 
 # Before Prefect is imported: the tests must not touch a developer's own Prefect, catalog or cloud account.
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "ROCA_", "AWS_"))]:
@@ -32,10 +33,20 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def prefect_url():
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     with services.prefect_server() as url, temporary_settings({PREFECT_API_URL: url}):
         yield url
+        # Or they would send what they still hold at exit, to a server that is gone.
+        APILogWorker.drain_all(timeout=60)
+        EventsWorker.drain_all(timeout=60)
+
+
+@pytest.fixture
+def api(prefect_url):
+    return PrefectApi(prefect_url)
 
 
 @pytest.fixture(scope="session")
@@ -83,11 +94,19 @@ def roca(capsys, monkeypatch):
     return run
 
 
+SMALL_TESTS = ("--bootstraps", 3, "--surrogates", 59, "--no-semi-supervised")
+
+
 @pytest.fixture
-def audit(roca, prefect_url, scheduler):
-    """`roca audit --json` on the shared server and cluster, with small tests."""
-    small = ("--bootstraps", 3, "--surrogates", 59, "--no-semi-supervised")
-    return lambda *words: roca("audit", *words, "--json", "--scheduler", scheduler, *small)
+def audit(roca):
+    """`roca audit --json` with small tests, and with no server."""
+    return lambda *words: roca("audit", *words, "--json", "--in-process", *SMALL_TESTS)
+
+
+@pytest.fixture
+def audit_as_flow(roca, prefect_url, scheduler):
+    """The same as a flow, on the shared server and cluster."""
+    return lambda *words: roca("audit", *words, "--json", "--scheduler", scheduler, *SMALL_TESTS)
 
 
 @pytest.fixture

@@ -84,6 +84,12 @@ def test_help_and_early_errors_import_no_server():
     assert not {"prefect", "distributed"} & set(modules)
 
 
+def test_in_process_imports_no_server():
+    code, *modules = imported_by("audit", str(save(frame(), "a.parquet")), "--label", "label", "--in-process")
+    assert code == "0"
+    assert not {"prefect", "distributed"} & set(modules)
+
+
 @pytest.mark.parametrize(
     ("change", "words", "message"),
     [
@@ -106,7 +112,9 @@ def test_help_and_early_errors_import_no_server():
 def test_bad_input_is_one_line_and_writes_nothing(roca, change, words, message):
     save(change(frame()), "a.parquet")
     ran = roca("audit", *words)
-    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert ran.code == 2
+    assert ran.out == ""
+    assert ran.err.count("\n") == 1
     assert message in ran.err
     assert os.listdir() == ["a.parquet"]
 
@@ -124,7 +132,8 @@ def test_a_large_source_past_a_limit_is_refused_before_any_server_starts(roca, m
     monkeypatch.setattr(auditing, "flow_session", None)
     getattr(pd.DataFrame(column).assign(x=1.5), f"to_{suffix}")(f"a.{suffix}", index=False)
     ran = roca("audit", f"a.{suffix}", "--label", "label")
-    assert (ran.code, message in ran.err) == (2, True), ran.err
+    assert ran.code == 2
+    assert message in ran.err
 
 
 def test_first_rows_of_a_single_class_are_no_reason_to_refuse(monkeypatch):
@@ -139,7 +148,8 @@ def test_inspect_shows_every_decision(roca):
     data = frame(columns=2).assign(id=range(400), kind=["a", "b"] * 200)
     save(data.assign(label=data["label"].mask(data.index < 4, "-1")), "a.parquet")
     found = roca("inspect", "a.parquet", "--label", "label", "--missing-label", "-1", "--json").json
-    assert (found["rows"], sum(found["classes"].values())) == (396, 396)
+    assert found["rows"] == 396
+    assert sum(found["classes"].values()) == 396
     assert found["columns"] == {
         "x0": "numeric",
         "x1": "numeric",

@@ -3,7 +3,6 @@ import os
 import threading
 from pathlib import Path
 
-import httpx
 import pytest
 
 from tests.support.data import frame, nights, save, write_catalog
@@ -27,16 +26,23 @@ def test_one_bad_delivery_after_thirty_good_ones_fails_until_a_good_one_arrives(
     assert [version["delivery"] for version in history] == [f"day={day}" for day in range(1, 31)]
 
     save(bad[:150].assign(x0=bad["x0"] + 2), "in/day=31/a.parquet")
-    failed, still = audit("daily"), audit("daily")
-    assert (failed.code, failed.json["version"], statuses(failed)["no_mechanism_change"]) == (3, 31, "failed")
-    assert (still.code, still.json["version"], "nothing was computed" in still.err) == (3, 31, True)
+    failed = audit("daily")
+    assert failed.code == 3
+    assert failed.json["version"] == 31
+    assert statuses(failed)["no_mechanism_change"] == "failed"
+    still_failed = audit("daily")
+    assert still_failed.code == 3
+    assert still_failed.json["version"] == 31
+    assert "nothing was computed" in still_failed.err
+
     save(bad[150:].assign(x0=bad["x0"] + 2), "in/day=32/a.parquet")
     assert audit("daily").code == 3
     save(good[4], "in/day=5/a.parquet")
     assert audit("daily").code == 3, "a backfill must not clear the alert"
     save(mended, "in/day=33/a.parquet")
     passed = audit("daily")
-    assert (passed.code, passed.json["reference"]["version"]) == (0, 33)
+    assert passed.code == 0
+    assert passed.json["reference"]["version"] == 33
 
 
 def test_each_gate(audit):
@@ -47,13 +53,15 @@ def test_each_gate(audit):
     flipped = frame("causal")
     os.utime(save(flipped.assign(label=flipped["label"].mask(flipped.index < 40)), "a.parquet"), (1e9, 1e9))
     ran = audit("a")
-    assert (ran.code, statuses(ran)) == (3, dict.fromkeys(gates, "failed"))
+    assert ran.code == 3
+    assert statuses(ran) == dict.fromkeys(gates, "failed")
     assert "The gate no_flip failed" in Path(ran.json["location"]).read_text()
 
 
 def test_an_undecided_verdict_is_never_the_expected_one(audit):
     ran = audit(save(frame().assign(label=["a", "b"] * 200), "a.parquet"), "--label", "label", "--expect", "causal")
-    assert (ran.code, ran.json["verdict"]) == (3, "no_signal")
+    assert ran.code == 3
+    assert ran.json["verdict"] == "no_signal"
 
 
 @pytest.fixture
@@ -71,14 +79,13 @@ def webhook(prefect_url):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/"
-        CustomWebhookNotificationBlock(name="team", url=url, json_data={"text": "{{body}}"}).save(
-            "team", overwrite=True
-        )
+        block = CustomWebhookNotificationBlock(name="team", url=url, json_data={"text": "{{body}}"})
+        block.save("team", overwrite=True)
         yield received
         server.shutdown()
 
 
-def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, prefect_url, scheduler):
+def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, api, scheduler):
     small = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
     entry = {
         "source": str(save(frame(), "a.parquet")),
@@ -89,19 +96,19 @@ def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, prefe
     datasets = {"broken": entry | {"source": "gone"}, "gated": entry | {"gates": {"expect": "causal"}}, "good": entry}
     write_catalog(scheduler=scheduler, datasets=datasets)
     ran = roca("audit-all", "--json")
-    assert (ran.code, {name: found["exit_code"] for name, found in ran.json.items()}) == (
-        2,
-        {"broken": 2, "gated": 3, "good": 0},
-    )
-    assert ("does not exist" in webhook[0], "expect failed" in webhook[1], len(webhook)) == (True, True, 2)
+    assert ran.code == 2
+    assert {name: found["exit_code"] for name, found in ran.json.items()} == {"broken": 2, "gated": 3, "good": 0}
+    failure, refusal = webhook
+    assert "does not exist" in failure
+    assert "expect failed" in refusal
 
-    runs = httpx.post(f"{prefect_url}/flow_runs/filter", json={}).json()
+    runs = api.post("flow_runs/filter", sort="START_TIME_DESC")
     states = {run["parameters"].get("source"): run["state_type"] for run in runs}
     assert [states[name] for name in datasets] == ["FAILED", "FAILED", "COMPLETED"]
-    wanted = {"filter": {"resource": {"id": ["roca.dataset.broken", "roca.dataset.gated"]}}}
 
     def events():
-        return {event["event"] for event in httpx.post(f"{prefect_url}/events/filter", json=wanted).json()["events"]}
+        found = api.post("events/filter", filter={"resource": {"id": ["roca.dataset.broken", "roca.dataset.gated"]}})
+        return {event["event"] for event in found["events"]}
 
     wait_for(lambda: events() == {"roca.audit.failed", "roca.gate.failed"})
 
@@ -111,4 +118,6 @@ def test_an_unreadable_partition_does_not_hold_back_the_next(audit):
     save(frame(), "in/2/a.parquet")
     save(frame(), "in/1/a.parquet").write_bytes(b"")
     ran = audit("a")
-    assert (ran.code, ran.json["dataset"]["delivery"], "1/a.parquet is damaged" in ran.err) == (2, "2", True)
+    assert ran.code == 2
+    assert ran.json["dataset"]["delivery"] == "2"
+    assert "1/a.parquet is damaged" in ran.err

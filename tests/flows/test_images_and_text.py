@@ -1,4 +1,4 @@
-"""Real encoders, on real workers."""
+"""Real encoders, in this process and on real workers."""
 
 import io
 import itertools
@@ -47,20 +47,20 @@ def test_every_layout_gives_the_same_audit(audit, roca):
         audit(source, *SMALL).json for source in ("bytes.parquet", "hub.parquet", "paths.csv", "folders", "tars")
     ]
     assert {report["verdict"] for report in reports} == {"anticausal"}
-    assert [r["calibrated"]["cluster_share"] for r in reports] == pytest.approx(
-        [reports[0]["calibrated"]["cluster_share"]] * 5, abs=0.01
-    )
+    shares = [report["calibrated"]["cluster_share"] for report in reports]
+    assert shares == pytest.approx([shares[0]] * 5, abs=0.01)
     assert [report["embedding"]["computed"] for report in reports] == [80, 0, 0, 80, 0]
     assert reports[0]["dataset"]["columns"] == {"image": "image", "label": "label", "other": "ignored"}
-    assert (reports[0]["embedding"]["model"], len(reports[0]["embedding"]["revision"])) == ("facebook/dinov2-small", 40)
+    assert reports[0]["embedding"]["model"] == "facebook/dinov2-small"
+    assert len(reports[0]["embedding"]["revision"]) == 40
     assert all(Path(report["location"]).read_text().count("data:image/jpeg") == 16 for report in reports)
     assert roca("inspect", "tars", "--label", "label", "--json").json["columns"]["image"] == "image"
     assert audit(save(data.sample(frac=1, random_state=0), "shuffled.parquet"), *SMALL).json["verdict"] == "anticausal"
 
 
-def test_only_what_is_new_is_embedded(audit, roca, scheduler):
+def test_only_what_is_new_is_embedded(audit, audit_as_flow, roca):
     save(pictures(300).assign(second=["a", "a", "b", "b"] * 75), "in/0.parquet")
-    assert audit("in", *SMALL).json["embedding"]["computed"] == 300
+    assert audit_as_flow("in", *SMALL).json["embedding"]["computed"] == 300
     relabelled = audit("in", "--label", "second", "--image-size", 28, "--no-examples").json
     assert relabelled["embedding"]["computed"] == 0
     assert "data:image/jpeg" not in Path(relabelled["location"]).read_text()
@@ -69,34 +69,29 @@ def test_only_what_is_new_is_embedded(audit, roca, scheduler):
     save(pictures(40, seed=1), "in/1.parquet")
     assert audit("in", *SMALL).json["embedding"].items() >= {"computed": 44 + 40, "cached": 256}.items()
     save(pictures(120, seed=2).query("label == 'down'").drop(columns="label"), "new.parquet")
-    found = roca(
-        "compare",
-        "in/0.parquet",
-        "new.parquet",
-        *SMALL,
-        "--direction",
-        "anticausal",
-        "--json",
-        "--scheduler",
-        scheduler,
-    ).json
-    assert (found["change"], found["class_shares"]["down"] > 0.9) == ("cause", True)
+    words = ("compare", "in/0.parquet", "new.parquet", *SMALL, "--direction", "anticausal")
+    found = roca(*words, "--json", "--in-process").json
+    assert found["change"] == "cause"
+    assert found["class_shares"]["down"] > 0.9
 
 
 def test_unreadable_images_are_counted_and_named(audit):
     data = pictures(60)
     data.loc[[3, 7], "image"] = [data["image"][3][:60], None]
     report = audit(save(data, "a.parquet"), *SMALL, "--clustering", "spice").json
-    assert (report["dataset"]["rows"], report["dataset"]["left_out"]["rows"]) == (58, {"could not be embedded": 2})
+    assert report["dataset"]["rows"] == 58
+    assert report["dataset"]["left_out"]["rows"] == {"could not be embedded": 2}
     assert list(report["dataset"]["left_out"]["files"]) == ["a.parquet, row 4", "a.parquet, row 8"]
     assert report["paper"]["agreement"] > 0.9
     refused = audit("a.parquet", *SMALL, "--max-unreadable", 0.01)
-    assert (refused.code, "2 of 60 images cannot be read" in refused.err) == (2, True)
+    assert refused.code == 2
+    assert "2 of 60 images cannot be read" in refused.err
 
 
-def test_cuda_without_a_gpu_worker_does_not_hang(audit):
-    ran = audit(save(pictures(30), "a.parquet"), *SMALL, "--device", "cuda")
-    assert (ran.code, "--resources GPU=1" in ran.err) == (2, True)
+def test_cuda_without_a_gpu_worker_does_not_hang(audit_as_flow):
+    ran = audit_as_flow(save(pictures(30), "a.parquet"), *SMALL, "--device", "cuda")
+    assert ran.code == 2
+    assert "--resources GPU=1" in ran.err
 
 
 def test_ambiguous_and_cut_sources_are_refused(roca):
@@ -119,8 +114,8 @@ def test_text(audit):
         for label, names in words.items()
         for a, b in itertools.permutations(names, 2)
     ]
-    report = audit(
-        save(pd.DataFrame(rows, columns=["review", "label"]), "a.parquet"), "--label", "label", "--text", "review"
-    ).json
-    assert (report["verdict"], report["dataset"]["columns"]["review"]) == ("anticausal", "text")
+    save(pd.DataFrame(rows, columns=["review", "label"]), "a.parquet")
+    report = audit("a.parquet", "--label", "label", "--text", "review").json
+    assert report["verdict"] == "anticausal"
+    assert report["dataset"]["columns"]["review"] == "text"
     assert "&lt;b&gt;I like" in Path(report["location"]).read_text()

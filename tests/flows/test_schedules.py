@@ -1,0 +1,73 @@
+"""Schedules and work pools, on real processes."""
+
+from pathlib import Path
+
+import yaml
+
+from data_catalog.store.history import Store
+from tests.support.data import ROOT, frame, nights, save, write_catalog
+from tests.support.services import BIN, running, wait_for
+
+SMALL = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
+QUICK_POLLS = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "1"}
+
+
+def test_a_worker_audits_s3_on_a_schedule_and_a_new_shard_gives_version_2(api, scheduler, s3_server, bucket, tmp_path):
+    from prefect.blocks.system import Secret
+
+    Secret(value=s3_server.secret).save("vendor", overwrite=True)
+    vendor = s3_server.new_bucket()
+    entry = {
+        "source": f"{vendor}/in",
+        "source_options": s3_server.options | {"secret": "${block:vendor}"},
+        "label": "label",
+        "test": SMALL,
+        "delivery": {"kind": "new_files"},
+    }
+    store_options = s3_server.options | {"secret": "${STORE_SECRET}"}
+    write_catalog(store=str(bucket), store_options=store_options, scheduler=scheduler, datasets={"pool": entry})
+    first, second = nights(2)
+    (vendor / "in/1.parquet").write(first.to_parquet())
+
+    # The shipped file, but due every few seconds.
+    deployments = yaml.safe_load((ROOT / "deploy/prefect.yaml").read_text())
+    deployments["deployments"][0]["schedules"] = [{"interval": 10}]
+    Path("prefect.yaml").write_text(yaml.safe_dump(deployments))
+    environment = {
+        "PREFECT_API_URL": api.url,
+        "ROCA_CATALOG": str(tmp_path / "roca.yaml"),
+        "STORE_SECRET": s3_server.secret,
+    }
+    api.post("work_pools/", name="roca", type="process")
+    with running(BIN / "prefect", "--no-prompt", "deploy", "--all", cwd=tmp_path, **environment) as deploy:
+        assert deploy.wait() == 0
+
+    history = Store(bucket).dataset("pool")
+    try:
+        with running(BIN / "prefect", "worker", "start", "--pool", "roca", **QUICK_POLLS, **environment):
+            wait_for(lambda: history.latest_number() == 1)
+            (vendor / "in/2.parquet").write(second.to_parquet())
+            wait_for(lambda: history.latest_number() == 2)
+    finally:
+        deployment = api.find("deployments/name/roca-catalog/all")
+        api.delete(f"deployments/{deployment['id']}")
+    versions = history.all()
+    assert [version.delivery for version in versions] == ["1.parquet", "2.parquet"]
+    assert [version.rows for version in versions] == [400, 400]
+    assert [version.change for version in versions] == [None, "none"]
+
+
+def test_serve_runs_an_entry_beside_the_users_own_modules(api, scheduler, tmp_path, roca):
+    Path("tasks.py").write_text("raise SystemExit('the wrong tasks')")
+    Path("flows.py").write_text("raise SystemExit('the wrong flows')")
+    schedule = {"cron": "0 6 29 2 *", "timezone": "Asia/Tokyo"}
+    entry = {"source": str(save(frame(), "a.parquet")), "label": "label", "test": SMALL, "schedule": schedule}
+    write_catalog(scheduler=scheduler, datasets={"served": entry})
+    environment = {"PREFECT_API_URL": api.url, "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with running(BIN / "roca", "serve", cwd=tmp_path, **environment):
+        deployment = wait_for(lambda: api.find("deployments/name/roca-audit/served"))
+        assert deployment["schedules"][0]["schedule"].items() >= schedule.items()
+        assert deployment["global_concurrency_limit"]["limit"] == 1
+        run = api.post(f"deployments/{deployment['id']}/create_flow_run", state={"type": "SCHEDULED"})
+        assert api.final_state(run) == "COMPLETED"
+    assert roca("show", "served", "--json").json["verdict"] == "anticausal"
