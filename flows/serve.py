@@ -54,4 +54,5 @@ def _deployment(name: str, schedule: Schedule | None, parameters: dict[str, str 
         concurrency_limit=_ONE_AT_A_TIME,
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
-    return cast(RunnerDeployment, deployment)
+    # Each run is a new process, in which `flows` may be the user's own package.
+    return cast(RunnerDeployment, deployment).model_copy(update={"entrypoint": "roca_flows.audit_flow"})

@@ -73,8 +73,10 @@ def test_migrations_are_skipped_only_for_the_database_that_had_them(tmp_path):
 
 
 def imported_by(*arguments):
-    program = f"import sys; from flows.cli.main import main; print(main({list(arguments)}), *sys.modules)"
-    return subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()[-1].split()
+    """The command's exit code, and then the modules that it imported."""
+    program = "import sys, roca_flows; print(roca_flows._run_command(), *sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", program, *arguments], text=True)
+    return output.splitlines()[-1].split()
 
 
 def test_help_and_early_errors_import_no_server():

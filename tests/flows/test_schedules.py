@@ -59,11 +59,12 @@ def test_a_worker_audits_s3_on_a_schedule_and_a_new_shard_gives_version_2(api, s
 
 def test_serve_runs_an_entry_beside_the_users_own_modules(api, scheduler, tmp_path, roca):
     Path("tasks.py").write_text("raise SystemExit('the wrong tasks')")
-    Path("flows.py").write_text("raise SystemExit('the wrong flows')")
+    Path("flows").mkdir()
+    Path("flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
     schedule = {"cron": "0 6 29 2 *", "timezone": "Asia/Tokyo"}
     entry = {"source": str(save(frame(), "a.parquet")), "label": "label", "test": SMALL, "schedule": schedule}
     write_catalog(scheduler=scheduler, datasets={"served": entry})
-    environment = {"PREFECT_API_URL": api.url, "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    environment = {"PREFECT_API_URL": api.url, "PREFECT_RUNNER_POLL_FREQUENCY": "1", "PYTHONPATH": str(tmp_path)}
     with running(BIN / "roca", "serve", cwd=tmp_path, **environment):
         deployment = wait_for(lambda: api.find("deployments/name/roca-audit/served"))
         assert deployment["schedules"][0]["schedule"].items() >= schedule.items()
