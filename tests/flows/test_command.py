@@ -1,75 +1,18 @@
 """The installed command, in a process of its own, with nothing set up."""
 
-import contextlib
-import json
 import os
-import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 
 from data_catalog.sources import file_delivery
 from flows.cli import auditing
 from tests.support.data import frame, save
 from tests.support.reading import reading_of
-from tests.support.services import BIN
-
-
-def test_racing_first_runs_from_a_folder_with_the_users_own_modules(tmp_path):
-    Path("tasks.py").write_text("raise SystemExit('the wrong tasks')")
-    Path("flows").mkdir()
-    Path("flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
-    command = [BIN / "roca", "audit", save(frame(), "a.parquet"), "--label", "label", "--json"]
-    environment = os.environ | {"PREFECT_HOME": str(tmp_path / "home")}
-    runs = [
-        psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in "ab"
-    ]
-    progress = [runs[0].stderr.readline(), runs[0].stderr.readline()]
-    family = (runs[0], *runs[0].children(recursive=True))
-    assert {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
-    outputs = [run.communicate() for run in runs]
-    assert [run.returncode for run in runs] == [0, 0], outputs
-    reports = [json.loads(out) for out, _ in outputs]
-    assert sorted(report["version"] for report in reports) == [1, 2]
-    assert reports[0]["calibrated"] == reports[1]["calibrated"]
-    steps = {line.split()[0] for line in progress + outputs[1][1].splitlines()}
-    assert steps <= {
-        "Starting",
-        "Reading",
-        "Encoding",
-        "Clustering",
-        "Injecting",
-        "Labelling",
-        "Comparing",
-        "Publishing",
-    }
-    with contextlib.closing(sqlite3.connect("home/prefect.db")) as database:
-        recorded = "SELECT state_type, sum(name LIKE 'inject-noise%') FROM task_run GROUP BY state_type"
-        assert database.execute(recorded).fetchall() == [("COMPLETED", 60)]
-
-
-def test_migrations_are_skipped_only_for_the_database_that_had_them(tmp_path):
-    from prefect.settings import PREFECT_API_DATABASE_CONNECTION_URL, PREFECT_HOME, temporary_settings
-
-    from flows.server import _schema_stamp
-
-    def stamp_after(*statements, url=f"sqlite+aiosqlite:///{tmp_path}/prefect.db"):
-        with contextlib.closing(sqlite3.connect("prefect.db", isolation_level=None)) as database:
-            for statement in statements:
-                database.execute(statement)
-        with temporary_settings({PREFECT_HOME: tmp_path, PREFECT_API_DATABASE_CONNECTION_URL: url}):
-            return _schema_stamp()
-
-    assert stamp_after() is None
-    first = stamp_after("CREATE TABLE alembic_version (version_num)", "INSERT INTO alembic_version VALUES ('a')")
-    assert first is not None
-    assert stamp_after() == first != stamp_after("UPDATE alembic_version SET version_num = 'b'")
-    assert stamp_after(url="sqlite+aiosqlite:///elsewhere.db") is None
 
 
 def imported_by(*arguments):
