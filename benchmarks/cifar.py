@@ -11,42 +11,55 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from flows.cli.running import session
 from PIL import Image
 
-from flows.audit import audit_flow
+from data_catalog.catalog.entry import Overrides
+from data_catalog.catalog.jobs import Request
+from flows.audit import run_audit_flow
+from flows.cli.session import flow_session
 from flows.cli.terminal import set_up_logging
+from roca.report.model import Report
 
 LABELS = ("label", "worst", "aggre", "random1", "random2", "random3")
+CONTROLS = ("brightness", "brighter_side")
+IMAGE_SIZE = 112
 
 
 def with_controls(folder: Path, out: Path) -> None:
-    """The same shards with two more labels, each a function of the image and so causal."""
+    """Write the same shards with two more labels, each a function of the image and so causal."""
     shards = {path.name: pd.read_parquet(path) for path in sorted(folder.glob("*.parquet"))}
     for shard in shards.values():
         grey = np.array([Image.open(io.BytesIO(image["bytes"])).convert("L") for image in shard["image"]], float)
+        left, right = np.split(grey, 2, axis=2)
         shard["brightness"] = grey.mean(axis=(1, 2))
-        shard["brighter_side"] = np.where(grey[..., :16].mean(axis=(1, 2)) > grey[..., 16:].mean(axis=(1, 2)), "l", "r")
+        shard["brighter_side"] = np.where(left.mean(axis=(1, 2)) > right.mean(axis=(1, 2)), "l", "r")
     median = np.median(np.concatenate([shard["brightness"] for shard in shards.values()]))
     for name, shard in shards.items():
-        shard.assign(brightness=np.where(shard["brightness"] > median, "bright", "dark")).to_parquet(out / name)
+        shard["brightness"] = np.where(shard["brightness"] > median, "bright", "dark")
+        shard.to_parquet(out / name)
+
+
+def describe(report: Report) -> str:
+    calibrated = report.calibrated
+    paper = report.paper
+    return (
+        f"{calibrated.verdict} (p {calibrated.p_value:.3f}, share {calibrated.cluster_share:.2f}); "
+        f"paper's test {paper.verdict} (p {paper.p_value:.4f}); "
+        f"matched {paper.agreement:.1%}; embedded {report.embedding.computed}"
+    )
 
 
 def main(folder: str, store: str) -> None:
     set_up_logging(verbose=False)
-    runs = [(label, "kmeans") for label in (*LABELS, "brightness", "brighter_side")] + [("label", "spice")]
-    with tempfile.TemporaryDirectory() as source, session(None, has_work=True):
+    runs = [(label, "kmeans") for label in LABELS + CONTROLS] + [("label", "spice")]
+    with tempfile.TemporaryDirectory() as source, flow_session(scheduler=None) as cluster:
         with_controls(Path(folder), Path(source))
         for label, clustering in runs:
-            keys = {"label": label, "embedding": {"image_size": 112}, "test": {"clustering": clustering}}
+            keys = {"label": label, "embedding": {"image_size": IMAGE_SIZE}, "test": {"clustering": clustering}}
+            request = Request(source, name=f"{label}-{clustering}", store=store, overrides=Overrides.of(keys))
             started = time.perf_counter()
-            report = audit_flow(source, name=f"{label}-{clustering}", store=store, overrides=keys).report
-            calibrated, paper = report.calibrated, report.paper
-            print(
-                f"{label}, {clustering}: {calibrated.verdict} (p {calibrated.p_value:.3f}, share "
-                f"{calibrated.cluster_share:.2f}); paper's test {paper.verdict} (p {paper.p_value:.4f}); matched "
-                f"{paper.agreement:.1%}; embedded {report.embedding.computed}; {time.perf_counter() - started:.0f} s"
-            )
+            report = run_audit_flow(request, cluster).report
+            print(f"{label}, {clustering}: {describe(report)}; {time.perf_counter() - started:.0f} s")
 
 
 if __name__ == "__main__":

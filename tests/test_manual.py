@@ -1,5 +1,6 @@
 """The manual's examples run, and its reference is complete."""
 
+import importlib
 import re
 import shlex
 from pathlib import Path
@@ -52,3 +53,8 @@ def test_the_reference_names_every_command_and_every_flag_of_audit(roca):
 
 def test_the_deployed_catalog_loads():
     assert load_catalog(str(ROOT / "deploy/roca.yaml")).store.startswith("s3://")
+
+
+@pytest.mark.parametrize("script", sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py")))
+def test_the_benchmarks_that_it_cites_can_be_imported(script):
+    assert importlib.import_module(f"benchmarks.{script}").__doc__
