@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -49,7 +50,14 @@ def test_a_kill_at_each_step_of_publishing_leaves_a_readable_store(root):
 
 
 def test_finding_the_latest_version_does_not_grow_with_the_history(tmp_path, monkeypatch):
-    calls, lookups = [], {}
+    calls = []
+    lookups = {}
+    resolve = Location._resolve
+
+    def counted_resolve(location):
+        calls.append(location)
+        return resolve(location)
+
     for count in (10, 1000):
         history = Store(Location.of(str(tmp_path / str(count)))).dataset("a")
         writer.publish(history)
@@ -57,8 +65,7 @@ def test_finding_the_latest_version_does_not_grow_with_the_history(tmp_path, mon
             history.record(number).write(b"{}", durable=False)
         writer.publish(history)
         with monkeypatch.context() as patch:
-            original = Location._resolve
-            patch.setattr(Location, "_resolve", lambda self, original=original: calls.append(self) or original(self))
+            patch.setattr(Location, "_resolve", counted_resolve)
             patch.delattr(Location, "children")
             assert history.latest().version == count
         lookups[count] = len(calls)
@@ -77,7 +84,8 @@ def test_a_wrong_hint_does_no_harm(tmp_path, hint):
 
 def test_the_store_of_format_1_opens_whole():
     store = Store(Location.of(str(ROOT / "tests/fixtures/store-format-1")))
-    history, schema = store.existing("orders"), json.loads((ROOT / "docs/report.schema.json").read_text())
+    history = store.existing("orders")
+    schema = json.loads((ROOT / "docs/report.schema.json").read_text())
     reports = [history.report(version) for version in history.all()]
     assert [(report.verdict, report.change) for report in reports] == [("anticausal", None), ("anticausal", "cause")]
     for version, report in zip(history.all(), reports, strict=True):
@@ -85,6 +93,16 @@ def test_the_store_of_format_1_opens_whole():
         jsonschema.validate(stored, schema)
         assert leaves(stored).items() <= leaves(report.model_dump(mode="json")).items()
         assert history.batch(version).sample.num_rows == report.dataset.rows
+
+
+def test_a_report_opens_with_settings_that_users_cannot_type(tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/store-format-1", tmp_path / "store")
+    history = Store(Location.of(str(tmp_path / "store"))).existing("orders")
+    version = history.summary(1)
+    stored = json.loads(history.file(version, "report.json").read())
+    stored["settings"] |= {"of_another_release": 3, "method": "renamed since"}
+    history.file(version, "report.json").write(json.dumps(stored).encode())
+    assert history.report(version).settings.model_dump() == stored["settings"]
 
 
 def test_the_published_schema_is_current():

@@ -95,6 +95,8 @@ for name, module in sys.modules.items():
     for file in files:
         tree = ast.parse(Path(file).read_text())
         for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
-            imports = [ast.unparse(node) for node in ast.walk(function) if isinstance(node, ast.Import | ast.ImportFrom)]
+            imports = [
+                ast.unparse(node) for node in ast.walk(function) if isinstance(node, ast.Import | ast.ImportFrom)
+            ]
             late += [(file, line) for line in imports if line.split()[1].startswith(("flows", "tasks"))]
     assert late == []

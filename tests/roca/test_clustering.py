@@ -1,5 +1,3 @@
-import contextlib
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,19 +7,20 @@ from sklearn.metrics import adjusted_rand_score
 
 import roca
 from roca import in_memory
-from roca.blocks import handles as blocks
-from roca.blocks import plan
+from roca.blocks import cache, plan, staging
 from roca.checks.paper import bootstraps
 from roca.clustering.kmeans import fit_in_memory
 from roca.clustering.lloyd import lloyd_step, nearest
-from roca.executor import map_here
+from roca.executor import InProcessExecutor, in_process, map_here
 from roca.linear_algebra import squared_norms
 
 
 def blobs(rows, width, k, seed, spread=2.0):
     rng = np.random.default_rng(seed)
     y = rng.integers(k, size=rows)
-    return (spread * rng.normal(size=(k, width))[y] + rng.normal(size=(rows, width))).astype(np.float32), y, rng
+    centres = spread * rng.normal(size=(k, width))
+    x = centres[y] + rng.normal(size=(rows, width))
+    return x.astype(np.float32), y, rng
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -53,7 +52,8 @@ def test_the_torch_step_matches_the_numpy_step(device):
 
     x, _, rng = blobs(5000, 16, 5, 0)
     arguments = x, rng.poisson(size=(3, len(x))).astype(np.uint8), x[:15].reshape(3, 5, 16), squared_norms(x)
-    ours, theirs = torch_step(*arguments, device), lloyd_step(*arguments)
+    ours = torch_step(*arguments, device)
+    theirs = lloyd_step(*arguments)
     assert (ours.counts == theirs.counts).all()
     assert ours.sums == pytest.approx(theirs.sums, abs=0.05)
     assert ours.inertia == pytest.approx(theirs.inertia, rel=1e-5)
@@ -85,41 +85,53 @@ def test_what_the_caller_receives_in_a_pass_stops_growing_with_the_blocks(monkey
     x, y, _ = blobs(6000, 10, 3, 0)
     monkeypatch.setattr(plan, "MAX_BLOCK_ROWS", 100)
     monkeypatch.setattr(bootstraps, "POOL_ROWS", 40)
-    one_by_one, tasks = roca.audit(x, y, **QUICK).paper, []
+    one_by_one = roca.audit(x, y, **QUICK).paper
+    tasks = []
 
-    def counting(function, items, *shared):
+    def counting(executor, function, items, *shared):
         tasks.append(len(items))
         return map_here(function, items, *shared)
 
     monkeypatch.setattr(bootstraps, "MAX_TASKS", 7)
-    monkeypatch.setattr(in_memory, "threads", lambda: contextlib.nullcontext(counting))
+    monkeypatch.setattr(InProcessExecutor, "map", counting)
     assert roca.audit(x, y, **QUICK).paper.slopes == one_by_one.slopes
     assert max(tasks) == 7
 
 
-def test_blocks_that_do_not_fit_in_memory_are_read_again_with_the_same_result(monkeypatch):
+@pytest.fixture
+def unreleased(monkeypatch):
+    """A fresh cache in which runs leave their blocks, as a killed one does."""
+    monkeypatch.setattr(cache, "CACHE", cache.BlockCache())
+    monkeypatch.setattr(staging, "release_blocks", lambda run: None)
+    return cache.CACHE
+
+
+def test_blocks_that_do_not_fit_in_memory_are_read_again_with_the_same_result(monkeypatch, unreleased):
     x, y, _ = blobs(3000, 10, 3, 0)
     monkeypatch.setattr(plan, "MAX_BLOCK_ROWS", 500)
     monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
-    all_kept, kept = roca.audit(x, y, **QUICK).paper, []
-    monkeypatch.setattr(in_memory, "Keeping", lambda run, _: blocks.Keeping(run, 70_000))
-    monkeypatch.setattr(in_memory, "forget_blocks", lambda run: (kept.extend(blocks._kept), blocks.forget_blocks(run)))
-    assert roca.audit(x, y, **QUICK).paper == all_kept
-    assert len(kept) == 2
+    with monkeypatch.context() as patch:
+        patch.setattr(in_memory, "in_process", lambda: in_process(cache_bytes=70_000))
+        two_kept = roca.audit(x, y, **QUICK).paper
+    assert len(unreleased) == 2
+    assert roca.audit(x, y, **QUICK).paper == two_kept
+    assert len(unreleased) == 2 + 6
 
 
-def test_the_blocks_of_a_killed_run_are_released_by_a_later_one(monkeypatch):
+def test_an_audit_releases_its_blocks():
     x, y, _ = blobs(100, 4, 2, 0)
-    monkeypatch.setattr(in_memory, "forget_blocks", lambda run: None)
-    for _ in "ab":
-        roca.audit(x, y, **QUICK)
-    *older, recent = blocks._last_opened
-    blocks._last_opened.update(dict.fromkeys(older, -1e9))
-    monkeypatch.setattr(in_memory, "forget_blocks", blocks.forget_blocks)
     roca.audit(x, y, **QUICK)
-    assert older
-    assert set(blocks._kept) == {(recent, 0)}
-    blocks.forget_blocks(recent)
+    assert len(cache.CACHE) == 0
+
+
+def test_the_blocks_of_a_killed_run_are_released_by_a_later_one(monkeypatch, unreleased):
+    x, y, _ = blobs(100, 4, 2, 0)
+    roca.audit(x, y, **QUICK)
+    roca.audit(x, y, **QUICK)
+    assert len(unreleased) == 2
+    monkeypatch.setattr(cache, "ABANDONED_SECONDS", 0)
+    roca.audit(x, y, **QUICK)
+    assert len(unreleased) == 1
 
 
 def test_dask_ml_is_an_engine_that_agrees():

@@ -47,10 +47,13 @@ def picture(kind, rng, form="PNG"):
     """Stripes, across or down, in random colours."""
     from PIL import Image
 
-    stripes = (np.arange(32) // rng.integers(2, 5) % 2)[:, None] * np.ones(32, int)
-    pixels = np.array([rng.integers(0, 90, 3), rng.integers(160, 256, 3)], np.uint8)[
-        stripes if kind == "across" else stripes.T
-    ]
+    is_light = np.arange(32) // rng.integers(2, 5) % 2
+    stripes = np.tile(is_light, (32, 1))
+    if kind == "across":
+        stripes = stripes.T
+    dark = rng.integers(0, 90, 3)
+    light = rng.integers(160, 256, 3)
+    pixels = np.array([dark, light], np.uint8)[stripes]
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, form)
     return file.getvalue()

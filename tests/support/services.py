@@ -102,12 +102,15 @@ class S3:
 
 @contextlib.contextmanager
 def s3_server(folder):
-    port, minio = free_port(), shutil.which("minio")
+    port = free_port()
+    minio = shutil.which("minio")
     server = S3(f"http://127.0.0.1:{port}", bool(minio))
     if minio:
-        command, health = (minio, "server", folder, "--address", f"127.0.0.1:{port}"), "/minio/health/cluster"
+        command = (minio, "server", folder, "--address", f"127.0.0.1:{port}")
+        health = "/minio/health/cluster"
     else:
-        command, health = (BIN / "moto_server", "--host", "127.0.0.1", "--port", port), "/moto-api/"
+        command = (BIN / "moto_server", "--host", "127.0.0.1", "--port", port)
+        health = "/moto-api/"
     keys = {"MINIO_ROOT_USER": server.key, "MINIO_ROOT_PASSWORD": server.secret}
     with running(*command, MINIO_BROWSER="off", MINIO_UPDATE="off", **keys):
         wait_for(lambda: answers(server.endpoint + health))

@@ -11,6 +11,8 @@ from data_catalog.locations import Location
 from data_catalog.store.history import Draft, Store
 
 FIXTURE = Store(Location.of(str(Path(__file__).parents[1] / "fixtures/store-format-1"))).dataset("orders")
+# Children are forked before any storage client exists, so that none pays for the imports again.
+FORK = multiprocessing.get_context("fork")
 
 
 def publish(history, **changes):
@@ -44,8 +46,8 @@ def _victim(history, fatal_step, kill_signal):
 
         return call
 
-    Location.write, Location.create = guarded(Location.write), guarded(Location.create)
-    os.link, os.replace, os.unlink = guarded(os.link), guarded(os.replace), guarded(os.unlink)
+    for owner, name in ((Location, "write"), (Location, "create"), (os, "link"), (os, "replace"), (os, "unlink")):
+        setattr(owner, name, guarded(getattr(owner, name)))
     publish(history)
 
 
@@ -57,25 +59,35 @@ def _survivor(history):
     assert publish(history).version == (latest.version if latest else 0) + 1
 
 
-def main(url, options, mode, number):
-    # Forked before any storage client exists, so that no child pays for the imports again.
-    fork, history = multiprocessing.get_context("fork"), Store(Location.of(url, json.loads(options))).dataset("a")
+def _run_together(count, target, *arguments):
+    """Gives the exit codes."""
+    processes = [FORK.Process(target=target, args=arguments) for _ in range(count)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    return {process.exitcode for process in processes}
 
-    def run(*jobs):
-        processes = [fork.Process(target=target, args=(history, *arguments)) for target, *arguments in jobs]
-        for process in processes:
-            process.start()
-        return [process.join() or process.exitcode for process in processes]
 
-    if mode == "race":
-        assert set(run(*[(_racer, fork.Barrier(int(number)))] * int(number))) == {0}
-        return
+def race(history, writers):
+    assert _run_together(writers, _racer, history, FORK.Barrier(writers)) == {0}
+
+
+def kill_at_each_step(history, kill_signal):
     for step in itertools.count():
-        (code,) = run((_victim, step, int(number)))
-        assert run((_survivor,)) == [0]
-        if code != -int(number):
+        (code,) = _run_together(1, _victim, history, step, kill_signal)
+        assert _run_together(1, _survivor, history) == {0}
+        if code != -kill_signal:
             assert code == 0
             return
+
+
+def main(url, options, mode, number):
+    history = Store(Location.of(url, json.loads(options))).dataset("a")
+    if mode == "race":
+        race(history, writers=int(number))
+    else:
+        kill_at_each_step(history, kill_signal=int(number))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,100 @@
+"""The list of checks, and what an audit leaves behind in its host."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import roca
+from roca.checks import registry
+from roca.checks.base import Check, Output, Section
+from roca.checks.verdict.check import VERDICT
+
+SMALL = {"bootstraps": 2, "surrogates": 39, "semi_supervised": False}
+HOST_THREADS = 2
+WAIT_SECONDS = 120
+
+
+def audit(seed=0):
+    return roca.audit(*roca.simulate.anticausal(200, columns=4), seed=seed, **SMALL)
+
+
+def check_of(run, name="added"):
+    return Check(name=name, run=run, section=Section(rank=99, template="", summarise=lambda result, background: []))
+
+
+@pytest.fixture
+def add_checks(monkeypatch):
+    return lambda *checks: monkeypatch.setattr(registry, "CHECKS", (*registry.CHECKS, *checks))
+
+
+@pytest.fixture
+def host_threads():
+    with threadpool_limits(HOST_THREADS, user_api="blas"):
+        yield
+
+
+def blas_threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def test_a_listed_check_runs_and_sees_the_results_before_it(add_checks):
+    def run(context):
+        rows = context.subject.dataset.summary.rows
+        return Output(None, warnings=[f"{rows} rows were {context.result_of(VERDICT)}"])
+
+    add_checks(check_of(run))
+    result = audit()
+    assert result.warnings[-1] == f"200 rows were {result.verdict}"
+
+
+def test_checks_share_a_preparation(add_checks):
+    prepared = []
+
+    def prepare(executor, subject):
+        prepared.append(subject)
+        return executor.keep("count-rows", len, subject.dataset.sample)
+
+    def run(context):
+        return Output(None, warnings=[context.executor.call("describe", str, context.prepared(prepare))])
+
+    add_checks(*(replace(check_of(run, name), prepare=prepare) for name in ("first", "second")))
+    assert audit().warnings[-2:] == ["200", "200"]
+    assert len(prepared) == 1
+
+
+def test_overlapping_audits_leave_the_blas_threads_as_they_were(add_checks, host_threads):
+    """The first in is the first out, which is the order that defeats nested limits."""
+    first_is_inside = threading.Event()
+    second_is_inside = threading.Event()
+    first_has_returned = threading.Event()
+
+    def hold(context):
+        if context.subject.settings.seed == 1:
+            # As a library might, which then fails to restore it.
+            threadpool_limits(1, user_api="blas")
+            first_is_inside.set()
+            assert second_is_inside.wait(WAIT_SECONDS)
+        else:
+            second_is_inside.set()
+            assert first_has_returned.wait(WAIT_SECONDS)
+        return Output(None)
+
+    add_checks(check_of(hold))
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(audit, seed=1)
+        assert first_is_inside.wait(WAIT_SECONDS)
+        second = pool.submit(audit, seed=2)
+        first.result()
+        first_has_returned.set()
+        second.result()
+    assert blas_threads() == {HOST_THREADS}
+
+
+def test_a_failing_audit_leaves_the_blas_threads_as_they_were(add_checks, host_threads):
+    add_checks(check_of(lambda context: context.executor.fan_out("divide", divmod, [(1, 0), (1, 1)])))
+    with pytest.raises(ZeroDivisionError):
+        audit()
+    assert blas_threads() == {HOST_THREADS}
