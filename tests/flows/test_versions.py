@@ -56,8 +56,8 @@ def test_an_entry_is_audited_again_only_for_new_settings_or_by_force(audit):
     assert audit("a", "--seed", 1, "--force").json["version"] == 3
 
 
-def test_the_page_is_self_contained(audit):
-    page = page_of(audit(save(frame(), "a.parquet"), "--label", "label").json)
+def test_the_page_is_self_contained(roca):
+    page = page_of(roca("audit", save(frame(), "a.parquet"), "--label", "label", "--in-process", "--json").json)
     assert page.count("<svg") == 3
     assert len(page) < 1e6
     assert "<script" not in page

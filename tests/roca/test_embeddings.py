@@ -75,6 +75,7 @@ def test_transparent_pixels_are_white_whatever_they_hide():
     assert decode(dark_but_transparent).getpixel((0, 0)) == (255, 255, 255)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_damaged_and_huge_images_are_refused():
     whole = saved(Image.effect_noise((64, 64), 50), "PNG")
     with pytest.raises(Unreadable, match="truncated"):
