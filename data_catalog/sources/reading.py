@@ -1,5 +1,6 @@
 """Read a delivery from any source, in stages of rising cost."""
 
+import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -57,6 +58,11 @@ class Reading:
     @functools.cached_property
     def head(self) -> Head:
         batches = ((part, table) for part, table in self.delivery.first_batches() if table.num_rows)
+        # An error's traceback would otherwise keep the first file open.
+        with contextlib.closing(batches):
+            return self._read_head(batches)
+
+    def _read_head(self, batches: Iterator[tuple[StoredPart, pa.Table]]) -> Head:
         first = next(batches, None)
         if first is None:
             raise InputError("The data has no rows.")

@@ -13,9 +13,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from data_catalog.sources.readers import lending
 from roca.errors import InputError
 from tests.support.data import frame, save
-from tests.support.reading import read
+from tests.support.reading import read, reading_of
 
 CLEAN = frame(rows=60, columns=3).assign(
     count=np.arange(60) % 7 * 400, city=["Köln", "Oslo, N", "Rome"] * 20, flag=[True, False] * 30
@@ -296,3 +297,18 @@ def test_view_types_and_structs_that_are_no_images():
     fields = [field.with_type(pa.string_view()) if field.name in ("city", "label") else field for field in table.schema]
     pyarrow.feather.write_feather(table.cast(pa.schema(fields)), "a.arrow")
     assert_same(read("a.arrow"))
+
+
+def test_exit_waits_for_arrow_only_while_it_holds_a_csv_file():
+    lending.wait_for_loans()
+    Path("a.csv").write_text(CLEAN.to_csv(index=False))
+    batches = reading_of("a.csv").delivery.first_batches()
+    next(batches)
+    assert lending._outstanding
+    batches.close()
+
+    # An error that is kept, as a failed audit's is, must not keep the reader with it.
+    with pytest.raises(InputError) as kept:
+        read("a.csv", label="lable")
+    lending.wait_for_loans()
+    assert not lending._outstanding, kept

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from data_catalog.sources.readers.grid import find_header, grid_schema, head_row_count, without_empty_rows
+from data_catalog.sources.readers.lending import Loan
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError
 from roca.limits import MAX_CELL_BYTES
@@ -112,7 +113,7 @@ def _open_body(
         return "error" if has_content else "skip"
 
     return pyarrow.csv.open_csv(
-        file,
+        Loan(file),
         read_options=pyarrow.csv.ReadOptions(
             use_threads=False,
             block_size=_BLOCK_BYTES,
@@ -124,7 +125,7 @@ def _open_body(
             delimiter=separator,
             quote_char='"' if settings.quotes else False,
             newlines_in_values=True,
-            invalid_row_handler=skip_if_blank,
+            invalid_row_handler=Loan(skip_if_blank),
         ),
         convert_options=pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
     )
