@@ -111,6 +111,22 @@ def test_adding_an_entry_leaves_a_hand_written_catalog_as_it_was():
     assert Path("roca.yaml").read_text() == HAND_WRITTEN + added
 
 
+def test_an_entry_goes_above_the_next_keys_comment_and_respells_nothing():
+    above = "# First.\n%YAML 1.1\n---\ndatasets:\n  a: {source: a, label: y, columns: {missing_values: [-099, -1_0]}}\n"
+    below = "\n# Storage\nstore: s\n"
+    Path("roca.yaml").write_text(above + below)
+    add_entry("roca.yaml", "new", {"source": "in", "label": "z"}, ["A note."])
+    assert Path("roca.yaml").read_text() == above + "  new:\n    # A note.\n    source: in\n    label: z\n" + below
+
+
+def test_a_catalog_whose_meaning_would_change_is_left_alone():
+    text = "{datasets: {a: {source: a, label: b, columns: {missing_values: [-099]}}}}"
+    Path("roca.yaml").write_text(text)
+    with pytest.raises(InputError, match="Add it yourself"):
+        add_entry("roca.yaml", "new", {"source": "in", "label": "z"}, [])
+    assert Path("roca.yaml").read_text() == text
+
+
 @pytest.mark.parametrize(
     "text",
     ["store: s\n", "datasets: {}\n", "{datasets: {a: {source: a, label: b}}}", "\ufeffstore: s\r\ndatasets: {}\r\n"],
