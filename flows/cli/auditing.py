@@ -1,5 +1,6 @@
 """The commands that publish versions: audit, audit-all, demo and serve."""
 
+import traceback
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -59,12 +60,12 @@ def audit(
     source
         A file, a folder, a glob or a URL, or the name of an entry in the catalog.
     """
-    terminal.set_up_logging(verbose)
+    terminal.set_up_logging(verbose, in_process=in_process)
     from data_catalog.catalog.jobs import Request, find_job
 
     overrides = overrides_from(data, embedding, test, version)
     job = find_job(Request(source, catalog, name, store, scheduler, overrides, force))
-    outcome = _audit_in_process(job) if in_process else _audit_as_flow(job)
+    outcome = _audit_in_process(job, verbose) if in_process else _audit_as_flow(job)
     if as_json and (outcome.published or not outcome.error):
         terminal.print_json(outcome.report or {"version": None, "verdict": None, "gates": outcome.failed_gates})
     return _conclude([outcome], as_json, verbose)
@@ -129,14 +130,16 @@ def serve(
         serve_catalog(path, loaded, store, scheduler)
 
 
-def _audit_in_process(job: "Job") -> "Outcome":
+def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
     from flows.arrivals import audit_arrivals
     from flows.intake import list_deliveries
 
     with in_process_session(job.request.scheduler) as executor:
+        if job.entry.notify:
+            executor.say("Nobody will be notified of a failure: --in-process has no Prefect server to send through")
         outcome = audit_arrivals(executor, job, list_deliveries(job))
-        if outcome.problem and job.entry.notify:
-            executor.say("Nobody was notified: --in-process has no Prefect server to send through")
+    if verbose and _exit_code(outcome) == ExitCode.INTERNAL_FAILURE:
+        traceback.print_exception(outcome.error)
     return outcome
 
 

@@ -45,7 +45,7 @@ def compare(
     new
         The new data. It need not have labels.
     """
-    terminal.set_up_logging(verbose)
+    terminal.set_up_logging(verbose, in_process=in_process)
     from data_catalog.catalog.jobs import Request, find_job
     from flows.compare import job_for_new_side
 

@@ -28,12 +28,12 @@ def printable(text: object) -> str:
     return _CONTROL_CHARACTER.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
-def set_up_logging(verbose: bool, service: bool = False) -> None:
+def set_up_logging(verbose: bool, service: bool = False, in_process: bool = False) -> None:
     """Progress goes to stderr. Prefect and Dask are silent unless asked, but a service logs its runs."""
     PROGRESS.setLevel(logging.INFO)
     PROGRESS.propagate = False
     # Under --verbose, Prefect's own log shows the same lines.
-    PROGRESS.handlers = [logging.NullHandler() if verbose else _Progress()]
+    PROGRESS.handlers = [logging.NullHandler() if verbose and not in_process else _Progress()]
     if verbose:
         return
     if service:

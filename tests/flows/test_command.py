@@ -11,7 +11,7 @@ import pytest
 
 from data_catalog.sources import file_delivery
 from flows.cli import auditing
-from tests.support.data import frame, save
+from tests.support.data import frame, nights, save, write_catalog
 from tests.support.reading import reading_of
 
 
@@ -119,3 +119,29 @@ def test_direction(roca):
     assert roca("direction", "a.parquet", "effect", "X0", "--json").json["direction"] == "y->x"
     assert "x0 causes effect" in roca("direction", "a.parquet", "x0", "effect").out
     assert roca("direction", "a.parquet", "x0", "label").code == 2
+
+
+def test_verbose_shows_progress_and_the_traceback_in_process(audit, monkeypatch):
+    monkeypatch.setattr("flows.delivery.run_checks", None)
+    words = (save(frame(), "a.parquet"), "--label", "label")
+    quiet = audit(*words)
+    assert quiet.code == 1
+    assert "Traceback" not in quiet.err
+    verbose = audit(*words, "--verbose")
+    assert verbose.code == 1
+    assert verbose.err.startswith("Reading")
+    assert "in audit_delivery" in verbose.err
+
+
+def test_compare_takes_an_entrys_settings_unless_a_flag_overrides_them(roca):
+    old, new = nights(2)
+    save(new, "new.parquet")
+    write_catalog(datasets={"old": {"source": str(save(old, "old.parquet")), "label": "label", "test": {"seed": 7}}})
+
+    def compare(reference, *flags):
+        words = ("--label", "label", "--direction", "causal", "--in-process", "--json")
+        return roca("compare", reference, "new.parquet", *words, *flags).json
+
+    assert compare("old") == compare("old.parquet", "--seed", 7)
+    assert compare("old", "--seed", 0) == compare("old.parquet")
+    assert compare("old") != compare("old.parquet")

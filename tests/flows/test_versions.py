@@ -109,4 +109,4 @@ def test_in_process_says_that_it_notifies_nobody(audit):
     write_catalog(scheduler="tcp://127.0.0.1:1", datasets={"a": entry})
     ran = audit("a", "--expect", "causal")
     assert ran.code == 3
-    assert "Nobody was notified" in ran.err
+    assert "Nobody will be notified" in ran.err
