@@ -14,6 +14,7 @@ from contextvars import copy_context
 
 import prefect
 import uvicorn
+from alembic.util import CommandError
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.server.api.server import create_app
@@ -23,6 +24,8 @@ from prefect.settings import (
     get_current_settings,
     temporary_settings,
 )
+from sqlalchemy.exc import DBAPIError
+from starlette.types import Receive, Scope, Send
 
 _POLL_SECONDS = 0.02
 _STOP_SECONDS = 10
@@ -66,19 +69,41 @@ def schema_stamp() -> str | None:
 @contextlib.contextmanager
 def _serving(listener: socket.socket, scheduling: bool) -> Iterator[None]:
     app = create_app(ephemeral=not scheduling)
-    config = uvicorn.Config(app, log_config=None, lifespan="on", timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS)
+    failures: list[Exception] = []
+
+    async def watched_app(scope: Scope, receive: Receive, send: Send) -> None:
+        """Uvicorn only logs why a start failed."""
+        try:
+            await app(scope, receive, send)
+        except Exception as error:
+            if scope["type"] == "lifespan":
+                failures.append(error)
+            raise
+
+    config = uvicorn.Config(
+        watched_app, log_config=None, lifespan="on", timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS
+    )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=copy_context().run, args=(server.run, [listener]), daemon=True)
     thread.start()
     while not server.started:
         if not thread.is_alive():
-            raise OSError(f"Prefect's server did not start with its database in {get_current_settings().home}.")
+            raise _start_error(failures)
         time.sleep(_POLL_SECONDS)
     try:
         yield
     finally:
         server.should_exit = True
         thread.join(_STOP_SECONDS)
+
+
+def _start_error(failures: list[Exception]) -> Exception:
+    """Why the server did not start. A fault of the database is an OSError, since no other server could use it."""
+    cause = failures[0] if failures else RuntimeError("its server stopped while starting")
+    if isinstance(cause, DBAPIError | CommandError):
+        reason = str(cause).splitlines()[0]
+        return OSError(f"Prefect cannot use its database. Its home is {get_current_settings().home}. {reason}")
+    return cause
 
 
 def _send_what_is_queued() -> None:

@@ -20,6 +20,7 @@ STEPS = {"Starting", "Reading", "Encoding", "Clustering", "Injecting", "Labellin
 # How a later Prefect might differ. Its own temporary server is another process, so these do not reach it.
 GONE = "del server.create_app"
 CHANGED = "server.create_app = lambda settings: None"
+FAILS_TO_START = "app = server.create_app(); app.router.lifespan_context = None; server.create_app = lambda **_: app"
 
 
 def query(database, statement):
@@ -95,9 +96,18 @@ def test_prefects_temporary_server_stands_in_where_its_internals_have_changed(sc
     assert query("home/prefect.db", "SELECT state_type FROM flow_run") == [("COMPLETED",)]
 
 
-@pytest.mark.parametrize("difference", [GONE, CHANGED], ids=["gone", "changed"])
+@pytest.mark.parametrize("difference", [GONE, CHANGED, FAILS_TO_START], ids=["gone", "changed", "fails to start"])
 def test_serve_then_asks_for_a_server_that_runs_schedules(difference):
     write_catalog(datasets={"a": {"source": "a.parquet", "label": "label"}})
     ran = run_with_another_prefect(difference, "serve")
     assert ran.returncode == 2
     assert "prefect server start" in ran.stderr
+
+
+def test_a_damaged_database_is_named_and_no_other_server_is_tried():
+    Path("home").mkdir()
+    Path("home/prefect.db").write_text("not a database " * 100)
+    write_catalog(datasets={"a": {"source": "a.parquet", "label": "label"}})
+    ran = run_with_another_prefect("pass", "serve")
+    assert ran.returncode == 1
+    assert "Prefect cannot use its database" in ran.stderr
