@@ -16,6 +16,7 @@ import importlib
 import importlib.util
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
@@ -28,13 +29,15 @@ if TYPE_CHECKING:
 __all__ = ["AuditFailed", "audit_flow", "catalog_flow"]
 
 _SHARED_NAMES = ("flows", "tasks")
+_IMPORTING = threading.Lock()
 
 
 def __getattr__(name: str) -> object:
     # The command starts in this module too, and must not wait for Prefect's import.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(_audit_module(), name)
+    with _IMPORTING:
+        return getattr(_audit_module(), name)
 
 
 def _run_command() -> int:

@@ -1,5 +1,6 @@
 # prefect --no-prompt deploy --all --prefect-file deploy/prefect.yaml
 # The workers have RoCA installed and find the catalog at ROCA_CATALOG, so no code is pulled.
+# In a project with a flows/ or tasks/ package of its own, write roca_flows for flows.audit.
 name: roca
 pull:
   - prefect.deployments.steps.set_working_directory:

@@ -42,6 +42,7 @@ def audit_delivery(executor: Executor, intake: Intake, reading: Reading, age: Se
         if reading.head.media:
             dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
         choice = executor.step("choose-baseline", choose_baseline, intake.history, entry.compare)
+        # Cluster, inject noise into each bootstrap and aggregate; then the other checks.
         findings = run_checks(executor, _subject(executor, intake, dataset, embedded, choice))
     except (ValueError, IndexError):
         # A file that changed between two reads can fail in any way. Then that is the thing to say.
