@@ -99,7 +99,8 @@ class ColumnSettings(Settings):
     """Corrections to the way that columns are understood."""
 
     roles: dict[str, RoleOverride] = Field(
-        default_factory=dict, description="COLUMN=ROLE, where ROLE is numeric, categorical, vector or ignored."
+        default_factory=dict,
+        description="COLUMN=ROLE, as in zip=categorical. ROLE is numeric, categorical, vector or ignored.",
     )
     missing_labels: tuple[str, ...] = Field((), description="A label value that means 'no label', such as -1.")
     missing_values: tuple[str, ...] = Field(
