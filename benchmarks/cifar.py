@@ -42,8 +42,9 @@ def with_controls(folder: Path, out: Path) -> None:
 def describe(report: Report) -> str:
     calibrated = report.calibrated
     paper = report.paper
+    share = "none" if calibrated.cluster_share is None else f"{calibrated.cluster_share:.2f}"
     return (
-        f"{calibrated.verdict} (p {calibrated.p_value:.3f}, share {calibrated.cluster_share:.2f}); "
+        f"{calibrated.verdict} (p {calibrated.p_value:.3f}, share {share}); "
         f"paper's test {paper.verdict} (p {paper.p_value:.4f}); "
         f"matched {paper.agreement:.1%}; embedded {report.embedding.computed}"
     )
