@@ -69,7 +69,8 @@ def kmeans(folder: Path) -> None:
 
     def ours() -> int:
         with in_process() as executor:
-            return fit_in_memory(x, np.ones((1, len(x)), np.uint8), start[None], run=executor.map).passes
+            weights = np.ones((1, len(x)), np.uint8)
+            return executor.step("cluster", fit_in_memory, x, weights, start[None], run=executor.map).passes
 
     fits = {
         "RoCA": ours,

@@ -115,7 +115,9 @@ class InProcessExecutor:
         PROGRESS.info(message)
 
     def step(self, name: str, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
-        return function(*arguments, **keywords)
+        # After one threaded call, BLAS's threads spin for a while, and would take the cores from the next `map`.
+        with BLAS_THREADS.single():
+            return function(*arguments, **keywords)
 
     def call(self, name: str, function: Callable[..., T], *arguments: object) -> T:
         values = [argument.handle if isinstance(argument, Kept) else argument for argument in arguments]
