@@ -10,7 +10,7 @@ from prefect.states import State
 
 from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.file import load_catalog
-from data_catalog.catalog.jobs import DEFAULT_CATALOG, Request, find_catalog, find_job
+from data_catalog.catalog.jobs import Request, catalog_path, find_job
 from flows.arrivals import audit_arrivals
 from flows.flow_runs import flow_options, run_as_flow
 from flows.intake import Intake
@@ -86,7 +86,7 @@ def catalog_flow(
     catalog: str | None = None, store: str | None = None, scheduler: str | None = None, force: bool = False
 ) -> list[Outcome]:
     """Audit every entry of the catalog, each as a run of `audit_flow`. One that fails does not stop the others."""
-    path = find_catalog(catalog) or DEFAULT_CATALOG
+    path = catalog_path(catalog)
     with Cluster(scheduler or load_catalog(path).scheduler) as cluster:
         return _audit_catalog(path, store, scheduler, force, cluster)
 

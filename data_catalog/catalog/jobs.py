@@ -88,6 +88,11 @@ def find_catalog(path: str | None) -> str | None:
     return DEFAULT_CATALOG if os.path.isfile(DEFAULT_CATALOG) else None
 
 
+def catalog_path(path: str | None) -> str:
+    """Where the catalog is, or would be if it does not exist."""
+    return find_catalog(path) or DEFAULT_CATALOG
+
+
 def read_catalog(path: str | None) -> Catalog:
     return load_catalog(path) if path else Catalog()
 

@@ -166,9 +166,9 @@ def _run_flow(request: "Request", cluster: "Cluster", checked_early: "Intake | N
 
 def _required_catalog(named: str | None) -> tuple[str, "Catalog"]:
     from data_catalog.catalog.file import load_catalog
-    from data_catalog.catalog.jobs import DEFAULT_CATALOG, find_catalog
+    from data_catalog.catalog.jobs import catalog_path
 
-    path = find_catalog(named) or DEFAULT_CATALOG
+    path = catalog_path(named)
     catalog = load_catalog(path)
     if not catalog.datasets:
         raise InputError(f"{path} has no entries. `roca init SOURCE --label COLUMN` writes one.")

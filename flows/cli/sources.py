@@ -148,11 +148,11 @@ def init(
     """
     from data_catalog.catalog.editing import add_entry
     from data_catalog.catalog.file import Catalog
-    from data_catalog.catalog.jobs import DEFAULT_CATALOG, Request, find_catalog, one_off_job
+    from data_catalog.catalog.jobs import Request, catalog_path, one_off_job
 
     if redact(source) != source and "${" not in source:
         raise InputError("The URL holds a secret, which does not belong in the catalog. Write it as ${VARIABLE}.")
-    path = find_catalog(catalog) or DEFAULT_CATALOG
+    path = catalog_path(catalog)
     job = one_off_job(Request(source, name=name, overrides=overrides_from(data)), Catalog())
     summary = _reading(job).dataset().summary
     entry = _first_entry(_relative_to_catalog(source, path), job.request.overrides, summary)
