@@ -2,7 +2,8 @@
 
 from sklearn.datasets import load_breast_cancer
 
-from data_catalog.store.history import Store, parquet_bytes
+from data_catalog.store.history import Store
+from data_catalog.store.parquet import parquet_bytes
 from roca.features.parts import to_table
 from roca.simulate import syn_causal
 

@@ -9,7 +9,8 @@ from itertools import islice
 import pyarrow as pa
 
 from data_catalog.sources.protocol import StoredPart
-from data_catalog.store.embeddings import CHUNK_ROWS, VECTOR_TYPE, EmbeddingJob, parse_chunk
+from data_catalog.store.embeddings import CHUNK_ROWS, VECTOR_TYPE, EmbeddingJob
+from data_catalog.store.parquet import parse_parquet
 from roca.errors import InputError
 from roca.features.values import CONTENT_DIGEST
 
@@ -53,5 +54,5 @@ class EmbeddedPart:
                 unused = unused[table.num_rows :]
 
     def _read_vectors(self, digest: str) -> pa.Array:
-        chunk = parse_chunk(self.job.chunk_file(digest).read())
+        chunk = parse_parquet(self.job.chunk_file(digest).read())
         return chunk["vector"].combine_chunks().cast(VECTOR_TYPE)

@@ -12,11 +12,11 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from data_catalog.locations import Location
 from data_catalog.sources.contents import Content, contents
 from data_catalog.sources.protocol import StoredPart
+from data_catalog.store.parquet import parquet_bytes, parse_parquet
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
 from roca.features.dataset import MediaColumn
 
@@ -97,7 +97,7 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
                 started.append(_StartedChunk(file, names))
                 yield from (content.value for content in chunk)
             else:
-                done.note_problems(names, parse_chunk(stored)["problem"].to_pylist())
+                done.note_problems(names, parse_parquet(stored)["problem"].to_pylist())
                 done.cached += len(chunk)
                 report(0, len(chunk))
 
@@ -163,11 +163,5 @@ def _write_chunk(file: Location, outcomes: Sequence[_VectorOrProblem]) -> list[s
     problems = [outcome if isinstance(outcome, str) else None for outcome in outcomes]
     vectors = [None if isinstance(outcome, str) else outcome for outcome in outcomes]
     table = pa.table({"vector": pa.array(vectors, VECTOR_TYPE), "problem": pa.array(problems, pa.string())})
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, use_dictionary=False)
-    file.write(sink.getvalue().to_pybytes())
+    file.write(parquet_bytes(table, use_dictionary=False))
     return problems
-
-
-def parse_chunk(stored: bytes) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(stored)).read(use_threads=False)

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from data_catalog.locations import Location, StorageUnavailable
 from data_catalog.sources.protocol import Manifest
+from data_catalog.store.parquet import parquet_bytes, parse_parquet
 from roca.errors import InputError, suggest
 from roca.features.labels import natural_order
 from roca.report.model import SCHEMA_VERSION, Report, VersionSummary
@@ -39,12 +39,6 @@ def check_name(name: str) -> str:
             "underscores, starting with a letter or digit."
         )
     return name
-
-
-def parquet_bytes(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink)
-    return bytes(sink.getvalue())
 
 
 @dataclass(frozen=True)
@@ -166,7 +160,7 @@ class History:
         if stored is None:
             return None
         report = self.report(version)
-        sample = pq.ParquetFile(pa.BufferReader(stored)).read()
+        sample = parse_parquet(stored)
         return Batch(sample, report.dataset, report.dataset.label, embedded_by=report.embedding)
 
     def publish(self, draft_for: Callable[[int, str], Draft], sample: pa.Table | None) -> VersionSummary:

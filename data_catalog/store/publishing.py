@@ -6,7 +6,8 @@ import json
 import pyarrow as pa
 
 from data_catalog.sources.protocol import Delivery, Manifest
-from data_catalog.store.history import Draft, History, Store, parquet_bytes
+from data_catalog.store.history import Draft, History, Store
+from data_catalog.store.parquet import parquet_bytes
 from roca.checks.gate import failed
 from roca.errors import InputError
 from roca.pipeline import Findings

@@ -1,0 +1,14 @@
+"""Tables as the bytes of a Parquet file, which is how the store holds them."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+def parquet_bytes(table: pa.Table, use_dictionary: bool = True) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, use_dictionary=use_dictionary)
+    return bytes(sink.getvalue())
+
+
+def parse_parquet(stored: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(stored)).read(use_threads=False)
