@@ -22,7 +22,7 @@ from roca.checks.paper.result import PaperResult
 from roca.checks.subject import Subject
 from roca.clustering.kmeans import fit_in_memory
 from roca.executor import in_process
-from roca.features.dataset import read_dataset
+from roca.features.dataset import DatasetReader
 from roca.features.parts import MemoryPart
 from roca.in_memory import labelled_table
 from roca.pipeline import run_checks
@@ -45,7 +45,7 @@ def standardised_million() -> tuple[np.ndarray, np.ndarray]:
 def papers_test(x: np.ndarray, y: np.ndarray) -> PaperResult:
     table, label = labelled_table(x, y)
     with in_process() as executor:
-        dataset = read_dataset([MemoryPart(table)], label, ColumnSettings(), AuditSettings())
+        dataset = DatasetReader(ColumnSettings(), AuditSettings()).for_audit([MemoryPart(table)], label)
         findings = run_checks(executor, Subject(dataset, AuditSettings()), [PAPER])
     return findings.outputs[PAPER.name].result
 

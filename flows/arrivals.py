@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import ReadBlock
+from data_catalog.store.admission import standing_versions
 from flows.delivery import audit_delivery, check_store
 from flows.intake import Intake, list_deliveries
 from flows.outcome import Outcome
@@ -30,13 +31,15 @@ def audit_arrivals(
             executor.say(f"Waiting: {reason}")
         age = _check_age(intake)
         _audit_pending(executor, intake, age, announce, outcome)
-        results = age + [gate for report in outcome.published for gate in report.gates]
-        standing = _standing_report(intake, outcome.published)
-        if standing:
-            evaluated_again = standing.evaluate(job.entry.gates)
-            outcome.standing = standing.model_copy(update={"gates": evaluated_again + age})
-            results += evaluated_again
-        outcome.failed_gates = failed(results)
+        earlier = [
+            report.model_copy(update={"gates": report.evaluate(job.entry.gates) + age})
+            for report in _standing_reports(intake, outcome.published)
+        ]
+        outcome.standing = earlier[0] if earlier else None
+        outcome.judged = outcome.published + earlier
+        outcome.failed_gates = failed(
+            age + [gate for report in outcome.judged for gate in report.gates if gate not in age]
+        )
     except Exception as error:
         outcome.error = error
     return outcome
@@ -64,12 +67,12 @@ def _audit_pending(
             executor.say(f"Nothing has changed since version {latest}, so nothing was computed")
         return
     executor.step("check-store", check_store, executor, intake.store)
-    for reading in intake.readings():
+    for pending in intake.pending():
         try:
-            report = audit_delivery(executor, intake, reading, age)
+            report = audit_delivery(executor, intake, pending, age)
         except InputError as error:
             # One unreadable night must not hold back the nights after it. Every run tries it again.
-            name = reading.delivery.name
+            name = pending.reading.delivery.name
             if outcome.error is None:
                 outcome.error = InputError(f"{name}: {error}") if name else error
             continue
@@ -78,13 +81,11 @@ def _audit_pending(
             executor.step("announce", announce, report)
 
 
-def _standing_report(intake: Intake, published: list[Report]) -> Report | None:
+def _standing_reports(intake: Intake, published: list[Report]) -> list[Report]:
     """An entry's newest delivery, unless this run published it. Its gates keep failing until a better one arrives."""
     if not intake.job.is_entry:
-        return None
+        return []
     history = intake.history
-    # A backfill of an old partition must not clear the newest one's alert.
-    newest = history.newest_partition() if intake.job.entry.delivery.kind == "partition" else history.latest()
-    if newest is None or newest.version in {report.version for report in published}:
-        return None
-    return history.report(newest)
+    numbers = {report.version for report in published}
+    standing = standing_versions(history, intake.job.entry.delivery.kind)
+    return [history.report(version) for version in standing if version.version not in numbers]

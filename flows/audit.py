@@ -15,7 +15,9 @@ from flows.arrivals import audit_arrivals
 from flows.flow_runs import flow_options, run_as_flow
 from flows.intake import Intake
 from flows.outcome import AuditFailed, Outcome
+from roca.checks.gate import failed
 from roca.errors import InputError
+from roca.report.model import Report
 from tasks.alerts import alert
 from tasks.artifacts import announce
 from tasks.cluster import Cluster
@@ -127,14 +129,18 @@ def _audit(request: Request, cluster: Cluster | None = None, checked_early: Inta
 
 def _conclude(outcome: Outcome, notify: Sequence[str] = ()) -> Outcome:
     """Raise an alert for each kind of problem, and fail the run if there is any."""
-    where = f" Report: {outcome.report.location}" if outcome.report else ""
     if outcome.failure:
-        alert("roca.audit.failed", outcome.name, outcome.failure + where, notify)
+        alert("roca.audit.failed", outcome.name, outcome.failure + _link(outcome.report), notify)
     if outcome.refusal:
-        alert("roca.gate.failed", outcome.name, outcome.refusal + where, notify)
+        refused = [report for report in outcome.judged if failed(report.gates)]
+        alert("roca.gate.failed", outcome.name, outcome.refusal + _link(refused[-1] if refused else None), notify)
     if outcome.problem:
         raise AuditFailed([outcome]) from outcome.error
     return outcome
+
+
+def _link(report: Report | None) -> str:
+    return f" Report: {report.location}" if report else ""
 
 
 def _audit_catalog(

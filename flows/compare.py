@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.sources.reading import Reading
 from flows.delivery import check_store
 from flows.embedding import embed, embed_dataset
+from roca.acceptance.baseline import Baseline
 from roca.executor import Executor
+from roca.features.census import take_census
+from roca.features.dataset import DatasetReader, check_roles_exist
 from roca.features.parts import Part
+from roca.features.precedent import Precedent
 from roca.pipeline import compare_with_dataset
-from roca.shift.batch import read_new_batch
+from roca.settings import ColumnSettings
+from roca.shift.batch import Batch
 from roca.shift.result import Comparison
 
 
@@ -20,21 +24,29 @@ from roca.shift.result import Comparison
 class Sides:
     reference: Reading
     new: Reading
+    new_columns: ColumnSettings
 
 
 def job_for_new_side(reference: Job, source: str) -> Job:
-    """The other source, under the same flags. If it is an entry, only its place is taken from the catalog."""
-    overrides = Overrides.of({"label": reference.entry.label} | reference.request.overrides.given())
-    job = find_job(replace(reference.request, source=source, overrides=overrides))
-    # Both sides must be read alike.
-    place = {"source": job.entry.source, "source_options": job.entry.source_options}
-    return replace(job, entry=reference.entry.model_copy(update=place))
+    """The other source, under the same flags. An entry keeps its own way of reading, but not its own encoder."""
+    request = replace(reference.request, source=source)
+    if source not in reference.catalog.datasets:
+        entry = reference.entry.model_copy(update={"source": source, "source_options": {}})
+        return replace(reference, entry=entry, request=request, is_entry=False)
+    job = find_job(request)
+    own = job.entry
+    columns = own.columns.model_copy(update={"roles": own.columns.roles | reference.entry.columns.roles})
+    shared = {"columns": columns, "embedding": reference.entry.embedding, "test": reference.entry.test}
+    return replace(job, entry=own.model_copy(update=shared))
 
 
 def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) -> Sides:
+    # A column with a role such as `prediction` may be on the new side only.
+    precedent = Precedent().with_columns(reference.entry.columns.roles)
     return Sides(
-        reference=Reading(reference.open_source(read_block).whole(), reference.entry),
-        new=Reading(new.open_source(read_block).whole(), new.entry, needs_label=False),
+        reference=Reading(reference.open_source(read_block).whole(), reference.entry, precedent),
+        new=Reading(new.open_source(read_block).whole(), new.entry, needs="nothing"),
+        new_columns=new.entry.columns,
     )
 
 
@@ -44,6 +56,7 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
     store = job.open_store(read_block)
     new_head = executor.step("open-new", lambda: sides.new.head)
     dataset = executor.step("stage", sides.reference.dataset, executor.map)
+    check_roles_exist(entry.columns, [*dataset.summary.columns, *new_head.columns])
     if sides.reference.head.media or new_head.media:
         executor.step("check-store", check_store, executor, store)
     if sides.reference.head.media:
@@ -52,7 +65,14 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
     new_parts: Sequence[Part] = executor.step("split-new", sides.new.split, executor.map).parts
     if new_head.media:
         new_parts = executor.step("embed", embed, executor, sides.new, entry.embedding, store).parts
-    batch = executor.step(
-        "stage-new", read_new_batch, new_parts, new_head.label, entry.columns, entry.test, executor.map, new_head.media
-    )
-    return compare_with_dataset(executor, dataset, batch, entry.compare.direction, entry.test)
+    precedent = Precedent.of([dataset.summary], tolerates_faults=True)
+    reader = DatasetReader(sides.new_columns, entry.test, executor.map, new_head.media, precedent)
+    delivered = executor.step("stage-new", reader.as_delivered, new_parts, new_head.label)
+
+    reference = Batch.of(dataset, executor.step("count-rows", take_census, dataset, executor.map), "the reference")
+    new = Batch.of(delivered, executor.step("count-new-rows", take_census, delivered, executor.map))
+    if reference.label and new.label:
+        # Each side's entry has said which column is its label.
+        new = new.with_label_named(reference.label)
+    baseline = Baseline([reference])
+    return compare_with_dataset(executor, dataset, reference, baseline, new, entry.compare.direction, entry.test)

@@ -8,31 +8,31 @@ import functools
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-import pyarrow as pa
-
 from data_catalog.locations import Location
 from data_catalog.sources.protocol import Delivery
-from data_catalog.sources.reading import Reading
-from data_catalog.store.baseline import BaselineChoice, choose_baseline
+from data_catalog.store.baseline import load_baseline
 from data_catalog.store.examples import fetch_examples
 from data_catalog.store.history import Store
 from data_catalog.store.publishing import manifest_after, publish_report, refresh_pages
 from data_catalog.store.staging import StoreStaging
 from flows.embedding import Embedded, embed_dataset
-from flows.intake import Intake
+from flows.intake import Intake, Pending
 from roca.checks.gate import GateResult
-from roca.checks.subject import Subject
+from roca.checks.subject import Earlier, Subject
 from roca.errors import InputError
 from roca.executor import Executor
+from roca.features.census import take_census
 from roca.features.dataset import Dataset
 from roca.pipeline import Findings, run_checks
 from roca.report.model import Report, ReportedData, package_versions
 from roca.report.pages import Figures, draw_figures
+from roca.shift.batch import Batch
 
 
-def audit_delivery(executor: Executor, intake: Intake, reading: Reading, age: Sequence[GateResult]) -> Report:
+def audit_delivery(executor: Executor, intake: Intake, pending: Pending, age: Sequence[GateResult]) -> Report:
     """Audit the delivery and publish its version. `age` is the result of the gate that belongs to no delivery."""
     entry = intake.job.entry
+    reading = pending.reading
     delivery = reading.delivery
     executor.say(f"Reading {delivery.name or intake.source}")
     try:
@@ -41,9 +41,13 @@ def audit_delivery(executor: Executor, intake: Intake, reading: Reading, age: Se
         embedded = None
         if reading.head.media:
             dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
-        choice = executor.step("choose-baseline", choose_baseline, intake.history, entry.compare)
+        snapshot_of = str(intake.source) if entry.delivery.kind == "snapshot" else None
+        earlier = executor.step(
+            "load-baseline", load_baseline, intake.history, pending.choice, entry.compare, snapshot_of
+        )
+        subject = _subject(executor, intake, dataset, embedded, earlier)
         # Cluster, inject noise into each bootstrap and aggregate; then the other checks.
-        findings = run_checks(executor, _subject(executor, intake, dataset, embedded, choice))
+        findings = run_checks(executor, subject)
     except (ValueError, IndexError):
         # A file that changed between two reads can fail in any way. Then that is the thing to say.
         delivery.check_unchanged()
@@ -51,10 +55,10 @@ def audit_delivery(executor: Executor, intake: Intake, reading: Reading, age: Se
     executor.step("check-unchanged", delivery.check_unchanged)
 
     executor.say("Publishing")
-    report = _report(intake, delivery, findings, embedded, choice, age)
+    report = _report(intake, delivery, subject, findings, embedded, age)
     figures = executor.call("draw-figures", draw_figures, report)
-    sample = dataset.sample if entry.compare.keep_sample else None
-    report = executor.step("publish", _publish, intake, delivery, report, findings, figures, sample)
+    kept = subject.batch if entry.compare.keep_sample else None
+    report = executor.step("publish", _publish, intake, delivery, report, findings, figures, kept)
     executor.call("refresh-pages", refresh_pages, intake.store, intake.history)
     return report
 
@@ -74,7 +78,7 @@ def check_store(executor: Executor, store: Store) -> None:
 
 
 def _subject(
-    executor: Executor, intake: Intake, dataset: Dataset, embedded: Embedded | None, choice: BaselineChoice
+    executor: Executor, intake: Intake, dataset: Dataset, embedded: Embedded | None, earlier: Earlier
 ) -> Subject:
     entry = intake.job.entry
     fetch = None
@@ -87,16 +91,17 @@ def _subject(
         may_use_gpu=entry.embedding.device != "cpu",
         embedded_by=embedded.summary if embedded else None,
         fetch_examples=fetch,
-        baseline=choice.baseline,
+        earlier=earlier,
+        census=executor.step("count-rows", take_census, dataset, executor.map),
     )
 
 
 def _report(
     intake: Intake,
     delivery: Delivery,
+    subject: Subject,
     findings: Findings,
     embedded: Embedded | None,
-    choice: BaselineChoice,
     age: Sequence[GateResult],
 ) -> Report:
     """The report, complete but for the number and the location that publishing gives it."""
@@ -117,9 +122,10 @@ def _report(
         "settings": entry.test.model_dump(),
         "seed": entry.test.seed,
         "embedding": embedded.summary if embedded else None,
-        "reference": choice.reference,
+        "reference": subject.earlier.reference,
         "change": comparison.change if comparison else None,
-        "not_compared": choice.not_compared,
+        "not_compared": subject.earlier.not_compared,
+        "not_tested": subject.dataset.untestable,
         "gates": [],
         "entry": entry.reproducing(),
         "packages": package_versions(embedded is not None),
@@ -129,8 +135,8 @@ def _report(
 
 
 def _publish(
-    intake: Intake, delivery: Delivery, report: Report, findings: Findings, figures: Figures, sample: pa.Table | None
+    intake: Intake, delivery: Delivery, report: Report, findings: Findings, figures: Figures, kept: Batch | None
 ) -> Report:
     history = intake.history
     manifest = manifest_after(history.last_manifest(), delivery, intake.job.entry.digest())
-    return publish_report(history, report, findings, figures, manifest, sample)
+    return publish_report(history, report, findings, figures, manifest, kept)

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from data_catalog.locations import StorageUnavailable
-from roca.checks.gate import GateResult
+from roca.checks.gate import GateResult, failed
 from roca.errors import InputError
+from roca.gates import AGE_GATE
 from roca.report.model import Report
+from roca.report.summary import lead
 
 
 @dataclass
@@ -15,6 +17,8 @@ class Outcome:
     published: list[Report] = field(default_factory=list)
     # The newest delivery's report, with its gates evaluated again, where this run did not publish it.
     standing: Report | None = None
+    # Every report whose gates count in this run.
+    judged: list[Report] = field(default_factory=list)
     failed_gates: list[GateResult] = field(default_factory=list)
     error: Exception | None = None
 
@@ -33,14 +37,23 @@ class Outcome:
 
     @property
     def refusal(self) -> str:
-        """Which gates failed, each reason once. Empty if none did."""
-        sentences = [f"The gate {gate.name} failed. {gate.detail}" for gate in self.failed_gates]
-        return " ".join(dict.fromkeys(sentences))
+        """Each delivery that failed a gate, with its decision and cause, and which gates failed. Empty if none did."""
+        sentences = []
+        for report in self.judged:
+            own = [gate for gate in failed(report.gates) if gate.name != AGE_GATE]
+            if own:
+                sentences += [lead(report), *map(_sentence, own)]
+        sentences += [_sentence(gate) for gate in self.failed_gates if gate.name == AGE_GATE]
+        return " ".join(sentences)
 
     @property
     def problem(self) -> str | None:
         sentences = [sentence for sentence in (self.failure, self.refusal) if sentence]
         return " ".join(sentences) if sentences else None
+
+
+def _sentence(gate: GateResult) -> str:
+    return f"The gate {gate.name} failed. {gate.detail}"
 
 
 class AuditFailed(Exception):

@@ -18,6 +18,14 @@ class InputError(ValueError):
     """
 
 
+class Untestable(InputError):
+    """The rows can be read, and checked for faults, but they are unfit for the tests of direction."""
+
+
+class TooFewLabels(Untestable):
+    """There are rows enough, but they have next to no labels, or a single class."""
+
+
 def suggest(wanted: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a mistyped one, or else the first few."""
     names = list(known)

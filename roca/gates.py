@@ -4,13 +4,16 @@ from datetime import datetime, timedelta
 
 from pydantic import Field
 
+from roca.checks.acceptance.gates import AcceptanceGates
 from roca.checks.comparison.gates import ComparisonGates
 from roca.checks.coverage.gates import CoverageGates
 from roca.checks.gate import GateResult
 from roca.checks.verdict.gates import VerdictGates
 
+AGE_GATE = "max_age_hours"
 
-class Gates(VerdictGates, CoverageGates, ComparisonGates):
+
+class Gates(VerdictGates, CoverageGates, ComparisonGates, AcceptanceGates):
     """Each check's gates, and the one on age, which belongs to no delivery: it fails when none arrives."""
 
     max_age_hours: float | None = Field(None, gt=0, description="The longest time without a new delivery.")
@@ -20,7 +23,7 @@ def check_age(gates: Gates, delivered: datetime | None, now: datetime) -> list[G
     if gates.max_age_hours is None:
         return []
     if delivered is None:
-        return [GateResult(name="max_age_hours", status="failed", detail="No complete delivery has arrived.")]
+        return [GateResult(name=AGE_GATE, status="failed", detail="No complete delivery has arrived.")]
     hours = (now - delivered) / timedelta(hours=1)
     detail = f"The last delivery is {hours:.1f} hours old; it may be {gates.max_age_hours:g}."
-    return [GateResult.of("max_age_hours", hours <= gates.max_age_hours, detail)]
+    return [GateResult.of(AGE_GATE, hours <= gates.max_age_hours, detail)]

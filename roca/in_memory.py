@@ -9,12 +9,12 @@ import pyarrow as pa
 from roca.checks.subject import Subject
 from roca.errors import InputError
 from roca.executor import in_process
-from roca.features.dataset import read_dataset
-from roca.features.parts import MemoryPart, columns_like, find_column, to_column, to_table, value_text
+from roca.features.dataset import DatasetReader
+from roca.features.parts import MemoryPart, to_column, to_table, value_text
+from roca.frames import read_frames
 from roca.pipeline import compare_with_dataset, run_checks
 from roca.result import AuditResult
 from roca.settings import AuditSettings, ColumnSettings, Direction
-from roca.shift.batch import read_new_batch
 from roca.shift.result import Comparison
 
 _DEFAULT_SAMPLE_ROWS = AuditSettings.model_fields["sample_rows"].default
@@ -41,7 +41,8 @@ def audit(
     seed : int
         Seeds every random draw.
     roles : mapping, optional
-        Gives named columns the role "numeric", "categorical", "vector" or "ignored".
+        Gives named columns the role "numeric", "categorical", "vector" or "ignored", or one of the roles that are
+        never features: "id", "time", "labeller" and "prediction".
     missing_labels : sequence
         Label values that mean "no label", such as -1. Their rows are left out.
     missing_values : sequence
@@ -69,7 +70,7 @@ def audit(
     columns = _column_settings(roles, missing_labels, missing_values)
     table, label = labelled_table(X, y)
     with in_process() as executor:
-        dataset = read_dataset([MemoryPart(table)], label, columns, test)
+        dataset = DatasetReader(columns, test).for_audit([MemoryPart(table)], label)
         findings = run_checks(executor, Subject(dataset, test))
     return AuditResult.model_validate(findings.fields() | {"settings": test})
 
@@ -86,12 +87,13 @@ def compare(
     missing_values: Sequence[object] = (),
     sample_rows: int = _DEFAULT_SAMPLE_ROWS,
 ) -> Comparison:
-    """Name what changed from one table to another, and what to do about it.
+    """Accept, review or reject a new table, name what changed since earlier ones, and say what to do about it.
 
     Parameters
     ----------
-    reference : DataFrame or Arrow table
-        The labelled data that the model was trained on.
+    reference : DataFrame or Arrow table, or a list of them
+        The labelled data that the model was trained on. A list holds earlier deliveries, oldest first. From three
+        on, they tell how much this data usually varies, and so let a fault be told from drift.
     new : DataFrame or Arrow table
         The new data. It need not have the label column.
     label : str
@@ -106,6 +108,7 @@ def compare(
     Returns
     -------
     Comparison
+        Its `decision` and `problems` rest on all the earlier deliveries, and its `change` on the last one.
 
     Examples
     --------
@@ -115,21 +118,33 @@ def compare(
     >>> mostly_one_class = table[600:].query("y == 0 or index % 4 == 0")
     >>> roca.compare(table[:600], mostly_one_class, label="y", direction="anticausal").change
     'cause'
+    >>> months = [table[start : start + 300] for start in (0, 300, 600)]
+    >>> found = roca.compare(months, table[900:].drop(columns="x1"), label="y", direction="anticausal")
+    >>> found.decision, found.problems[0].sentence
+    ('reject', '`x1` is missing.')
     """
     if direction not in (None, *get_args(Direction)):
         raise InputError(f"direction must be 'causal' or 'anticausal', not {direction!r}.")
     settings = AuditSettings.checked({"seed": seed, "sample_rows": sample_rows})
     columns = _column_settings(roles, missing_labels, missing_values)
-    old_table = to_table(reference)
-    new_table = to_table(new)
-    old_label = find_column(str(label), old_table.column_names)
-    new_label = None
-    if columns_like(str(label), new_table.column_names):
-        new_label = find_column(str(label), new_table.column_names)
+    is_list = _is_list_of_tables(reference)
+    earlier = [to_table(table) for table in reference] if is_list else [to_table(reference)]
     with in_process() as executor:
-        dataset = read_dataset([MemoryPart(old_table)], old_label, columns, settings)
-        batch = read_new_batch([MemoryPart(new_table)], new_label, columns, settings, executor.map)
-        return compare_with_dataset(executor, dataset, batch, direction, settings)
+        frames = read_frames(earlier, to_table(new), str(label), columns, settings, executor.map)
+        found = compare_with_dataset(
+            executor, frames.reference, frames.reference_batch, frames.baseline, frames.new, direction, settings
+        )
+    if len(earlier) > 1 and found.score and found.reference_shares:
+        # The model was trained on them all, so `correct` must start from the class shares of them all.
+        return found.model_copy(update={"reference_shares": found.score.baseline_shares})
+    return found
+
+
+def _is_list_of_tables(reference: object) -> bool:
+    """A list of rows, as dicts or as lists, is one table."""
+    if not isinstance(reference, list | tuple):
+        return False
+    return all(hasattr(item, "columns") or np.ndim(item) == 2 for item in reference)
 
 
 def labelled_table(X: Any, y: Any) -> tuple[pa.Table, str]:

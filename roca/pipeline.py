@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from roca.acceptance.baseline import Baseline
+from roca.acceptance.driver import run_comparison
 from roca.checks import registry
 from roca.checks.base import Check, Context, Output
 from roca.checks.calibrated.check import CALIBRATED
@@ -12,7 +14,6 @@ from roca.executor import Executor
 from roca.features.dataset import Dataset
 from roca.settings import AuditSettings, Direction, as_direction
 from roca.shift.batch import Batch
-from roca.shift.driver import run_comparison
 from roca.shift.result import Comparison
 
 
@@ -33,6 +34,9 @@ def run_checks(executor: Executor, subject: Subject, checks: Sequence[Check[Any]
     if checks is None:
         checks = registry.CHECKS
     context = Context(executor, subject)
+    if subject.dataset.untestable:
+        context.outputs |= {check.name: Output(None) for check in checks if check.needs_classes}
+        checks = [check for check in checks if not check.needs_classes]
     for check in checks:
         if check.prepare:
             context.prepared(check.prepare)
@@ -45,16 +49,21 @@ def run_checks(executor: Executor, subject: Subject, checks: Sequence[Check[Any]
 
 
 def compare_with_dataset(
-    executor: Executor, reference: Dataset, new: Batch, declared: Direction | None, settings: AuditSettings
+    executor: Executor,
+    reference: Dataset,
+    reference_batch: Batch,
+    baseline: Baseline,
+    new: Batch,
+    declared: Direction | None,
+    settings: AuditSettings,
 ) -> Comparison:
     """Compare with a reference that has no stored verdict. Without a declared direction, it is audited for one."""
-
-    def audit_reference() -> Direction | None:
+    direction = declared
+    if direction is None:
         executor.say("Auditing the reference for its direction")
         findings = run_checks(executor, Subject(reference, settings), [CALIBRATED])
-        return as_direction(findings.outputs[CALIBRATED.name].result.verdict)
-
+        direction = as_direction(findings.outputs[CALIBRATED.name].result.verdict)
     executor.say("Comparing")
     return run_comparison(
-        executor, Batch.of(reference), new, declared=declared, infer_direction=audit_reference, seed=settings.seed
+        executor, reference_batch, baseline, new, direction=direction, seed=settings.seed, labels_are_due=False
     )

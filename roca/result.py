@@ -1,23 +1,44 @@
 """The result of an audit, the same in memory and in the flow."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import ConfigDict, Field, computed_field
 
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.paper.result import PaperResult
 from roca.checks.unlabelled.result import SemiSupervisedResult
+from roca.decision import Assessment, Decision, Problem
 from roca.features.summary import DataSummary
 from roca.settings import AuditSettings, Frozen, Verdict
+
+
+def _decision_is_optional(schema: dict[str, Any]) -> None:
+    """Pydantic requires every computed field, but stored reports lack these."""
+    schema["required"] = [name for name in schema["required"] if name not in ("decision", "problems")]
 
 
 class CheckResults(Frozen):
     """Each check's result, under the check's name. A new field needs a default, since stored reports lack it."""
 
+    model_config = ConfigDict(json_schema_extra=_decision_is_optional)
+
+    acceptance: Assessment | None = Field(None, description="The decision, with all that it rests on.")
     verdict: Verdict = Field(description="The verdict of the test that `settings.method` names.")
-    calibrated: CalibratedResult
-    paper: PaperResult
-    semi_supervised: SemiSupervisedResult
+    calibrated: CalibratedResult | None
+    paper: PaperResult | None
+    semi_supervised: SemiSupervisedResult | None
     dataset: DataSummary
     warnings: list[str]
+
+    @computed_field(description="Null in a version of release 0.2.0.")  # type: ignore[prop-decorator]
+    @property
+    def decision(self) -> Decision | None:
+        return self.acceptance.decision if self.acceptance else None
+
+    @computed_field(description="The gravest come first.")  # type: ignore[prop-decorator]
+    @property
+    def problems(self) -> list[Problem]:
+        return self.acceptance.problems if self.acceptance else []
 
 
 class AuditResult(CheckResults):
@@ -27,6 +48,8 @@ class AuditResult(CheckResults):
     ----------
     verdict : str
         "causal", "anticausal", "inconclusive" or "no_signal".
+    decision, problems
+        "accept" or "review", and why, from what the data shows alone. `roca.compare` also knows what is usual.
     calibrated, paper
         Each test's own verdict, p-value and evidence.
     semi_supervised
@@ -37,6 +60,9 @@ class AuditResult(CheckResults):
     settings : AuditSettings
     """
 
+    calibrated: CalibratedResult
+    paper: PaperResult
+    semi_supervised: SemiSupervisedResult
     settings: AuditSettings
 
     def __repr__(self) -> str:

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from roca.errors import InputError
+from roca.errors import InputError, quote_names
 
 Direction = Literal["causal", "anticausal"]
 Verdict = Literal["anticausal", "causal", "inconclusive", "no_signal"]
 Method = Literal["calibrated", "paper"]
-Role = Literal["numeric", "categorical", "vector", "image", "text", "label", "ignored"]
-RoleOverride = Literal["numeric", "categorical", "vector", "ignored"]
-
+# Columns that describe a row, and are never features.
+Annotation = Literal["id", "time", "labeller", "prediction"]
+ANNOTATIONS: tuple[Annotation, ...] = get_args(Annotation)
+Role = Literal["numeric", "categorical", "vector", "image", "text", "label", "ignored", Annotation]
+RoleOverride = Literal["numeric", "categorical", "vector", "ignored", Annotation]
 
 # The validation context of settings that will be laid over others, so that rules across keys cannot be judged yet.
 PARTIAL = "partial"
@@ -100,12 +102,23 @@ class ColumnSettings(Settings):
 
     roles: dict[str, RoleOverride] = Field(
         default_factory=dict,
-        description="COLUMN=ROLE, as in zip=categorical. ROLE is numeric, categorical, vector or ignored.",
+        description="COLUMN=ROLE, as in zip=categorical. ROLE is numeric, categorical, vector, ignored, id, time, "
+        "labeller or prediction.",
     )
     missing_labels: tuple[str, ...] = Field((), description="A label value that means 'no label', such as -1.")
     missing_values: tuple[str, ...] = Field(
         (), description="A value that means 'missing' in numeric columns, such as -999."
     )
+
+    @field_validator("roles")
+    @classmethod
+    def _one_column_for_each_annotation(cls, roles: dict[str, RoleOverride]) -> dict[str, RoleOverride]:
+        # Several columns may make up an id together.
+        for annotation in ("time", "labeller", "prediction"):
+            names = [name for name, role in roles.items() if role == annotation]
+            if len(names) > 1:
+                raise ValueError(f"only one column can be the {annotation}, but {quote_names(names)} are")
+        return roles
 
 
 def flag_name(key: str) -> str:

@@ -4,10 +4,11 @@ import functools
 import hashlib
 import json
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from data_catalog.locations import Location
 from data_catalog.sources.file_delivery import FileDelivery, stamps_of
@@ -17,11 +18,13 @@ from data_catalog.sources.protocol import Arrivals, Manifest
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
 from roca.errors import InputError, quote_names
+from roca.features.labels import natural_order
 
 # A copy of a finished folder may write the marker a moment before the last shard.
 _MARKER_SLACK = timedelta(seconds=2)
 # Files are grouped by their partition. This is the group of those in none, and of all where there are no partitions.
 _UNPARTITIONED = ""
+_DIGITS = re.compile(r"\d+")
 _Groups = Mapping[str, list[Shard]]
 
 
@@ -43,8 +46,9 @@ class FileSource:
         groups, waiting = self._complete_groups(listing.root, listing.shards)
         find_pending = {"snapshot": self._snapshot, "new_files": self._new_files, "partition": self._partitions}
         pending = find_pending[self.delivery.kind](listing.root, groups, last, again)
-        times = [shard.modified for shards in groups.values() for shard in data_shards(shards) if shard.modified]
-        return Arrivals(pending, waiting, newest=max(times, default=None))
+        if self.delivery.kind == "partition" and last and not groups and not waiting:
+            raise InputError(f"{self} holds no partition any more. Was it emptied, or has it moved?")
+        return Arrivals(pending, waiting, newest=_newest_time(groups))
 
     def _snapshot(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:
         if _UNPARTITIONED not in groups:
@@ -136,6 +140,16 @@ class FileSource:
 
     def _list_partition(self, name: str) -> list[Shard]:
         return [shard for shard in self._list() if self._partition_of(shard) == name]
+
+
+def _newest_time(groups: _Groups) -> datetime | None:
+    """When the newest delivery was written. Where names tell the order, an old one that is written again is not it."""
+    names = sorted(groups, key=natural_order)
+    if len({_DIGITS.sub("0", name) for name in names}) == 1:
+        names = names[-1:]
+    return max(
+        (shard.modified for name in names for shard in data_shards(groups[name]) if shard.modified), default=None
+    )
 
 
 def _digest(shards: Sequence[Shard]) -> str:

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +14,22 @@ from data_catalog.sources.contents import find_media_column
 from data_catalog.sources.protocol import Delivery, Split, StoredPart
 from data_catalog.sources.settings import ReadingSettings
 from roca.checks.paper.bootstraps import cluster_count
-from roca.errors import InputError
+from roca.errors import InputError, TooFewLabels, Untestable
 from roca.executor import Map, map_here
-from roca.features.dataset import Dataset, MediaColumn, read_dataset
+from roca.features.dataset import Dataset, DatasetReader, MediaColumn
 from roca.features.labels import Classes, find_classes, has_too_many_classes
 from roca.features.parts import MemoryPart, Part, check_column_names, columns_like, find_column
+from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
+from roca.features.summary import NOT_EMBEDDED
 from roca.features.values import kind_of, parse_numbers
 
 # How far into a large delivery to look for a limit that it has passed already.
 _FIRST_BATCHES = 32
 _FIRST_BYTES = 32 << 20
+
+# What a delivery is refused without: labels of two classes, the label's column whatever it holds, or neither.
+Needs = Literal["classes", "label_column", "nothing"]
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,17 @@ class Head:
 class Reading:
     """One delivery being read. Each stage is done once, so the audit goes on from where the early check stopped."""
 
-    def __init__(self, delivery: Delivery, settings: ReadingSettings, needs_label: bool = True) -> None:
+    def __init__(
+        self,
+        delivery: Delivery,
+        settings: ReadingSettings,
+        precedent: Precedent = NO_PRECEDENT,
+        needs: Needs = "classes",
+    ) -> None:
         self.delivery = delivery
         self._settings = settings
-        self._needs_label = needs_label
+        self._precedent = precedent
+        self._needs = needs
         self._split: Split | None = None
         self._classes: Classes | None = None
         self._dataset: Dataset | None = None
@@ -69,10 +82,10 @@ class Reading:
         part, table = first
         check_column_names(table.column_names, part.name)
         label = None
-        if self._needs_label or columns_like(self._settings.label, table.column_names):
+        if self._needs != "nothing" or columns_like(self._settings.label, table.column_names):
             label = find_column(self._settings.label, table.column_names)
         media = find_media_column(part, table, label, self._settings)
-        if self._needs_label and label is not None and self.delivery.effort != "small":
+        if label is not None and self.delivery.effort != "small":
             self._check_limits(chain([first], batches), label)
         return Head(table.column_names, label, media)
 
@@ -95,7 +108,7 @@ class Reading:
     ) -> Dataset:
         """Profile and sample again, now from parts that give vectors and lack the `unreadable` rows."""
         dataset = self._read(parts, self.head, run, classes=None)
-        rows = {"could not be embedded": unreadable} if unreadable else {}
+        rows = {NOT_EMBEDDED: unreadable} if unreadable else {}
         return _with_left_out(dataset, files={**self.split(run).skipped, **problems}, rows=rows)
 
     def sample_numbers(self, wanted: Sequence[str]) -> list[np.ndarray]:
@@ -103,22 +116,38 @@ class Reading:
         names = [find_column(name, self.head.columns) for name in wanted]
         roles = {name: "numeric" if name in names else "ignored" for name in self.head.columns}
         columns = self._settings.columns.model_copy(update={"roles": roles})
-        sample = read_dataset(self.split().parts, None, columns, self._settings.test, lenient=True).sample
+        sample = DatasetReader(columns, self._settings.test).as_delivered(self.split().parts, None).sample
         return [parse_numbers(sample, name)[0] for name in names]
 
     def _read(self, parts: Sequence[Part], head: Head, run: Map, classes: Classes | None) -> Dataset:
         settings = self._settings
-        dataset = read_dataset(parts, head.label, settings.columns, settings.test, run, head.media, classes=classes)
+        reader = DatasetReader(settings.columns, settings.test, run, head.media, self._precedent)
+        if head.label is None:
+            return reader.as_delivered(parts, None, untestable=f"There is no column {settings.label!r}.")
+        try:
+            dataset = reader.for_audit(parts, head.label, classes)
+        except Untestable as error:
+            self._raise_unless_tolerated(error)
+            return reader.as_delivered(parts, head.label, untestable=str(error))
         # Raises if the settings do not suit this many classes and rows.
         cluster_count(len(dataset.labelling.classes), dataset.summary.rows, settings.test)
         return dataset
 
-    def _count_classes(self, label: str) -> Classes:
+    def _raise_unless_tolerated(self, error: Untestable) -> None:
+        is_tolerated = self._needs != "classes" if isinstance(error, TooFewLabels) else self._precedent.tolerates_faults
+        if not is_tolerated:
+            raise error
+
+    def _count_classes(self, label: str) -> Classes | None:
         others = [name for name in self.head.columns if name != label]
         profile = Profile()
         for part in self.split().parts:
             profile.merge(profile_part(part.without(others), label, self._settings.columns))
-        return find_classes(profile, label)
+        try:
+            return find_classes(profile, label)
+        except Untestable as error:
+            self._raise_unless_tolerated(error)
+            return None
 
     def _check_limits(self, batches: Iterator[tuple[StoredPart, pa.Table]], label: str) -> None:
         """Refuse a delivery whose first rows pass a limit on classes or vectors, which no later row can undo."""

@@ -7,11 +7,13 @@ from pydantic import Field
 from data_catalog.sources.readers.options import ReadSettings
 from roca.settings import AuditSettings, ColumnSettings, Settings
 
+DeliveryKind = Literal["snapshot", "new_files", "partition"]
+
 
 class DeliverySettings(Settings):
     """How a source divides into deliveries."""
 
-    kind: Literal["snapshot", "new_files", "partition"] = "snapshot"
+    kind: DeliveryKind = "snapshot"
     marker: str | None = Field(None, description="A file that is written last, when a delivery is complete.")
     depth: int = Field(1, ge=1, description="How many levels of folders name a partition.")
 

@@ -1,30 +1,95 @@
-"""Choose what a new delivery is compared with."""
+"""Choose what a new delivery is held against, and load it."""
 
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
+from data_catalog.store.admission import Identity, admitted_versions
 from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
-from roca.checks.subject import Baseline
-from roca.shift.reference import Reference
+from roca.acceptance.baseline import BASELINE_SIZE, Baseline
+from roca.checks.subject import Earlier
+from roca.errors import InputError
+from roca.features.precedent import Precedent
+from roca.gates import Gates
+from roca.report.model import Report, VersionSummary
+
+# So many deliveries are remembered, to tell whether rows were sent before.
+REMEMBERED = 36
+
+
+@dataclass(frozen=True)
+class Member:
+    version: VersionSummary
+    report: Report
 
 
 @dataclass(frozen=True)
 class BaselineChoice:
-    # Gates can use a reference even where there is no sample to compare with.
-    reference: Reference | None
-    baseline: Baseline | None = None
-    # Why there is no baseline.
-    not_compared: str | None = None
+    # Oldest first.
+    members: Sequence[Member]
+    # The member that the tests of change and the gates use.
+    reference: Member | None
+    others: Sequence[VersionSummary]
+
+    def precedent(self, tolerates_faults: bool) -> Precedent:
+        overridden = {name for member in self.members for name in member.report.given_roles}
+        summaries = [member.report.dataset for member in self.members]
+        return Precedent.of(summaries, overridden=overridden, tolerates_faults=tolerates_faults and bool(summaries))
 
 
-def choose_baseline(history: History, settings: CompareSettings) -> BaselineChoice:
-    version = history.reference(settings.reference)
-    if version is None:
-        return BaselineChoice(reference=None, not_compared="No earlier version has passed its gates.")
-    reference = Reference(version=version.version, direction=version.direction)
+def choose_baseline(
+    history: History, identity: Identity, new: Hashable, pinned: int | None, gates: Gates | None
+) -> BaselineChoice:
+    """Take the last deliveries that were admitted, other than the `new` one itself. `gates` are the entry's own."""
+    remembered = list(islice(_one_of_each_delivery(history, identity, new, gates), REMEMBERED))
+    labelled = [version for version in remembered if version.class_shares]
+    reference = next((version for version in labelled if version.is_tested), None)
+    chosen = labelled[:BASELINE_SIZE]
+    if pinned:
+        reference = history.summary(pinned)
+        if not reference.is_tested:
+            raise InputError(f"Version {pinned} of {history.name} has too few labels to be the reference.")
+    if reference and reference not in chosen:
+        chosen = [*chosen[: BASELINE_SIZE - 1], reference]
+    members = {version.version: Member(version, history.report(version)) for version in chosen}
+    return BaselineChoice(
+        members=[members[number] for number in sorted(members)],
+        reference=members[reference.version] if reference else None,
+        others=[version for version in remembered if version not in chosen],
+    )
+
+
+def _one_of_each_delivery(
+    history: History, identity: Identity, new: Hashable, gates: Gates | None
+) -> Iterator[VersionSummary]:
+    seen = {new}
+    for version in admitted_versions(history, gates):
+        delivery = identity.of_version(history, version)
+        if delivery not in seen:
+            seen.add(delivery)
+            yield version
+
+
+def load_baseline(
+    history: History, choice: BaselineChoice, settings: CompareSettings, snapshot_of: str | None
+) -> Earlier:
+    """Read the stored samples. `snapshot_of` is the source, where each of its deliveries is all of it."""
+    if not choice.members:
+        return Earlier(not_compared="No earlier version has passed its gates.")
+    reference = choice.reference.report.as_reference() if choice.reference else None
     if not settings.keep_sample:
-        return BaselineChoice(reference, not_compared="It was turned off.")
-    batch = history.batch(version)
-    if batch is None:
-        return BaselineChoice(reference, not_compared="The reference's sample was pruned, or never kept.")
-    return BaselineChoice(reference, Baseline(reference, batch, declared=settings.direction))
+        return Earlier(reference=reference, not_compared="It was turned off.")
+
+    batches = {member.version.version: history.batch(member.version, member.report) for member in choice.members}
+    censuses = {version.title: history.census(version) for version in choice.others}
+    baseline = Baseline(
+        batches=[batch for batch in batches.values() if batch],
+        others={title: census for title, census in censuses.items() if census},
+        is_snapshot=choice.members[-1].report.dataset.source == snapshot_of,
+    )
+    if reference is None:
+        return Earlier(baseline, not_compared="No earlier version with two classes has passed its gates.")
+    batch = batches[reference.version]
+    not_compared = None if batch else "The reference's sample was pruned, or never kept."
+    return Earlier(baseline, reference, batch, not_compared, declared=settings.direction)

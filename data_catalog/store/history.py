@@ -8,24 +8,27 @@ import contextlib
 import json
 import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import TypeVar
 
 import pyarrow as pa
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from data_catalog.locations import Location, StorageUnavailable
 from data_catalog.sources.protocol import Manifest
 from data_catalog.store.parquet import parquet_bytes, parse_parquet
+from roca.decision import Acceptance
 from roca.errors import InputError, suggest
-from roca.features.labels import natural_order
+from roca.features.census import Census, census_of_sample
 from roca.report.model import SCHEMA_VERSION, Report, VersionSummary
 from roca.shift.batch import Batch
 
 MAX_NAME_LENGTH = 100
 _NAME = re.compile(r"[^\W_][\w.-]*(?<!\.)")
 _Stored = TypeVar("_Stored", Report, VersionSummary)
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 def is_name(name: str) -> bool:
@@ -109,23 +112,23 @@ class History:
         stored = self.record(version).read_if_present()
         if stored is None:
             raise InputError(f"{self.name} has no version {version}. Its latest is {self.latest_number()}.")
-        return _parse(VersionSummary, stored, self.record(version))
+        summary = _parse(VersionSummary, stored, self.record(version))
+        return summary.model_copy(update={"accepted": self._acceptance(version)})
 
-    def newest_first(self) -> Iterator[VersionSummary]:
-        return (self.summary(version) for version in range(self.latest_number(), 0, -1))
+    def accept(self, version: int, reason: str) -> bool:
+        """Record that the version is sound, whatever it says itself. Gives False if that is on record already."""
+        acceptance = Acceptance(reason=reason, accepted_at=datetime.now(UTC))
+        return self._acceptance_file(self.summary(version).version).create(acceptance.model_dump_json().encode())
+
+    def _acceptance_file(self, version: int) -> Location:
+        return self.folder / "accepted" / f"{version}.json"
+
+    def _acceptance(self, version: int) -> Acceptance | None:
+        return _read_if_present(Acceptance, self._acceptance_file(version))
 
     def latest(self) -> VersionSummary | None:
-        return next(self.newest_first(), None)
-
-    def reference(self, pinned: int | None) -> VersionSummary | None:
-        """What a new delivery is held against: the pinned version, or the last that passed its gates."""
-        if pinned:
-            return self.summary(pinned)
-        return next((version for version in self.newest_first() if version.passed), None)
-
-    def newest_partition(self) -> VersionSummary | None:
-        """The latest version of the partition whose name sorts last. A backfill of an older one does not count."""
-        return max(self.all(), key=lambda each: (natural_order(each.delivery or ""), each.version), default=None)
+        number = self.latest_number()
+        return self.summary(number) if number else None
 
     def all(self) -> list[VersionSummary]:
         """Every version, oldest first. Those that the history page has seen come from one file."""
@@ -136,7 +139,9 @@ class History:
             known = []
         latest = self.latest_number()
         newer = [self.summary(version) for version in range(len(known) + 1, latest + 1)]
-        return known[:latest] + newer
+        accepted = {file.name for file in (self.folder / "accepted").children()} if known else set()
+        known = [self.summary(each.version) if f"{each.version}.json" in accepted else each for each in known[:latest]]
+        return known + newer
 
     def last_manifest(self) -> Manifest | None:
         latest = self.latest()
@@ -144,26 +149,44 @@ class History:
             return None
         return Manifest.model_validate_json(self.file(latest, "delivery.json").read())
 
+    def manifest(self, version: VersionSummary) -> Manifest | None:
+        return _read_if_present(Manifest, self.file(version, "delivery.json"))
+
     def file(self, version: VersionSummary, name: str) -> Location:
         return self.folder / version.folder / name
 
     def report(self, version: VersionSummary) -> Report:
         file = self.file(version, "report.json")
-        return _parse(Report, file.read(), file)
+        return _parse(Report, file.read(), file).model_copy(update={"accepted": version.accepted})
 
     def sample_file(self, folder: str) -> Location:
         return self.folder / "samples" / f"{folder}.parquet"
 
-    def batch(self, version: VersionSummary) -> Batch | None:
+    def census_file(self, folder: str) -> Location:
+        return self.folder / "samples" / f"{folder}.census.json"
+
+    def census(self, version: VersionSummary) -> Census | None:
+        return _read_if_present(Census, self.census_file(version.folder))
+
+    def batch(self, version: VersionSummary, report: Report | None = None) -> Batch | None:
         """The version's stored sample, if it was kept and has not been pruned."""
         stored = self.sample_file(version.folder).read_if_present()
         if stored is None:
             return None
-        report = self.report(version)
+        report = report or self.report(version)
         sample = parse_parquet(stored)
-        return Batch(sample, report.dataset, report.dataset.label, embedded_by=report.embedding)
+        return Batch(
+            sample=sample,
+            summary=report.dataset,
+            census=self.census(version) or census_of_sample(sample, report.dataset),
+            name=version.title,
+            embedded_by=report.embedding,
+            overridden=report.given_roles,
+        )
 
-    def publish(self, draft_for: Callable[[int, str], Draft], sample: pa.Table | None) -> VersionSummary:
+    def publish(
+        self, draft_for: Callable[[int, str], Draft], sample: pa.Table | None, census: Census | None = None
+    ) -> VersionSummary:
         """Add a version. `draft_for(version, folder)` is called again whenever another writer takes the number."""
         sample_bytes = None if sample is None else parquet_bytes(sample)
         while True:
@@ -174,6 +197,8 @@ class History:
                 (self.folder / folder / name).write(content)
             if sample_bytes is not None:
                 self.sample_file(folder).write(sample_bytes)
+            if census is not None:
+                self.census_file(folder).write(census.model_dump_json().encode())
             if self.record(version).create(draft.summary.model_dump_json().encode()):
                 # Only a hint. Failing over it would have the version published a second time.
                 with contextlib.suppress(StorageUnavailable):
@@ -181,6 +206,17 @@ class History:
                 return draft.summary
             (self.folder / folder).remove()
             self.sample_file(folder).remove()
+            self.census_file(folder).remove()
+
+
+def _read_if_present(model: type[_Model], file: Location) -> _Model | None:
+    stored = file.read_if_present()
+    if stored is None:
+        return None
+    try:
+        return model.model_validate_json(stored)
+    except ValidationError:
+        raise InputError(f"{file} is damaged: it is not what RoCA wrote.") from None
 
 
 def _parse(model: type[_Stored], stored: bytes, file: Location) -> _Stored:

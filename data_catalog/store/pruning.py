@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from data_catalog.locations import Location
 from data_catalog.sources.listing import Shard, list_source
+from data_catalog.store.admission import NO_DELIVERY, Identity
+from data_catalog.store.baseline import choose_baseline
 from data_catalog.store.history import History, Store
-from roca.report.model import VersionSummary
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,14 @@ class Pruned:
 
 
 def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bool) -> Pruned:
-    """Remove old files. Each reference's sample stays unless `references_too`, since the next audit needs it."""
+    """Remove old files. Each baseline's samples stay unless `references_too`, since the next audit needs them."""
     folders = [store.embeddings, store.staging]
     spared = set()
     for name in store.names():
         history = store.dataset(name)
         folders.append(history.folder / "samples")
         if not references_too:
-            spared |= {history.sample_file(version.folder).path for version in _references(history)}
+            spared |= {file.path for file in _needed_by_next_audit(history)}
 
     cutoff = datetime.now(UTC) - older_than
     old = [file for folder in folders for file in _files_before(cutoff, folder) if file.location.path not in spared]
@@ -40,14 +41,21 @@ def _files_before(cutoff: datetime, folder: Location) -> list[Shard]:
     return [file for file in listing.shards + listing.hidden if file.modified and file.modified <= cutoff]
 
 
-def _references(history: History) -> list[VersionSummary]:
-    """The last version that passed, and the one that the latest audit had pinned."""
+def _needed_by_next_audit(history: History) -> list[Location]:
+    """The baseline as the latest audit's settings would choose it, and the versions that may yet be admitted."""
     latest = history.latest()
     if latest is None:
         return []
-    references = [history.reference(pinned=None)]
-    compare = history.report(latest).entry.get("compare")
+    report = history.report(latest)
+    compare = report.entry.get("compare")
     pinned = compare.get("reference") if isinstance(compare, dict) else None
-    if isinstance(pinned, int):
-        references.append(history.reference(pinned))
-    return [version for version in references if version]
+    identity = Identity("partition" if latest.delivery else "snapshot")
+    choice = choose_baseline(
+        history, identity, new=NO_DELIVERY, pinned=pinned if isinstance(pinned, int) else None, gates=None
+    )
+    with_samples = [latest, *(member.version for member in choice.members)]
+    # A version that was admitted under a relaxed gate is known only as one that the latest audit used.
+    used = report.acceptance.baseline if report.acceptance else []
+    with_samples += [version for version in history.all() if version.title in used and not version.passed]
+    samples = [history.sample_file(version.folder) for version in with_samples]
+    return samples + [history.census_file(version.folder) for version in (*with_samples, *choice.others)]

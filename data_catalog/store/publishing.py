@@ -3,8 +3,6 @@
 import contextlib
 import json
 
-import pyarrow as pa
-
 from data_catalog.sources.protocol import Delivery, Manifest
 from data_catalog.store.history import Draft, History, Store
 from data_catalog.store.parquet import parquet_bytes
@@ -13,7 +11,7 @@ from roca.errors import InputError
 from roca.pipeline import Findings
 from roca.report.model import Report, VersionSummary
 from roca.report.pages import Figures, history_page, index_page, report_page
-from roca.settings import as_direction
+from roca.shift.batch import Batch
 
 _CLASSES_IN_HISTORY = 20
 
@@ -30,9 +28,9 @@ def publish_report(
     findings: Findings,
     figures: Figures,
     manifest: Manifest,
-    sample: pa.Table | None,
+    kept: Batch | None,
 ) -> Report:
-    """Publish the report under the next free number. Gives it with that number and its location."""
+    """Publish the report under the next free number, with the rows to keep. Gives it with that number and location."""
     files = {"delivery.json": manifest.model_dump_json().encode()}
     for output in findings.outputs.values():
         for name, table in output.tables.items():
@@ -50,13 +48,13 @@ def publish_report(
         }
         return Draft(summarise(report, folder), files | pages)
 
-    published = history.publish(draft_for, sample)
+    published = history.publish(draft_for, kept.sample, kept.census) if kept else history.publish(draft_for, None)
     return numbered(published.version, published.folder)
 
 
 def summarise(report: Report, folder: str) -> VersionSummary:
     data = report.dataset
-    inherited_direction = report.reference.direction if report.reference else None
+    causes = report.acceptance.causes if report.acceptance else []
     headline_test = report.calibrated if report.settings.method == "calibrated" else report.paper
     largest = sorted(data.classes, key=lambda name: -data.classes[name])[:_CLASSES_IN_HISTORY]
     return VersionSummary(
@@ -67,12 +65,14 @@ def summarise(report: Report, folder: str) -> VersionSummary:
         rows=data.rows,
         fingerprint=data.fingerprint,
         verdict=report.verdict,
-        direction=as_direction(report.verdict) or inherited_direction,
-        p_value=headline_test.p_value,
-        cluster_share=report.calibrated.cluster_share,
+        direction=report.as_reference().direction,
+        p_value=headline_test.p_value if headline_test else None,
+        cluster_share=report.calibrated.cluster_share if report.calibrated else None,
         class_shares={name: data.classes[name] / data.rows for name in largest},
         change=report.change,
         passed=not failed(report.gates),
+        decision=report.decision,
+        cause=causes[0].sentence if causes else None,
     )
 
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tasks.cluster import Cluster
 
 
-@flags_for("gates.expect", "compare.keep_sample", title="The version")
+@flags_for("gates.fail_on", "gates.expect", "compare.keep_sample", title="The version")
 class VersionFlags(Flags):
     pass
 
@@ -53,7 +53,7 @@ def audit(
     embedding: EmbeddingFlags | None = None,
     test: TestFlags | None = None,
 ) -> int:
-    """Tell whether a data set is causal or anticausal, and publish a report.
+    """Accept, review or reject a delivery, tell whether it is causal or anticausal, and publish a report.
 
     Parameters
     ----------
@@ -67,7 +67,9 @@ def audit(
     job = find_job(Request(source, catalog, name, store, scheduler, overrides, force))
     outcome = _audit_in_process(job, verbose) if in_process else _audit_as_flow(job)
     if as_json and (outcome.published or not outcome.error):
-        terminal.print_json(outcome.report or {"version": None, "verdict": None, "gates": outcome.failed_gates})
+        terminal.print_json(
+            outcome.report or {"version": None, "verdict": None, "decision": None, "gates": outcome.failed_gates}
+        )
     return _conclude([outcome], as_json, verbose)
 
 

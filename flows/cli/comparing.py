@@ -36,7 +36,7 @@ def compare(
     data: DataFlags | None = None,
     embedding: EmbeddingFlags | None = None,
 ) -> None:
-    """Name what changed between two sources, and what to do about it.
+    """Accept, review or reject a new source, name what changed since another, and say what to do about it.
 
     Parameters
     ----------
@@ -83,8 +83,16 @@ def _compare_as_flow(reference: "Job", new: "Job") -> "Comparison":
 
 
 def _print_comparison(comparison: "Comparison") -> None:
+    from roca.checks.acceptance.section import cause, details
+
+    terminal.print_decision(f"Decision: {comparison.decision}. {cause(comparison)}", comparison.decision)
+    if lines := details(comparison):
+        terminal.print_table(lines)
+    if comparison.decision == "reject":
+        return
+    terminal.print_line()
     terminal.print_line(f"Change: {comparison.change}", "bold")
-    terminal.print_line(comparison.summary)
+    terminal.print_line(comparison.summary if comparison.decision == "accept" and not lines else comparison.account)
     for reading in comparison.readings:
         terminal.print_line()
         terminal.print_table(_reading_rows(reading))

@@ -20,7 +20,7 @@ _LONGEST_SOCKET_FOLDER = 70
 app = App(
     name="roca",
     version=__version__,
-    help="Is a labelled data set causal or anticausal, what changed since the last delivery, and what follows?",
+    help="Should a delivery of labelled data be accepted, is it causal or anticausal, and what follows for the model?",
     help_format="plaintext",
     result_action="return_value",
 )
@@ -30,6 +30,7 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     sources.inspect,
     store.history,
     store.show,
+    store.accept,
     comparing.compare,
     sources.direction,
     sources.init,

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from data_catalog.catalog.entry import Overrides
 from data_catalog.redaction import redact
+from data_catalog.sources.settings import DeliverySettings
 from flows.cli import terminal
 from flows.cli.flags import Flags, flags_for, overrides_from
 from flows.cli.options import CatalogFile, DataFlags, Json, Name
@@ -17,11 +18,13 @@ from roca.errors import InputError
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
-    from data_catalog.sources.reading import Reading
+    from data_catalog.sources.reading import Needs, Reading
     from roca.features.summary import DataSummary
 
 _ROWS_LISTED = 60
 _COLUMNS_NOTED = 20
+# The gate min_rows is this many times smaller than a typical delivery. Partitions vary more than a snapshot does.
+_MIN_ROWS_DIVISOR = {"snapshot": 2, "partition": 5}
 
 
 @flags_for("test.seed", title="The sample")
@@ -29,10 +32,10 @@ class SeedFlag(Flags):
     pass
 
 
-def _reading(job: "Job", needs_label: bool = True) -> "Reading":
+def _reading(job: "Job", needs: "Needs" = "classes") -> "Reading":
     from data_catalog.sources.reading import Reading
 
-    return Reading(with_secrets(job.open_source).whole(), job.entry, needs_label)
+    return Reading(with_secrets(job.open_source).whole(), job.entry, needs=needs)
 
 
 def inspect(
@@ -115,7 +118,7 @@ def direction(
     # A job needs a label, though none is read here.
     overrides = Overrides.of(overrides_from(data, sampling).given() | {"label": x})
     job = find_job(Request(source, catalog, overrides=overrides))
-    x_values, y_values = _reading(job, needs_label=False).sample_numbers([x, y])
+    x_values, y_values = _reading(job, needs="nothing").sample_numbers([x, y])
     found = infer_direction(x_values, y_values, seed=job.entry.test.seed)
     if as_json:
         terminal.print_json(found.model_dump() | {"x": x, "y": y})
@@ -149,21 +152,23 @@ def init(
     from data_catalog.catalog.editing import add_entry
     from data_catalog.catalog.file import Catalog
     from data_catalog.catalog.jobs import Request, catalog_path, one_off_job
+    from data_catalog.sources.partitions import typical_delivery
 
     if redact(source) != source and "${" not in source:
         raise InputError("The URL holds a secret, which does not belong in the catalog. Write it as ${VARIABLE}.")
     path = catalog_path(catalog)
     job = one_off_job(Request(source, name=name, overrides=overrides_from(data)), Catalog())
-    summary = _reading(job).dataset().summary
-    entry = _first_entry(_relative_to_catalog(source, path), job.request.overrides, summary)
-    add_entry(path, job.name, entry, _notes(summary))
+    delivery, summary = typical_delivery(with_secrets(job.open_source), job.entry)
+    entry = _first_entry(_relative_to_catalog(source, path), job.request.overrides, delivery, summary)
+    add_entry(path, job.name, entry, _notes(delivery, summary))
     if as_json:
         terminal.print_json({"catalog": path, "name": job.name, "entry": entry})
         return
     command = f"roca audit {job.name}"
     if catalog:
         command += f" --catalog {path}"
-    terminal.print_line(f"Added {job.name} to {path}. Audit it with: {command}")
+    layout = "Each folder is a delivery" if delivery.kind == "partition" else "The whole source is one delivery"
+    terminal.print_line(f"Added {job.name} to {path}. {layout}. Audit it with: {command}")
 
 
 def _relative_to_catalog(source: str, catalog: str) -> str:
@@ -172,22 +177,26 @@ def _relative_to_catalog(source: str, catalog: str) -> str:
     return os.path.relpath(source, os.path.dirname(catalog) or ".")
 
 
-def _first_entry(source: str, flags: Overrides, summary: "DataSummary") -> dict[str, JsonValue]:
+def _first_entry(
+    source: str, flags: Overrides, delivery: DeliverySettings, summary: "DataSummary"
+) -> dict[str, JsonValue]:
     from roca.features.labels import MIN_ROWS
 
+    min_rows = max(MIN_ROWS, summary.rows // _MIN_ROWS_DIVISOR[delivery.kind])
     return {
         "source": source,
         **flags.given(),
         # As the source spells it.
         "label": summary.label,
-        "delivery": {"kind": "snapshot"},
+        "delivery": {"kind": delivery.kind} | delivery.model_dump(exclude_defaults=True),
         "schedule": {"cron": "0 6 * * *", "timezone": "UTC"},
-        "gates": {"no_flip": True, "min_rows": max(MIN_ROWS, summary.rows // 2)},
+        "gates": {"fail_on": "reject", "no_flip": True, "min_rows": min_rows},
     }
 
 
-def _notes(summary: "DataSummary") -> list[str]:
-    notes = [f"When written: {summary.rows:,} rows in {len(summary.classes):,} classes."]
+def _notes(delivery: DeliverySettings, summary: "DataSummary") -> list[str]:
+    subject = "a typical partition had" if delivery.kind == "partition" else "it had"
+    notes = [f"When written, {subject} {summary.size}."]
     for column, reason in list(summary.left_out.columns.items())[:_COLUMNS_NOTED]:
         notes.append(f"Left out: {column!r}, {reason}")
     return notes

@@ -1,4 +1,4 @@
-"""The commands that work on the store: history, show and prune. They need neither Prefect nor Dask."""
+"""The commands that work on the store: history, show, accept and prune. They need neither Prefect nor Dask."""
 
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from roca.report.model import VersionSummary
 
 _MAX_DAYS = 36_500
+_LONGEST_REASON = 2000
+_NO_REASON = "No reason was given."
 
 
 def _open_store(url: str | None, catalog: str | None) -> "Store":
@@ -35,7 +37,7 @@ def history(name: str, /, *, store: StoreUrl = None, catalog: CatalogFile = None
     if as_json:
         terminal.print_json(versions)
         return
-    header = ("Version", "UTC", "Delivery", "Rows", "Verdict", "Share", "Change", "Gates")
+    header = ("Version", "UTC", "Delivery", "Decision", "Rows", "Verdict", "Share", "Change", "Gates")
     terminal.print_table([_history_row(version) for version in versions], header)
     terminal.print_line(f"Page: {stored.folder / 'history.html'}")
 
@@ -45,12 +47,19 @@ def _history_row(version: "VersionSummary") -> tuple[object, ...]:
         version.version,
         f"{version.created_at:%Y-%m-%d %H:%M}",
         version.delivery or "-",
+        f"{version.decision or '-'}, accepted" if version.accepted else version.decision or "-",
         f"{version.rows:,}",
-        version.verdict,
+        version.verdict if version.is_tested else "not tested",
         "-" if version.cluster_share is None else f"{version.cluster_share:.2f}",
         version.change or "-",
-        "-" if version.passed else "failed",
+        _gates_cell(version),
     )
+
+
+def _gates_cell(version: "VersionSummary") -> str:
+    if version.passed:
+        return "-"
+    return "waived" if version.accepted else "failed"
 
 
 def show(
@@ -81,6 +90,48 @@ def show(
     terminal.print_report(report)
     for gate in report.gates:
         terminal.print_line(f"Gate {gate.name}: {gate.status.replace('_', ' ')}. {gate.detail}")
+
+
+def accept(
+    name: str,
+    version: int,
+    /,
+    *,
+    reason: str = _NO_REASON,
+    store: StoreUrl = None,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+) -> None:
+    """Admit a version to the baseline and clear its alert, whatever its decision and its gates say.
+
+    Parameters
+    ----------
+    name
+        The data set's name in the store.
+    version
+        The version's number, as `roca history` lists it.
+    reason
+        Why the delivery is sound. It is stored, and shown in the history.
+    """
+    from data_catalog.store.publishing import refresh_pages
+
+    if len(reason) > _LONGEST_REASON:
+        raise InputError(f"--reason has {len(reason):,} characters; the limit is {_LONGEST_REASON:,}.")
+    opened = _open_store(store, catalog)
+    stored = opened.existing(name)
+    is_new = stored.accept(version, reason.strip() or _NO_REASON)
+    refresh_pages(opened, stored)
+    summary = stored.summary(version)
+    if as_json:
+        terminal.print_json(summary)
+    elif is_new:
+        terminal.print_line(f"Accepted {summary.title} of {name}. Its gates no longer fail.")
+    elif summary.accepted:
+        terminal.print_line(f"{summary.title} of {name} was accepted already: {summary.accepted.reason}")
+    if not summary.class_shares:
+        terminal.complain("It has no labels, so it does not join the baseline.")
+    elif not stored.sample_file(summary.folder).exists():
+        terminal.complain("Its sample was pruned or never kept, so later deliveries cannot be compared with it.")
 
 
 def prune(

@@ -18,7 +18,7 @@ from roca.progress import PROGRESS
 if TYPE_CHECKING:
     from roca.report.model import Report
 
-_COLOURS = {"anticausal": "blue", "causal": "dark_orange3"}
+_COLOURS = {"accept": "green", "review": "dark_orange3", "reject": "red"}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WIDTH_IN_A_FILE = 120
 
@@ -79,12 +79,16 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
     Console(width=None if sys.stdout.isatty() else _WIDTH_IN_A_FILE).print(table)
 
 
-def print_report(report: "Report") -> None:
-    from roca.report.summary import headline, summary_lines
+def print_decision(text: str, decision: str | None) -> None:
+    print_line(text, f"bold {_COLOURS.get(decision or '', '')}")
 
-    delivery = f" ({report.dataset.delivery})" if report.dataset.delivery else ""
+
+def print_report(report: "Report") -> None:
+    from roca.report.summary import lead, summary_lines
+
     print_line()
-    print_line(f"{report.dataset.name}, version {report.version}{delivery}")
-    print_line(headline(report), f"bold {_COLOURS.get(report.verdict, '')}")
+    print_decision(lead(report), "accept" if report.accepted else report.decision)
     print_table(summary_lines(report))
     print_line(f"Report: {report.location}")
+    if report.decision == "reject" and not report.accepted:
+        print_line(f'If it is sound after all: roca accept {report.dataset.name} {report.version} --reason "..."')

@@ -36,6 +36,11 @@ class Background:
 
     dataset: DataSummary
     reference: Reference | None
+    # Why the direction was not tested, if it was not.
+    not_tested: str | None = None
+    # Whether another seed could change the verdict.
+    borderline: bool = False
+    rejected: bool = False
 
 
 class Line(NamedTuple):
@@ -67,6 +72,8 @@ class Check(Generic[R]):
     section: Section[R]
     # Started before any check runs, so that it overlaps with those that come earlier.
     prepare: Preparation[Any] | None = None
+    # Such a check neither runs nor is shown where the delivery is unfit for the tests of direction.
+    needs_classes: bool = False
     # Takes the entry's gates, of which it reads its own. It may be given a stored result, in a later run.
     gates: Callable[[Any, R, Background], list[GateResult]] | None = None
 

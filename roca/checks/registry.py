@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from roca.checks.base import Check
+from roca.checks.acceptance.check import ACCEPTANCE
+from roca.checks.base import Background, Check
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.comparison.check import COMPARISON
 from roca.checks.coverage.check import COVERAGE
@@ -10,8 +11,10 @@ from roca.checks.paper.check import PAPER
 from roca.checks.unlabelled.check import UNLABELLED
 from roca.checks.verdict.check import VERDICT
 
-CHECKS: tuple[Check[Any], ...] = (PAPER, CALIBRATED, UNLABELLED, VERDICT, COVERAGE, COMPARISON)
+CHECKS: tuple[Check[Any], ...] = (PAPER, CALIBRATED, UNLABELLED, VERDICT, COVERAGE, COMPARISON, ACCEPTANCE)
 
 
-def in_page_order() -> list[Check[Any]]:
-    return sorted(CHECKS, key=lambda check: check.section.rank)
+def in_page_order(background: Background) -> list[Check[Any]]:
+    """The checks that have something to show of a version."""
+    shown = [check for check in CHECKS if not (check.needs_classes and background.not_tested)]
+    return sorted(shown, key=lambda check: check.section.rank)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from roca.acceptance.baseline import Baseline
 from roca.blocks.staging import MemoryStaging, StagingArea
 from roca.embeddings.settings import EncoderIdentity
+from roca.features.census import Census, take_census
 from roca.features.dataset import Dataset
 from roca.settings import AuditSettings, Direction, Frozen
 from roca.shift.batch import Batch
@@ -22,13 +25,17 @@ class Example(Frozen):
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """What a delivery is compared with."""
+class Earlier:
+    """What a delivery is held against. The default is that of a first delivery."""
 
-    reference: Reference
-    batch: Batch
+    baseline: Baseline = field(default_factory=Baseline)
+    # Gates can use a reference even where there is no sample to compare with.
+    reference: Reference | None = None
+    reference_batch: Batch | None = None
+    # Why there is no such sample.
+    not_compared: str | None = None
     # The direction that the user told the comparison to assume.
-    declared: Direction | None
+    declared: Direction | None = None
 
 
 @dataclass(frozen=True)
@@ -42,4 +49,10 @@ class Subject:
     embedded_by: EncoderIdentity | None = None
     # Gives the images or texts at these sorted positions among the rows. None where the report is to show none.
     fetch_examples: Callable[[np.ndarray], list[Example]] | None = None
-    baseline: Baseline | None = None
+    earlier: Earlier = field(default_factory=Earlier)
+    # Where the caller has taken it already.
+    census: Census | None = None
+
+    @cached_property
+    def batch(self) -> Batch:
+        return Batch.of(self.dataset, self.census or take_census(self.dataset), embedded_by=self.embedded_by)

@@ -14,6 +14,14 @@ TRACKED_VALUES = 5 * MAX_CLASSES
 _KIND_NAMES = {"number": "numbers", "boolean": "booleans", "time": "timestamps", "vector": "lists", "image": "bytes"}
 
 
+class UnreadableColumn(InputError):
+    """A column whose cells fit no one role. `holds` says what is in it, as the reason to leave it out."""
+
+    def __init__(self, message: str, holds: str = "values of several types") -> None:
+        super().__init__(message)
+        self.holds = holds
+
+
 @dataclass(frozen=True)
 class NonNumber:
     """A cell that could not be read as a number, and the part that holds it."""
@@ -75,7 +83,7 @@ class ColumnProfile:
             kinds.remove("untyped")
         if len(kinds) > 1:
             first, second = (f"{_KIND_NAMES.get(kind, 'text')} in {self.kinds[kind]}" for kind in kinds[:2])
-            raise InputError(
+            raise UnreadableColumn(
                 f"Column {name!r} holds {first} but {second}. "
                 f"Say which it is with --role {name}=numeric, =categorical or =ignored."
             )

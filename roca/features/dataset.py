@@ -1,24 +1,26 @@
 """Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
-from roca.errors import InputError, quote_names, suggest
+from roca.errors import InputError, Untestable, quote_names, suggest
 from roca.executor import Map, map_here
+from roca.features.column_profile import UnreadableColumn
 from roca.features.encoding import MAX_CATEGORIES, CategoricalColumn, Encoder, fit_encoder
-from roca.features.labels import MIN_CLASS_ROWS, Classes, Labelling, find_classes
+from roca.features.labels import MIN_CLASS_ROWS, Classes, Labelling, count_classes, find_classes
 from roca.features.parts import Part, normalise_name
+from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
-from roca.features.roles import UNINFORMATIVE, Decision, decide
-from roca.features.sample import sample_positions, take_rows, unify
+from roca.features.roles import UNINFORMATIVE, Decision, decide, fits_role
+from roca.features.sample import sample_positions, take_rows, unify, without_missing_labels
 from roca.features.summary import DataSummary, LeftOut
 from roca.seeding import stream
-from roca.settings import AuditSettings, ColumnSettings
+from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverride
 
 # With many classes, the sample grows until it has this many rows for each, on average.
 SAMPLE_ROWS_PER_CLASS = 10
@@ -49,99 +51,147 @@ class Dataset:
     sample_positions: np.ndarray
     summary: DataSummary
     warnings: list[str]
+    # The user's corrections, with which it was read.
+    column_settings: ColumnSettings
+    # Why its direction cannot be tested. Then all rows count, whatever their label.
+    untestable: str | None = None
 
 
-def read_dataset(
-    parts: Sequence[Part],
-    label: str | None,
-    columns: ColumnSettings,
-    settings: AuditSettings,
-    run: Map = map_here,
-    media: MediaColumn | None = None,
-    lenient: bool = False,
-    classes: Classes | None = None,
-) -> Dataset:
-    """Read the parts to profile them, then again to sample them. Nothing is written.
+@dataclass(frozen=True)
+class DatasetReader:
+    """Reads parts to profile them, then again to sample them. Nothing is written."""
 
-    `lenient` suits a batch that is only compared: a column that has a role may be absent, and none need vary.
-    `classes` are the label's classes, where they have been counted already.
-    """
-    if classes is None:
-        profile, offsets = _profile_parts(parts, label, columns, run, lenient)
-        classes = Classes.empty() if label is None else find_classes(profile, label)
-        if classes.set_aside:
-            profile, offsets = _profile_parts(parts, label, _without_rare_classes(columns, classes), run, lenient)
-    else:
-        profile, offsets = _profile_parts(parts, label, _without_rare_classes(columns, classes), run, lenient)
-    if not profile.rows:
-        raise InputError("The data has no rows.")
+    columns: ColumnSettings
+    settings: AuditSettings
+    run: Map = map_here
+    media: MediaColumn | None = None
+    precedent: Precedent = NO_PRECEDENT
 
-    labelling = Labelling(label, tuple(classes.counts))
-    sample_size = max(settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(classes.counts))
-    positions = sample_positions(profile.rows, sample_size, stream(settings.seed, "sample"))
-    sample = unify(take_rows(parts, offsets, labelling, positions, run), profile, label, columns)
+    def for_audit(self, parts: Sequence[Part], label: str, classes: Classes | None = None) -> Dataset:
+        """Read the rows that have a label. `classes` are the label's, where they have been counted already.
 
-    decisions = _decide_roles(profile, sample, labelling, columns, media)
-    summary = _summarise(profile, label, classes, decisions)
-    encoder = fit_encoder(summary.columns, profile, sample, columns)
-    if media is None and not lenient:
-        _check_some_feature_is_left(encoder, summary.left_out)
-
-    return Dataset(
-        parts=parts,
-        offsets=offsets,
-        labelling=labelling,
-        encoder=encoder,
-        sample=_drop_unusable_columns(sample, summary.left_out),
-        sample_positions=positions,
-        summary=summary,
-        warnings=classes.warnings + _column_warnings(profile, decisions, encoder),
-    )
-
-
-def _profile_parts(
-    parts: Sequence[Part], label: str | None, columns: ColumnSettings, run: Map, lenient: bool
-) -> tuple[Profile, np.ndarray]:
-    """Profile all parts as one. Also gives their offsets, as in `Dataset`."""
-    merged = Profile()
-    offsets = [0]
-    for part, profile in zip(parts, run(profile_part, parts, label, columns), strict=True):
-        if merged.columns and profile.columns and merged.columns.keys().isdisjoint(profile.columns):
-            raise InputError(f"{part.name} shares no column with the shards before it. Does it lack its header row?")
-        merged.merge(profile)
-        offsets.append(merged.rows)
-    if not lenient:
-        _check_roles_exist(merged, columns)
-    return merged, np.array(offsets)
-
-
-def _check_roles_exist(profile: Profile, columns: ColumnSettings) -> None:
-    for name in columns.roles:
-        if name not in profile.columns:
-            raise InputError(f"There is no column {name!r} to give a role. {suggest(name, profile.columns)}")
-
-
-def _without_rare_classes(columns: ColumnSettings, classes: Classes) -> ColumnSettings:
-    """Treat the classes that are set aside as missing labels: their rows must not shape the encoding either."""
-    return columns.model_copy(update={"missing_labels": (*columns.missing_labels, *classes.set_aside)})
-
-
-def _decide_roles(
-    profile: Profile, sample: pa.Table, labelling: Labelling, columns: ColumnSettings, media: MediaColumn | None
-) -> dict[str, Decision]:
-    """Give every column its role. Beside images or text, a column is a feature only if the user gave it a role."""
-    y = None if labelling.label is None else labelling.codes(sample)
-    decisions = {}
-    for name in profile.columns:
-        if name == labelling.label:
-            decisions[name] = Decision("label")
-        elif media and name == media.column:
-            decisions[name] = Decision(media.role)
-        elif media and name not in columns.roles:
-            decisions[name] = Decision.ignored(f"not named as a feature beside the {media.role}")
+        Raises `Untestable` where `as_delivered` would still succeed.
+        """
+        if classes is None:
+            profile, offsets = self._profile(parts, label)
+            classes = find_classes(profile, label)
+            if classes.set_aside:
+                profile, offsets = self._profile(parts, label, rare_classes=classes.set_aside)
         else:
-            decisions[name] = decide(name, profile, sample, y, columns)
-    return decisions
+            profile, offsets = self._profile(parts, label, rare_classes=classes.set_aside)
+        self._check_roles_exist(profile)
+        dataset = self._sample(parts, offsets, profile, label, classes, Labelling(label, tuple(classes.counts)))
+        if self.media is None:
+            _check_some_feature_is_left(dataset.encoder, dataset.summary.left_out)
+        return dataset
+
+    def as_delivered(self, parts: Sequence[Part], label: str | None, untestable: str | None = None) -> Dataset:
+        """Read every row. There may be one class, few labels or none, and no column need vary."""
+        profile, offsets = self._profile(parts, label, keep_unlabelled=True)
+        classes = Classes.empty() if label is None else count_classes(profile, label, self.columns.missing_labels)
+        dataset = self._sample(parts, offsets, profile, label, classes, Labelling(None, ()))
+        sample = dataset.sample if label is None else without_missing_labels(dataset.sample, label, self.columns)
+        return replace(dataset, sample=sample, untestable=untestable)
+
+    def _profile(
+        self, parts: Sequence[Part], label: str | None, rare_classes: Iterable[str] = (), keep_unlabelled: bool = False
+    ) -> tuple[Profile, np.ndarray]:
+        """Profile all parts as one. Also gives their offsets, as in `Dataset`."""
+        # Rare classes count as missing labels: their rows must not shape the encoding either.
+        missing_labels = (*self.columns.missing_labels, *rare_classes)
+        columns = self._with_roles(self._inheritable_roles(label)).model_copy(update={"missing_labels": missing_labels})
+        merged = Profile()
+        offsets = [0]
+        for part, profile in zip(parts, self.run(profile_part, parts, label, columns, keep_unlabelled), strict=True):
+            if merged.columns and profile.columns and merged.columns.keys().isdisjoint(profile.columns):
+                raise InputError(
+                    f"{part.name} shares no column with the shards before it. Does it lack its header row?"
+                )
+            merged.merge(profile)
+            offsets.append(merged.rows)
+        return merged, np.array(offsets)
+
+    def _inheritable_roles(self, label: str | None) -> dict[str, RoleOverride]:
+        if self.media:
+            return {}
+        settled = {label, *self.columns.roles}
+        return {name: role for name, role in self.precedent.roles.items() if name not in settled}
+
+    def _with_roles(self, inherited: dict[str, RoleOverride]) -> ColumnSettings:
+        return self.columns.model_copy(update={"roles": inherited | self.columns.roles})
+
+    def _check_roles_exist(self, profile: Profile) -> None:
+        may_be_gone = [
+            name
+            for name, role in self.columns.roles.items()
+            if name in self.precedent.columns and (self.precedent.tolerates_faults or role in ANNOTATIONS)
+        ]
+        check_roles_exist(self.columns, [*profile.columns, *may_be_gone])
+
+    def _sample(
+        self,
+        parts: Sequence[Part],
+        offsets: np.ndarray,
+        profile: Profile,
+        label: str | None,
+        classes: Classes,
+        labelling: Labelling,
+    ) -> Dataset:
+        """Draw the sample, and settle from it and from the profile each column's role and encoding."""
+        if not profile.rows:
+            raise InputError("The data has no rows.")
+        inherited = {
+            name: role
+            for name, role in self._inheritable_roles(label).items()
+            if name in profile.columns and fits_role(profile.columns[name], role)
+        }
+        sample_size = max(self.settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(labelling.classes))
+        positions = sample_positions(profile.rows, sample_size, stream(self.settings.seed, "sample"))
+        rows = take_rows(parts, offsets, labelling, positions, self.run)
+        sample = unify(rows, profile, label, self._with_roles(inherited))
+
+        y = None if labelling.label is None else labelling.codes(sample)
+        decisions = {
+            name: Decision("label") if name == label else self._decide(name, profile, sample, y, inherited.get(name))
+            for name in profile.columns
+        }
+        summary = _summarise(profile, label, classes, decisions)
+        encoder = fit_encoder(summary.columns, profile, sample, self.columns)
+        return Dataset(
+            parts=parts,
+            offsets=offsets,
+            labelling=labelling,
+            encoder=encoder,
+            sample=_drop_unusable_columns(sample, summary.left_out),
+            sample_positions=positions,
+            summary=summary,
+            warnings=classes.warnings + _column_warnings(profile, decisions, encoder),
+            column_settings=self.columns,
+        )
+
+    def _decide(
+        self, name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, inherited: RoleOverride | None
+    ) -> Decision:
+        """Give a column its role. Beside images or text, it is a feature only if the user gave it a role."""
+        if self.media and name == self.media.column:
+            return Decision(self.media.role)
+        if name not in self.columns.roles:
+            if self.media:
+                return Decision.ignored(f"not named as a feature beside the {self.media.role}")
+            if name in self.precedent.left_out:
+                return Decision.ignored(self.precedent.left_out[name])
+        try:
+            return decide(name, profile, sample, y, self.columns, inherited)
+        except UnreadableColumn as error:
+            if self.precedent.tolerates_faults and name in self.precedent.columns:
+                return Decision.ignored(error.holds, warning=str(error))
+            raise
+
+
+def check_roles_exist(columns: ColumnSettings, names: Collection[str]) -> None:
+    for name in columns.roles:
+        if name not in names:
+            raise InputError(f"There is no column {name!r} to give a role. {suggest(name, names)}")
 
 
 def _summarise(profile: Profile, label: str | None, classes: Classes, decisions: dict[str, Decision]) -> DataSummary:
@@ -169,7 +219,7 @@ def _check_some_feature_is_left(encoder: Encoder, left_out: LeftOut) -> None:
         return
     reasons = [f"{name!r}: {reason}" for name, reason in left_out.columns.items()]
     detail = "; ".join(reasons[:_MAX_REASONS_QUOTED]) if reasons else "there are none"
-    raise InputError(f"No feature column varies and can be used ({detail}).")
+    raise Untestable(f"No feature column varies and can be used ({detail}).")
 
 
 def _drop_unusable_columns(sample: pa.Table, left_out: LeftOut) -> pa.Table:

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from roca.errors import InputError, quote_names
+from roca.errors import InputError, TooFewLabels, Untestable, quote_names
 from roca.features.column_profile import ColumnProfile
 from roca.features.parts import Part
 from roca.features.profile import Profile
@@ -111,6 +111,14 @@ def find_classes(profile: Profile, label: str) -> Classes:
     return classes
 
 
+def count_classes(profile: Profile, label: str, missing_labels: Sequence[str]) -> Classes:
+    """List the label's classes as they are, however few or small."""
+    counts = profile.columns[label].counts
+    names = [name for name in counts if name is not None and name not in missing_labels]
+    in_order = {name: counts[name] for name in sorted(names, key=natural_order)}
+    return Classes(counts=in_order, unlabelled=0, set_aside={}, warnings=[])
+
+
 def has_too_many_classes(column: ColumnProfile) -> bool:
     """Whether a label is past the limit on classes. True of some of the rows only if it is true of all of them."""
     if not column.counts_complete:
@@ -145,10 +153,11 @@ def _check_size(classes: Classes, label: str, all_rows: int) -> None:
         raise InputError(f"The label {label!r} has {len(classes.counts):,} classes; the limit is {MAX_CLASSES:,}.")
     if classes.rows < MIN_ROWS:
         usable = f"{classes.rows} of {all_rows:,} have a usable label" if classes.rows < all_rows else classes.rows
-        raise InputError(f"Too few rows: {usable}. An audit needs at least {MIN_ROWS}.")
+        error = Untestable if all_rows < MIN_ROWS else TooFewLabels
+        raise error(f"Too few rows: {usable}. An audit needs at least {MIN_ROWS}.")
     if len(classes.counts) == 1:
         qualifier = f" with {MIN_CLASS_ROWS} rows or more" if classes.set_aside else ""
-        raise InputError(
+        raise TooFewLabels(
             f"The label {label!r} has a single class{qualifier}, {quote_names(classes.counts)}. "
             "An audit needs at least two."
         )

@@ -18,7 +18,7 @@ from roca.settings import ColumnSettings
 class Profile:
     """A summary of some rows, column by column."""
 
-    # Rows that have a label. Only they are described.
+    # The rows that are described, and those that were dropped for having no label.
     rows: int = 0
     unlabelled: int = 0
     columns: dict[str, ColumnProfile] = field(default_factory=dict)
@@ -37,20 +37,23 @@ class Profile:
         self.digest = hashlib.sha256((self.digest + other.digest).encode()).hexdigest()
 
 
-def profile_part(part: Part, label: str | None, settings: ColumnSettings) -> Profile:
+def profile_part(part: Part, label: str | None, settings: ColumnSettings, keep_unlabelled: bool = False) -> Profile:
     """Read a part once, a batch at a time, and summarise it."""
     profile = Profile()
     for table in part.tables():
-        profile.merge(_profile_batch(table, part.name, label, settings))
+        profile.merge(_profile_batch(table, part.name, label, settings, keep_unlabelled))
     return profile
 
 
-def _profile_batch(table: pa.Table, part: str, label: str | None, settings: ColumnSettings) -> Profile:
+def _profile_batch(
+    table: pa.Table, part: str, label: str | None, settings: ColumnSettings, keep_unlabelled: bool
+) -> Profile:
     check_column_names(table.column_names, part)
     all_rows = table.num_rows
     if label is not None:
         _check_label_column(table, label, part)
-        table = _labelled_rows(table, label, settings)
+        if not keep_unlabelled:
+            table = _labelled_rows(table, label, settings)
     digest = hashlib.sha256(str(all_rows).encode())
     columns = {}
     for name in table.column_names:

@@ -6,28 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from roca.errors import InputError
-from roca.features.column_profile import ColumnProfile
+from roca.features.column_profile import ColumnProfile, UnreadableColumn
 from roca.features.profile import Profile
 from roca.features.screening import holds_amounts, label_association, why_not_a_feature
 from roca.features.values import as_categories, parse_numbers
-from roca.settings import ColumnSettings, Role, RoleOverride
+from roca.settings import ANNOTATIONS, ColumnSettings, Role, RoleOverride
 
 CONSTANT = "constant"
 ALL_MISSING = "every value is missing"
 # Such a column tells nothing in this delivery, but may in the next.
 UNINFORMATIVE = (CONSTANT, ALL_MISSING)
+COPIES_LABEL = "copies the label"
+ON_REQUEST = "left out on request"
 
 # From these associations with the label on, a column is left out, or kept with a warning.
-_COPIES_LABEL = 0.99
-_NEARLY_COPIES_LABEL = 0.85
+_COPY_ASSOCIATION = 0.99
+_NEAR_COPY_ASSOCIATION = 0.85
 # Up to this many values, a mix of numbers and words passes for categories, such as "1", "2" and "more".
 _MAX_MIXED_CATEGORIES = 20
 _QUOTED_CHARACTERS = 40
 # The names that pandas gives an index, in Parquet and after a round trip through CSV.
 _INDEX_NAME = re.compile(r"^(__index_level_\d+__|Unnamed: 0(\.\d+)?)$")
 _SINGLE_VALUE_KINDS = {"number", "untyped", "text", "boolean", "time"}
-_KINDS_THAT_FIT_ROLE = {"numeric": _SINGLE_VALUE_KINDS, "categorical": _SINGLE_VALUE_KINDS, "vector": {"vector"}}
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,22 @@ class Decision:
         return cls("ignored", reason=reason, warning=warning)
 
 
-def decide(name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, settings: ColumnSettings) -> Decision:
+def decide(
+    name: str,
+    profile: Profile,
+    sample: pa.Table,
+    y: np.ndarray | None,
+    settings: ColumnSettings,
+    inherited: RoleOverride | None = None,
+) -> Decision:
     """Decide a column's role, first from its profile and then from its values in the sample.
 
     `y` holds the class of each sampled row, if there is a label. A role that the user gave is never second-guessed,
-    unless the column is constant or empty.
+    unless the column is constant or empty. One `inherited` from earlier deliveries also yields to a copy of the label.
     """
     override = settings.roles.get(name)
-    decision = _decide_from_profile(name, profile, override)
-    if decision.role in ("ignored", "vector"):
+    decision = _decide_from_profile(name, profile, override or inherited)
+    if decision.role not in ("numeric", "categorical"):
         return decision
 
     column = profile.columns[name]
@@ -62,7 +69,7 @@ def decide(name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, 
 
     values = _sampled_values(sample, name, role, settings)
     if override is None:
-        reason = why_not_a_feature(name, column, values, profile.rows)
+        reason = None if inherited else why_not_a_feature(name, column, values, profile.rows)
         if role == "categorical" and holds_amounts(values):
             return _decide_for_amounts(name, values, usable_as_categories=reason is None)
         if reason:
@@ -73,12 +80,22 @@ def decide(name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, 
     return _decide_against_label(name, role, label_association(values, y), overridden=override is not None)
 
 
+def fits_role(column: ColumnProfile, role: RoleOverride) -> bool:
+    """Whether every cell of the column can be read in this role."""
+    return _kinds_fit(column, role) and not (role == "numeric" and column.non_numbers)
+
+
+def _kinds_fit(column: ColumnProfile, role: RoleOverride) -> bool:
+    fitting = {"vector"} if role == "vector" else _SINGLE_VALUE_KINDS
+    return column.kinds.keys() <= fitting and len(column.lengths) <= 1
+
+
 def _decide_from_profile(name: str, profile: Profile, override: RoleOverride | None) -> Decision:
     """The role that the user asked for, or else the one that the column's type suggests."""
     column = profile.columns[name]
     if override == "ignored":
-        return Decision.ignored("left out on request")
-    if not column.present:
+        return Decision.ignored(ON_REQUEST)
+    if not column.present and override not in ANNOTATIONS:
         return Decision.ignored(ALL_MISSING)
     if override is not None:
         _check_override(name, column, override)
@@ -89,14 +106,15 @@ def _decide_from_profile(name: str, profile: Profile, override: RoleOverride | N
 
 
 def _check_override(name: str, column: ColumnProfile, role: RoleOverride) -> None:
-    kinds_fit = column.kinds.keys() <= _KINDS_THAT_FIT_ROLE[role]
-    if not kinds_fit or len(column.lengths) > 1:
-        raise InputError(f"Column {name!r} cannot be read as {role}.")
+    if not _kinds_fit(column, role):
+        raise UnreadableColumn(f"Column {name!r} cannot be read as {role}.", "values of another type")
     stray = column.first_non_number
     if role == "numeric" and stray:
-        raise InputError(
-            f"Column {name!r} is to be numeric, but holds {stray.text[:_QUOTED_CHARACTERS]!r} in {stray.part}. "
-            "If that means 'missing', say so with --missing-value."
+        text = stray.text[:_QUOTED_CHARACTERS]
+        raise UnreadableColumn(
+            f"Column {name!r} is to be numeric, but holds {text!r} in {stray.part}. "
+            "If that means 'missing', say so with --missing-value.",
+            f"text such as {text!r}",
         )
 
 
@@ -118,10 +136,12 @@ def _decide_from_kind(name: str, column: ColumnProfile) -> Decision:
     many_values = not column.counts_complete or len(column.counts) > _MAX_MIXED_CATEGORIES
     mostly_numbers = column.numbers.count > column.non_numbers
     if kind == "number" or (many_values and mostly_numbers):
-        raise InputError(
-            f"Column {name!r} holds numbers, but also {stray.text[:_QUOTED_CHARACTERS]!r} in {stray.part}. "
+        text = stray.text[:_QUOTED_CHARACTERS]
+        raise UnreadableColumn(
+            f"Column {name!r} holds numbers, but also {text!r} in {stray.part}. "
             "If that means 'missing', say so with --missing-value; "
-            f"otherwise use --role {name}=categorical or =ignored."
+            f"otherwise use --role {name}=categorical or =ignored.",
+            f"text such as {text!r}",
         )
     return Decision("categorical")
 
@@ -156,9 +176,9 @@ def _decide_for_amounts(name: str, values: pa.Array, usable_as_categories: bool)
 
 def _decide_against_label(name: str, role: Role, association: float, overridden: bool) -> Decision:
     """Leave out a copy of the label, and warn of a near copy."""
-    if association >= _COPIES_LABEL and not overridden:
-        return Decision.ignored("copies the label")
-    if association >= _NEARLY_COPIES_LABEL:
+    if association >= _COPY_ASSOCIATION and not overridden:
+        return Decision.ignored(COPIES_LABEL)
+    if association >= _NEAR_COPY_ASSOCIATION:
         return Decision(
             role,
             warning=f"Column {name!r} nearly copies the label. If it was derived from the label, it alone can make "

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from roca.executor import Map
 from roca.features.labels import Labelling
@@ -76,7 +77,7 @@ def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings:
     columns = {}
     for name, column in profile.columns.items():
         role = "categorical" if name == label else settings.roles.get(name)
-        if role == "ignored" or column.kinds.keys() & _UNSAMPLED_KINDS:
+        if role in ("ignored", "id") or column.kinds.keys() & _UNSAMPLED_KINDS:
             continue
         if "vector" in column.kinds:
             pieces = [_vectors(table, name) for table in tables]
@@ -86,6 +87,13 @@ def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings:
             pieces = [as_text(table, name) for table in tables]
         columns[name] = pa.concat_arrays(pieces)
     return pa.table(columns)
+
+
+def without_missing_labels(sample: pa.Table, label: str, settings: ColumnSettings) -> pa.Table:
+    """Put null for the values that mean "no label"."""
+    labels = sample.column(label)
+    is_missing = pc.is_in(labels, pa.array(settings.missing_labels, pa.string()))
+    return sample.set_column(sample.column_names.index(label), label, pc.if_else(is_missing, None, labels))
 
 
 def _numbers(table: pa.Table, name: str, settings: ColumnSettings) -> pa.Array:
@@ -98,3 +106,11 @@ def _vectors(table: pa.Table, name: str) -> pa.Array:
     if name in table.column_names and kind_of(table.field(name)) == "vector":
         return table.column(name).combine_chunks().cast(_VECTOR_TYPE, safe=False)
     return pa.nulls(table.num_rows, _VECTOR_TYPE)
+
+
+def values_per_row(sample: pa.Table, name: str) -> int:
+    """The length of a column's vectors, or 1 for any other column."""
+    present = sample.column(name).drop_null()
+    if pa.types.is_list(present.type) and len(present) > 0:
+        return len(present[0])
+    return 1

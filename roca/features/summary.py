@@ -2,10 +2,13 @@
 
 from pydantic import Field
 
-from roca.settings import Frozen, Role
+from roca.settings import ANNOTATIONS, Frozen, Role
+from roca.text import counted
 
 # The reason in `LeftOut.files` for a shard that could not be read.
 DAMAGED = "damaged or incomplete"
+# The reason in `LeftOut.rows` for an image or a text that gave no vector.
+NOT_EMBEDDED = "could not be embedded"
 
 
 class LeftOut(Frozen):
@@ -22,3 +25,26 @@ class DataSummary(Frozen):
     columns: dict[str, Role]
     left_out: LeftOut
     fingerprint: str = Field(description="A digest of the content that was read.")
+
+    @property
+    def size(self) -> str:
+        """Such as "1,200 rows in 3 classes"."""
+        classes = {0: "without labels", 1: "in 1 class"}.get(len(self.classes), f"in {len(self.classes):,} classes")
+        return f"{counted(self.rows, 'row')} {classes}"
+
+    @property
+    def rows_delivered(self) -> int:
+        return self.rows + sum(self.left_out.rows.values())
+
+    @property
+    def all_classes(self) -> dict[str, int]:
+        """The rows of each class, with those that were set aside as too small."""
+        return self.classes | self.left_out.classes
+
+    @property
+    def features(self) -> dict[str, Role]:
+        not_features = ("ignored", "label", *ANNOTATIONS)
+        return {name: role for name, role in self.columns.items() if role not in not_features}
+
+    def columns_with(self, role: Role) -> list[str]:
+        return [name for name, own in self.columns.items() if own == role]

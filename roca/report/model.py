@@ -11,11 +11,12 @@ from roca import __version__
 from roca.checks import registry
 from roca.checks.base import Background, Check
 from roca.checks.gate import GateResult
+from roca.decision import Acceptance, Decision
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.summary import DataSummary
 from roca.gates import Gates
 from roca.result import CheckResults
-from roca.settings import AuditSettings, Direction, Frozen, Verdict
+from roca.settings import AuditSettings, Direction, Frozen, Verdict, as_direction
 from roca.shift.reference import Reference
 from roca.shift.result import Change, Comparison
 
@@ -73,7 +74,11 @@ class Report(CheckResults):
     change: Change | None = Field(description="Null where no comparison ran.")
     comparison: Comparison | None
     not_compared: str | None = Field(description="Why no comparison ran.")
+    not_tested: str | None = Field(
+        None, description="Why the direction was not tested. Then the verdict is inconclusive, and the tests are null."
+    )
     gates: list[GateResult]
+    accepted: Acceptance | None = Field(None, description="Filled in on reading, from the record of `roca accept`.")
     entry: dict[str, JsonValue] = Field(
         description="The settings that differ from the defaults, as in a catalog entry."
     )
@@ -81,7 +86,34 @@ class Report(CheckResults):
 
     @property
     def background(self) -> Background:
-        return Background(self.dataset, self.reference)
+        return Background(
+            dataset=self.dataset,
+            reference=self.reference,
+            not_tested=self.not_tested,
+            borderline=self.settings.method == "calibrated" and bool(self.calibrated and self.calibrated.borderline),
+            rejected=self.decision == "reject",
+        )
+
+    @property
+    def given_roles(self) -> dict[str, str]:
+        """The roles that the user gave to columns."""
+        columns = self.entry.get("columns")
+        roles = columns.get("roles") if isinstance(columns, dict) else None
+        return {name: str(role) for name, role in roles.items()} if isinstance(roles, dict) else {}
+
+    def as_reference(self) -> Reference:
+        """The version with its direction. A verdict that is undecided or borderline must not hide a later flip."""
+        own = Reference(
+            version=self.version, direction=as_direction(self.verdict), borderline=self.background.borderline
+        )
+        inherited = self.reference
+        if (
+            inherited
+            and inherited.direction
+            and (own.direction is None or (own.borderline and not inherited.borderline))
+        ):
+            return inherited.model_copy(update={"version": self.version})
+        return own
 
     def result_of(self, check: Check[Any]) -> Any:
         return getattr(self, check.name)
@@ -92,7 +124,13 @@ class Report(CheckResults):
         for check in registry.CHECKS:
             if check.gates:
                 results += check.gates(gates, self.result_of(check), self.background)
-        return results
+        if self.accepted is None:
+            return results
+        waived = f"The version was accepted all the same: {self.accepted.reason}"
+        return [
+            GateResult.of(gate.name, True, f"{gate.detail} {waived}") if gate.status == "failed" else gate
+            for gate in results
+        ]
 
 
 class VersionSummary(Frozen):
@@ -106,13 +144,26 @@ class VersionSummary(Frozen):
     rows: int
     fingerprint: str
     verdict: Verdict
-    # The verdict where it is decided, and otherwise the reference's: an undecided night must not hide a flip.
+    # As `Report.as_reference` gives it.
     direction: Direction | None
-    p_value: float
+    p_value: float | None = Field(description="Null where the direction was not tested.")
     cluster_share: float | None
     class_shares: dict[str, float] = Field(description="Of the 20 largest classes.")
     change: Change | None
     passed: bool
+    decision: Decision | None = None
+    cause: str | None = Field(None, description="The first of the problems that call for a review or a rejection.")
+    # Filled in on reading, since the record of `roca accept` comes later.
+    accepted: Acceptance | None = None
+
+    @property
+    def is_tested(self) -> bool:
+        return self.p_value is not None
+
+    @property
+    def title(self) -> str:
+        """What a sentence calls it."""
+        return f"{self.delivery} (version {self.version})" if self.delivery else f"version {self.version}"
 
 
 def package_versions(embedded: bool) -> dict[str, str]:

@@ -1,11 +1,12 @@
 """Self-contained HTML pages. Jinja escapes all but the figures."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from roca.checks.base import Check, Output
 from roca.checks.registry import in_page_order
@@ -17,6 +18,7 @@ from roca.text import p_text
 # Inline SVG, by the check's name and then the figure's.
 Figures = Mapping[str, Mapping[str, str]]
 _MAX_VERSIONS_PLOTTED = 365
+_NAME = re.compile("`([^`]+)`")
 
 
 @functools.cache
@@ -32,20 +34,29 @@ def _templates() -> Environment:
     environment.filters["percent"] = "{:.1%}".format
     environment.filters["time"] = "{:%Y-%m-%d %H:%M} UTC".format
     environment.filters["p_text"] = p_text
+    environment.filters["names_in_bold"] = _names_in_bold
     return environment
+
+
+def _names_in_bold(sentence: str) -> Markup:
+    """Sentences put users' names between backticks. The text is escaped first, so it stays text."""
+    return Markup(_NAME.sub(r"<b>\1</b>", str(escape(sentence))))
 
 
 def draw_figures(report: Report) -> Figures:
     """Draw apart from the page, because a writer that loses a race for a version number must render that again."""
     figures = {}
-    for check in in_page_order():
+    for check in in_page_order(report.background):
         if check.section.draw:
             figures[check.name] = check.section.draw(report.result_of(check), report.background)
     return figures
 
 
 def report_page(report: Report, figures: Figures, outputs: Mapping[str, Output[Any]]) -> str:
-    sections = [_section(check, report, figures.get(check.name, {}), outputs[check.name]) for check in in_page_order()]
+    sections = [
+        _section(check, report, figures.get(check.name, {}), outputs[check.name])
+        for check in in_page_order(report.background)
+    ]
     template = _templates().get_template("report.html")
     return template.render(report=report, sections=sections, command=reproducing_command(report))
 

@@ -31,7 +31,13 @@ def _plot_verdicts(axes: "Axes", versions: Sequence[VersionSummary]) -> None:
             axes.plot(numbers, shares, marker, color=colour, label=label, markersize=size, clip_on=False)
 
     for verdict, colour in _VERDICT_COLOURS.items():
-        mark([version for version in versions if version.verdict == verdict], "o", colour, verdict, size=6)
+        mark(
+            [version for version in versions if version.is_tested and version.verdict == verdict],
+            "o",
+            colour,
+            verdict,
+            size=6,
+        )
     mark([version for version in versions if not version.passed], "x", RED, "a gate failed", size=12)
     axes.set(ylabel="Cluster share", ylim=(0, 1))
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1))

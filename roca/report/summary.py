@@ -3,21 +3,31 @@
 import html
 import re
 
+from roca.checks.acceptance.section import cause
 from roca.checks.base import Line
 from roca.checks.registry import in_page_order
-from roca.checks.verdict.section import HEADLINES
 from roca.report.model import Report
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]$~|#@]")
 
 
-def headline(report: Report) -> str:
-    return HEADLINES[report.verdict]
+def lead(report: Report) -> str:
+    """The delivery's name, the decision and its cause: the first line of the terminal, the artifact and the alert."""
+    data = report.dataset
+    title = f"{data.name} {data.delivery}" if data.delivery else data.name
+    title += f", version {report.version}"
+    if report.acceptance is None:
+        return f"{title}."
+    decision = report.acceptance.decision
+    overruled = " (accepted since)" if report.accepted else ""
+    return f"{title}: {decision}{overruled}. {cause(report.acceptance)}"
 
 
 def summary_lines(report: Report) -> list[Line]:
     lines = []
-    for check in in_page_order():
+    if report.accepted:
+        lines.append(Line(f"Accepted on {report.accepted.accepted_at:%Y-%m-%d}", report.accepted.reason))
+    for check in in_page_order(report.background):
         lines += check.section.summarise(report.result_of(check), report.background)
     return lines + [Line("Warning", warning) for warning in report.warnings]
 
@@ -26,8 +36,7 @@ def markdown(report: Report) -> str:
     gates = [Line(f"Gate {gate.name}", f"{gate.status}. {gate.detail}") for gate in report.gates]
     items = [f"- **{_escaped(line.title)}:** {_escaped(line.text)}" for line in summary_lines(report) + gates]
     paragraphs = [
-        f"# {_escaped(report.dataset.name)}, version {report.version}",
-        headline(report),
+        f"**{_escaped(lead(report))}**",
         "\n".join(items),
         f"Report: {_as_code(report.location)}",
     ]

@@ -1,40 +1,48 @@
 """One side of a comparison."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from roca.embeddings.settings import EncoderIdentity
-from roca.executor import Map
-from roca.features.dataset import Dataset, MediaColumn, read_dataset
-from roca.features.parts import Part
+from roca.features.census import Census
+from roca.features.dataset import Dataset
+from roca.features.parts import normalise_name
 from roca.features.summary import DataSummary
 from roca.features.values import as_text
-from roca.settings import AuditSettings, ColumnSettings, Role
+from roca.settings import Role
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A delivery as a comparison sees it: a bounded sample, and how its columns were understood."""
+    """A delivery as a comparison sees it: a bounded sample, counts of all rows, and how its columns were understood."""
 
     sample: pa.Table
     summary: DataSummary
-    label: str | None
+    census: Census
+    # What a sentence calls it, such as "version 3".
+    name: str = "the delivery"
     # What embedded its images or text, where the two sides may differ in that.
     embedded_by: EncoderIdentity | None = None
+    # The roles that the user gave.
+    overridden: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, dataset: Dataset, embedded_by: EncoderIdentity | None = None) -> Self:
-        return cls(dataset.sample, dataset.summary, dataset.summary.label, embedded_by)
+    def of(
+        cls, dataset: Dataset, census: Census, name: str = "the delivery", embedded_by: EncoderIdentity | None = None
+    ) -> Self:
+        return cls(dataset.sample, dataset.summary, census, name, embedded_by, dataset.column_settings.roles)
+
+    @property
+    def label(self) -> str | None:
+        return self.summary.label
 
     @property
     def features(self) -> dict[str, Role]:
-        columns = self.summary.columns
-        return {name: role for name, role in columns.items() if role != "ignored" and name != self.label}
+        return self.summary.features
 
     def labels(self) -> np.ndarray:
         """The sample's labels as text, with None for no label."""
@@ -42,24 +50,25 @@ class Batch:
             return np.full(self.sample.num_rows, None)
         return np.array(as_text(self.sample, self.label).to_pylist(), object)
 
+    def with_label_named(self, name: str) -> Self:
+        """The same batch, unless another of its columns has that name."""
+        if self.label is None or name in self.summary.columns:
+            return self
+        columns = {name if own == self.label else own: role for own, role in self.summary.columns.items()}
+        summary = self.summary.model_copy(update={"label": name, "columns": columns})
+        return replace(self, sample=self.sample.rename_columns({self.label: name}), summary=summary)
 
-def read_new_batch(
-    parts: Sequence[Part],
-    label: str | None,
-    columns: ColumnSettings,
-    settings: AuditSettings,
-    run: Map,
-    media: MediaColumn | None = None,
-) -> Batch:
-    """Read data that is only compared. Unlike data to audit, it may have one class, or few labels or none."""
-    if label is not None:
-        # Read as one more column, the label drops no row and need not have two classes.
-        columns = columns.model_copy(update={"roles": columns.roles | {label: "categorical"}})
-    dataset = read_dataset(parts, None, columns, settings, run, media, lenient=True)
-    batch = replace(Batch.of(dataset), label=label)
-    if label is None or label not in batch.sample.column_names:
-        return batch
-    labels = as_text(batch.sample, label)
-    is_missing = pc.is_in(labels, pa.array(columns.missing_labels, pa.string()))
-    sample = batch.sample.drop_columns(label).append_column(label, pc.if_else(is_missing, None, labels))
-    return replace(batch, sample=sample)
+    def why_incomparable(self, new: "Batch") -> str | None:
+        """What keeps any comparison with a later delivery from making sense."""
+        if self._vector_space != new._vector_space:
+            return "the encoder changed"
+        if self.label and new.label and normalise_name(self.label) != normalise_name(new.label):
+            return f"the label column was {self.label!r}"
+        return None
+
+    @property
+    def _vector_space(self) -> tuple[str, int | None] | None:
+        """What decides the vectors. A model's name does not: a local folder may move."""
+        if self.embedded_by is None:
+            return None
+        return self.embedded_by.revision, self.embedded_by.image_size

@@ -82,7 +82,8 @@ def _squared_distances_to_reference(x: np.ndarray, is_new: np.ndarray) -> np.nda
 def rule_changed(features: np.ndarray, probabilities: np.ndarray, y: np.ndarray, is_new: np.ndarray) -> Finding:
     """Test whether P(Y|X) changed, from the reference's model and its `probabilities`, (rows, classes).
 
-    Does the model err more, or less, on the new rows than it does on reference rows that look like them?
+    Does the model err more on the new rows than it does on reference rows that look like them? Fewer errors are no
+    sign of a new rule: near copies of its own rows give a model those too.
     """
     log_odds = _log_odds_of_new(features, is_new)
     # Where the reference has no rows, errors say nothing about the rule.
@@ -100,7 +101,7 @@ def rule_changed(features: np.ndarray, probabilities: np.ndarray, y: np.ndarray,
     excess = sum(band.count for band in bands)
     standard_error = np.sqrt(sum(band.variance for band in bands))
     return judge(
-        p_value=2 * scipy.stats.norm.sf(abs(excess) / standard_error),
+        p_value=min(1.0, 2 * scipy.stats.norm.sf(excess / standard_error)),
         alpha=MECHANISM_ALPHA,
         effect=excess / compared_rows,
         min_effect=MIN_SHARE,

@@ -3,8 +3,9 @@
 import numpy as np
 
 from roca.features.roles import UNINFORMATIVE
+from roca.features.sample import values_per_row
 from roca.shift.batch import Batch
-from roca.shift.pooled import Pooled, is_categorical, is_vector, values_per_row
+from roca.shift.pooled import Pooled, is_categorical, is_vector
 from roca.shift.result import Moved
 
 _COLUMNS_SHOWN = 8
@@ -23,17 +24,14 @@ _QUARTILES = (0.25, 0.5, 0.75)
 _MIN_EXPECTED_COUNT = 7
 
 
-def column_differences(reference: Batch, new: Batch) -> list[str]:
-    """Describe each column that is gone, new, or no longer of the same kind."""
-    differences = []
-    for name in reference.features:
-        difference = _column_difference(name, reference, new)
-        if difference is not None:
-            differences.append(difference)
-    for name in new.features:
-        if name not in reference.summary.columns:
-            differences.append(f"{name!r} is new")
-    return differences
+def lost_columns(reference: Batch, new: Batch) -> list[str]:
+    """Describe each feature that is gone, or no longer of the same kind."""
+    differences = (_column_difference(name, reference, new) for name in reference.features)
+    return [difference for difference in differences if difference]
+
+
+def added_columns(reference: Batch, new: Batch) -> list[str]:
+    return [f"{name!r} is new" for name in new.features if name not in reference.summary.columns]
 
 
 def _column_difference(name: str, reference: Batch, new: Batch) -> str | None:

@@ -2,9 +2,9 @@
 
 from roca.seeding import stream
 from roca.settings import Direction
-from roca.shift.advice import summarise
+from roca.shift.accounts import summarise
 from roca.shift.batch import Batch
-from roca.shift.columns import column_differences, new_categories, vanished_categories
+from roca.shift.columns import added_columns, lost_columns, new_categories, vanished_categories
 from roca.shift.overlap import Overlap, find_overlap
 from roca.shift.pooled import pool
 from roca.shift.readings import read_change
@@ -17,8 +17,13 @@ _DIFFERENCES_IN_SUMMARY = 8
 
 def compare_batches(reference: Batch, new: Batch, direction: Direction | None, seed: int) -> Comparison:
     """Name what changed from `reference` to `new`. Without a `direction`, the result has a reading for each."""
-    differences = column_differences(reference, new)
-    if differences:
+    if obstacle := reference.why_incomparable(new):
+        summary = f"The change is undetermined: {obstacle}."
+        return Comparison(change="undetermined", direction=direction, summary=summary, column_differences=[obstacle])
+    lost = lost_columns(reference, new)
+    # A model of the reference does not use a new column, so the others can still be compared.
+    differences = lost + added_columns(reference, new)
+    if lost:
         listed = "; ".join(differences[:_DIFFERENCES_IN_SUMMARY])
         summary = f"The columns no longer match, so the change is undetermined: {listed}."
         return Comparison(change="undetermined", direction=direction, summary=summary, column_differences=differences)
@@ -34,8 +39,8 @@ def compare_batches(reference: Batch, new: Batch, direction: Direction | None, s
     class_shares = samples.new_class_shares
     intervals = zip(class_shares.low.tolist(), class_shares.high.tolist(), strict=True)
     old_counts = reference.summary.classes
-    classes_before = old_counts.keys() | reference.summary.left_out.classes.keys()
-    classes_now = _classes_in(new)
+    classes_before = reference.summary.all_classes.keys()
+    classes_now = new.summary.all_classes.keys()
     vanished_classes = []
     if samples.has_new_labels:
         vanished_classes = [name for name in old_counts if name not in classes_now]
@@ -48,11 +53,12 @@ def compare_batches(reference: Batch, new: Batch, direction: Direction | None, s
         class_shares=dict(zip(pooled.classes, class_shares.shares.tolist(), strict=True)),
         class_share_intervals=dict(zip(pooled.classes, intervals, strict=True)),
         class_shares_from="labels" if samples.has_new_labels else "features",
-        reference_shares={name: count / reference.summary.rows for name, count in old_counts.items()},
+        reference_shares={name: count / sum(old_counts.values()) for name, count in old_counts.items()},
         new_classes=sorted(classes_now - classes_before),
         vanished_classes=vanished_classes,
         new_categories=new_categories(pooled),
         vanished_categories=vanished_categories(pooled),
+        column_differences=differences,
         repeated_rows=overlap.repeated_rows,
         notes=_notes(readings, overlap, samples.has_new_labels),
     )
@@ -71,13 +77,6 @@ def _agreed_change(readings: list[Reading]) -> Change:
     """The change that every reading names, or "undetermined" if they differ."""
     changes = {reading.change for reading in readings}
     return changes.pop() if len(changes) == 1 else "undetermined"
-
-
-def _classes_in(batch: Batch) -> set[str]:
-    # A sample can miss a rare class, so the audit's own count has the last word where there is one.
-    counted = batch.summary.classes.keys() | batch.summary.left_out.classes.keys()
-    sampled = set(batch.labels()) - {None}
-    return counted | sampled
 
 
 def _notes(readings: list[Reading], overlap: Overlap, has_new_labels: bool) -> list[str]:

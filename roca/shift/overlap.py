@@ -8,16 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from roca.features.row_hashes import hash_numbers, hash_text, hash_vectors
 from roca.shift.findings import MIN_ROWS
-from roca.shift.pooled import NO_LABEL, Pooled, is_vector
+from roca.shift.pooled import NO_LABEL, Pooled, is_categorical, is_vector
 
 # Repeats across the deliveries must exceed chance by this many standard errors.
 _STANDARD_ERRORS = 4
 # Where a smaller share of rows than this repeats by chance, twins are taken to be the same record.
 _RARE_REPEATS = 0.05
+# The share of new rows that must match but for one column.
+_MANY_EDITED = 0.25
 
-# This much of a vector is enough to recognise a row.
+# A vector is summed in about this many pieces, which is enough to recognise a row.
 _VECTOR_VALUES = 24
 _VECTOR_DECIMALS = 2
 
@@ -43,44 +47,70 @@ class _Twins:
 
 
 def find_overlap(pooled: Pooled, rng: np.random.Generator) -> Overlap:
-    """Find repeated rows. If no more repeat than chance explains, the one view holds every row."""
-    keys = _row_keys(pooled)
-    old_keys = keys[~pooled.is_new]
-    new_keys = keys[pooled.is_new]
-
-    # Among few distinct values rows repeat by chance, as often within a delivery as across the two.
-    chance_share = max(_duplicated_share(old_keys), _duplicated_share(new_keys))
-    standard_error = np.sqrt(chance_share * (1 - chance_share) * (2 / len(old_keys) + 2 / len(new_keys)))
-    repeats_beyond_chance = np.isin(new_keys, old_keys).mean() > chance_share + _STANDARD_ERRORS * standard_error
-    is_copy = np.array_equal(np.sort(old_keys), np.sort(new_keys)) and len(np.unique(keys)) > MIN_ROWS
-    if not (is_copy or repeats_beyond_chance):
-        return Overlap(views=[np.arange(len(keys))])
+    """Find repeated rows, though one column of them may have been edited. If there are none, the one view holds all."""
+    by_column = _column_keys(pooled)
+    keys = row_keys(pooled)
+    edited = None
+    if not _repeats_beyond_chance(keys, pooled.is_new):
+        edited = next((name for name, own in by_column.items() if _are_records(keys - own, pooled.is_new)), None)
+        if edited is None:
+            return Overlap(views=[np.arange(len(keys))])
+        keys -= by_column[edited]
 
     twins = _find_twins(keys, pooled)
-    views = _independent_views(pooled.is_new, twins, rng)
+    views = _independent_views(pooled.is_new, twins, rng, twins_differ=edited is not None)
 
     # Twins by chance are different rows, and may well have different labels.
-    twins_are_real = is_copy or chance_share < _RARE_REPEATS
+    twins_are_real = _is_copy(keys, pooled.is_new) or _chance_share(keys, pooled.is_new) < _RARE_REPEATS
     relabelled_share = _relabelled_share(pooled.y, twins) if twins_are_real else 0.0
 
     repeated_rows = len(twins.new_rows)
-    note = f"{repeated_rows:,} of the {len(new_keys):,} sampled rows repeat rows of the reference. "
+    note = f"{repeated_rows:,} of the {pooled.is_new.sum():,} sampled rows repeat rows of the reference"
+    note += f", but for the column {edited!r}. " if edited else ". "
     note += "No test counts a row on both sides." if views else "Too few rows are new or gone to test."
     return Overlap(views=views, repeated_rows=repeated_rows, relabelled_share=relabelled_share, note=note)
 
 
-def _row_keys(pooled: Pooled) -> np.ndarray:
+def row_keys(pooled: Pooled) -> np.ndarray:
     """A hash of each row's features: (rows,)."""
-    parts = []
-    for values in pooled.columns.values():
+    return np.column_stack(list(_column_keys(pooled).values())).sum(axis=1)
+
+
+def _column_keys(pooled: Pooled) -> dict[str, np.ndarray]:
+    """Each column's term in the rows' hashes."""
+    keys = {}
+    for name, values in pooled.columns.items():
         if is_vector(values):
             # Vectors are rounded, because an encoder's last digits depend on the batch that a row was in.
-            # Adding zero turns -0.0 into 0.0, which has another hash.
-            rounded = np.round(values[:, :_VECTOR_VALUES], _VECTOR_DECIMALS) + 0.0
-            parts.append(pd.DataFrame(rounded))
+            step = max(1, values.shape[1] // _VECTOR_VALUES)
+            sums = np.add.reduceat(values, np.arange(0, values.shape[1], step), axis=1)
+            keys[name] = hash_vectors(name, np.round(sums, _VECTOR_DECIMALS), is_embedding=False)
+        elif is_categorical(values):
+            keys[name] = hash_text(name, pa.array(values, pa.string()))
         else:
-            parts.append(pd.Series(values))
-    return pd.util.hash_pandas_object(pd.concat(parts, axis=1), index=False).to_numpy()
+            keys[name] = hash_numbers(name, values)
+    return keys
+
+
+def _repeats_beyond_chance(keys: np.ndarray, is_new: np.ndarray) -> bool:
+    chance_share = _chance_share(keys, is_new)
+    standard_error = np.sqrt(chance_share * (1 - chance_share) * (2 / is_new.sum() + 2 / (~is_new).sum()))
+    repeated_share = np.isin(keys[is_new], keys[~is_new]).mean()
+    return bool(repeated_share > chance_share + _STANDARD_ERRORS * standard_error) or _is_copy(keys, is_new)
+
+
+def _are_records(keys: np.ndarray, is_new: np.ndarray) -> bool:
+    """Whether these keys tell rows apart, and find a good part of the new ones in the reference."""
+    return np.isin(keys[is_new], keys[~is_new]).mean() > _MANY_EDITED and _chance_share(keys, is_new) < _RARE_REPEATS
+
+
+def _chance_share(keys: np.ndarray, is_new: np.ndarray) -> float:
+    """Among few distinct values rows repeat by chance, as often within a delivery as across the two."""
+    return max(_duplicated_share(keys[~is_new]), _duplicated_share(keys[is_new]))
+
+
+def _is_copy(keys: np.ndarray, is_new: np.ndarray) -> bool:
+    return np.array_equal(np.sort(keys[~is_new]), np.sort(keys[is_new])) and len(np.unique(keys)) > MIN_ROWS
 
 
 def _duplicated_share(keys: np.ndarray) -> float:
@@ -106,8 +136,10 @@ def _find_twins(keys: np.ndarray, pooled: Pooled) -> _Twins:
     return _Twins(old_rows=np.array(list(twin_of.values()), int), new_rows=np.array(list(twin_of), int))
 
 
-def _independent_views(is_new: np.ndarray, twins: _Twins, rng: np.random.Generator) -> list[np.ndarray]:
-    """One view for what adding rows did and one for what removing rows did, if there are enough of them."""
+def _independent_views(
+    is_new: np.ndarray, twins: _Twins, rng: np.random.Generator, twins_differ: bool
+) -> list[np.ndarray]:
+    """One view for what adding rows did and one for what removing or editing rows did, if there are enough of them."""
     old_rows = np.flatnonzero(~is_new)
     added_rows = np.setdiff1d(np.flatnonzero(is_new), twins.new_rows)
     removed_rows = np.setdiff1d(old_rows, twins.old_rows)
@@ -115,7 +147,7 @@ def _independent_views(is_new: np.ndarray, twins: _Twins, rng: np.random.Generat
     views = []
     if len(added_rows) >= MIN_ROWS:
         views.append(np.concatenate([old_rows, added_rows]))
-    if len(removed_rows) >= MIN_ROWS:
+    if len(removed_rows) >= MIN_ROWS or twins_differ:
         # Each row goes to one side, and twins to the same one, so each side is a fair sample of its delivery.
         goes_to_new = rng.random(len(is_new)) < 0.5
         goes_to_new[twins.new_rows] = goes_to_new[twins.old_rows]

@@ -10,7 +10,9 @@ import pyarrow as pa
 from roca.features.conditioning import robust_standardise
 from roca.features.encoding import MAX_CATEGORIES, VectorColumn
 from roca.features.roles import UNINFORMATIVE
+from roca.features.sample import values_per_row
 from roca.features.values import as_categories, parse_numbers
+from roca.settings import Role
 from roca.shift.batch import Batch
 from roca.shift.descriptors import leading_components
 
@@ -94,6 +96,11 @@ def is_categorical(values: np.ndarray) -> bool:
     return values.dtype == object
 
 
+def is_missing(values: np.ndarray) -> np.ndarray:
+    """Of numbers or of categories: (rows,)."""
+    return values == MISSING if is_categorical(values) else np.isnan(values)
+
+
 def _encode_vectors(name: str, values: np.ndarray) -> Encoded:
     components = leading_components(values, _VECTOR_COMPONENTS)
     return Encoded(components, [Origin(name)] * components.shape[1])
@@ -109,16 +116,16 @@ def _encode_categories(name: str, values: np.ndarray) -> Encoded:
 
 def _encode_numbers(name: str, values: np.ndarray, rescale: Rescale) -> list[Encoded]:
     """The rescaled column with its gaps filled by the median, and an indicator of the gaps if it has any."""
-    is_missing = np.isnan(values)
+    is_gap = np.isnan(values)
     # Brought within ±1 first, so that sums and squares of huge values do not overflow.
-    largest = np.abs(values[~is_missing]).max(initial=0)
+    largest = np.abs(values[~is_gap]).max(initial=0)
     scaled = values / max(largest, _TINY)
-    filler = 0 if is_missing.all() else np.median(scaled[~is_missing])
-    rescaled = rescale(np.where(is_missing, filler, scaled))
+    filler = 0 if is_gap.all() else np.median(scaled[~is_gap])
+    rescaled = rescale(np.where(is_gap, filler, scaled))
 
     pieces = [Encoded(rescaled[:, None], [Origin(name)])]
-    if is_missing.any():
-        pieces.append(Encoded(is_missing[:, None], [Origin(name, MISSING)]))
+    if is_gap.any():
+        pieces.append(Encoded(is_gap[:, None], [Origin(name, MISSING)]))
     return pieces
 
 
@@ -139,33 +146,18 @@ def _pool_columns(reference: Batch, new: Batch) -> dict[str, np.ndarray]:
     left_out = reference.summary.left_out.columns
     now_varying = {name: role for name, role in new.features.items() if left_out.get(name) in UNINFORMATIVE}
 
-    samples = (reference.sample, new.sample)
     columns = {}
     for name, role in (reference.features | now_varying).items():
-        if role == "numeric":
-            pieces = [_numbers(sample, name) for sample in samples]
-        elif role == "categorical":
-            pieces = [_categories(sample, name) for sample in samples]
-        else:
-            informative = new if name in now_varying else reference
-            vectors = VectorColumn(name, np.zeros(values_per_row(informative.sample, name)))
-            pieces = [vectors.encode(sample) for sample in samples]
-        columns[name] = np.concatenate(pieces)
+        informative = new if name in now_varying else reference
+        length = values_per_row(informative.sample, name)
+        columns[name] = np.concatenate([column_values(batch.sample, name, role, length) for batch in (reference, new)])
     return columns
 
 
-def _numbers(sample: pa.Table, name: str) -> np.ndarray:
-    numbers, _ = parse_numbers(sample, name)
-    return numbers
-
-
-def _categories(sample: pa.Table, name: str) -> np.ndarray:
-    return np.array(as_categories(sample, name).fill_null(MISSING).to_pylist(), object)
-
-
-def values_per_row(sample: pa.Table, name: str) -> int:
-    """The length of a column's vectors, or 1 for any other column."""
-    present = sample.column(name).drop_null()
-    if pa.types.is_list(present.type) and len(present) > 0:
-        return len(present[0])
-    return 1
+def column_values(sample: pa.Table, name: str, role: Role, length: int) -> np.ndarray:
+    """A sample's column as `Pooled` holds it. `length` is that of its vectors, if it has any."""
+    if role == "numeric":
+        return parse_numbers(sample, name).numbers
+    if role == "categorical":
+        return np.array(as_categories(sample, name).fill_null(MISSING).to_pylist(), object)
+    return VectorColumn(name, np.zeros(length)).encode(sample)

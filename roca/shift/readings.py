@@ -7,7 +7,7 @@ import numpy as np
 from roca.seeding import stream
 from roca.settings import Direction
 from roca.shift import anticausal, causal
-from roca.shift.advice import advise
+from roca.shift.accounts import describe
 from roca.shift.columns import moved_columns
 from roca.shift.descriptors import compact
 from roca.shift.findings import MIN_SHARE, name_change, not_tested
@@ -68,7 +68,7 @@ def _to_reading(direction: Direction, evidence: _Evidence, relabelled_share: flo
         change=change,
         cause=evidence.cause,
         mechanism=mechanism,
-        advice=advise(direction, change, mechanism),
+        advice=describe(direction, change, mechanism),
         columns=evidence.columns,
         classes=evidence.classes,
         outside_support=evidence.outside_support,
@@ -99,8 +99,7 @@ def _causal_evidence(samples: Samples) -> _Evidence:
         samples.features[is_labelled], probabilities, pooled.y[is_labelled], pooled.is_new[is_labelled]
     )
     region = None
-    errors_rose = mechanism.effect is not None and mechanism.effect > 0
-    if mechanism.status == "changed" and errors_rose:
+    if mechanism.status == "changed":
         region = where_labels_changed(pooled.select(is_labelled), predicted=probabilities.argmax(axis=1))
     return _Evidence(
         cause=cause, mechanism=mechanism, columns=columns, outside_support=outside_support, labels_changed_where=region

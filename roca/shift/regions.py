@@ -31,19 +31,18 @@ def where_labels_changed(pooled: Pooled, predicted: np.ndarray) -> str | None:
     if not is_wrong[is_new].any():
         return None
 
-    commonest_change = _describe_commonest_change(pooled, predicted, is_new & is_wrong)
+    is_new_error = is_new & is_wrong
     errors = is_wrong.astype(float)
     region = _worst_region(pooled, errors)
-    if region is None:
-        return commonest_change
+    if region is None or not (region.is_inside & is_new_error).any() or not (region.is_inside & ~is_new).any():
+        return f"Most often, {_describe_commonest_change(pooled, predicted, is_new_error)}."
 
     old_errors = errors[region.is_inside & ~is_new]
     new_errors = errors[region.is_inside & is_new]
-    if len(old_errors) == 0 or len(new_errors) == 0:
-        return commonest_change
     return (
         f"Where {' and '.join(region.conditions)}, "
-        f"the old model's error went from {old_errors.mean():.0%} to {new_errors.mean():.0%}. {commonest_change}"
+        f"the old model's error went from {old_errors.mean():.0%} to {new_errors.mean():.0%}. "
+        f"Most often there, {_describe_commonest_change(pooled, predicted, is_new_error & region.is_inside)}."
     )
 
 
@@ -51,7 +50,7 @@ def _describe_commonest_change(pooled: Pooled, predicted: np.ndarray, is_new_err
     confusions = np.column_stack([predicted, pooled.y])[is_new_error]
     distinct, counts = np.unique(confusions, axis=0, return_counts=True)
     expected, actual = distinct[counts.argmax()]
-    return f"Most often, rows that would have been {pooled.classes[expected]!r} are now {pooled.classes[actual]!r}."
+    return f"rows that would have been {pooled.classes[expected]!r} are now {pooled.classes[actual]!r}"
 
 
 def _worst_region(pooled: Pooled, errors: np.ndarray) -> _Region | None:

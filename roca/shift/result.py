@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from roca.decision import Judged
 from roca.errors import InputError, quote_names
 from roca.features.parts import value_text
 from roca.settings import Direction, Frozen
@@ -49,7 +50,7 @@ class Reading(Frozen):
 
 
 # What `roca.compare` returns. A docstring on any of these models would become part of the report's JSON schema.
-class Comparison(Frozen):
+class Comparison(Judged):
     change: Change
     direction: Direction | None = Field(description="None where it is undecided; then there are two readings.")
     summary: str
@@ -65,6 +66,19 @@ class Comparison(Frozen):
     column_differences: list[str] = Field(default_factory=list)
     repeated_rows: int = Field(0, description="Sampled new rows that the reference also holds.")
     notes: list[str] = Field(default_factory=list)
+
+    @property
+    def account(self) -> str:
+        """The summary without its advice."""
+        return self.summary.removesuffix(self.advice or "").rstrip()
+
+    @property
+    def permits_correction(self) -> bool:
+        """Whether the data can be read as anticausal, with a mechanism that was tested and found unchanged."""
+        return any(
+            reading.direction == "anticausal" and reading.mechanism.status == "no_change_found"
+            for reading in self.readings
+        )
 
     def correct(
         self, probabilities: ArrayLike | pd.DataFrame, classes: Sequence[object] | None = None
@@ -103,10 +117,7 @@ class Comparison(Frozen):
         >>> comparison.correct([[0.5, 0.5]], classes=[0, 1]).round(1)
         array([[0.8, 0.2]])
         """
-        is_valid = any(
-            reading.direction == "anticausal" and reading.change in ("none", "cause") for reading in self.readings
-        )
-        if not is_valid:
+        if not self.permits_correction:
             raise InputError(f"Correcting for class shares is not valid here. {self.summary}")
         return correct_probabilities(probabilities, self.reference_shares, self.class_shares, classes)
 

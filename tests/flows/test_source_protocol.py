@@ -83,12 +83,12 @@ def test_a_table_in_a_database_can_be_a_source(audit, monkeypatch):
 
 def test_the_flow_goes_on_from_the_early_check(audit_as_flow, monkeypatch):
     reads = []
-    read_dataset = reading.read_dataset
+    for_audit = reading.DatasetReader.for_audit
 
     def counted(*arguments, **keywords):
         reads.append(arguments)
-        return read_dataset(*arguments, **keywords)
+        return for_audit(*arguments, **keywords)
 
-    monkeypatch.setattr(reading, "read_dataset", counted)
+    monkeypatch.setattr(reading.DatasetReader, "for_audit", counted)
     assert audit_as_flow(save(frame(), "a.parquet"), "--label", "label").json["version"] == 1
     assert len(reads) == 1

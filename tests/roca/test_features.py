@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.features.dataset import read_dataset
+from roca.features.dataset import DatasetReader
 from roca.features.moments import Moments
 from roca.features.parts import MemoryPart, to_table
 from roca.settings import AuditSettings, ColumnSettings
@@ -16,7 +16,7 @@ from tests.support.data import frame
 
 def understood(data, **columns):
     """The data set that a DataFrame with a column "label" is read as, under these column settings."""
-    return read_dataset([MemoryPart(to_table(data))], "label", ColumnSettings(**columns), AuditSettings())
+    return DatasetReader(ColumnSettings(**columns), AuditSettings()).for_audit([MemoryPart(to_table(data))], "label")
 
 
 def features_of(dataset):

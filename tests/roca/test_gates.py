@@ -4,13 +4,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from roca.decision import Assessment
 from roca.features.summary import DAMAGED, LeftOut
 from roca.gates import Gates, check_age
 from roca.shift.reference import Reference
 from roca.shift.result import Comparison, Finding, Reading
 from tests.support.writer import FIXTURE
 
-REPORT = FIXTURE.report(FIXTURE.summary(1))
+BORDERLINE = FIXTURE.report(FIXTURE.summary(1))
+REPORT = BORDERLINE.model_copy(update={"calibrated": BORDERLINE.calibrated.model_copy(update={"borderline": False})})
 NOW = datetime(2026, 1, 2, tzinfo=UTC)
 
 
@@ -62,10 +64,40 @@ def test_expect(verdict, status):
         ("inconclusive", Reference(version=1, direction="causal"), "passed"),
         ("anticausal", Reference(version=1, direction="causal"), "failed"),
         ("causal", Reference(version=1, direction="anticausal"), "failed"),
+        ("causal", Reference(version=1, direction="anticausal", borderline=True), "passed"),
     ],
 )
 def test_no_flip(verdict, reference, status):
     assert statuses({"no_flip": True}, verdict=verdict, reference=reference) == {"no_flip": status}
+
+
+def test_a_borderline_verdict_is_no_flip_and_passes_on_a_firm_direction():
+    changes = {"calibrated": BORDERLINE.calibrated, "reference": Reference(version=1, direction="causal")}
+    assert BORDERLINE.calibrated.borderline
+    assert statuses({"no_flip": True}, verdict="anticausal", **changes) == {"no_flip": "passed"}
+    assert REPORT.model_copy(update=changes).as_reference().direction == "causal"
+
+
+def test_gates_on_the_verdict_do_not_run_where_the_direction_was_not_tested():
+    results = statuses({"expect": "causal", "no_flip": True}, not_tested="There is no label.")
+    assert results == {"expect": "not_run", "no_flip": "not_run"}
+
+
+@pytest.mark.parametrize(
+    ("fail_on", "decision", "status"),
+    [
+        ("reject", "accept", "passed"),
+        ("reject", "review", "passed"),
+        ("reject", "reject", "failed"),
+        ("review", "accept", "passed"),
+        ("review", "review", "failed"),
+        ("review", "reject", "failed"),
+        ("reject", None, "not_run"),
+    ],
+)
+def test_fail_on(fail_on, decision, status):
+    acceptance = Assessment(decision=decision) if decision else None
+    assert statuses({"fail_on": fail_on}, acceptance=acceptance) == {"fail_on": status}
 
 
 @pytest.mark.parametrize(("rows", "status"), [(100, "passed"), (99, "failed")])

@@ -32,4 +32,6 @@ def run_calibrated_test(context: Context) -> Output[CalibratedResult]:
     return Output(conclude(evidence, null, settings), warnings=evidence.warnings)
 
 
-CALIBRATED = Check(name="calibrated", run=run_calibrated_test, prepare=observe_sample, section=SECTION)
+CALIBRATED = Check(
+    name="calibrated", run=run_calibrated_test, prepare=observe_sample, section=SECTION, needs_classes=True
+)

@@ -11,7 +11,7 @@ def _describe(context: Context) -> Output[DataSummary]:
 
 
 def _summarise(data: DataSummary, background: Background) -> list[Line]:
-    text = f"{data.rows:,} rows in {len(data.classes):,} classes"
+    text = data.size
     left_out = data.left_out
     counts = {"row": sum(left_out.rows.values()), "column": len(left_out.columns), "file": len(left_out.files)}
     amounts = [counted(count, noun) for noun, count in counts.items() if count]

@@ -23,13 +23,14 @@ def evaluate(gates: CoverageGates, data: DataSummary, background: "Background") 
         detail = f"{data.rows:,} rows; at least {gates.min_rows:,} needed."
         results.append(GateResult.of("min_rows", data.rows >= gates.min_rows, detail))
     if gates.max_left_out is not None:
-        results.append(_max_left_out(gates.max_left_out, data))
+        results.append(_max_left_out(gates.max_left_out, data, background))
     return results
 
 
-def _max_left_out(limit: float, data: DataSummary) -> GateResult:
-    left_out = sum(data.left_out.rows.values())
-    share = left_out / (data.rows + left_out)
+def _max_left_out(limit: float, data: DataSummary, background: "Background") -> GateResult:
+    # Where the direction was not tested, the rows without a label were read too, but they still count as left out.
+    used = sum(data.classes.values()) if background.not_tested else data.rows
+    share = (data.rows_delivered - used) / data.rows_delivered
     detail = f"{share:.1%} of the rows were left out; at most {limit:.1%} may be."
     damaged = sum(reason == DAMAGED for reason in data.left_out.files.values())
     if damaged:

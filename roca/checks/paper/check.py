@@ -49,4 +49,4 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
     return Output(result, tables={"bootstraps": measurement_table(measurements)}, examples=examples)
 
 
-PAPER = Check(name="paper", run=run_paper_test, section=SECTION)
+PAPER = Check(name="paper", run=run_paper_test, section=SECTION, needs_classes=True)

@@ -13,4 +13,4 @@ def run_trial(context: Context) -> Output[SemiSupervisedResult]:
     return Output(context.executor.call("try-unlabelled-data", check_unlabelled_data, observed, settings))
 
 
-UNLABELLED = Check(name="semi_supervised", run=run_trial, prepare=observe_sample, section=SECTION)
+UNLABELLED = Check(name="semi_supervised", run=run_trial, prepare=observe_sample, section=SECTION, needs_classes=True)

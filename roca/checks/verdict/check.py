@@ -15,6 +15,8 @@ _ENCODER_WARNING = (
 
 def choose_verdict(context: Context) -> Output[Verdict]:
     subject = context.subject
+    if subject.dataset.untestable:
+        return Output("inconclusive")
     verdict = context.result_of(CALIBRATED).verdict
     if subject.settings.method == "paper":
         verdict = context.result_of(PAPER).verdict

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from roca.checks.gate import GateResult
 from roca.settings import Direction, Settings, Verdict
-from roca.shift.reference import Reference
 
 if TYPE_CHECKING:
     from roca.checks.base import Background
@@ -18,17 +17,25 @@ class VerdictGates(Settings):
 
 
 def evaluate(gates: VerdictGates, verdict: Verdict, background: "Background") -> list[GateResult]:
+    if background.not_tested:
+        wanted = [name for name in ("expect", "no_flip") if getattr(gates, name)]
+        detail = f"The direction was not tested. {background.not_tested}"
+        return [GateResult(name=name, status="not_run", detail=detail) for name in wanted]
     results = []
     if gates.expect:
         detail = f"The verdict is {verdict}; expected {gates.expect}."
         results.append(GateResult.of("expect", verdict == gates.expect, detail))
     if gates.no_flip:
-        results.append(_no_flip(verdict, background.reference))
+        results.append(_no_flip(verdict, background))
     return results
 
 
-def _no_flip(verdict: Verdict, reference: Reference | None) -> GateResult:
+def _no_flip(verdict: Verdict, background: "Background") -> GateResult:
+    reference = background.reference
     if reference is None or reference.direction is None:
         return GateResult(name="no_flip", status="not_run", detail="No earlier version with a direction has passed.")
     flipped = {verdict, reference.direction} == {"causal", "anticausal"}
-    return GateResult.of("no_flip", not flipped, f"The verdict is {verdict}; the reference was {reference.direction}.")
+    detail = f"The verdict is {verdict}; the reference was {reference.direction}."
+    if flipped and (background.borderline or reference.borderline):
+        return GateResult.of("no_flip", True, f"{detail} One of them is borderline, so that is no flip.")
+    return GateResult.of("no_flip", not flipped, detail)

@@ -30,7 +30,12 @@ MEANINGS = {
 
 
 def _summarise(verdict: Verdict, background: Background) -> list[Line]:
-    return [Line("Meaning", " ".join(MEANINGS[verdict]))]
+    if background.not_tested:
+        return [Line("Direction", f"It was not tested. {background.not_tested}")]
+    direction = Line("Direction", HEADLINES[verdict])
+    if background.rejected:
+        return [direction]
+    return [direction, Line("Meaning", " ".join(MEANINGS[verdict]))]
 
 
 SECTION = Section(

@@ -1,0 +1,61 @@
+"""What to do, in words. A faulty delivery says nothing of the world, so it gets no advice on the model."""
+
+from roca.decision import Action, Decision, ModelScore, Option, Problem
+from roca.shift.result import Comparison
+from roca.text import points
+
+_SEND_BACK = "Send the delivery back. Nothing follows for the model until it is mended."
+_CORRECT = "Keep the model, and correct its probabilities to the new class shares"
+# These are under review without being suspected faults.
+_NOT_FAULTS = ("drift", "no_labels")
+
+
+def advise(
+    decision: Decision, problems: list[Problem], score: ModelScore | None, comparison: Comparison | None
+) -> str | None:
+    if decision == "reject":
+        return _SEND_BACK
+    remedy = _measured_remedy(score) if score and score.options else _remedy_by_direction(comparison)
+    if not any(problem.decision == "review" and problem.kind not in _NOT_FAULTS for problem in problems):
+        return remedy
+    if remedy is None:
+        return "Check this with the vendor."
+    return f"Check this with the vendor first. If the delivery is sound: {remedy[0].lower()}{remedy[1:]}"
+
+
+def action_by_direction(comparison: Comparison | None) -> Action | None:
+    """What theory permits where nothing could be tried. That is never to retrain, which takes new labels."""
+    if comparison is None:
+        return None
+    if comparison.change == "cause" and comparison.direction == "anticausal" and comparison.permits_correction:
+        return "correct"
+    if comparison.change == "none" or (comparison.change == "cause" and comparison.direction == "causal"):
+        return "keep"
+    return None
+
+
+def _remedy_by_direction(comparison: Comparison | None) -> str | None:
+    if comparison is None or not comparison.readings:
+        return None
+    action = action_by_direction(comparison)
+    if action == "correct":
+        return f"{_CORRECT}."
+    if action == "keep" and comparison.change == "cause":
+        return "Keep the model, but distrust it on rows outside the old support."
+    if action == "keep":
+        return "Keep the model."
+    return "Label some of the new rows, to measure what the model loses and what would help."
+
+
+def _measured_remedy(score: ModelScore) -> str:
+    options = {option.action: option for option in score.options}
+    if score.recommended == "retrain":
+        return f"Retrain with the new rows, which {_gains(options['retrain'])}."
+    if score.recommended == "correct":
+        return f"{_CORRECT}, which {_gains(options['correct'])}."
+    return "Keep the model: no valid alternative clearly gained on held-out rows."
+
+
+def _gains(option: Option) -> str:
+    low, high = option.interval
+    return f"gains {points(option.gain)} of accuracy on held-out rows ({100 * low:.1f} to {100 * high:.1f})"

@@ -1,0 +1,74 @@
+"""Columns that are gone, new, or of another type."""
+
+from roca.acceptance.evidence import Evidence
+from roca.decision import Problem
+from roca.features.roles import COPIES_LABEL, UNINFORMATIVE
+from roca.features.sample import values_per_row
+from roca.settings import ANNOTATIONS
+from roca.shift.batch import Batch
+from roca.text import listed, named
+
+_CONTENT = {"numeric": "numbers", "categorical": "text", "vector": "lists", "image": "images", "text": "text"}
+
+
+def missing_columns(evidence: Evidence) -> list[Problem]:
+    last = evidence.earlier[-1]
+    columns = evidence.new.summary.columns
+    # A feature that was constant last time is still a feature.
+    features = {name for batch in evidence.earlier for name in batch.features}
+    problems = []
+    gone = [name for name in last.summary.columns if name in features and name not in columns]
+    if gone:
+        sentence = f"{listed(gone)} {'is' if len(gone) == 1 else 'are'} missing"
+        added = _added_columns(evidence)
+        sentence += f": renamed to {listed(added)}?" if added else "."
+        problems.append(Problem(kind="missing_column", names=gone, sentence=sentence, decision="reject"))
+    for name, role in last.summary.columns.items():
+        # The user may add the predictions later, so their absence is no fault of the delivery.
+        if role in ANNOTATIONS and role != "prediction" and name not in columns:
+            sentence = f"{named(name)}, which gives each row's {role}, is missing."
+            problems.append(Problem(kind="missing_column", names=[name], sentence=sentence, decision="review"))
+    return problems
+
+
+def new_columns(evidence: Evidence) -> list[Problem]:
+    added = _added_columns(evidence)
+    if not added:
+        return []
+    sentence = f"{listed(added)} {'is' if len(added) == 1 else 'are'} new: no earlier delivery had such a column."
+    return [Problem(kind="new_column", names=added, sentence=sentence, decision="review")]
+
+
+def _added_columns(evidence: Evidence) -> list[str]:
+    """New features. An identifier or a date that is left out anyway does not count, nor one that the user named."""
+    known = {name for batch in evidence.earlier for name in batch.summary.columns}
+    new = evidence.new
+    return [name for name in new.features if name not in known and name not in new.overridden]
+
+
+def changed_types(evidence: Evidence) -> list[Problem]:
+    last = evidence.earlier[-1]
+    problems = []
+    for name in last.features:
+        change = _type_change(name, last, evidence.new)
+        if change:
+            problems.append(Problem(kind="changed_type", names=[name], sentence=change, decision="reject"))
+    return problems
+
+
+def _type_change(name: str, last: Batch, new: Batch) -> str | None:
+    role = new.summary.columns.get(name)
+    why_left_out = new.summary.left_out.columns.get(name)
+    if role is None or why_left_out in (*UNINFORMATIVE, COPIES_LABEL):
+        return None
+    old_role = last.summary.columns[name]
+    if role == old_role:
+        old_length = values_per_row(last.sample, name)
+        length = values_per_row(new.sample, name)
+        if length == old_length:
+            return None
+        return f"{named(name)} held lists of {old_length:,} values, and now holds lists of {length:,}."
+    if last.overridden.get(name) != new.overridden.get(name):
+        # It was the user who changed its role.
+        return None
+    return f"{named(name)} held {_CONTENT[old_role]}, and now holds {why_left_out or _CONTENT[role]}."

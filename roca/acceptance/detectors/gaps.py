@@ -1,0 +1,172 @@
+"""Columns that are suddenly often empty, or filled with a default."""
+
+import numpy as np
+
+from roca.acceptance.evidence import Evidence, NotChecked
+from roca.acceptance.stack import shared_features
+from roca.acceptance.usual import excess_share, spread
+from roca.decision import Decision, Kind, Problem
+from roca.features.parts import value_text
+from roca.features.roles import ALL_MISSING, CONSTANT
+from roca.features.summary import NOT_EMBEDDED, DataSummary
+from roca.shift.batch import Batch
+from roca.shift.pooled import is_missing, is_vector
+from roca.text import listed, named, percent
+
+# Shares of the rows, above the usual highest.
+_CLEARLY_EMPTIER = 0.15
+_PERHAPS_EMPTIER = 0.05
+_CLEARLY_STUCK = 0.4
+_PERHAPS_STUCK = 0.25
+# The same for a value that the column has hardly ever held.
+_CLEARLY_STUCK_AT_RARE_VALUE = 0.15
+_PERHAPS_STUCK_AT_RARE_VALUE = 0.05
+_RARE = 0.02
+
+# What programs write where they have no value.
+_DEFAULTS = {"0", "-1", "-9", "-99", "-999", "-9999", "99", "999", "9999", "99999"}
+_DEFAULT_WORDS = {"unknown", "none", "null", "nan", "na", "n/a", "?", "-", "missing", "default", "undefined"}
+
+
+def missing_values(evidence: Evidence) -> list[Problem]:
+    new = evidence.new
+    if not evidence.baseline.batches:
+        return _note_columns("missing_values", _left_out_as(new, ALL_MISSING), "nothing")
+    problems = []
+    for name in _watched_columns(evidence):
+        usual = [_empty_share(batch, name) for batch in evidence.earlier if name in batch.census.columns]
+        share = _empty_share(new, name)
+        if not usual or share - max(usual) < _PERHAPS_EMPTIER:
+            continue
+        excess = excess_share(share, new.census.rows, [*usual, _share_at_new_classes(evidence, name, None)])
+        if excess >= max(_PERHAPS_EMPTIER, spread(usual) / 2):
+            sentence = f"{named(name)} is empty in {percent(share)} of the rows, where {_at_most(usual)} is usual."
+            is_clear = excess >= max(_CLEARLY_EMPTIER, spread(usual))
+            problems.append(evidence.fault("missing_values", [name], sentence, is_clear))
+    return problems
+
+
+def missing_labels(evidence: Evidence) -> list[Problem]:
+    new = evidence.new
+    names = [new.label] if new.label else []
+    if not new.summary.all_classes:
+        sentence = "The delivery has no labels, so only its features were checked."
+        decision: Decision = "review" if evidence.labels_are_due else "accept"
+        return [Problem(kind="no_labels", names=names, sentence=sentence, decision=decision)]
+    usual = [_unlabelled_share(batch.summary) for batch in evidence.baseline.batches]
+    share = _unlabelled_share(new.summary)
+    excess = excess_share(share, new.summary.rows_delivered, usual) if usual else 0.0
+    if excess < _PERHAPS_EMPTIER or not evidence.labels_are_due:
+        return []
+    sentence = f"{percent(share)} of the rows have no label, where {_at_most(usual)} is usual."
+    return [evidence.fault("missing_values", names, sentence, excess >= max(_CLEARLY_EMPTIER, spread(usual)))]
+
+
+def stuck_values(evidence: Evidence) -> list[Problem]:
+    new = evidence.new
+    if not evidence.baseline.batches:
+        constant = _left_out_as(new, CONSTANT)
+        defaults = [name for name in constant if any(map(_is_default, new.census.columns[name].commonest))]
+        return _note_columns("stuck_values", defaults, "the same default, such as 0, in every row")
+    problems = []
+    for name in shared_features(evidence.earlier, new):
+        found = [_stuck_value(evidence, name, value) for value in new.census.columns[name].commonest]
+        problems += [problem for problem in found if problem][:1]
+    return problems
+
+
+def _stuck_value(evidence: Evidence, name: str, value: float | str) -> Problem | None:
+    new = evidence.new
+    share = _share_of(new, name, value)
+    if share < _PERHAPS_STUCK_AT_RARE_VALUE:
+        return None
+    earlier = [batch for batch in evidence.earlier if name in batch.census.columns]
+    own_shares = [_share_of(batch, name, value) for batch in earlier]
+    top_shares = [_top_share(batch, name) for batch in earlier]
+    # Any other value may just be this delivery's commonest, as a temperature is on a still day.
+    usual = own_shares if _is_default(value) else top_shares
+    if share - max(usual) < _PERHAPS_STUCK_AT_RARE_VALUE:
+        return None
+    expected = [*usual, _share_at_new_classes(evidence, name, value)]
+    excess = excess_share(share, new.census.rows, expected)
+    is_rare = max(own_shares) < _RARE and (_is_default(value) or max(top_shares) < _RARE)
+    if excess < max(_PERHAPS_STUCK_AT_RARE_VALUE if is_rare else _PERHAPS_STUCK, spread(usual) / 2):
+        return None
+    is_clear = excess >= max(_CLEARLY_STUCK_AT_RARE_VALUE if is_rare else _CLEARLY_STUCK, spread(usual))
+    if not (is_rare or _is_default(value) or share == 1):
+        # A value that is common anyway can also spread by a change in the world.
+        is_clear = False
+    sentence = (
+        f"{named(name)} is {_shown(value)} in {percent(share)} of the rows, where {_at_most(own_shares)} is usual: "
+        "a default in place of real values?"
+    )
+    return evidence.fault("stuck_values", [name], sentence, is_clear)
+
+
+def _watched_columns(evidence: Evidence) -> list[str]:
+    summary = evidence.new.summary
+    annotations = [*summary.columns_with("id"), *summary.columns_with("time"), *summary.columns_with("labeller")]
+    return [*shared_features(evidence.earlier, evidence.new), *annotations]
+
+
+def _empty_share(batch: Batch, name: str) -> float:
+    share = batch.census.columns[name].missing / batch.census.rows
+    if batch.summary.columns[name] in ("image", "text"):
+        share += batch.summary.left_out.rows.get(NOT_EMBEDDED, 0) / batch.summary.rows_delivered
+    return share
+
+
+def _unlabelled_share(summary: DataSummary) -> float:
+    rows = summary.rows_delivered - summary.left_out.rows.get(NOT_EMBEDDED, 0)
+    return 1 - sum(summary.all_classes.values()) / rows
+
+
+def _share_of(batch: Batch, name: str, value: float | str) -> float:
+    counts = batch.census.columns[name]
+    if isinstance(value, str):
+        return counts.categories.get(value, 0) / batch.census.rows
+    if value in counts.numbers:
+        return counts.numbers[value] / batch.census.rows
+    return float(np.mean(batch.sample.column(name).to_numpy() == value))
+
+
+def _top_share(batch: Batch, name: str) -> float:
+    return max(batch.census.columns[name].commonest.values(), default=0) / batch.census.rows
+
+
+def _share_at_new_classes(evidence: Evidence, name: str, value: float | str | None) -> float:
+    """The share that the baseline has of a value, or of gaps, once it is weighted to the new class shares."""
+    try:
+        stack = evidence.compared_stack
+    except NotChecked:
+        return 0.0
+    values = stack.pooled.columns.get(name)
+    if values is None or is_vector(values):
+        return 0.0
+    matches = is_missing(values) if value is None else values == value
+    return float(np.average(matches, weights=stack.weights_to_match(~stack.is_new, stack.is_new)))
+
+
+def _is_default(value: float | str) -> bool:
+    return value_text(value).lower() in _DEFAULTS | _DEFAULT_WORDS
+
+
+def _shown(value: float | str) -> str:
+    return named(value) if isinstance(value, str) else f"{value:,.6g}"
+
+
+def _at_most(usual: list[float]) -> str:
+    return f"at most {percent(max(usual))}" if max(usual) else "0%"
+
+
+def _left_out_as(batch: Batch, reason: str) -> list[str]:
+    left_out = batch.summary.left_out.columns
+    return [name for name in batch.census.columns if left_out.get(name) == reason]
+
+
+def _note_columns(kind: Kind, names: list[str], content: str) -> list[Problem]:
+    """Without a baseline, a column that says nothing may always have been so."""
+    if not names:
+        return []
+    sentence = f"{listed(names)} {'holds' if len(names) == 1 else 'hold'} {content}."
+    return [Problem(kind=kind, names=names, sentence=sentence, decision="accept")]

@@ -1,0 +1,80 @@
+"""The old model's accuracy on the new delivery: measured, or estimated in the way that the direction permits."""
+
+import numpy as np
+
+from roca.acceptance.evidence import MIN_ROWS, Evidence
+from roca.acceptance.old_model import NO_PREDICTION, OldModel
+from roca.acceptance.stack import Stack
+from roca.decision import ModelScore
+from roca.shift.class_shares import count_shares
+from roca.shift.result import Comparison
+
+# With a larger share of new rows unlike any old one, a model's confidence says little.
+_MAX_OUTSIDE_SUPPORT = 0.1
+
+
+def score_model(evidence: Evidence, model: OldModel, comparison: Comparison | None) -> ModelScore:
+    stack = evidence.stack
+    is_scored = stack.is_labelled & (model.predicted != NO_PREDICTION)
+    is_right = model.predicted == stack.y
+    earlier = [group & is_scored for group in stack.groups[:-1]]
+    usual = [float(is_right[rows].mean()) for rows in earlier if rows.any()]
+
+    new_rows = stack.is_new & is_scored
+    is_measured = new_rows.sum() >= MIN_ROWS
+    accuracy: float | None
+    interval = None
+    if is_measured:
+        shares = count_shares(is_right[new_rows].astype(int), classes=2)
+        accuracy = float(shares.shares[1])
+        interval = (float(shares.low[1]), float(shares.high[1]))
+    else:
+        accuracy = _estimate(evidence, model, comparison)
+    return ModelScore(
+        scored=model.scored,
+        accuracy=accuracy,
+        interval=interval,
+        estimated=accuracy is not None and not is_measured,
+        usual=(min(usual), max(usual)) if usual else None,
+        baseline_shares=_baseline_shares(evidence),
+    )
+
+
+def _baseline_shares(evidence: Evidence) -> dict[str, float]:
+    counts: dict[str, int] = {}
+    for batch in evidence.baseline.batches:
+        for name, count in batch.summary.classes.items():
+            counts[name] = counts.get(name, 0) + count
+    total = sum(counts.values())
+    return {name: count / total for name, count in counts.items()}
+
+
+def _estimate(evidence: Evidence, model: OldModel, comparison: Comparison | None) -> float | None:
+    if comparison is None or not comparison.readings or model.probabilities is None:
+        return None
+    stack = evidence.stack
+    reading = comparison.readings[0]
+    if comparison.direction == "causal" and (reading.outside_support or 0) <= _MAX_OUTSIDE_SUPPORT:
+        return _by_confidence(stack, model.predicted, model.probabilities)
+    # Real classes always drift a little, which is no reason to give no estimate.
+    if comparison.direction == "anticausal" and (comparison.permits_correction or not evidence.movement.moved):
+        return _by_class_shares(stack, model.predicted, comparison.class_shares)
+    return None
+
+
+def _by_confidence(stack: Stack, predicted: np.ndarray, probabilities: np.ndarray) -> float:
+    """If the rule P(Y|X) holds, a calibrated model is right as often as it expects to be."""
+    is_predicted = predicted[:, None] == np.arange(len(stack.classes))
+    rows = stack.is_new & (predicted != NO_PREDICTION)
+    return float((probabilities * is_predicted)[rows].sum(axis=1).mean())
+
+
+def _by_class_shares(stack: Stack, predicted: np.ndarray, shares: dict[str, float]) -> float | None:
+    """If each class looks as it did, the model finds the same part of each."""
+    known = ~stack.is_new & (predicted != NO_PREDICTION)
+    counts = stack.class_counts(known)
+    weights = np.array([shares.get(name, 0.0) for name in stack.classes]) * (counts > 0)
+    if not weights.any():
+        return None
+    recalls = stack.class_counts(known & (predicted == stack.y)) / np.maximum(counts, 1)
+    return float(np.average(recalls, weights=weights))

@@ -1,0 +1,98 @@
+"""The decision on a delivery, with its reasons. Importable without NumPy, as `roca --help` needs."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from roca.settings import Frozen
+
+Decision = Literal["accept", "review", "reject"]
+Kind = Literal[
+    "missing_column",
+    "changed_type",
+    "resent",
+    "row_count",
+    "swapped_columns",
+    "rescaled",
+    "missing_values",
+    "stuck_values",
+    "swapped_classes",
+    "leak",
+    "labeller",
+    "label_errors",
+    "duplicates",
+    "new_class",
+    "new_category",
+    "new_column",
+    "no_labels",
+    "drift",
+]
+Action = Literal["keep", "correct", "retrain"]
+Interval = tuple[float, float]
+
+_MILDEST_FIRST: tuple[Decision, ...] = ("accept", "review", "reject")
+
+
+def gravity(decision: Decision) -> int:
+    return _MILDEST_FIRST.index(decision)
+
+
+def gravest(decisions: Iterable[Decision]) -> Decision:
+    return max(decisions, key=gravity, default="accept")
+
+
+class Problem(Frozen):
+    kind: Kind
+    names: list[str] = Field(description="The columns, classes or labellers that it concerns.")
+    sentence: str = Field(description="What is wrong, in words that could be sent to the vendor.")
+    decision: Decision = Field(description="What it calls for on its own. With `accept`, it is only a note.")
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
+class Option(Frozen):
+    action: Action
+    gain: float = Field(description="The accuracy that it adds to keeping the model, on held-out rows.")
+    interval: Interval = Field(description="A 95% interval for the gain.")
+    valid: bool = Field(description="False for a correction of the class shares that the direction does not permit.")
+
+
+class ModelScore(Frozen):
+    scored: Literal["baseline_model", "predictions"] = Field(
+        description="A quick model trained on the baseline, or the column with the role `prediction`."
+    )
+    accuracy: float | None = Field(description="Null without labels, unless the direction permits an estimate.")
+    interval: Interval | None = Field(description="A 95% interval, where the accuracy was measured.")
+    estimated: bool = Field(description="Whether the accuracy is an estimate that was made without labels.")
+    usual: Interval | None = Field(description="The lowest and highest accuracy on the baseline's deliveries.")
+    baseline_shares: dict[str, float] = Field(description="Each class's share of the baseline.")
+    options: list[Option] = Field(default_factory=list, description="Empty without labels, and after a fault.")
+    recommended: Action | None = None
+
+
+class Judged(Frozen):
+    decision: Decision | None = Field(None, description="Null in a version of release 0.2.0.")
+    problems: list[Problem] = Field(default_factory=list, description="The gravest come first.")
+    advice: str | None = Field(None, description="What to do about the model, or about the delivery's faults.")
+    score: ModelScore | None = None
+    baseline: list[str] = Field(default_factory=list, description="The deliveries that told what is usual.")
+    not_checked: list[str] = Field(default_factory=list, description="The checks that did not run, and why.")
+
+    @property
+    def causes(self) -> list[Problem]:
+        """The problems that call for the decision. There are none under `accept`."""
+        return [problem for problem in self.problems if problem.decision == self.decision != "accept"]
+
+
+class Assessment(Judged):
+    decision: Decision
+
+
+class Acceptance(Frozen):
+    """Someone's word that a version is sound, whatever its decision and its gates say."""
+
+    reason: str
+    accepted_at: datetime

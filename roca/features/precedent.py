@@ -1,0 +1,51 @@
+"""What earlier deliveries settle about how the next one is read, so that a column means the same in all of them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from roca.features.roles import ON_REQUEST, UNINFORMATIVE
+from roca.features.summary import DataSummary
+from roca.settings import RoleOverride
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """The default is that of a first delivery."""
+
+    roles: Mapping[str, RoleOverride] = field(default_factory=dict)
+    # Identifiers, free text and the like, with the reason for which each was left out.
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    # Every column that an earlier delivery had.
+    columns: frozenset[str] = frozenset()
+    # Whether a known column that is gone or cannot be read is left for the decision to name, in place of an error.
+    tolerates_faults: bool = False
+
+    @classmethod
+    def of(cls, earlier: Sequence[DataSummary], *, overridden: Collection[str] = (), tolerates_faults: bool) -> Self:
+        """From the summaries of earlier deliveries, oldest first. The newest that says something of a column counts.
+
+        The roles of `overridden` columns were the user's. They are not inherited, so that the user can take them back.
+        """
+        roles: dict[str, RoleOverride] = {}
+        left_out: dict[str, str] = {}
+        for summary in earlier:
+            for name, role in summary.columns.items():
+                reason = summary.left_out.columns.get(name)
+                if name in overridden or reason in (*UNINFORMATIVE, ON_REQUEST):
+                    continue
+                roles.pop(name, None)
+                left_out.pop(name, None)
+                if role in ("numeric", "categorical"):
+                    roles[name] = role
+                elif reason:
+                    left_out[name] = reason
+        columns = frozenset(name for summary in earlier for name in summary.columns)
+        return cls(roles=roles, left_out=left_out, columns=columns, tolerates_faults=tolerates_faults)
+
+    def with_columns(self, names: Collection[str]) -> Self:
+        """The same, knowing also of these columns, which another delivery has."""
+        return replace(self, columns=self.columns | frozenset(names))
+
+
+NO_PRECEDENT = Precedent()
