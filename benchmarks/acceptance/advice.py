@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.acceptance.cases import Case
 from benchmarks.acceptance.faults import LABEL, LABELLER
 
-MIN_UNSEEN_ROWS = 300
+MIN_UNSEEN_ROWS = 200
 MAX_UNSEEN_ROWS = 5000
 
 

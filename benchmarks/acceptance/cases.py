@@ -59,7 +59,7 @@ class Case:
     kind: str | None = None
     strength: object = None
     names: Sequence[str] = ()
-    # Other rows of the same period or table, on which the advice is judged.
+    # The next period, or other rows of the table, on which the advice is judged.
     unseen: pd.DataFrame | None = None
 
     @property
@@ -102,12 +102,13 @@ def _streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFrame]
 
 
 def _stream_cases(name: str, periods: Sequence[pd.DataFrame]) -> Iterator[Case]:
-    deliveries = []
-    for number, rows in enumerate(periods):
-        delivery = rows.sample(min(MAX_ROWS, len(rows)), random_state=seeded(name, number)).sort_index()
-        if number >= MIN_HISTORY:
-            yield Case(name, "stream", number, deliveries[-HISTORY:], delivery, unseen=rows.drop(delivery.index))
-        deliveries.append(delivery)
+    deliveries = [
+        rows.sample(min(MAX_ROWS, len(rows)), random_state=seeded(name, number)).sort_index()
+        for number, rows in enumerate(periods)
+    ]
+    for number in range(MIN_HISTORY, len(periods)):
+        following = periods[number + 1] if number + 1 < len(periods) else None
+        yield Case(name, "stream", number, deliveries[:number][-HISTORY:], deliveries[number], unseen=following)
 
 
 def _cut_case(name: str, table: pd.DataFrame, number: int) -> Case:

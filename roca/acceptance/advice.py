@@ -15,7 +15,7 @@ def advise(
 ) -> str | None:
     if decision == "reject":
         return _SEND_BACK
-    remedy = _measured_remedy(score) if score and score.options else _remedy_by_direction(comparison)
+    remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison)
     if not any(problem.decision == "review" and problem.kind not in _NOT_FAULTS for problem in problems):
         return remedy
     if remedy is None:
@@ -47,12 +47,14 @@ def _remedy_by_direction(comparison: Comparison | None) -> str | None:
     return "Label some of the new rows, to measure what the model loses and what would help."
 
 
-def _measured_remedy(score: ModelScore) -> str:
+def _measured_remedy(score: ModelScore, comparison: Comparison | None) -> str:
     options = {option.action: option for option in score.options}
     if score.recommended == "retrain":
         return f"Retrain with the new rows, which {_gains(options['retrain'])}."
     if score.recommended == "correct":
         return f"{_CORRECT}, which {_gains(options['correct'])}."
+    if comparison and comparison.permits_correction and comparison.change == "cause":
+        return "Keep the model. You may correct its probabilities to the new class shares, for no clear gain."
     return "Keep the model: no valid alternative clearly gained on held-out rows."
 
 

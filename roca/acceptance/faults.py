@@ -29,7 +29,8 @@ class FaultSearch:
 
     def run(self) -> None:
         swapped = self._attempt("swapped classes", swapped_classes)
-        self._check_columns(labels_are_sound=not swapped)
+        # Swapped columns can turn a model partly round, so classes that are only suspect still count as sound.
+        self._check_columns(labels_are_sound=all(problem.decision != "reject" for problem in swapped))
         if self._rejects_for(_MISLEADS_MODEL):
             swapped = []
         self.problems += swapped
@@ -51,10 +52,12 @@ class FaultSearch:
         self._name_columns(self._attempt("swapped columns", swapped_columns, labels_are_sound))
         self._name_columns(self._attempt("leaks", leaks.leaks))
         self._name_columns(self._attempt("empty cells", gaps.missing_values))
+        strangers = self._attempt("new categories", categories.new_categories)
+        self._name_columns([problem for problem in strangers if problem.decision == "reject"])
         self._name_columns(self._attempt("default values", gaps.stuck_values))
         faulty = {name for problem in self.problems for name in problem.names if problem.decision == "reject"}
         self._name_columns(self._attempt("other units", units.rescaled_columns, faulty))
-        self._name_columns(self._attempt("new categories", categories.new_categories))
+        self._name_columns(strangers)
         self._name_columns(self._attempt("new columns", columns.new_columns))
 
     def _name_columns(self, found: list[Problem]) -> None:

@@ -9,6 +9,7 @@ from roca.acceptance.stack import Stack
 from roca.decision import Action, Option
 
 _FOLDS = 3
+_RUNS = 4 * _FOLDS
 _NORMAL_95 = 1.96
 # Smaller gains in accuracy are not worth the work.
 _MIN_GAIN: dict[Action, float] = {"correct": 0.005, "retrain": 0.01}
@@ -18,7 +19,7 @@ _TINY_SHARE = 1e-9
 def try_options(stack: Stack, model: OldModel, may_correct: bool, rng: np.random.Generator) -> list[Option]:
     """Keeping the model comes first, and the others' gains are over that."""
     rows = stack.is_new & stack.is_labelled & (model.predicted != NO_PREDICTION)
-    folds = _folds(stack, rows)
+    folds = _folds(stack, rows, rng)
     y = stack.y[rows]
     options = [Option(action="keep", gain=0, interval=(0, 0), valid=True)]
     if model.probabilities is not None:
@@ -40,19 +41,14 @@ def recommend(options: list[Option]) -> Action:
     return best.action
 
 
-def _folds(stack: Stack, rows: np.ndarray) -> list[np.ndarray]:
-    """Cut each class into runs, in order of time or else of the rows.
-
-    Neighbours in time are alike, so random folds would flatter a retrained model.
-    """
-    positions = np.flatnonzero(rows)
+def _folds(stack: Stack, rows: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Deal the rows out at random or, where their times are known, in runs: neighbours in time are too alike."""
+    positions = rng.permutation(np.flatnonzero(rows))
     if "time" in stack.annotations:
         positions = positions[_time_order(stack.annotations["time"][positions])]
-    labels = pd.Series(stack.y[positions])
-    by_class = labels.groupby(labels)
     fold = np.full(len(rows), -1)
-    fold[positions] = _FOLDS * by_class.cumcount() // by_class.transform("size")
-    return [fold == number for number in range(_FOLDS) if (fold == number).any()]
+    fold[positions] = _RUNS * np.arange(len(positions)) // len(positions) % _FOLDS
+    return [fold == number for number in range(_FOLDS)]
 
 
 def _time_order(text: np.ndarray) -> np.ndarray:

@@ -90,7 +90,7 @@ class Report(CheckResults):
             dataset=self.dataset,
             reference=self.reference,
             not_tested=self.not_tested,
-            borderline=self.settings.method == "calibrated" and bool(self.calibrated and self.calibrated.borderline),
+            borderline=self.settings.method == "calibrated" and bool(self.calibrated and self.calibrated.is_shaky),
             rejected=self.decision == "reject",
         )
 

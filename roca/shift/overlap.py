@@ -50,12 +50,11 @@ def find_overlap(pooled: Pooled, rng: np.random.Generator) -> Overlap:
     """Find repeated rows, though one column of them may have been edited. If there are none, the one view holds all."""
     by_column = _column_keys(pooled)
     keys = row_keys(pooled)
-    edited = None
-    if not _repeats_beyond_chance(keys, pooled.is_new):
-        edited = next((name for name, own in by_column.items() if _are_records(keys - own, pooled.is_new)), None)
-        if edited is None:
-            return Overlap(views=[np.arange(len(keys))])
+    edited = _edited_column(keys, by_column, pooled.is_new)
+    if edited is not None:
         keys -= by_column[edited]
+    elif not _repeats_beyond_chance(keys, pooled.is_new):
+        return Overlap(views=[np.arange(len(keys))])
 
     twins = _find_twins(keys, pooled)
     views = _independent_views(pooled.is_new, twins, rng, twins_differ=edited is not None)
@@ -95,13 +94,22 @@ def _column_keys(pooled: Pooled) -> dict[str, np.ndarray]:
 def _repeats_beyond_chance(keys: np.ndarray, is_new: np.ndarray) -> bool:
     chance_share = _chance_share(keys, is_new)
     standard_error = np.sqrt(chance_share * (1 - chance_share) * (2 / is_new.sum() + 2 / (~is_new).sum()))
-    repeated_share = np.isin(keys[is_new], keys[~is_new]).mean()
-    return bool(repeated_share > chance_share + _STANDARD_ERRORS * standard_error) or _is_copy(keys, is_new)
+    return bool(_repeated_share(keys, is_new) > chance_share + _STANDARD_ERRORS * standard_error) or _is_copy(
+        keys, is_new
+    )
 
 
-def _are_records(keys: np.ndarray, is_new: np.ndarray) -> bool:
-    """Whether these keys tell rows apart, and find a good part of the new ones in the reference."""
-    return np.isin(keys[is_new], keys[~is_new]).mean() > _MANY_EDITED and _chance_share(keys, is_new) < _RARE_REPEATS
+def _edited_column(keys: np.ndarray, by_column: dict[str, np.ndarray], is_new: np.ndarray) -> str | None:
+    """A column without which the others still tell rows apart, and find many more new rows in the reference."""
+    enough = _repeated_share(keys, is_new) + _MANY_EDITED
+    for name, own in by_column.items():
+        if _repeated_share(keys - own, is_new) > enough and _chance_share(keys - own, is_new) < _RARE_REPEATS:
+            return name
+    return None
+
+
+def _repeated_share(keys: np.ndarray, is_new: np.ndarray) -> float:
+    return pd.Series(keys[is_new]).isin(keys[~is_new]).mean()
 
 
 def _chance_share(keys: np.ndarray, is_new: np.ndarray) -> float:

@@ -122,19 +122,21 @@ def test_a_name_cannot_leave_the_store(name):
         Store(Location.of("store")).dataset(name)
 
 
-def test_pruning_spares_reports_and_the_reference(root):
+def test_pruning_spares_reports_and_the_baseline(root):
     store = Store(root)
     history = store.dataset("a")
-    versions = [writer.publish(history, passed=passed) for passed in (True, True, False)]
+    # The first is replaced by its correction. The last failed, but may yet be accepted.
+    deliveries = [("1", True), ("1", True), ("2", False), ("3", True), ("4", False)]
+    versions = [writer.publish(history, passed=passed, delivery=day) for day, passed in deliveries]
     refresh_pages(store, history)
     (store.embeddings / "model/a.parquet").write(b"x")
     (store.staging / "run/0.arrow").write(b"x")
     assert prune(store, timedelta(days=1), False, False).files == 0
     assert prune(store, timedelta(0), False, True).files == prune(store, timedelta(0), False, False).files == 4
-    assert [history.batch(version) is not None for version in versions] == [False, True, False]
-    assert prune(store, timedelta(0), True, False).files == 1
-    assert [history.report(version).version for version in history.all()] == [1, 2, 3]
-    assert b"version 3" in (root / "index.html").read()
+    assert [history.batch(version) is not None for version in versions] == [False, True, False, True, True]
+    assert prune(store, timedelta(0), True, False).files == 3
+    assert [history.report(version).version for version in history.all()] == [1, 2, 3, 4, 5]
+    assert b"version 5" in (root / "index.html").read()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import http.server
+import json
 import os
 import threading
 from pathlib import Path
@@ -101,6 +102,7 @@ def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, api, 
     failure, refusal = webhook
     assert "does not exist" in failure
     assert "expect failed" in refusal
+    assert json.loads(refusal)["text"].startswith("gated, version 1: accept. No fault")
 
     runs = api.post("flow_runs/filter", sort="START_TIME_DESC")
     states = {run["parameters"].get("source"): run["state_type"] for run in runs}

@@ -206,3 +206,37 @@ def test_an_undecided_direction_gives_both_readings(old, new):
 
     result = compared(with_shuffled_labels(old), with_shuffled_labels(new), direction=None)
     assert [reading.direction for reading in result.readings] == ["causal", "anticausal"]
+
+
+@pytest.mark.parametrize("edit", [lambda x: x + 1, lambda x: x.round(2)])
+def test_the_same_rows_with_an_edited_column_are_no_new_rule(causal_old, edit):
+    weight = np.random.default_rng(0).normal(size=ROWS) * 100
+    noisy = causal_old.assign(label=causal_old["label"].mask(causal_old.index % 6 == 0, "c0"), weight=weight)
+    result = compared(noisy, noisy.assign(weight=edit(noisy["weight"])), "causal")
+    assert result.change == "none"
+    assert "but for the column 'weight'" in result.notes[0]
+    assert result.decision == "accept"
+
+
+def test_near_copies_of_the_models_own_rows_are_no_new_rule(causal_old):
+    noisy = causal_old.assign(label=causal_old["label"].mask(causal_old.index % 6 == 0, "c0"))
+    assert compared(noisy, noisy.round(2), "causal").change == "none"
+
+
+def test_an_untested_mechanism_permits_no_correction(old, new):
+    result = compared(old, new.query("label == 'c0'").assign(label="c9"), "anticausal")
+    assert result.readings[0].mechanism.status == "not_tested"
+    with pytest.raises(roca.InputError, match="not valid"):
+        result.correct(np.eye(3), ["c0", "c1", "c2"])
+
+
+def test_the_commonest_change_is_that_of_the_region():
+    def draw(seed):
+        x = pd.DataFrame(np.random.default_rng(seed).uniform(size=(3000, 2)), columns=["delay", "load"])
+        return x.assign(label=np.where(x["delay"] > 0.88, "late", "early"))
+
+    new = draw(1)
+    labels = new["label"].replace("late", "cancelled").mask((new.index % 4 == 0) & (new["delay"] <= 0.88), "on_time")
+    region = compared(draw(0), new.assign(label=labels), "causal").readings[0].labels_changed_where
+    assert "delay > 0.8" in region
+    assert "would have been 'late' are now 'cancelled'" in region

@@ -11,8 +11,8 @@ from roca.shift.reference import Reference
 from roca.shift.result import Comparison, Finding, Reading
 from tests.support.writer import FIXTURE
 
-BORDERLINE = FIXTURE.report(FIXTURE.summary(1))
-REPORT = BORDERLINE.model_copy(update={"calibrated": BORDERLINE.calibrated.model_copy(update={"borderline": False})})
+REPORT = FIXTURE.report(FIXTURE.summary(1))
+BORDERLINE = REPORT.calibrated.model_copy(update={"borderline": True, "p_value": 0.04})
 NOW = datetime(2026, 1, 2, tzinfo=UTC)
 
 
@@ -72,8 +72,7 @@ def test_no_flip(verdict, reference, status):
 
 
 def test_a_borderline_verdict_is_no_flip_and_passes_on_a_firm_direction():
-    changes = {"calibrated": BORDERLINE.calibrated, "reference": Reference(version=1, direction="causal")}
-    assert BORDERLINE.calibrated.borderline
+    changes = {"calibrated": BORDERLINE, "reference": Reference(version=1, direction="causal")}
     assert statuses({"no_flip": True}, verdict="anticausal", **changes) == {"no_flip": "passed"}
     assert REPORT.model_copy(update=changes).as_reference().direction == "causal"
 

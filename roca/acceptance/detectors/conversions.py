@@ -10,7 +10,9 @@ from roca.acceptance.stack import Stack
 _LEVELS = np.linspace(0.05, 0.95, 19)
 # Misfits are shares of the column's size. Rounding and chance leave this much.
 _SLACK = 0.02
-_HINT_TOLERANCE = 0.04
+# Both are logarithms of factors.
+_HINT_TOLERANCE = 0.06
+_SAME_FACTOR = 0.1
 
 # A value in the first unit is this many times the same value in the second.
 _UNITS = (
@@ -69,7 +71,8 @@ class _Quantiles:
         return float(np.abs((self.new - offset) / factor - self.old).sum() / np.abs(self.old).sum())
 
 
-def find_conversion(values: np.ndarray, stack: Stack) -> Conversion:
+def find_conversion(values: np.ndarray, stack: Stack, log_factor: float) -> Conversion:
+    """`log_factor` is another estimate, which is the more precise one wherever the two roughly agree."""
     has_size = np.abs(values) > 0
     *earlier, now = (
         _quantiles(values, stack, group & has_size, stack.rest_of_baseline(group) & has_size)
@@ -86,9 +89,10 @@ def find_conversion(values: np.ndarray, stack: Stack) -> Conversion:
     if converted < min(scaled, as_it_is / 4) and converted <= max(shifted, usual) + _SLACK:
         phrase = f"is about {_rounded(np.median(now.new))}, where {_rounded(np.median(now.old))} is usual"
         return Conversion(now.factor, f"{phrase}: {temperature.hint}?", restores=True, keeps_shape=True)
+    factor = float(np.exp(log_factor)) if abs(log_factor - np.log(now.factor)) < _SAME_FACTOR else now.factor
     return Conversion(
-        factor=now.factor,
-        phrase=f"is {_rounded(now.factor)} times its usual size: {_unit_hint(now.factor)}?",
+        factor=factor,
+        phrase=f"is {_rounded(factor)} times its usual size: {_unit_hint(factor)}?",
         restores=scaled <= as_it_is / 2 and scaled <= max(shifted, min(usual, 2 * shifted)) + _SLACK / 2,
         keeps_shape=scaled <= 2 * usual + _SLACK,
     )

@@ -42,6 +42,9 @@ def rescaled_columns(evidence: Evidence, faulty: Collection[str]) -> list[Proble
     for place, (conversion, is_far) in sorted(found.items()):
         if has_moved.sum() > max(_FEW_COLUMNS, _MOST_SHARE * len(names)) and not is_huge[place]:
             continue
+        if not evidence.baseline.has_usual_range and not (is_far or is_huge[place]):
+            # A baseline that was split at random shows none of the usual drift.
+            continue
         # Columns that changed by the same factor, as all amounts of money do, are one fault.
         differs = np.abs(alone.new - alone.new[place]) > _MOVED
         few_moved = (has_moved & differs).sum() <= max(_FEW_COLUMNS - 1, _FEW_SHARE * len(names))
@@ -65,7 +68,7 @@ def _restore_columns(
     while (is_suspect := is_waiting & (is_huge | offsets.exceeds(_SUSPECT, _SUSPECT_DEVIATIONS))).any():
         place = int(max(np.flatnonzero(is_suspect), key=lambda place: (is_huge[place], offsets.deviations[place])))
         is_waiting[place] = False
-        conversion = find_conversion(stack.pooled.columns[names[place]], stack)
+        conversion = find_conversion(stack.pooled.columns[names[place]], stack, offsets.new[place])
         if conversion.restores or is_huge[place]:
             is_far = offsets.deviations[place] >= _CLEAR_DEVIATIONS and abs(np.log(conversion.factor)) >= _CLEAR
             found[place] = (conversion, bool(is_far))

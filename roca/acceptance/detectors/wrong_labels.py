@@ -71,7 +71,9 @@ def label_errors(evidence: Evidence, suspects: list[str]) -> list[Problem]:
     by_old = old.exceeds(_SUSPECT_EXCESS, _SUSPECT_ERRORS) and own.above_mean > _SUPPORTS
     if not (by_own or by_old):
         return []
-    is_clear = all(each.exceeds(_CLEAR_EXCESS, _CLEAR_ERRORS) for each in (own, old)) and not is_learnt
+    is_clear = all(each.exceeds(_CLEAR_EXCESS, _CLEAR_ERRORS) for each in (own, old))
+    # Wrong labels leave the features where they were. Classes that have grown more alike do not.
+    is_clear = is_clear and not is_learnt and not evidence.movement.moved
     shown = own if by_own else old
     sentence = (
         f"Of the rows whose class is clearest from their features, {percent(shown.rate)} have another label, "

@@ -16,7 +16,7 @@ def cause(assessment: Judged) -> str:
         return "No fault shows in the delivery alone, and there is no earlier one to hold it against."
     if assessment.score is None or assessment.score.interval is None or assessment.score.usual is None:
         return "No fault was found in what could be checked."
-    return "No fault was found, and the model does about as well as usual."
+    return "No fault was found, and the model does no worse than usual."
 
 
 def score_sentence(score: ModelScore) -> str:

@@ -4,6 +4,9 @@ from pydantic import Field
 
 from roca.settings import Direction, Frozen, Verdict
 
+_LOWEST_RANK = 1
+_FEW_SURROGATES = 150
+
 
 class Statistic(Frozen):
     value: float
@@ -24,3 +27,9 @@ class CalibratedResult(Frozen):
     rows: int
     surrogates: int
     statistics: dict[str, Statistic]
+
+    @property
+    def is_shaky(self) -> bool:
+        """Borderline, other than for having so few surrogates that even beating them all leaves some doubt."""
+        beats_all = self.p_value * (self.surrogates + 1) < _LOWEST_RANK + 0.5
+        return self.borderline and not (beats_all and self.surrogates < _FEW_SURROGATES)

@@ -1,5 +1,7 @@
 """How the verdict is shown."""
 
+from collections.abc import Sequence
+
 from roca.checks.base import Background, Line, Section
 from roca.settings import Verdict
 
@@ -29,18 +31,25 @@ MEANINGS = {
 }
 
 
+def _meanings(verdict: Verdict, background: Background) -> Sequence[str]:
+    """What follows from the verdict, unless that would contradict the advice on the delivery."""
+    if background.rejected:
+        return ["The faults of this delivery may have bent that verdict."]
+    reference = background.reference
+    if verdict == "inconclusive" and reference and reference.direction:
+        return [f"Earlier deliveries were {reference.direction}, and that still stands."]
+    return MEANINGS[verdict]
+
+
 def _summarise(verdict: Verdict, background: Background) -> list[Line]:
     if background.not_tested:
         return [Line("Direction", f"It was not tested. {background.not_tested}")]
-    direction = Line("Direction", HEADLINES[verdict])
-    if background.rejected:
-        return [direction]
-    return [direction, Line("Meaning", " ".join(MEANINGS[verdict]))]
+    return [Line("Direction", HEADLINES[verdict]), Line("Meaning", " ".join(_meanings(verdict, background)))]
 
 
 SECTION = Section(
     rank=0,
     template="verdict/section.html",
     summarise=_summarise,
-    variables=lambda verdict: {"headline": HEADLINES[verdict], "meanings": MEANINGS[verdict]},
+    variables=lambda verdict: {"headline": HEADLINES[verdict], "meanings": _meanings},
 )

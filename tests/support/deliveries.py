@@ -1,0 +1,37 @@
+"""Monthly deliveries of simulated trips, sound until a test spoils one."""
+
+import numpy as np
+import pandas as pd
+
+CLASSES = ["early", "late", "on_time"]
+
+
+def trips(seed, rows=600, shares=(1 / 3, 1 / 3, 1 / 3), separation=2.0):
+    """Anticausal: the class sets the two delays."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(3, rows, p=shares)
+    distance = rng.lognormal(5, 0.5, rows)
+    return pd.DataFrame(
+        {
+            "distance": distance.round(1),
+            "fare": (20 + 0.3 * distance * rng.lognormal(0, 0.2, rows)).round(2),
+            "temperature": rng.normal(15, 6, rows).round(1),
+            "boarding": (rng.normal(size=rows) + separation * np.array([-1, 1, 0])[y]).round(3),
+            "taxiing": (rng.normal(size=rows) + separation * np.array([-1, -1, 1])[y]).round(3),
+            "carrier": rng.choice(["north", "south", "west"], rows, p=[0.5, 0.3, 0.2]),
+            "label": np.array(CLASSES)[y],
+        }
+    )
+
+
+def with_wrong_labels(data, is_wrong):
+    following = data["label"].map(dict(zip(CLASSES, [*CLASSES[1:], CLASSES[0]], strict=True)))
+    return data.assign(label=data["label"].mask(is_wrong, following))
+
+
+def swapped_classes(data):
+    return data.replace({"label": {"early": "late", "late": "early"}})
+
+
+def in_kilometres(data):
+    return data.assign(distance=data["distance"] * 1.609)
