@@ -6,8 +6,6 @@ from roca.text import points
 
 _SEND_BACK = "Send the delivery back. Nothing follows for the model until it is mended."
 _CORRECT = "Keep the model, and correct its probabilities to the new class shares"
-# These are under review without being suspected faults.
-_NOT_FAULTS = ("drift", "no_labels")
 
 
 def advise(
@@ -16,11 +14,18 @@ def advise(
     if decision == "reject":
         return _SEND_BACK
     remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison)
-    if not any(problem.decision == "review" and problem.kind not in _NOT_FAULTS for problem in problems):
+    reviewed = {problem.kind for problem in problems if problem.decision == "review"} - {"drift"}
+    if not reviewed:
         return remedy
+    if reviewed == {"no_labels"}:
+        return _first("Ask the vendor for the labels", "Meanwhile", remedy)
+    return _first("Check this with the vendor first", "If the delivery is sound", remedy)
+
+
+def _first(step: str, condition: str, remedy: str | None) -> str:
     if remedy is None:
-        return "Check this with the vendor."
-    return f"Check this with the vendor first. If the delivery is sound: {remedy[0].lower()}{remedy[1:]}"
+        return f"{step}."
+    return f"{step}. {condition}, {remedy[0].lower()}{remedy[1:]}"
 
 
 def action_by_direction(comparison: Comparison | None) -> Action | None:

@@ -1,5 +1,6 @@
 """The figure of a data set's history."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -49,7 +50,9 @@ def _plot_class_shares(axes: "Axes", versions: Sequence[VersionSummary]) -> None
     numbers = [version.version for version in versions]
     lines = []
     for name in classes:
-        lines += axes.plot(numbers, [version.class_shares.get(name, 0) for version in versions], ".-")
+        # A delivery without labels leaves a gap.
+        shares = [version.class_shares.get(name, 0) if version.class_shares else math.nan for version in versions]
+        lines += axes.plot(numbers, shares, ".-")
     # Named here and not when plotted, since matplotlib leaves out a label that starts with an underscore.
     axes.legend(lines, [name[:_MAX_NAME_LENGTH] for name in classes], loc="upper left", bbox_to_anchor=(1.02, 1))
     axes.set(xlabel="Version", ylabel="Class shares", ylim=(0, None), xlim=(numbers[0] - 0.5, numbers[-1] + 0.5))
