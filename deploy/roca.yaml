@@ -6,4 +6,5 @@ datasets:
     source: s3://roca/incoming/example
     label: label
     gates:
+      fail_on: reject
       no_flip: true

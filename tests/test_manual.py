@@ -12,6 +12,11 @@ from flows.cli.main import app
 from tests.support.data import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BENCHMARKS = [
+    *sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py")),
+    "acceptance.__main__",
+    "acceptance.peers",
+]
 
 
 def blocks(page, language):
@@ -55,6 +60,6 @@ def test_the_deployed_catalog_loads():
     assert load_catalog(str(ROOT / "deploy/roca.yaml")).store.startswith("s3://")
 
 
-@pytest.mark.parametrize("script", sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py")))
+@pytest.mark.parametrize("script", BENCHMARKS)
 def test_the_benchmarks_that_it_cites_can_be_imported(script):
     assert importlib.import_module(f"benchmarks.{script}").__doc__

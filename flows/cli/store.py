@@ -150,7 +150,7 @@ def prune(
     older_than_days
         Keep what is younger. With 0, an audit that is running can fail.
     references
-        Also remove the samples that the next deliveries would be compared with.
+        Also remove the baseline, which the next deliveries would be compared with.
     dry_run
         Only count.
     """

@@ -8,8 +8,8 @@ import pandas as pd
 from roca.acceptance.stack import Stack
 from roca.shift.pooled import is_vector
 
-# The Kolmogorov-Smirnov distance exceeds this many standard errors by chance about 3 times in 1,000.
-_CHANCE_LIMIT = 1.8
+# The chance that any column of a sound delivery exceeds the limit that chance gives.
+_ALPHA = 0.003
 # A column has moved if its distance is this many times the usual highest.
 _TIMES_USUAL = 1.5
 
@@ -32,7 +32,9 @@ class Movement:
 def measure_movement(stack: Stack) -> Movement:
     """A move that new class shares explain does not count."""
     contrasts = [_contrasts(stack, group) for group in stack.groups]
-    chance = _CHANCE_LIMIT * np.sqrt(1 / stack.is_new.sum() + 1 / (~stack.is_new).sum())
+    # The Dvoretzky-Kiefer-Wolfowitz bound, with Bonferroni's correction for the number of columns.
+    variance = 1 / stack.is_new.sum() + 1 / (~stack.is_new).sum()
+    chance = np.sqrt(np.log(2 * len(stack.pooled.columns) / _ALPHA) / 2 * variance)
     distances = {}
     usual = {}
     for name, values in stack.pooled.columns.items():

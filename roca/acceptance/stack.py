@@ -126,10 +126,10 @@ def shared_features(earlier: Sequence[Batch], new: Batch) -> dict[str, Role]:
 def _holds(batch: Batch, name: str, role: Role, new: Batch) -> bool:
     """Whether the batch has the column in this role, or has it constant or empty."""
     if batch.summary.left_out.columns.get(name) in UNINFORMATIVE:
-        return role in ("numeric", "categorical") and name in batch.sample.column_names
-    same_length = name in new.sample.column_names and name in batch.sample.column_names
-    same_length = same_length and values_per_row(batch.sample, name) == values_per_row(new.sample, name)
-    return batch.features.get(name) == role and same_length
+        return role in ("numeric", "categorical") and name in batch.census.columns
+    if batch.features.get(name) != role or name not in new.census.columns:
+        return False
+    return role in ("numeric", "categorical") or values_per_row(batch.sample, name) == values_per_row(new.sample, name)
 
 
 def _values(batch: Batch, name: str, role: Role, new: Batch) -> np.ndarray:

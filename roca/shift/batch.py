@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -40,7 +41,7 @@ class Batch:
     def label(self) -> str | None:
         return self.summary.label
 
-    @property
+    @cached_property
     def features(self) -> dict[str, Role]:
         return self.summary.features
 

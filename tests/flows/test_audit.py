@@ -59,6 +59,7 @@ def test_prefects_ui_reads_like_the_pipeline(audit_as_flow, api):
     report = audit_as_flow("steps.parquet", "--label", "label").json
     artifact = api.artifact("roca-steps")
     assert report["location"] in artifact["data"]
+    assert artifact["data"].startswith("**steps, version 1: accept.")
     assert "&lt;script&gt;" in artifact["data"]
 
     run = api.find(f"flow_runs/{artifact['flow_run_id']}")

@@ -119,3 +119,39 @@ def test_text(audit):
     assert report["verdict"] == "anticausal"
     assert report["dataset"]["columns"]["review"] == "text"
     assert "&lt;b&gt;I like" in Path(report["location"]).read_text()
+
+
+def test_faults_are_found_in_images(audit):
+    def deliver(name, data):
+        return audit(save(data, f"{name}.parquet"), *SMALL, "--name", "photos").json
+
+    def faults(report):
+        assert report["decision"] == "reject"
+        return [problem["kind"] for problem in report["problems"]]
+
+    for seed in range(3):
+        assert deliver(seed, pictures(60, seed))["decision"] == "accept"
+    new = pictures(60, 9)
+    assert faults(deliver("swapped", new.assign(label=new["label"].to_numpy()[::-1]))) == ["swapped_classes"]
+    assert faults(deliver("resent", pictures(60, 1)[::-1])) == ["resent"]
+    assert faults(deliver("doubled", pd.concat([new[:40], new[:20]]))) == ["duplicates"]
+    unlabelled = deliver("unlabelled", new.drop(columns="label"))
+    assert [problem["kind"] for problem in unlabelled["problems"]] == ["no_labels"]
+
+
+def test_faults_are_found_in_text(audit):
+    def reviews(seed):
+        words = {"good": ["lovely", "superb", "delightful"], "bad": ["awful", "broken", "dreadful"]}
+        labels = ["good", "bad"] * 30
+        texts = [f"Order {seed}{n} was {words[label][n % 3]}" for n, label in enumerate(labels)]
+        return pd.DataFrame({"text": texts, "label": labels})
+
+    def deliver(name, data):
+        return audit(save(data, f"{name}.parquet"), "--label", "label", "--text", "text", "--name", "reviews").json
+
+    for seed in (1, 2, 3):
+        assert deliver(seed, reviews(seed))["decision"] == "accept"
+    [problem] = deliver("swapped", reviews(4).assign(label=["bad", "good"] * 30))["problems"]
+    assert problem["kind"] == "swapped_classes"
+    [problem] = deliver("resent", reviews(2)[::-1])["problems"]
+    assert problem["kind"] == "resent"

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import roca
-from tests.support.data import SHARED
+from tests.support.data import SHARED, nights
 from tests.support.deliveries import in_kilometres, swapped_classes, trips, with_wrong_labels
 
 EARLIER = [trips(seed) for seed in range(4)]
@@ -266,3 +268,17 @@ def test_the_swiss_hospital_records_no_cholesterol():
 
 def test_classes_that_grew_more_alike_are_not_rejected_as_wrong_labels():
     assert compared(trips(9, separation=0.8)).decision == "review"
+
+
+@settings(max_examples=12)
+@given(
+    way=st.sampled_from(["causal", "anticausal"]),
+    features=st.sampled_from(["independent", "correlated", "skewed", "heavy_tailed", "clustered", "categorical"]),
+    deliveries=st.integers(2, 6),
+    rows=st.integers(40, 300),
+    columns=st.integers(2, 30),
+    seed=st.integers(0, 1000),
+)
+def test_cuts_of_one_table_are_never_rejected(way, features, deliveries, rows, columns, seed):
+    *earlier, new = nights(deliveries, rows, way=way, features=features, columns=columns, seed=seed)
+    assert compared(new, earlier).decision != "reject"

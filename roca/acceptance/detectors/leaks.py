@@ -36,6 +36,10 @@ class _Association:
     gaps_class: str
 
 
+# By column.
+_Associations = dict[str, _Association]
+
+
 def leaks(evidence: Evidence) -> list[Problem]:
     new = evidence.new
     problems = _copies_of_label(evidence)
@@ -46,29 +50,39 @@ def leaks(evidence: Evidence) -> list[Problem]:
         return problems
     earlier = [_associations(batch) for batch in evidence.baseline.batches]
     earlier = [associations for associations in earlier if associations]
-    rises = {name: now[name].values - _usual(earlier, name).values for name in now}
-    for name, association in now.items():
-        usual = _usual(earlier, name)
-        is_known = any(name in associations for associations in earlier)
-        if association.gaps >= (_STRONG if earlier else _NEAR_PERFECT) and association.gaps - usual.gaps >= _CLEAR_RISE:
-            sentence = (
-                f"Whether {named(name)} is empty gives away whether the label is {named(association.gaps_class)}."
-            )
-            problems.append(evidence.fault("leak", [name], sentence))
-            continue
-        # Where the classes themselves are easier than usual, many columns tell more.
-        if is_known:
-            lead = rises[name] - max(0.0, _upper_quartile([rises[other] for other in now if other != name]))
-        else:
-            lead = association.values - max((now[other].values for other in now if other != name), default=0.0) / 2
-        is_strong = association.values >= (_STRONG if earlier else _NEAR_PERFECT)
-        if is_strong and lead >= _SUSPECT_RISE:
-            sentence = f"{named(name)} gives the label away"
-            sentence += ", as it did in no earlier delivery" if is_known else ""
-            sentence += ": was it filled in after the label was known?"
-            is_clear = lead >= _CLEAR_RISE and association.values >= _VERY_STRONG
-            problems.append(evidence.fault("leak", [name], sentence, is_clear))
+    for name in now:
+        problem = _leak_by_gaps(evidence, name, now, earlier) or _leak_by_values(evidence, name, now, earlier)
+        if problem:
+            problems.append(problem)
     return problems
+
+
+def _leak_by_gaps(evidence: Evidence, name: str, now: _Associations, earlier: list[_Associations]) -> Problem | None:
+    association = now[name]
+    rise = association.gaps - _usual(earlier, name).gaps
+    if association.gaps < (_STRONG if earlier else _NEAR_PERFECT) or rise < _CLEAR_RISE:
+        return None
+    sentence = f"Whether {named(name)} is empty gives away whether the label is {named(association.gaps_class)}."
+    return evidence.fault("leak", [name], sentence)
+
+
+def _leak_by_values(evidence: Evidence, name: str, now: _Associations, earlier: list[_Associations]) -> Problem | None:
+    """Where the classes themselves are easy, many columns tell much. A leak must lead the others."""
+    strength = now[name].values
+    rise = strength - _usual(earlier, name).values
+    if strength < (_STRONG if earlier else _NEAR_PERFECT) or rise < _SUSPECT_RISE:
+        return None
+    others = [other for other in now if other != name]
+    is_known = any(name in associations for associations in earlier)
+    if is_known:
+        lead = rise - max(0.0, _upper_quartile([now[other].values - _usual(earlier, other).values for other in others]))
+    else:
+        lead = strength - max((now[other].values for other in others), default=0.0) / 2
+    if lead < _SUSPECT_RISE:
+        return None
+    how = ", as it did in no earlier delivery" if is_known else ""
+    sentence = f"{named(name)} gives the label away{how}: was it filled in after the label was known?"
+    return evidence.fault("leak", [name], sentence, is_clear=lead >= _CLEAR_RISE and strength >= _VERY_STRONG)
 
 
 def _copies_of_label(evidence: Evidence) -> list[Problem]:
@@ -82,7 +96,7 @@ def _copies_of_label(evidence: Evidence) -> list[Problem]:
     return problems
 
 
-def _usual(earlier: list[dict[str, _Association]], name: str) -> _Association:
+def _usual(earlier: list[_Associations], name: str) -> _Association:
     known = [associations[name] for associations in earlier if name in associations]
     values = max((association.values for association in known), default=0.0)
     gaps = max((association.gaps for association in known), default=0.0)
@@ -93,7 +107,7 @@ def _upper_quartile(values: list[float]) -> float:
     return float(np.quantile(values, 0.75)) if values else 0.0
 
 
-def _associations(batch: Batch) -> dict[str, _Association]:
+def _associations(batch: Batch) -> _Associations:
     """For each numeric or categorical column. There are none if the batch has hardly a second class."""
     labels = batch.labels()
     is_labelled = pd.notna(labels)
