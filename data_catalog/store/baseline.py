@@ -8,6 +8,7 @@ from data_catalog.store.admission import Identity, admitted_versions
 from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
 from roca.acceptance.baseline import BASELINE_SIZE, Baseline
+from roca.acceptance.faults import lasting_suspicions
 from roca.checks.subject import Earlier
 from roca.errors import InputError
 from roca.features.precedent import Precedent
@@ -31,6 +32,8 @@ class BaselineChoice:
     # The member that the tests of change and the gates use.
     reference: Member | None
     others: Sequence[VersionSummary]
+    # Whether the reference is the new delivery itself. Pinning that is a way of accepting it.
+    is_pinned_to_itself: bool = False
 
     def precedent(self, tolerates_faults: bool) -> Precedent:
         overridden = {name for member in self.members for name in member.report.given_roles}
@@ -57,6 +60,7 @@ def choose_baseline(
         members=[members[number] for number in sorted(members)],
         reference=members[reference.version] if reference else None,
         others=[version for version in remembered if version not in chosen],
+        is_pinned_to_itself=reference is not None and identity.of_version(history, reference) == new,
     )
 
 
@@ -87,6 +91,12 @@ def load_baseline(
         batches=[batch for batch in batches.values() if batch],
         others={title: census for title, census in censuses.items() if census},
         is_snapshot=choice.members[-1].report.dataset.source == snapshot_of,
+        itself=choice.reference.version.title if choice.reference and choice.is_pinned_to_itself else None,
+        suspicions={
+            member.version.title: lasting_suspicions(member.report.problems)
+            for member in choice.members
+            if not member.version.accepted and not (member is choice.reference and settings.reference)
+        },
     )
     if reference is None:
         return Earlier(baseline, not_compared="No earlier version with two classes has passed its gates.")

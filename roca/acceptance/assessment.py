@@ -4,7 +4,7 @@ from roca.acceptance.advice import action_by_direction, advise
 from roca.acceptance.baseline import Baseline
 from roca.acceptance.drift import find_drift
 from roca.acceptance.evidence import Evidence, NotChecked
-from roca.acceptance.faults import FaultSearch, gravest_first
+from roca.acceptance.faults import FaultSearch, gravest_first, recurring_faults
 from roca.acceptance.old_model import OldModel, baseline_model, users_model
 from roca.acceptance.options import recommend, try_options
 from roca.acceptance.scoring import score_model
@@ -21,7 +21,7 @@ def assess(
     evidence = Evidence(baseline.comparable_with(new), new, seed, labels_are_due)
     search = FaultSearch(evidence)
     search.run()
-    problems = search.problems
+    problems = search.problems + recurring_faults(evidence, search.problems)
     is_rejected = gravest(problem.decision for problem in problems) == "reject"
 
     score = None

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from roca.decision import Problem
 from roca.features.census import Census
 from roca.shift.batch import Batch
 
@@ -11,6 +12,8 @@ from roca.shift.batch import Batch
 BASELINE_SIZE = 8
 # With fewer deliveries, the way that they vary is not known.
 MIN_FOR_USUAL_RANGE = 3
+# Fewer rows than this are too few for any statistic.
+MIN_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,20 @@ class Baseline:
     others: Mapping[str, Census] = field(default_factory=dict)
     # Whether each delivery is the same table at a later time, which repeats rows by nature.
     is_snapshot: bool = False
+    # The name of the batch that is the new delivery itself, where the user has pinned that.
+    itself: str | None = None
+    # By a batch's name, the faults that were suspected in it and that nobody has ruled out.
+    suspicions: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
 
     @property
     def has_usual_range(self) -> bool:
         return len(self.batches) >= MIN_FOR_USUAL_RANGE
 
     def comparable_with(self, new: Batch) -> Self:
-        """Without the deliveries that had another encoder or another label."""
-        return replace(self, batches=[batch for batch in self.batches if not batch.why_incomparable(new)])
+        """Without the deliveries that had another encoder or another label, or too few rows to show what is usual."""
+        alike = [batch for batch in self.batches if not batch.why_incomparable(new)]
+        large_enough = [batch for batch in alike if batch.sample.num_rows >= MIN_ROWS]
+        return replace(self, batches=large_enough or alike)
+
+    def without_suspects(self) -> Self:
+        return replace(self, batches=[batch for batch in self.batches if not self.suspicions.get(batch.name)])

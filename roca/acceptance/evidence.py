@@ -6,16 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from roca.acceptance.baseline import Baseline
+from roca.acceptance.baseline import MIN_ROWS, Baseline
+from roca.acceptance.clocks import find_clocks
 from roca.acceptance.forests import old_model_votes, own_model_votes
 from roca.acceptance.movement import Movement, measure_movement
-from roca.acceptance.stack import Stack, stack_samples
+from roca.acceptance.stack import Stack, shared_features, stack_samples
 from roca.decision import Decision, Kind, Problem
 from roca.seeding import stream
+from roca.settings import Role
 from roca.shift.batch import Batch
-
-# Fewer rows than this, in the new delivery, are too few for any statistic.
-MIN_ROWS = 30
 
 
 class NotChecked(Exception):
@@ -78,6 +77,14 @@ class Evidence:
     @cached_property
     def movement(self) -> Movement:
         return measure_movement(self.compared_stack)
+
+    @cached_property
+    def shared_features(self) -> dict[str, Role]:
+        return shared_features(self.earlier, self.new)
+
+    @cached_property
+    def clocks(self) -> set[str]:
+        return find_clocks(self.earlier, [name for name, role in self.shared_features.items() if role == "numeric"])
 
     def fault(self, kind: Kind, names: Sequence[str], sentence: str, is_clear: bool = True) -> Problem:
         """A fault that rests on what is usual. Without a usual range it is only suspected, however clear."""

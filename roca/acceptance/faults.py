@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Concatenate, ParamSpec, get_args
 
 from roca.acceptance.detectors import categories, columns, gaps, leaks, rows, units, wrong_labels
 from roca.acceptance.detectors.labellers import bad_labellers
+from roca.acceptance.detectors.resent import resent
 from roca.acceptance.detectors.swapped_classes import swapped_classes
 from roca.acceptance.detectors.swapped_columns import swapped_columns
 from roca.acceptance.evidence import Evidence, NotChecked
@@ -17,6 +19,7 @@ P = ParamSpec("P")
 _LOSES_INFORMATION: tuple[Kind, ...] = ("missing_column", "changed_type", "missing_values", "stuck_values", "leak")
 # These can turn a model's classes round.
 _MISLEADS_MODEL: tuple[Kind, ...] = ("swapped_columns", "leak")
+_NEVER_USUAL: tuple[Kind, ...] = ("missing_values", "stuck_values", "swapped_columns", "swapped_classes", "leak")
 
 
 class FaultSearch:
@@ -56,7 +59,7 @@ class FaultSearch:
         self._name_columns([problem for problem in strangers if problem.decision == "reject"])
         self._name_columns(self._attempt("default values", gaps.stuck_values))
         faulty = {name for problem in self.problems for name in problem.names if problem.decision == "reject"}
-        self._name_columns(self._attempt("other units", units.rescaled_columns, faulty))
+        self._name_columns(self._attempt("other units", units.rescaled_columns, faulty, labels_are_sound))
         self._name_columns(strangers)
         self._name_columns(self._attempt("new columns", columns.new_columns))
 
@@ -69,7 +72,7 @@ class FaultSearch:
 
     def _check_rows(self) -> None:
         self.problems += self._attempt("the number of rows", rows.row_count)
-        self.problems += self._attempt("rows sent before", rows.resent)
+        self.problems += self._attempt("rows sent before", resent)
         self.problems += self._attempt("duplicates", rows.duplicates, self._rejects_for(_LOSES_INFORMATION))
 
     def _check_labels(self, labels_are_sound: bool) -> None:
@@ -98,6 +101,29 @@ class FaultSearch:
         except NotChecked as reason:
             self.skip(subject, str(reason))
             return []
+
+
+def recurring_faults(evidence: Evidence, found: list[Problem]) -> list[Problem]:
+    """The faults that pass for usual only because the baseline holds a delivery that was suspected of the same."""
+    baseline = evidence.baseline
+    suspicions = [problem for batch in baseline.batches for problem in baseline.suspicions.get(batch.name, ())]
+    wanted = {_subject(problem) for problem in suspicions} - {_subject(problem) for problem in found}
+    unsuspected = baseline.without_suspects()
+    if not wanted or not unsuspected.batches:
+        return []
+    search = FaultSearch(replace(evidence, baseline=unsuspected))
+    search.run()
+    recurring = [problem for problem in search.problems if _subject(problem) in wanted]
+    return [problem.model_copy(update={"decision": "review"}) for problem in recurring]
+
+
+def lasting_suspicions(problems: list[Problem]) -> list[Problem]:
+    """Those of a delivery's problems that must not become usual until someone accepts them."""
+    return [problem for problem in problems if problem.kind in _NEVER_USUAL and problem.decision != "accept"]
+
+
+def _subject(problem: Problem) -> tuple[Kind, frozenset[str]]:
+    return problem.kind, frozenset(problem.names)
 
 
 def gravest_first(problems: list[Problem]) -> list[Problem]:

@@ -11,7 +11,7 @@ from roca.shift.pooled import is_vector
 # The chance that any column of a sound delivery exceeds the limit that chance gives.
 _ALPHA = 0.003
 # A column has moved if its distance is this many times the usual highest.
-_TIMES_USUAL = 1.5
+TIMES_USUAL = 1.5
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Movement:
     @property
     def moved(self) -> list[str]:
         """The columns that moved more than usual, furthest first."""
-        names = [name for name, distance in self.distances.items() if distance > _TIMES_USUAL * self.usual[name]]
+        names = [name for name, distance in self.distances.items() if distance > TIMES_USUAL * self.usual[name]]
         return sorted(names, key=lambda name: -self.distances[name])
 
 

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from roca.acceptance.evidence import MIN_ROWS, Evidence, NotChecked
+from roca.acceptance.baseline import MIN_ROWS
+from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.stack import Stack
 from roca.shift.class_shares import calibrate
 from roca.text import named

@@ -2,15 +2,19 @@
 
 import numpy as np
 
-from roca.acceptance.evidence import MIN_ROWS, Evidence
+from roca.acceptance.baseline import MIN_ROWS
+from roca.acceptance.evidence import Evidence
 from roca.acceptance.old_model import NO_PREDICTION, OldModel
 from roca.acceptance.stack import Stack
 from roca.decision import ModelScore
+from roca.seeding import stream
 from roca.shift.class_shares import count_shares
 from roca.shift.result import Comparison
 
-# With a larger share of new rows unlike any old one, a model's confidence says little.
+# With a larger share of new rows unlike any old one, the old rows say little of them.
 _MAX_OUTSIDE_SUPPORT = 0.1
+_TREES = 30
+_ROWS_PER_LEAF = 5
 
 
 def score_model(evidence: Evidence, model: OldModel, comparison: Comparison | None) -> ModelScore:
@@ -55,18 +59,27 @@ def _estimate(evidence: Evidence, model: OldModel, comparison: Comparison | None
     stack = evidence.stack
     reading = comparison.readings[0]
     if comparison.direction == "causal" and (reading.outside_support or 0) <= _MAX_OUTSIDE_SUPPORT:
-        return _by_confidence(stack, model.predicted, model.probabilities)
+        return _by_like_rows(stack, model.predicted, model.probabilities, evidence.seed)
     # Real classes always drift a little, which is no reason to give no estimate.
     if comparison.direction == "anticausal" and (comparison.permits_correction or not evidence.movement.moved):
         return _by_class_shares(stack, model.predicted, comparison.class_shares)
     return None
 
 
-def _by_confidence(stack: Stack, predicted: np.ndarray, probabilities: np.ndarray) -> float:
-    """If the rule P(Y|X) holds, a calibrated model is right as often as it expects to be."""
+def _by_like_rows(stack: Stack, predicted: np.ndarray, probabilities: np.ndarray, seed: int) -> float | None:
+    """If the rule P(Y|X) holds, the model is right on a new row as often as on earlier rows that are like it."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    has_prediction = predicted != NO_PREDICTION
+    known = has_prediction & ~stack.is_new & stack.is_labelled
+    if known.sum() < MIN_ROWS:
+        return None
     is_predicted = predicted[:, None] == np.arange(len(stack.classes))
-    rows = stack.is_new & (predicted != NO_PREDICTION)
-    return float((probabilities * is_predicted)[rows].sum(axis=1).mean())
+    x = np.column_stack([stack.x, (probabilities * is_predicted).sum(axis=1)])
+    random_state = int(stream(seed, "like rows").integers(2**31))
+    judge = ExtraTreesRegressor(_TREES, min_samples_leaf=_ROWS_PER_LEAF, random_state=random_state)
+    judge.fit(x[known], (predicted == stack.y)[known])
+    return float(judge.predict(x[has_prediction & stack.is_new]).mean())
 
 
 def _by_class_shares(stack: Stack, predicted: np.ndarray, shares: dict[str, float]) -> float | None:
@@ -77,4 +90,7 @@ def _by_class_shares(stack: Stack, predicted: np.ndarray, shares: dict[str, floa
     if not weights.any():
         return None
     recalls = stack.class_counts(known & (predicted == stack.y)) / np.maximum(counts, 1)
-    return float(np.average(recalls, weights=weights))
+    # It cannot be right about more rows of a class than it gives to that class.
+    given = predicted[stack.is_new & (predicted != NO_PREDICTION)]
+    predicted_shares = np.bincount(given, minlength=len(counts))[: len(counts)] / len(given)
+    return float(np.minimum(recalls * weights / weights.sum(), predicted_shares).sum())

@@ -41,6 +41,8 @@ class Background:
     # Whether another seed could change the verdict.
     borderline: bool = False
     rejected: bool = False
+    # By `roca accept`.
+    accepted: bool = False
 
 
 class Line(NamedTuple):

@@ -11,7 +11,6 @@ from pydantic import Field
 from roca.executor import Map, map_here
 from roca.features.column_profile import TRACKED_VALUES
 from roca.features.dataset import Dataset
-from roca.features.labels import Labelling
 from roca.features.parts import MemoryPart, Part
 from roca.features.row_hashes import hash_ids, hash_numbers, hash_text, hash_vectors
 from roca.features.sample import values_per_row
@@ -51,7 +50,6 @@ class Census(Frozen):
 class _Plan:
     """What to count in each part."""
 
-    labelling: Labelling
     summary: DataSummary
     missing_values: Sequence[str]
     # Each numeric column, with the values whose rows are counted.
@@ -92,19 +90,19 @@ class _Tally:
 
 
 def take_census(dataset: Dataset, run: Map = map_here) -> Census:
-    """Read every row once more. That must wait for the roles, since only features make two rows the same."""
-    plan = _plan(dataset.sample, dataset.summary, dataset.labelling, dataset.column_settings.missing_values)
+    """Read every row, labelled or not. That must wait for the roles, since only features make two rows the same."""
+    plan = _plan(dataset.sample, dataset.summary, dataset.column_settings.missing_values)
     return _count(dataset.parts, plan, run)
 
 
 def census_of_sample(sample: pa.Table, summary: DataSummary) -> Census:
     """The nearest thing to a census, for a version that was stored without one."""
-    plan = _plan(sample, summary, Labelling(None, ()), missing_values=())
+    plan = _plan(sample, summary, missing_values=())
     census = _count([MemoryPart(sample)], plan, map_here)
-    return census.model_copy(update={"coverage": census.rows / summary.rows})
+    return census.model_copy(update={"coverage": census.rows / summary.rows_delivered})
 
 
-def _plan(sample: pa.Table, summary: DataSummary, labelling: Labelling, missing_values: Sequence[str]) -> _Plan:
+def _plan(sample: pa.Table, summary: DataSummary, missing_values: Sequence[str]) -> _Plan:
     numbers = {}
     texts = []
     vectors = {}
@@ -117,7 +115,7 @@ def _plan(sample: pa.Table, summary: DataSummary, labelling: Labelling, missing_
             texts.append(column.name)
         else:
             numbers[column.name] = _commonest_numbers(parse_numbers(sample, column.name).numbers)
-    return _Plan(labelling, summary, missing_values, numbers, texts, vectors)
+    return _Plan(summary, missing_values, numbers, texts, vectors)
 
 
 def _commonest_numbers(numbers: np.ndarray) -> list[float]:
@@ -151,7 +149,7 @@ def _count(parts: Sequence[Part], plan: _Plan, run: Map) -> Census:
 
 def _count_part(part: Part, plan: _Plan) -> _Tally:
     tally = _Tally()
-    for table, _ in plan.labelling.tables(part):
+    for table in part.tables():
         tally.rows += table.num_rows
         hashes = _count_numbers(table, plan, tally) + _count_texts(table, plan, tally)
         hashes += _count_vectors(table, plan, tally)
@@ -197,6 +195,7 @@ def _count_vectors(table: pa.Table, plan: _Plan, tally: _Tally) -> np.ndarray:
     hashes = np.zeros(table.num_rows, np.uint64)
     for name, length in plan.vectors.items():
         vectors = as_vectors(table, name, length)
-        tally.missing[name] += int(np.count_nonzero(np.isnan(vectors).all(axis=1)))
+        # A vector of zeros is what programs write for a missing one.
+        tally.missing[name] += int(np.count_nonzero(~(np.abs(vectors) > 0).any(axis=1)))
         hashes += hash_vectors(name, vectors, is_embedding=plan.summary.columns[name] != "vector")
     return hashes

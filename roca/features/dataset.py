@@ -178,8 +178,8 @@ class DatasetReader:
         if name not in self.columns.roles:
             if self.media:
                 return Decision.ignored(f"not named as a feature beside the {self.media.role}")
-            if name in self.precedent.left_out:
-                return Decision.ignored(self.precedent.left_out[name])
+            if reason := self.precedent.why_left_out(name, profile.rows, has_classes=y is not None):
+                return Decision.ignored(reason)
         try:
             return decide(name, profile, sample, y, self.columns, inherited)
         except UnreadableColumn as error:

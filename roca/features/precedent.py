@@ -4,9 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from roca.features.roles import ON_REQUEST, UNINFORMATIVE
+from roca.features.roles import COPIES_LABEL, ON_REQUEST, UNINFORMATIVE
 from roca.features.summary import DataSummary
 from roca.settings import RoleOverride
+
+_FAR_MORE_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Precedent:
     left_out: Mapping[str, str] = field(default_factory=dict)
     # Every column that an earlier delivery had.
     columns: frozenset[str] = frozenset()
+    most_rows: int = 0
     # Whether a known column that is gone or cannot be read is left for the decision to name, in place of an error.
     tolerates_faults: bool = False
 
@@ -41,7 +44,18 @@ class Precedent:
                 elif reason:
                     left_out[name] = reason
         columns = frozenset(name for summary in earlier for name in summary.columns)
-        return cls(roles=roles, left_out=left_out, columns=columns, tolerates_faults=tolerates_faults)
+        most_rows = max((summary.rows for summary in earlier), default=0)
+        return cls(
+            roles=roles, left_out=left_out, columns=columns, most_rows=most_rows, tolerates_faults=tolerates_faults
+        )
+
+    def why_left_out(self, name: str, rows: int, has_classes: bool) -> str | None:
+        """The reason for which a column stays left out, unless this delivery is better placed to judge it."""
+        reason = self.left_out.get(name)
+        if reason == COPIES_LABEL:
+            return None if has_classes else reason
+        # Among few rows, a column of many categories passes for an identifier.
+        return None if rows > _FAR_MORE_ROWS * self.most_rows else reason
 
     def with_columns(self, names: Collection[str]) -> Self:
         """The same, knowing also of these columns, which another delivery has."""

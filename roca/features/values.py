@@ -199,12 +199,17 @@ def codes_of(text: pa.Array, vocabulary: Sequence[str | None]) -> np.ndarray:
 
 
 def as_vectors(table: pa.Table, name: str, length: int) -> np.ndarray:
-    """A column of lists of that length as float64, with NaN for what is missing or infinite: (rows, length)."""
+    """A column of lists as float64: (rows, length). What is missing, infinite or of another length is NaN."""
     vectors = np.full((table.num_rows, length), np.nan)
     if _column_kind(table, name) == "vector":
         column = _plain_array(table, name)
-        has_list = column.is_valid().to_numpy(zero_copy_only=False)
-        values = column.flatten().cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        has_list = pc.equal(pc.list_value_length(column), length).fill_null(False).to_numpy(zero_copy_only=False)
+        values = (
+            (column if has_list.all() else column.filter(has_list))
+            .flatten()
+            .cast(pa.float64(), safe=False)
+            .to_numpy(zero_copy_only=False)
+        )
         vectors[has_list] = values.reshape(-1, length)
     vectors[np.isinf(vectors)] = np.nan
     return vectors

@@ -92,6 +92,7 @@ class Report(CheckResults):
             not_tested=self.not_tested,
             borderline=self.settings.method == "calibrated" and bool(self.calibrated and self.calibrated.is_shaky),
             rejected=self.decision == "reject",
+            accepted=self.accepted is not None,
         )
 
     @property

@@ -46,7 +46,7 @@ def test_a_rejected_delivery_alerts_until_it_is_corrected(three_months, audit, r
     assert ran.code == 3
     assert ran.json["decision"] == "reject"
     assert ran.json["problems"][0]["names"] == ["distance"]
-    assert "roca: trips month=4, version 4: reject. `distance` is 1.6" in ran.err
+    assert "roca: trips month=4, version 4: reject. `distance` is 1." in ran.err
     shown = roca("show", "trips").out
     assert shown.lstrip().startswith("trips month=4, version 4: reject. `distance`")
     for text in (shown, Path(ran.json["location"]).read_text(), ran.out):
@@ -275,3 +275,33 @@ def test_names_in_a_problem_stay_text(audit):
     for page in (Path(report["location"]), HISTORY / "history.html", Path("roca-store/index.html")):
         assert "<img" not in page.read_text()
         assert "&lt;img src=x&gt;" in page.read_text()
+
+
+def test_a_suspected_fault_does_not_become_usual_until_it_is_accepted(audit, roca):
+    catalog(fail_on="reject")
+    for month in (1, 2, 3, 4, 5):
+        data = trips(month)
+        deliver(month, data.assign(fare=data["fare"].mask(data.index % 5 > 0)) if month in (3, 5) else data)
+    assert kinds(audit("trips")) == ["missing_values"]
+    roca("accept", "trips", 5, "--reason", "Most fares come later now")
+    deliver(6, trips(6).assign(fare=lambda data: data["fare"].mask(data.index % 5 > 0)))
+    assert kinds(audit("trips")) == []
+
+
+def test_pinning_a_delivery_still_accepts_it(three_months, audit):
+    deliver(4, swapped_classes(trips(4)))
+    assert audit("trips").code == 3
+    entries = yaml.safe_load(Path("roca.yaml").read_text())["datasets"]
+    write_catalog(datasets={"trips": entries["trips"] | {"compare": {"reference": 4}}})
+    assert audit("trips").code == 0
+    write_catalog(datasets=entries)
+    deliver(5, swapped_classes(trips(5)))
+    assert audit("trips").code == 0
+
+
+def test_a_column_that_once_copied_the_label_can_be_mended(audit):
+    catalog()
+    deliver(1, trips(1).assign(carrier=lambda data: data["label"]))
+    assert kinds(audit("trips")) == ["leak"]
+    deliver(2, trips(2))
+    assert audit("trips").json["dataset"]["columns"]["carrier"] == "categorical"

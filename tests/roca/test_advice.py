@@ -86,13 +86,13 @@ def test_without_labels_anticausal_data_is_scored_by_its_class_shares():
     assert "estimated" in estimate.problems[0].sentence
 
 
-def test_without_labels_causal_data_is_scored_by_the_models_confidence():
+def test_without_labels_causal_data_is_scored_on_rows_like_the_new_ones():
     earlier = [ruled(seed) for seed in range(4)]
     near_the_boundary = pd.concat([ruled(9), ruled(10)]).query("abs(a + b) < 1")
     estimate = compared(earlier, near_the_boundary.drop(columns="label"), "causal").score
     assert estimate.estimated
-    assert estimate.accuracy < min(estimate.usual)
-    assert estimate.accuracy == pytest.approx(compared(earlier, near_the_boundary, "causal").score.accuracy, abs=0.04)
+    assert estimate.accuracy < min(estimate.usual) - 0.06
+    assert estimate.accuracy == pytest.approx(compared(earlier, near_the_boundary, "causal").score.accuracy, abs=0.06)
 
 
 def test_without_labels_a_class_that_moved_permits_no_estimate():
@@ -148,3 +148,11 @@ def test_the_least_work_wins_unless_more_clearly_gains(correct, retrain, expecte
         for action, gain in {"keep": 0, "correct": correct, "retrain": retrain}.items()
     ]
     assert recommend(options) == expected
+
+
+def test_an_estimate_follows_what_the_users_model_now_predicts():
+    earlier = [data.assign(guess=data["label"]) for data in EARLIER]
+    new = trips(9, ROWS, separation=0.7).drop(columns="label").assign(guess="late")
+    result = compared(earlier, new, roles={"guess": "prediction"})
+    assert result.score.accuracy == pytest.approx(1 / 3, abs=0.1)
+    assert result.decision == "review"

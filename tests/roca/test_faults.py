@@ -282,3 +282,38 @@ def test_classes_that_grew_more_alike_are_not_rejected_as_wrong_labels():
 def test_cuts_of_one_table_are_never_rejected(way, features, deliveries, rows, columns, seed):
     *earlier, new = nights(deliveries, rows, way=way, features=features, columns=columns, seed=seed)
     assert compared(new, earlier).decision != "reject"
+
+
+def test_a_column_that_counts_time_may_start_again():
+    def dated(data, month):
+        return data.assign(month=np.where(data.index < 3, month - 1, month), day=30 * (month - 1) + data.index % 30)
+
+    earlier = [dated(data, month) for month, data in enumerate(EARLIER, 9)]
+    assert {problem.kind for problem in compared(dated(NEW, 1), earlier).problems} <= {"drift"}
+    assert found(compared(dated(EARLIER[0], 13), earlier)) == [("resent", [])]
+
+
+def test_gaps_in_unlabelled_rows_count_on_both_sides():
+    def half_pending(data):
+        return data.assign(**{name: data[name].mask(data.index % 2 == 0) for name in ("label", "fare")})
+
+    assert found(compared(half_pending(NEW), [half_pending(data) for data in EARLIER])) == []
+
+
+def test_a_tiny_earlier_delivery_does_not_tell_what_is_usual():
+    earlier = [*EARLIER, trips(7, 4).assign(fare=np.nan)]
+    assert found(compared(masked("fare", 7)(NEW), earlier)) == [("missing_values", ["fare"])]
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind"), [(None, "missing_values"), (np.zeros(4), "missing_values"), ("x", "changed_type")]
+)
+def test_a_broken_column_of_vectors_is_named(cell, kind):
+    earlier = [data.assign(vector=list(np.random.default_rng(0).normal(size=(600, 4)))) for data in EARLIER]
+    assert found(compared(NEW.assign(vector=[cell] * 600), earlier)) == [(kind, ["vector"])]
+
+
+def test_a_renamed_column_is_no_leak():
+    result = compared(NEW.rename(columns={"taxiing": "taxi"}))
+    assert found(result) == [("missing_column", ["taxiing"]), ("new_column", ["taxi"])]
+    assert "renamed to `taxi`?" in result.problems[0].sentence

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from roca.acceptance.evidence import Evidence
-from roca.acceptance.stack import shared_features
 from roca.acceptance.usual import excess_share
 from roca.decision import Decision, Problem
 from roca.features.parts import normalise_name
@@ -41,7 +40,7 @@ class _Strangers:
 
 def new_categories(evidence: Evidence) -> list[Problem]:
     problems = []
-    for name, role in shared_features(evidence.earlier, evidence.new).items():
+    for name, role in evidence.shared_features.items():
         if role != "categorical":
             continue
         earlier = [batch.census.columns[name].categories for batch in evidence.earlier if name in batch.census.columns]

@@ -2,7 +2,7 @@
 
 from roca.acceptance.evidence import Evidence
 from roca.decision import Problem
-from roca.features.roles import COPIES_LABEL, UNINFORMATIVE
+from roca.features.roles import CONSTANT, COPIES_LABEL, UNINFORMATIVE
 from roca.features.sample import values_per_row
 from roca.settings import ANNOTATIONS
 from roca.shift.batch import Batch
@@ -59,9 +59,11 @@ def changed_types(evidence: Evidence) -> list[Problem]:
 def _type_change(name: str, last: Batch, new: Batch) -> str | None:
     role = new.summary.columns.get(name)
     why_left_out = new.summary.left_out.columns.get(name)
+    old_role = last.summary.columns[name]
+    if old_role == "vector" and why_left_out == CONSTANT:
+        return f"{named(name)} held lists, and now holds one and the same value."
     if role is None or why_left_out in (*UNINFORMATIVE, COPIES_LABEL):
         return None
-    old_role = last.summary.columns[name]
     if role == old_role:
         old_length = values_per_row(last.sample, name)
         length = values_per_row(new.sample, name)

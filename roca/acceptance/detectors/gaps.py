@@ -3,7 +3,6 @@
 import numpy as np
 
 from roca.acceptance.evidence import Evidence, NotChecked
-from roca.acceptance.stack import shared_features
 from roca.acceptance.usual import excess_share, spread
 from roca.decision import Decision, Kind, Problem
 from roca.features.parts import value_text
@@ -39,7 +38,7 @@ def missing_values(evidence: Evidence) -> list[Problem]:
         if not usual or share - max(usual) < _PERHAPS_EMPTIER:
             continue
         excess = excess_share(share, new.census.rows, [*usual, _share_at_new_classes(evidence, name, None)])
-        if excess >= max(_PERHAPS_EMPTIER, spread(usual) / 2):
+        if excess >= max(_PERHAPS_EMPTIER, spread(usual) / 2) or (excess and share == 1):
             sentence = f"{named(name)} is empty in {percent(share)} of the rows, where {_at_most(usual)} is usual."
             is_clear = excess >= max(_CLEARLY_EMPTIER, spread(usual))
             problems.append(evidence.fault("missing_values", [name], sentence, is_clear))
@@ -69,7 +68,9 @@ def stuck_values(evidence: Evidence) -> list[Problem]:
         defaults = [name for name in constant if any(map(_is_default, new.census.columns[name].commonest))]
         return _note_columns("stuck_values", defaults, "the same default, such as 0, in every row")
     problems = []
-    for name in shared_features(evidence.earlier, new):
+    for name in evidence.shared_features:
+        if name in evidence.clocks:
+            continue
         found = [_stuck_value(evidence, name, value) for value in new.census.columns[name].commonest]
         problems += [problem for problem in found if problem][:1]
     return problems
@@ -106,11 +107,16 @@ def _stuck_value(evidence: Evidence, name: str, value: float | str) -> Problem |
 def _watched_columns(evidence: Evidence) -> list[str]:
     summary = evidence.new.summary
     annotations = [*summary.columns_with("id"), *summary.columns_with("time"), *summary.columns_with("labeller")]
-    return [*shared_features(evidence.earlier, evidence.new), *annotations]
+    # A column of vectors that is wholly empty is no longer among the shared features.
+    emptied = [name for name in _left_out_as(evidence.new, ALL_MISSING) if name in evidence.earlier[-1].features]
+    return list(dict.fromkeys([*evidence.shared_features, *emptied, *annotations]))
 
 
 def _empty_share(batch: Batch, name: str) -> float:
     share = batch.census.columns[name].missing / batch.census.rows
+    if batch.census.coverage < 1:
+        # Only labelled rows were sampled, and any of the others may have been empty.
+        share += (1 - share) * _unlabelled_share(batch.summary)
     if batch.summary.columns[name] in ("image", "text"):
         share += batch.summary.left_out.rows.get(NOT_EMBEDDED, 0) / batch.summary.rows_delivered
     return share

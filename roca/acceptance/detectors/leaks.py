@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from roca.acceptance.evidence import MIN_ROWS, Evidence, NotChecked
+from roca.acceptance.baseline import MIN_ROWS
+from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.movement import level_codes
 from roca.decision import Problem
 from roca.features.roles import COPIES_LABEL
@@ -77,7 +78,10 @@ def _leak_by_values(evidence: Evidence, name: str, now: _Associations, earlier: 
     if is_known:
         lead = rise - max(0.0, _upper_quartile([now[other].values - _usual(earlier, other).values for other in others]))
     else:
-        lead = strength - max((now[other].values for other in others), default=0.0) / 2
+        # It may be an old column under a new name.
+        gone = {other for associations in earlier for other in associations} - evidence.new.summary.columns.keys()
+        rivals = [now[other].values / 2 for other in others] + [_usual(earlier, other).values for other in gone]
+        lead = strength - max(rivals, default=0.0)
     if lead < _SUSPECT_RISE:
         return None
     how = ", as it did in no earlier delivery" if is_known else ""

@@ -1,8 +1,8 @@
-"""A delivery that is cut short, repeats its own rows, or repeats an earlier delivery."""
+"""A delivery that is cut short, or repeats its own rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from roca.acceptance.evidence import MIN_ROWS, Evidence, NotChecked
+from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.usual import excess_share, spread
 from roca.decision import Decision, Problem
 from roca.features.census import Census
@@ -17,8 +17,6 @@ _PERHAPS_CUT_SHORT = 0.45
 _NEARLY_DOUBLED = 0.45
 _CLEARLY_REPEATED = 0.08
 _PERHAPS_REPEATED = 0.03
-_CLEARLY_RESENT = 0.2
-_PERHAPS_RESENT = 0.05
 _NEARLY_ALL = 0.95
 
 _SketchOf = Callable[[Census], Sketch]
@@ -85,75 +83,3 @@ def _cannot_repeat_by_chance(evidence: Evidence) -> bool:
         if role not in ("numeric", "categorical") or len(sample.column(name).unique()) > _NEARLY_ALL * distinct_rows:
             return True
     return False
-
-
-def resent(evidence: Evidence) -> list[Problem]:
-    """Rows that an earlier delivery held too. The same records with other values may be a correction."""
-    candidates = dict(evidence.baseline.others) | {batch.name: batch.census for batch in evidence.earlier}
-    if evidence.baseline.is_snapshot and not evidence.baseline.has_usual_range:
-        return []
-    copied = _most_repeated(evidence, candidates, lambda census: census.labelled_rows)
-    if copied:
-        name, share, excess = copied
-        amount = "All" if share == 1 else f"{percent(share)} of"
-        sentence = f"{amount} the rows were in {name} already: were they sent twice?"
-        if evidence.baseline.is_snapshot:
-            return [evidence.fault("resent", [], sentence, is_clear=False)]
-        if share >= _NEARLY_ALL and excess >= _CLEARLY_RESENT:
-            return [Problem(kind="resent", names=[], sentence=sentence, decision="reject")]
-        return [evidence.fault("resent", [], sentence, is_clear=excess >= _CLEARLY_RESENT)]
-
-    ids = evidence.new.summary.columns_with("id")
-    alike = _most_repeated(evidence, candidates, lambda census: census.features)
-    if alike:
-        name, share, excess = alike
-        if not evidence.has_labels:
-            sentence = f"{percent(share)} of the rows were in {name} already: were they sent twice?"
-            return [evidence.fault("resent", [], sentence, is_clear=excess >= _CLEARLY_RESENT)]
-        sentence = f"{percent(share)} of the rows were in {name} already, with other labels: is this a correction?"
-        return [evidence.fault("resent", [], sentence, is_clear=False)]
-    same_ids = _most_repeated(evidence, candidates, lambda census: census.ids)
-    if same_ids:
-        name, share, _ = same_ids
-        sentence = f"{percent(share)} of the ids were in {name} already, with other values: is this a correction?"
-        return [evidence.fault("resent", ids, sentence, is_clear=False)]
-    return []
-
-
-def _most_repeated(
-    evidence: Evidence, candidates: dict[str, Census], sketch_of: _SketchOf
-) -> tuple[str, float, float] | None:
-    """The delivery that holds an unusual share of the new rows, with that share and its excess over the usual."""
-    new = evidence.new.census
-    sketch = sketch_of(new)
-    shares = {name: _share_in(new, census, sketch_of) for name, census in reversed(candidates.items())}
-    name = max(shares, key=lambda name: shares[name])
-    usual = _usual_overlap([batch.census for batch in evidence.earlier], candidates[name], sketch_of)
-    if sketch.rows < _PERHAPS_CUT_SHORT * sketch_of(candidates[name]).rows:
-        # The distinct rows of a small delivery are mostly the common ones, which recur more often.
-        usual.append(_recurring_by_chance(sketch_of(candidates[name])))
-    repeats_by_chance = sketch.repeated_share > _PERHAPS_REPEATED
-    if sketch.has_same_rows_as(sketch_of(candidates[name])) and repeats_by_chance and sketch.distinct >= MIN_ROWS:
-        # Chance repeats the same rows, but not each of them just as often.
-        return name, 1.0, 1.0
-    excess = excess_share(shares[name], min(len(sketch.hashes), sketch.rows), usual)
-    if excess < max(_PERHAPS_RESENT, spread(usual) / 2):
-        return None
-    return name, shares[name], excess
-
-
-def _share_in(new: Census, earlier: Census, sketch_of: _SketchOf) -> float:
-    return min(1.0, sketch_of(new).share_in(sketch_of(earlier)) / earlier.coverage)
-
-
-def _usual_overlap(baseline: Sequence[Census], repeated: Census, sketch_of: _SketchOf) -> list[float]:
-    """For each earlier delivery, the largest share of its rows that another one holds."""
-    known = [census for census in baseline if sketch_of(census).rows]
-    if len(known) < 2:
-        return [_recurring_by_chance(sketch_of(repeated))]
-    return [max(_share_in(census, other, sketch_of) for other in known if other is not census) for census in known]
-
-
-def _recurring_by_chance(sketch: Sketch) -> float:
-    """Rows that repeat within a delivery by chance recur in the next one about twice as often."""
-    return min(1.0, 2 * sketch.repeated_share)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from roca.acceptance.detectors.conversions import Conversion, find_conversion
+from roca.acceptance.detectors.correlations import Correlations
 from roca.acceptance.detectors.sizes import Sizes, has_sizes
 from roca.acceptance.evidence import Evidence
 from roca.acceptance.stack import Stack
@@ -26,10 +27,13 @@ _FEW_SHARE = 0.25
 _MOST_SHARE = 0.5
 
 
-def rescaled_columns(evidence: Evidence, faulty: Collection[str]) -> list[Problem]:
+def rescaled_columns(evidence: Evidence, faulty: Collection[str], labels_are_sound: bool) -> list[Problem]:
     """The `faulty` columns have been named already, and would only mislead about the others."""
     stack = evidence.compared_stack
-    names = [name for name, values in stack.pooled.columns.items() if name not in faulty and has_sizes(values, stack)]
+    passed_over = {*faulty, *evidence.clocks}
+    names = [
+        name for name, values in stack.pooled.columns.items() if name not in passed_over and has_sizes(values, stack)
+    ]
     if not names:
         return []
     sizes = Sizes(stack, names)
@@ -37,6 +41,9 @@ def rescaled_columns(evidence: Evidence, faulty: Collection[str]) -> list[Proble
     has_moved = alone.exceeds(_MOVED, _MOVED_DEVIATIONS)
     is_huge = alone.exceeds(_HUGE, _SUSPECT_DEVIATIONS)
     found = _restore_columns(stack, names, sizes, is_huge)
+    if not found:
+        return []
+    correlations = Correlations(evidence, with_classes=labels_are_sound)
 
     problems = []
     for place, (conversion, is_far) in sorted(found.items()):
@@ -48,7 +55,9 @@ def rescaled_columns(evidence: Evidence, faulty: Collection[str]) -> list[Proble
         # Columns that changed by the same factor, as all amounts of money do, are one fault.
         differs = np.abs(alone.new - alone.new[place]) > _MOVED
         few_moved = (has_moved & differs).sum() <= max(_FEW_COLUMNS - 1, _FEW_SHARE * len(names))
-        stands_out = is_huge[place] or (is_far and has_moved[place] and few_moved)
+        # Other units leave a column's ranks as they were, and so its relation to the other columns and to the label.
+        keeps_relations = not correlations.are_unusual([names[place]])
+        stands_out = is_huge[place] or (is_far and has_moved[place] and few_moved and keeps_relations)
         is_clear = stands_out and conversion.keeps_shape and differs[list(found)].sum() < _FEW_COLUMNS
         sentence = f"{named(names[place])} {conversion.phrase}"
         problems.append(evidence.fault("rescaled", [names[place]], sentence, bool(is_clear)))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roca.acceptance.evidence import MIN_ROWS, Evidence
+from roca.acceptance.baseline import MIN_ROWS
+from roca.acceptance.evidence import Evidence
 from roca.acceptance.stack import Stack
 from roca.decision import Problem
 from roca.text import percent

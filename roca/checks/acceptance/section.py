@@ -16,7 +16,7 @@ def cause(assessment: Judged) -> str:
         return "No fault shows in the delivery alone, and there is no earlier one to hold it against."
     if assessment.score is None or assessment.score.interval is None or assessment.score.usual is None:
         return "No fault was found in what could be checked."
-    return "No fault was found, and the model does no worse than usual."
+    return "No fault was found, and the model's score is not below its usual range."
 
 
 def score_sentence(score: ModelScore) -> str:
@@ -54,7 +54,10 @@ def details(assessment: Judged) -> list[Line]:
 
 
 def _summarise(assessment: Assessment | None, background: Background) -> list[Line]:
-    return details(assessment) if assessment else []
+    if assessment is None:
+        return []
+    # Someone has overruled the advice to send it back, or to ask the vendor.
+    return details(assessment.model_copy(update={"advice": None}) if background.accepted else assessment)
 
 
 def _variables(assessment: Assessment | None) -> dict[str, object]:
