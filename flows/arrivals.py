@@ -31,15 +31,7 @@ def audit_arrivals(
             executor.say(f"Waiting: {reason}")
         age = _check_age(intake)
         _audit_pending(executor, intake, age, announce, outcome)
-        earlier = [
-            report.model_copy(update={"gates": report.evaluate(job.entry.gates) + age})
-            for report in _standing_reports(intake, outcome.published)
-        ]
-        outcome.standing = earlier[0] if earlier else None
-        outcome.judged = outcome.published + earlier
-        outcome.failed_gates = failed(
-            age + [gate for report in outcome.judged for gate in report.gates if gate not in age]
-        )
+        _judge(intake, age, outcome)
     except Exception as error:
         outcome.error = error
     return outcome
@@ -81,11 +73,16 @@ def _audit_pending(
             executor.step("announce", announce, report)
 
 
-def _standing_reports(intake: Intake, published: list[Report]) -> list[Report]:
-    """An entry's newest delivery, unless this run published it. Its gates keep failing until a better one arrives."""
-    if not intake.job.is_entry:
-        return []
+def _judge(intake: Intake, age: list[GateResult], outcome: Outcome) -> None:
+    """Gather the gates that fail. Those of an entry's newest delivery keep failing until a better one arrives."""
+    outcome.judged = list(outcome.published)
     history = intake.history
-    numbers = {report.version for report in published}
-    standing = standing_versions(history, intake.job.entry.delivery.kind)
-    return [history.report(version) for version in standing if version.version not in numbers]
+    published = {report.version for report in outcome.published}
+    for version in standing_versions(history, intake.job.entry.delivery.kind) if intake.job.is_entry else []:
+        if version.version not in published:
+            report = history.report(version)
+            report = report.model_copy(update={"gates": report.evaluate(intake.job.entry.gates) + age})
+            outcome.standing = outcome.standing or report
+            outcome.judged.append(report)
+    own_gates = [gate for report in outcome.judged for gate in report.gates if gate not in age]
+    outcome.failed_gates = failed(age + own_gates)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.sources.reading import Reading
@@ -28,16 +29,18 @@ class Sides:
 
 
 def job_for_new_side(reference: Job, source: str) -> Job:
-    """The other source, under the same flags. An entry keeps its own way of reading, but not its own encoder."""
+    """The other source, under the same flags. An entry says how its files are read, and the reference all else."""
     request = replace(reference.request, source=source)
+    entry = reference.entry.model_copy(update={"source": source, "source_options": {}})
     if source not in reference.catalog.datasets:
-        entry = reference.entry.model_copy(update={"source": source, "source_options": {}})
         return replace(reference, entry=entry, request=request, is_entry=False)
     job = find_job(request)
     own = job.entry
-    columns = own.columns.model_copy(update={"roles": own.columns.roles | reference.entry.columns.roles})
-    shared = {"columns": columns, "embedding": reference.entry.embedding, "test": reference.entry.test}
-    return replace(job, entry=own.model_copy(update=shared))
+    place = {"source": own.source, "source_options": own.source_options, "read": own.read}
+    if own.image or own.text:
+        place |= {"image": own.image, "text": own.text}
+    columns = Overrides.of({"label": own.label, "columns": own.columns.model_dump(exclude_unset=True)})
+    return replace(job, entry=entry.overridden(columns).model_copy(update=place))
 
 
 def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) -> Sides:

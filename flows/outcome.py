@@ -17,10 +17,10 @@ class Outcome:
     published: list[Report] = field(default_factory=list)
     # The newest delivery's report, with its gates evaluated again, where this run did not publish it.
     standing: Report | None = None
-    # Every report whose gates count in this run.
-    judged: list[Report] = field(default_factory=list)
     failed_gates: list[GateResult] = field(default_factory=list)
     error: Exception | None = None
+    # Every report whose gates count in this run.
+    judged: list[Report] = field(default_factory=list)
 
     @property
     def report(self) -> Report | None:

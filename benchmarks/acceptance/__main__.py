@@ -1,6 +1,6 @@
 """Run `roca.compare` on sound and faulty deliveries: python -m benchmarks.acceptance DATA SPLIT
 
-DATA holds the folders streams, tabular and mixed. SPLIT is tuning or held_out.
+DATA holds the folders streams, tabular and mixed. SPLIT is tuning, held_out or further.
 """
 
 import multiprocessing
@@ -61,19 +61,18 @@ def share(title: str, holds: pd.Series) -> None:
     print(f"{title}: {holds.sum()} of {len(holds)} ({holds.mean():.1%})")
 
 
-def report(results: pd.DataFrame) -> None:
-    results = results.assign(caught=results["decision"] != "accept", rejected=results["decision"] == "reject")
-    faults = results[results["kind"].notna()]
-    sound = results[results["kind"].isna()]
-    figures = ["caught", "is_named", "rejected"]
+def report_faults(faults: pd.DataFrame) -> None:
     for by in (["kind", "strength"], "kind", "origin"):
-        print(
-            faults.groupby(by)[figures].mean().round(3).assign(cases=faults.groupby(by).size()).to_string(), end="\n\n"
-        )
+        groups = faults.groupby(by)
+        print(groups[["caught", "is_named", "rejected"]].mean().round(3).assign(cases=groups.size()).to_string())
     share("Faults not accepted", faults["caught"])
     share("Faults given their kind and name", faults["is_named"])
+
+
+def report_sound_deliveries(sound: pd.DataFrame) -> None:
     print(pd.crosstab([sound["origin"], sound["strength"]], sound["decision"], margins=True).to_string())
-    print(pd.crosstab(sound["source"][sound["origin"] == "stream"], sound["decision"]).to_string())
+    streams = sound[sound["origin"] == "stream"]
+    print(pd.crosstab(streams["source"], streams["decision"]).to_string())
     for origin, tried in sound.dropna(subset="regret").groupby("origin"):
         share(f"Advice within a point of the best option, {origin}", tried["regret"] <= POINT)
         share("  always keeping the model", tried["regret_of_keeping"] <= POINT)
@@ -84,7 +83,11 @@ def report(results: pd.DataFrame) -> None:
 def main(data: str, split: Split) -> None:
     with multiprocessing.Pool() as pool:
         results = list(pool.imap(judge, cases(Path(data), split)))
-    report(pd.DataFrame([asdict(result) for result in results]))
+    table = pd.DataFrame([asdict(result) for result in results])
+    table = table.assign(caught=table["decision"] != "accept", rejected=table["decision"] == "reject")
+    if table["kind"].notna().any():
+        report_faults(table[table["kind"].notna()])
+    report_sound_deliveries(table[table["kind"].isna()])
 
 
 if __name__ == "__main__":

@@ -12,15 +12,16 @@ import pandas as pd
 from benchmarks.acceptance.changes import CHANGES
 from benchmarks.acceptance.faults import FAULTS, LABEL, LABELLER, LABELLERS, NotApplicable, Scene
 
-Split = Literal["tuning", "held_out"]
+Split = Literal["tuning", "held_out", "further"]
 HISTORY = 5
 MIN_HISTORY = 3
 MAX_ROWS = 1200
 
-# The limits of the detectors were chosen on the tuning data alone.
+# The limits of the detectors were chosen on the tuning data. The further streams have only ordinary deliveries.
 STREAMS: dict[Split, Sequence[str]] = {
     "tuning": ("electricity", "gas_batches", "occupancy"),
     "held_out": ("weather_rain", "keystroke_sessions", "heart_by_hospital"),
+    "further": (),
 }
 # Tables with a column of time, which cuts them into real deliveries: the column, and how many periods to make.
 DATED: dict[Split, dict[str, tuple[str, int]]] = {
@@ -30,6 +31,11 @@ DATED: dict[Split, dict[str, tuple[str, int]]] = {
         "tabular/ames_house_price": ("Year_Sold", 5),
         "tabular/king_county_price": ("yr_built", 12),
         "mixed/hotel_cancellation": ("arrival_date_week_number", 6),
+    },
+    "further": {
+        "mixed/bank_marketing": ("month", 12),
+        "tabular/auto_mpg": ("model", 6),
+        "tabular/oslo_no2": ("day", 8),
     },
 }
 CUT: dict[Split, Sequence[str]] = {
@@ -42,6 +48,7 @@ CUT: dict[Split, Sequence[str]] = {
         *("corn_yield", "frog_calls", "pulsar_candidates", "sdss_object_type", "transport_mode_phone"),
         *("weight_lifting_form", "eeg_eye_state", "banknote", "car", "qsar_biodeg", "hall_of_fame"),
     ),
+    "further": (),
 }
 CUTS_PER_TABLE = 4
 # Faults are injected into this many deliveries of each stream, and into one cut of each table.
@@ -75,6 +82,8 @@ def cases(data: Path, split: Split) -> Iterator[Case]:
     for name, periods in _streams(data, split):
         ordinary = list(_stream_cases(name, periods))
         yield from ordinary
+        if split == "further":
+            continue
         chosen = seeded(name, "faulty").permutation(len(ordinary))[:FAULTY_PER_STREAM]
         for place in sorted(chosen):
             yield from _with_faults(ordinary[place])
@@ -97,7 +106,10 @@ def _streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFrame]
         yield name, [rows.drop(columns="period") for _, rows in table.groupby("period")]
     for path, (column, count) in DATED[split].items():
         table = _read(data / f"{path}.parquet")
-        periods = table[column] if table[column].nunique() <= count else pd.qcut(table[column], count, labels=False)
+        times = table[column]
+        if not pd.api.types.is_numeric_dtype(times):
+            times = pd.to_datetime(times, format="%b")
+        periods = times if times.nunique() <= count else pd.qcut(times, count, labels=False)
         yield Path(path).name, [rows.drop(columns=column) for _, rows in table.groupby(periods)]
 
 

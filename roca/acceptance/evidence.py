@@ -34,7 +34,7 @@ class Evidence:
     @property
     def earlier(self) -> Sequence[Batch]:
         if not self.baseline.batches:
-            raise NotChecked("there is no earlier delivery to compare with")
+            raise NotChecked("there is no baseline of earlier deliveries")
         return self.baseline.batches
 
     @property

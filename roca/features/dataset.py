@@ -1,6 +1,5 @@
 """Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -8,12 +7,13 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from roca.errors import InputError, Untestable, quote_names, suggest
+from roca.errors import InputError, Untestable, suggest
 from roca.executor import Map, map_here
 from roca.features.column_profile import UnreadableColumn
-from roca.features.encoding import MAX_CATEGORIES, CategoricalColumn, Encoder, fit_encoder
+from roca.features.column_warnings import column_warnings
+from roca.features.encoding import Encoder, fit_encoder
 from roca.features.labels import MIN_CLASS_ROWS, Classes, Labelling, count_classes, find_classes
-from roca.features.parts import Part, normalise_name
+from roca.features.parts import Part
 from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
 from roca.features.roles import UNINFORMATIVE, Decision, decide, fits_role
@@ -26,7 +26,6 @@ from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverri
 SAMPLE_ROWS_PER_CLASS = 10
 # A table can have thousands of columns with the same problem.
 _MAX_REASONS_QUOTED = 5
-_MAX_COLUMN_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -165,7 +164,7 @@ class DatasetReader:
             sample=_drop_unusable_columns(sample, summary.left_out),
             sample_positions=positions,
             summary=summary,
-            warnings=classes.warnings + _column_warnings(profile, decisions, encoder),
+            warnings=classes.warnings + column_warnings(profile, decisions, encoder),
             column_settings=self.columns,
         )
 
@@ -226,24 +225,3 @@ def _drop_unusable_columns(sample: pa.Table, left_out: LeftOut) -> pa.Table:
     """Drop identifiers and the like. A column that is only constant or empty stays, as it may vary in a later batch."""
     unusable = {name for name, reason in left_out.columns.items() if reason not in UNINFORMATIVE}
     return sample.select([name for name in sample.column_names if name not in unusable])
-
-
-def _column_warnings(profile: Profile, decisions: dict[str, Decision], encoder: Encoder) -> list[str]:
-    warnings = [decision.warning for decision in decisions.values() if decision.warning]
-    warnings = warnings[:_MAX_COLUMN_WARNINGS]
-    respelled = _respelled_columns(profile)
-    if respelled:
-        warnings.append(
-            f"The columns {quote_names(respelled)} look like one that shards spell differently. They are kept apart."
-        )
-    capped = [column.name for column in encoder.columns if isinstance(column, CategoricalColumn) and column.capped]
-    if capped:
-        warnings.append(f"In {quote_names(capped)}, all but the {MAX_CATEGORIES - 1} commonest values count as one.")
-    return warnings
-
-
-def _respelled_columns(profile: Profile) -> list[str]:
-    """The columns with gaps whose names differ only in case, padding or Unicode form."""
-    with_gaps = [name for name, column in profile.columns.items() if column.present < profile.rows]
-    spellings = Counter(normalise_name(name) for name in with_gaps)
-    return [name for name in with_gaps if spellings[normalise_name(name)] > 1]

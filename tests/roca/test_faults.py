@@ -248,7 +248,7 @@ def test_a_first_delivery_is_judged_by_what_it_shows_alone():
 
     sound = audited(NEW)
     assert sound.decision == "accept"
-    assert "no earlier delivery" in sound.acceptance.not_checked[0]
+    assert "no baseline" in sound.acceptance.not_checked[0]
     faulty = audited(pd.concat([NEW, NEW]).assign(refund=lambda d: d["fare"].where(d["label"] == "late"), tip=0))
     assert faulty.decision == "review"
     assert found(faulty) == [("leak", ["refund"]), ("duplicates", []), ("stuck_values", ["tip"])]
@@ -317,3 +317,8 @@ def test_a_renamed_column_is_no_leak():
     result = compared(NEW.rename(columns={"taxiing": "taxi"}))
     assert found(result) == [("missing_column", ["taxiing"]), ("new_column", ["taxi"])]
     assert "renamed to `taxi`?" in result.problems[0].sentence
+
+
+def test_the_first_half_of_a_scale_is_not_other_units():
+    earlier = [data.assign(month=data.index % 12 + 1) for data in EARLIER]
+    assert found(compared(NEW.assign(month=NEW.index % 6 + 1), earlier)) == []

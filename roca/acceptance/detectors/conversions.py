@@ -13,6 +13,9 @@ _SLACK = 0.02
 # Both are logarithms of factors.
 _HINT_TOLERANCE = 0.06
 _SAME_FACTOR = 0.1
+# As many as the weeks of a year, or the minutes of an hour.
+_FEW_LEVELS = 60
+_NEARLY_ALL = 0.98
 
 # A value in the first unit is this many times the same value in the second.
 _UNITS = (
@@ -71,9 +74,11 @@ class _Quantiles:
         return float(np.abs((self.new - offset) / factor - self.old).sum() / np.abs(self.old).sum())
 
 
-def find_conversion(values: np.ndarray, stack: Stack, log_factor: float) -> Conversion:
+def find_conversion(values: np.ndarray, stack: Stack, log_factor: float) -> Conversion | None:
     """`log_factor` is another estimate, which is the more precise one wherever the two roughly agree."""
     has_size = np.abs(values) > 0
+    if _keeps_its_levels(values[has_size & ~stack.is_new], values[has_size & stack.is_new]):
+        return None
     *earlier, now = (
         _quantiles(values, stack, group & has_size, stack.rest_of_baseline(group) & has_size)
         for group in stack.groups
@@ -96,6 +101,12 @@ def find_conversion(values: np.ndarray, stack: Stack, log_factor: float) -> Conv
         restores=scaled <= as_it_is / 2 and scaled <= max(shifted, min(usual, 2 * shifted)) + _SLACK / 2,
         keeps_shape=scaled <= 2 * usual + _SLACK,
     )
+
+
+def _keeps_its_levels(old: np.ndarray, new: np.ndarray) -> bool:
+    """Whether a column of few values still takes those values, only in other shares. Other units would not."""
+    levels = np.unique(old)
+    return len(levels) <= _FEW_LEVELS and bool(np.isin(new, levels).mean() >= _NEARLY_ALL)
 
 
 def _quantiles(values: np.ndarray, stack: Stack, own: np.ndarray, rest: np.ndarray) -> _Quantiles:

@@ -78,7 +78,7 @@ def _restore_columns(
         place = int(max(np.flatnonzero(is_suspect), key=lambda place: (is_huge[place], offsets.deviations[place])))
         is_waiting[place] = False
         conversion = find_conversion(stack.pooled.columns[names[place]], stack, offsets.new[place])
-        if conversion.restores or is_huge[place]:
+        if conversion and (conversion.restores or is_huge[place]):
             is_far = offsets.deviations[place] >= _CLEAR_DEVIATIONS and abs(np.log(conversion.factor)) >= _CLEAR
             found[place] = (conversion, bool(is_far))
             sizes.take_back(place, offsets.new[place])

@@ -13,7 +13,7 @@ def cause(assessment: Judged) -> str:
     if assessment.causes:
         return assessment.causes[0].sentence
     if not assessment.baseline:
-        return "No fault shows in the delivery alone, and there is no earlier one to hold it against."
+        return "No fault shows in the delivery alone, and there is no baseline to hold it against."
     if assessment.score is None or assessment.score.interval is None or assessment.score.usual is None:
         return "No fault was found in what could be checked."
     return "No fault was found, and the model's score is not below its usual range."
