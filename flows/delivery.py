@@ -93,6 +93,8 @@ def _subject(
         fetch_examples=fetch,
         earlier=earlier,
         census=executor.step("count-rows", take_census, dataset, executor.map),
+        keeps_rows=entry.compare.keep_sample,
+        is_snapshot=entry.delivery.kind == "snapshot",
     )
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from roca import pairs, simulate
     from roca.errors import InputError
-    from roca.in_memory import audit, compare
+    from roca.in_memory import audit, compare, find_label_errors
+    from roca.label_errors.found import LabelErrors
     from roca.pairs.direction import infer_direction
     from roca.result import AuditResult
     from roca.settings import AuditSettings
@@ -18,9 +19,11 @@ __all__ = [
     "AuditSettings",
     "Comparison",
     "InputError",
+    "LabelErrors",
     "audit",
     "compare",
     "correct_probabilities",
+    "find_label_errors",
     "infer_direction",
     "pairs",
     "simulate",
@@ -32,7 +35,9 @@ _HOMES = {
     "AuditSettings": "roca.settings",
     "InputError": "roca.errors",
     "Comparison": "roca.shift.result",
+    "LabelErrors": "roca.label_errors.found",
     "audit": "roca.in_memory",
+    "find_label_errors": "roca.in_memory",
     "infer_direction": "roca.pairs.direction",
     "compare": "roca.in_memory",
     "correct_probabilities": "roca.shift.result",

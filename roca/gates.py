@@ -8,12 +8,13 @@ from roca.checks.acceptance.gates import AcceptanceGates
 from roca.checks.comparison.gates import ComparisonGates
 from roca.checks.coverage.gates import CoverageGates
 from roca.checks.gate import GateResult
+from roca.checks.label_errors.gates import LabelErrorGates
 from roca.checks.verdict.gates import VerdictGates
 
 AGE_GATE = "max_age_hours"
 
 
-class Gates(VerdictGates, CoverageGates, ComparisonGates, AcceptanceGates):
+class Gates(VerdictGates, CoverageGates, ComparisonGates, AcceptanceGates, LabelErrorGates):
     """Each check's gates, and the one on age, which belongs to no delivery: it fails when none arrives."""
 
     max_age_hours: float | None = Field(None, gt=0, description="The longest time without a new delivery.")

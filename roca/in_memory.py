@@ -1,17 +1,23 @@
-"""`roca.audit` and `roca.compare`: the pipeline on tables in memory, with no server and no store."""
+"""The public functions: the pipeline on tables in memory, with no server and no store."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
+from roca.checks.base import Context
+from roca.checks.scan import fit_scoring
 from roca.checks.subject import Subject
 from roca.errors import InputError
 from roca.executor import in_process
 from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart, to_column, to_table, value_text
+from roca.features.parts import MemoryPart, to_column, to_series, to_table, value_text
+from roca.features.values import as_text, codes_of
 from roca.frames import read_frames
+from roca.label_errors.found import LabelErrors
+from roca.label_errors.in_memory import probabilities_by_class, score_labels
 from roca.pipeline import compare_with_dataset, run_checks
 from roca.result import AuditResult
 from roca.settings import AuditSettings, ColumnSettings, Direction
@@ -42,7 +48,7 @@ def audit(
         Seeds every random draw.
     roles : mapping, optional
         Gives named columns the role "numeric", "categorical", "vector" or "ignored", or one of the roles that are
-        never features: "id", "time", "labeller" and "prediction".
+        never features: "id", "time", "labeller", "prediction" and "probability".
     missing_labels : sequence
         Label values that mean "no label", such as -1. Their rows are left out.
     missing_values : sequence
@@ -138,6 +144,87 @@ def compare(
         # The model was trained on them all, so `correct` must start from the class shares of them all.
         return found.model_copy(update={"reference_shares": found.score.baseline_shares})
     return found
+
+
+def find_label_errors(
+    X: Any,
+    y: Any,
+    probabilities: Any = None,
+    *,
+    seed: int = 0,
+    roles: Mapping[str, str] | None = None,
+    missing_labels: Sequence[object] = (),
+    missing_values: Sequence[object] = (),
+) -> LabelErrors:
+    """Estimate the share of wrong labels, and give each row's probability of having one.
+
+    Parameters
+    ----------
+    X : DataFrame, Arrow table or array of shape (rows, columns)
+        The features. It may be None where `probabilities` are given.
+    y : array-like of shape (rows,)
+        One label per row, in the same order.
+    probabilities : array or DataFrame of shape (rows, classes), optional
+        Your own model's, to replace the built-in learners. They must be out of sample, as those of scikit-learn's
+        `cross_val_predict` are. An array's columns follow the sorted classes, and a DataFrame's are named by them.
+    seed, roles, missing_labels, missing_values
+        As for `roca.audit`. A column with the role "labeller" gives each labeller's rate.
+
+    Returns
+    -------
+    LabelErrors
+
+    Raises
+    ------
+    InputError
+        If the data cannot be audited, or the probabilities do not fit it.
+
+    Examples
+    --------
+    >>> import roca
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> y[[0, 1, 2]] = 2
+    >>> errors = roca.find_label_errors(X, y)
+    >>> errors.rows.query("suspect")[["label", "suggested"]]
+       label  suggested
+    0      2          0
+    1      2          0
+    2      2          0
+    """
+    settings = AuditSettings.checked({"seed": seed})
+    columns = _column_settings(roles, missing_labels, missing_values)
+    if X is None and probabilities is not None:
+        # Something must stand for the features, though no learner will read it.
+        table, label = labelled_table(pd.DataFrame({"row": np.arange(len(y))}), y)
+        columns = columns.model_copy(update={"roles": {"row": "numeric"}})
+    else:
+        table, label = labelled_table(X, y)
+    labels = to_series(y)
+    if isinstance(X, pd.DataFrame) and not isinstance(y, pd.Series):
+        labels = labels.set_axis(X.index)
+    if probabilities is not None:
+        is_missing = codes_of(as_text(table, label), [None, *columns.missing_labels]) >= 0
+        by_class = probabilities_by_class(probabilities, labels.astype(object).mask(is_missing))
+        table, columns = _with_probabilities(table, columns, by_class)
+    with in_process() as executor:
+        dataset = DatasetReader(columns, settings).for_audit([MemoryPart(table)], label)
+        scoring = fit_scoring(Context(executor, Subject(dataset, settings)))
+        return score_labels(dataset, scoring, labels)
+
+
+def _with_probabilities(
+    table: pa.Table, columns: ColumnSettings, by_class: Mapping[str, np.ndarray]
+) -> tuple[pa.Table, ColumnSettings]:
+    """Add them as columns with the role `probability`, as a file would hold them."""
+    prefix = "p_"
+    while any(name.startswith(prefix) for name in table.column_names):
+        prefix += "_"
+    roles: dict[str, str] = {name: "ignored" if role == "probability" else role for name, role in columns.roles.items()}
+    for name, values in by_class.items():
+        table = table.append_column(prefix + name, pa.array(values))
+        roles[prefix + name] = "probability"
+    return table, columns.model_copy(update={"roles": roles})
 
 
 def _is_list_of_tables(reference: object) -> bool:

@@ -9,6 +9,8 @@ from roca.checks.paper.result import PaperResult
 from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.decision import Assessment, Decision, Problem
 from roca.features.summary import DataSummary
+from roca.health.result import Health
+from roca.label_errors.result import LabelErrorSummary
 from roca.settings import AuditSettings, Frozen, Verdict
 
 
@@ -27,6 +29,8 @@ class CheckResults(Frozen):
     calibrated: CalibratedResult | None
     paper: PaperResult | None
     semi_supervised: SemiSupervisedResult | None
+    label_errors: LabelErrorSummary | None = Field(None, description="Null where the labels were not scored.")
+    health: Health | None = Field(None, description="Columns, duplicates and leaks. Null like `label_errors`.")
     dataset: DataSummary
     warnings: list[str]
 
@@ -54,6 +58,10 @@ class AuditResult(CheckResults):
         Each test's own verdict, p-value and evidence.
     semi_supervised
         Whether unlabelled rows helped a learner.
+    label_errors
+        The rate of wrong labels, the mistaken classes and the labellers. `roca.find_label_errors` gives each row's.
+    health
+        Each column, a quick model's score, duplicates and leaks.
     dataset
         The rows, classes and columns that were used, and what was left out.
     warnings : list of str

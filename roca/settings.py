@@ -12,7 +12,7 @@ Direction = Literal["causal", "anticausal"]
 Verdict = Literal["anticausal", "causal", "inconclusive", "no_signal"]
 Method = Literal["calibrated", "paper"]
 # Columns that describe a row, and are never features.
-Annotation = Literal["id", "time", "labeller", "prediction"]
+Annotation = Literal["id", "time", "labeller", "prediction", "probability"]
 ANNOTATIONS: tuple[Annotation, ...] = get_args(Annotation)
 Role = Literal["numeric", "categorical", "vector", "image", "text", "label", "ignored", Annotation]
 RoleOverride = Literal["numeric", "categorical", "vector", "ignored", Annotation]
@@ -103,7 +103,7 @@ class ColumnSettings(Settings):
     roles: dict[str, RoleOverride] = Field(
         default_factory=dict,
         description="COLUMN=ROLE, as in zip=categorical. ROLE is numeric, categorical, vector, ignored, id, time, "
-        "labeller or prediction.",
+        "labeller, prediction or probability.",
     )
     missing_labels: tuple[str, ...] = Field((), description="A label value that means 'no label', such as -1.")
     missing_values: tuple[str, ...] = Field(
@@ -113,7 +113,7 @@ class ColumnSettings(Settings):
     @field_validator("roles")
     @classmethod
     def _one_column_for_each_annotation(cls, roles: dict[str, RoleOverride]) -> dict[str, RoleOverride]:
-        # Several columns may make up an id together.
+        # Several columns may make up an id together, and each class has its own probability.
         for annotation in ("time", "labeller", "prediction"):
             names = [name for name, role in roles.items() if role == annotation]
             if len(names) > 1:

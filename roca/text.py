@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 _SMALLEST_P = 1e-4
 _LONGEST_NAME = 80
+_WHOLE_FROM = 100
+_EXPONENT_FROM = 1e15
 
 
 def p_text(p_value: float) -> str:
@@ -52,3 +54,10 @@ def span(shares: tuple[float, float]) -> str:
     """Such as "81% to 84%", or "100%" where the two read the same."""
     low, high = (percent(share) for share in shares)
     return low if low == high else f"{low} to {high}"
+
+
+def readable(number: float) -> str:
+    """A measurement to three digits, or in whole: 0.0123, 12.3 or 1,420."""
+    if _WHOLE_FROM <= abs(number) < _EXPONENT_FROM:
+        return f"{number:,.0f}"
+    return f"{number:.3g}"

@@ -9,10 +9,12 @@ from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
 from roca.acceptance.baseline import BASELINE_SIZE, Baseline
 from roca.acceptance.faults import lasting_suspicions
+from roca.checks.label_errors.check import LABELS
 from roca.checks.subject import Earlier
 from roca.errors import InputError
 from roca.features.precedent import Precedent
 from roca.gates import Gates
+from roca.health.relabelled import EarlierLabels
 from roca.report.model import Report, VersionSummary
 
 # So many deliveries are remembered, to tell whether rows were sent before.
@@ -87,10 +89,11 @@ def load_baseline(
 
     batches = {member.version.version: history.batch(member.version, member.report) for member in choice.members}
     censuses = {version.title: history.census(version) for version in choice.others}
+    last = choice.members[-1]
     baseline = Baseline(
         batches=[batch for batch in batches.values() if batch],
         others={title: census for title, census in censuses.items() if census},
-        is_snapshot=choice.members[-1].report.dataset.source == snapshot_of,
+        is_snapshot=last.report.dataset.source == snapshot_of,
         itself=choice.reference.version.title if choice.reference and choice.is_pinned_to_itself else None,
         suspicions={
             member.version.title: lasting_suspicions(member.report.problems)
@@ -102,4 +105,10 @@ def load_baseline(
         return Earlier(baseline, not_compared="No earlier version with two classes has passed its gates.")
     batch = batches[reference.version]
     not_compared = None if batch else "The reference's sample was pruned, or never kept."
-    return Earlier(baseline, reference, batch, not_compared, declared=settings.direction)
+    labels = _earlier_labels(history, last) if snapshot_of else None
+    return Earlier(baseline, reference, batch, not_compared, declared=settings.direction, labels=labels)
+
+
+def _earlier_labels(history: History, member: Member) -> EarlierLabels | None:
+    kept = history.rows(member.version, LABELS)
+    return None if kept is None else EarlierLabels.of(member.version.title, member.report.dataset.label, kept)

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 
+from data_catalog.sources.parts import ImageFolderPart
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.store.embeddings import CHUNK_ROWS, VECTOR_TYPE, EmbeddingJob
 from data_catalog.store.parquet import parse_parquet
@@ -31,13 +33,20 @@ class EmbeddedPart:
         return self.part.name
 
     def tables(self) -> Iterator[pa.Table]:
+        return (table for table, _ in self.tables_with_masks())
+
+    def own_file(self, row: int) -> str | None:
+        return self.part.paths[row] if isinstance(self.part, ImageFolderPart) else None
+
+    def tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
         column = self.job.media.column
         # The fingerprint follows the content, and not an encoder's last digits.
         digest = hashlib.sha256("".join(self.chunks).encode()).hexdigest()
         field = pa.field(column, VECTOR_TYPE, metadata={CONTENT_DIGEST: digest})
         for table, vectors in self.beside_vectors(self.part.without([column])):
             others = table.select([name for name in table.column_names if name != column])
-            yield others.append_column(field, vectors).filter(vectors.is_valid())
+            has_vector = vectors.is_valid().to_numpy(zero_copy_only=False)
+            yield others.append_column(field, vectors).filter(has_vector), has_vector
 
     def beside_vectors(self, part: StoredPart) -> Iterator[tuple[pa.Table, pa.Array]]:
         """Yield batches of the part, each with a vector per row. It is null where the input could not be embedded."""

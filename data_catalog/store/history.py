@@ -165,6 +165,18 @@ class History:
     def census_file(self, folder: str) -> Location:
         return self.folder / "samples" / f"{folder}.census.json"
 
+    def rows_file(self, folder: str, name: str) -> Location:
+        return self.folder / "samples" / f"{folder}.{name}.parquet"
+
+    def rows(self, version: VersionSummary, name: str) -> pa.Table | None:
+        """One of the version's lists of rows, if it was kept and has not been pruned."""
+        file = self.rows_file(version.folder, name)
+        stored = file.read_if_present()
+        try:
+            return None if stored is None else parse_parquet(stored)
+        except (pa.ArrowException, OSError):
+            raise InputError(f"{file} is damaged: it is not what RoCA wrote.") from None
+
     def census(self, version: VersionSummary) -> Census | None:
         return _read_if_present(Census, self.census_file(version.folder))
 
@@ -185,10 +197,15 @@ class History:
         )
 
     def publish(
-        self, draft_for: Callable[[int, str], Draft], sample: pa.Table | None, census: Census | None = None
+        self,
+        draft_for: Callable[[int, str], Draft],
+        sample: pa.Table | None,
+        census: Census | None = None,
+        rows: Mapping[str, pa.Table] | None = None,
     ) -> VersionSummary:
         """Add a version. `draft_for(version, folder)` is called again whenever another writer takes the number."""
         sample_bytes = None if sample is None else parquet_bytes(sample)
+        lists = {name: parquet_bytes(table) for name, table in (rows or {}).items()}
         while True:
             version = self.latest_number() + 1
             folder = f"v{version}-{uuid.uuid4().hex[:8]}"
@@ -199,6 +216,8 @@ class History:
                 self.sample_file(folder).write(sample_bytes)
             if census is not None:
                 self.census_file(folder).write(census.model_dump_json().encode())
+            for name, content in lists.items():
+                self.rows_file(folder, name).write(content)
             if self.record(version).create(draft.summary.model_dump_json().encode()):
                 # Only a hint. Failing over it would have the version published a second time.
                 with contextlib.suppress(StorageUnavailable):
@@ -207,6 +226,8 @@ class History:
             (self.folder / folder).remove()
             self.sample_file(folder).remove()
             self.census_file(folder).remove()
+            for name in lists:
+                self.rows_file(folder, name).remove()
 
 
 def _read_if_present(model: type[_Model], file: Location) -> _Model | None:

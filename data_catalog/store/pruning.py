@@ -1,4 +1,4 @@
-"""Remove caches and stored row samples. Reports are never touched."""
+"""Remove caches, stored samples and lists of rows. Reports are never touched."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -8,6 +8,7 @@ from data_catalog.sources.listing import Shard, list_source
 from data_catalog.store.admission import NO_DELIVERY, Identity
 from data_catalog.store.baseline import choose_baseline
 from data_catalog.store.history import History, Store
+from roca.checks.label_errors.check import LABELS
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,5 @@ def _needed_by_next_audit(history: History) -> list[Location]:
     used = report.acceptance.baseline if report.acceptance else []
     with_samples += [version for version in history.all() if version.title in used and not version.passed]
     samples = [history.sample_file(version.folder) for version in with_samples]
+    samples += [history.rows_file(version.folder, LABELS) for version in with_samples]
     return samples + [history.census_file(version.folder) for version in (*with_samples, *choice.others)]

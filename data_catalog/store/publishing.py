@@ -48,7 +48,11 @@ def publish_report(
         }
         return Draft(summarise(report, folder), files | pages)
 
-    published = history.publish(draft_for, kept.sample, kept.census) if kept else history.publish(draft_for, None)
+    if kept:
+        rows = {name: table for output in findings.outputs.values() for name, table in output.rows.items()}
+        published = history.publish(draft_for, kept.sample, kept.census, rows)
+    else:
+        published = history.publish(draft_for, None)
     return numbered(published.version, published.folder)
 
 

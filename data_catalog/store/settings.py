@@ -6,6 +6,8 @@ from roca.settings import Direction, Settings
 
 
 class CompareSettings(Settings):
-    keep_sample: bool = Field(True, description="Store a bounded sample of rows, for later deliveries to compare with.")
+    keep_sample: bool = Field(
+        True, description="Store a bounded sample of rows for later deliveries to compare with, and the suspect rows."
+    )
     reference: int | None = Field(None, ge=1, description="A pinned version, in place of the last that was admitted.")
     direction: Direction | None = Field(None, description="The direction to assume, in place of the audit's.")

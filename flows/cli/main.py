@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError
 
 from data_catalog.redaction import redact
-from flows.cli import auditing, comparing, scoring, sources, store, terminal
+from flows.cli import auditing, comparing, scoring, sources, store, suspects, terminal
 from flows.cli.exit_codes import ExitCode
 from roca import __version__
 from roca.errors import InputError
@@ -30,6 +30,7 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     sources.inspect,
     store.history,
     store.show,
+    suspects.suspects,
     store.accept,
     comparing.compare,
     sources.direction,

@@ -17,7 +17,7 @@ _LONGEST_REASON = 2000
 _NO_REASON = "No reason was given."
 
 
-def _open_store(url: str | None, catalog: str | None) -> "Store":
+def open_named_store(url: str | None, catalog: str | None) -> "Store":
     from data_catalog.catalog.jobs import find_catalog, open_store, read_catalog
 
     loaded = read_catalog(find_catalog(catalog))
@@ -32,7 +32,7 @@ def history(name: str, /, *, store: StoreUrl = None, catalog: CatalogFile = None
     name
         The data set's name in the store.
     """
-    stored = _open_store(store, catalog).existing(name)
+    stored = open_named_store(store, catalog).existing(name)
     versions = stored.all()
     if as_json:
         terminal.print_json(versions)
@@ -80,7 +80,7 @@ def show(
     version
         By default, the latest.
     """
-    stored = _open_store(store, catalog).existing(name)
+    stored = open_named_store(store, catalog).existing(name)
     summary = stored.summary(stored.latest_number() if version is None else version)
     # The store may have moved since the report was written.
     report = stored.report(summary).model_copy(update={"location": str(stored.file(summary, "report.html"))})
@@ -117,7 +117,7 @@ def accept(
 
     if len(reason) > _LONGEST_REASON:
         raise InputError(f"--reason has {len(reason):,} characters; the limit is {_LONGEST_REASON:,}.")
-    opened = _open_store(store, catalog)
+    opened = open_named_store(store, catalog)
     stored = opened.existing(name)
     is_new = stored.accept(version, reason.strip() or _NO_REASON)
     refresh_pages(opened, stored)
@@ -143,7 +143,7 @@ def prune(
     catalog: CatalogFile = None,
     as_json: Json = False,
 ) -> None:
-    """Remove old caches and stored row samples. Reports are never removed.
+    """Remove old caches, stored samples and lists of suspects. Reports are never removed.
 
     Parameters
     ----------
@@ -158,7 +158,7 @@ def prune(
 
     if not 0 <= older_than_days <= _MAX_DAYS:
         raise InputError(f"--older-than-days must lie between 0 and {_MAX_DAYS}.")
-    pruned = prune_store(_open_store(store, catalog), timedelta(days=older_than_days), references, dry_run)
+    pruned = prune_store(open_named_store(store, catalog), timedelta(days=older_than_days), references, dry_run)
     if as_json:
         terminal.print_json({"files": pruned.files, "bytes": pruned.bytes, "removed": not dry_run})
         return

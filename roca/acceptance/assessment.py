@@ -1,5 +1,7 @@
 """Decide on a delivery. Faults come first, since the causal reading of a change holds only once they are ruled out."""
 
+from collections.abc import Sequence
+
 from roca.acceptance.advice import action_by_direction, advise
 from roca.acceptance.baseline import Baseline
 from roca.acceptance.drift import find_drift
@@ -9,16 +11,22 @@ from roca.acceptance.old_model import OldModel, baseline_model, users_model
 from roca.acceptance.options import recommend, try_options
 from roca.acceptance.scoring import score_model
 from roca.decision import Assessment, ModelScore, gravest
+from roca.health.result import Leak
 from roca.seeding import stream
 from roca.shift.batch import Batch
 from roca.shift.result import Comparison
 
 
 def assess(
-    baseline: Baseline, new: Batch, comparison: Comparison | None, seed: int, labels_are_due: bool
+    baseline: Baseline,
+    new: Batch,
+    comparison: Comparison | None,
+    seed: int,
+    labels_are_due: bool,
+    leaks: Sequence[Leak] = (),
 ) -> Assessment:
     """`comparison` is the new delivery's with its reference, where it has one. It tells which correction is valid."""
-    evidence = Evidence(baseline.comparable_with(new), new, seed, labels_are_due)
+    evidence = Evidence(baseline.comparable_with(new), new, seed, labels_are_due, leaks)
     search = FaultSearch(evidence)
     search.run()
     problems = search.problems + recurring_faults(evidence, search.problems)

@@ -12,6 +12,7 @@ from roca.acceptance.forests import old_model_votes, own_model_votes
 from roca.acceptance.movement import Movement, measure_movement
 from roca.acceptance.stack import Stack, shared_features, stack_samples
 from roca.decision import Decision, Kind, Problem
+from roca.health.result import Leak
 from roca.seeding import stream
 from roca.settings import Role
 from roca.shift.batch import Batch
@@ -30,6 +31,8 @@ class Evidence:
     seed: int
     # False in a comparison that the user asked for, whose new side need not have labels.
     labels_are_due: bool = True
+    # What the delivery shows on its own. Without a baseline, each is news.
+    leaks: Sequence[Leak] = ()
 
     @property
     def earlier(self) -> Sequence[Batch]:

@@ -26,6 +26,8 @@ class Output(Generic[R]):
     warnings: Sequence[str] = ()
     # Each is stored as NAME.parquet.
     tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    # Lists of the delivery's own rows. They are stored with its sample, and like it can be kept out or pruned.
+    rows: Mapping[str, pa.Table] = field(default_factory=dict)
     # For the check's section of the page, in groups that the check numbers.
     examples: Mapping[int, list[Example]] = field(default_factory=dict)
 
@@ -43,6 +45,8 @@ class Background:
     rejected: bool = False
     # By `roca accept`.
     accepted: bool = False
+    # Whether the quick model predicts the labels clearly better than chance.
+    is_learnable: bool = False
 
 
 class Line(NamedTuple):
@@ -58,7 +62,7 @@ class Section(Generic[R]):
 
     # Sections and summary lines appear in rising rank.
     rank: int
-    # A Jinja template below roca/checks. It gets `result`, `report`, `figures`, `examples` and the `variables`.
+    # A Jinja template below roca/checks. It gets `result`, `report`, `figures`, `examples`, `rows` and `variables`.
     template: str
     summarise: Callable[[R, Background], list[Line]]
     # Gives inline SVG by name.
@@ -88,11 +92,18 @@ class Context:
         self.subject = subject
         self.outputs: dict[str, Output[Any]] = {}
         self._prepared: dict[Preparation[Any], Kept[Any]] = {}
+        self._shared: dict[Callable[[Context], Any], Any] = {}
 
     def prepared(self, preparation: Preparation[T]) -> Kept[T]:
         if preparation not in self._prepared:
             self._prepared[preparation] = preparation(self.executor, self.subject)
         return self._prepared[preparation]
+
+    def shared(self, work: Callable[["Context"], T]) -> T:
+        """The result of work that several checks need in this process. It is done for the first that asks."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        return self._shared[work]
 
     def result_of(self, check: Check[R]) -> R:
         """The result of a check that is listed earlier."""

@@ -7,11 +7,23 @@ from roca.checks.base import Background, Check
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.comparison.check import COMPARISON
 from roca.checks.coverage.check import COVERAGE
+from roca.checks.health.check import HEALTH
+from roca.checks.label_errors.check import LABEL_ERRORS
 from roca.checks.paper.check import PAPER
 from roca.checks.unlabelled.check import UNLABELLED
 from roca.checks.verdict.check import VERDICT
 
-CHECKS: tuple[Check[Any], ...] = (PAPER, CALIBRATED, UNLABELLED, VERDICT, COVERAGE, COMPARISON, ACCEPTANCE)
+CHECKS: tuple[Check[Any], ...] = (
+    PAPER,
+    CALIBRATED,
+    UNLABELLED,
+    VERDICT,
+    COVERAGE,
+    LABEL_ERRORS,
+    HEALTH,
+    COMPARISON,
+    ACCEPTANCE,
+)
 
 
 def in_page_order(background: Background) -> list[Check[Any]]:

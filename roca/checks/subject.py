@@ -11,6 +11,7 @@ from roca.blocks.staging import MemoryStaging, StagingArea
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.census import Census, take_census
 from roca.features.dataset import Dataset
+from roca.health.relabelled import EarlierLabels
 from roca.settings import AuditSettings, Direction, Frozen
 from roca.shift.batch import Batch
 from roca.shift.reference import Reference
@@ -36,6 +37,8 @@ class Earlier:
     not_compared: str | None = None
     # The direction that the user told the comparison to assume.
     declared: Direction | None = None
+    # Those of the last snapshot in the baseline.
+    labels: EarlierLabels | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,16 @@ class Subject:
     earlier: Earlier = field(default_factory=Earlier)
     # Where the caller has taken it already.
     census: Census | None = None
+    # Whether anything of single rows may be stored or shown.
+    keeps_rows: bool = False
+    # Whether the next delivery will be this table again.
+    is_snapshot: bool = False
+
+    @property
+    def earlier_labels(self) -> EarlierLabels | None:
+        """Those of another label column would all seem changed."""
+        labels = self.earlier.labels
+        return labels if labels and labels.label == self.dataset.summary.label else None
 
     @cached_property
     def batch(self) -> Batch:

@@ -158,7 +158,8 @@ def _count_part(part: Part, plan: _Plan) -> _Tally:
         tally.labelled_rows.add(hashes if label is None else hashes + hash_text("", as_text(table, label)))
 
         id_columns = plan.summary.columns_with("id")
-        tally.ids.add(hash_ids(table, id_columns))
+        ids = hash_ids(table, id_columns)
+        tally.ids.add(ids[ids != 0])
         for name in id_columns:
             tally.missing[name] += as_text(table, name).null_count
     return tally

@@ -17,13 +17,16 @@ from roca.features.parts import Part
 from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
 from roca.features.roles import UNINFORMATIVE, Decision, decide, fits_role
-from roca.features.sample import sample_positions, take_rows, unify, without_missing_labels
+from roca.features.sample import enlarged, sample_positions, take_rows, unify, without_missing_labels
 from roca.features.summary import DataSummary, LeftOut
 from roca.seeding import stream
 from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverride
 
 # With many classes, the sample grows until it has this many rows for each, on average.
 SAMPLE_ROWS_PER_CLASS = 10
+# Learners gain from more rows than the tests need, as far as so many cells allow.
+_TRAINING_ROWS = 10_000
+_TRAINING_CELLS = 8_000_000
 # A table can have thousands of columns with the same problem.
 _MAX_REASONS_QUOTED = 5
 
@@ -48,12 +51,24 @@ class Dataset:
     # A uniform sample across all parts, without identifiers and the like, and its rows' positions.
     sample: pa.Table
     sample_positions: np.ndarray
+    # A uniform sample that holds the first, with its left-out columns too. It is never stored.
+    training_sample: pa.Table
+    training_positions: np.ndarray
     summary: DataSummary
     warnings: list[str]
     # The user's corrections, with which it was read.
     column_settings: ColumnSettings
     # Why its direction cannot be tested. Then all rows count, whatever their label.
     untestable: str | None = None
+
+    @property
+    def embedded_column(self) -> str | None:
+        """The column that holds the vectors of images or text."""
+        return next(iter(self.summary.columns_with("image") + self.summary.columns_with("text")), None)
+
+    def without_features(self, names: Collection[str]) -> "Dataset":
+        kept = tuple(column for column in self.encoder.columns if column.name not in names)
+        return replace(self, encoder=Encoder(kept))
 
 
 @dataclass(frozen=True)
@@ -146,8 +161,13 @@ class DatasetReader:
         }
         sample_size = max(self.settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(labelling.classes))
         positions = sample_positions(profile.rows, sample_size, stream(self.settings.seed, "sample"))
-        rows = take_rows(parts, offsets, labelling, positions, self.run)
-        sample = unify(rows, profile, label, self._with_roles(inherited))
+        training_size = _training_size(profile) if labelling.classes else 0
+        training_positions = enlarged(positions, profile.rows, training_size, stream(self.settings.seed, "training"))
+        rows = take_rows(parts, offsets, labelling, training_positions, self.run)
+        training_sample = unify(rows, profile, label, self._with_roles(inherited))
+        sample = training_sample
+        if len(positions) < len(training_positions):
+            sample = training_sample.take(np.searchsorted(training_positions, positions))
 
         y = None if labelling.label is None else labelling.codes(sample)
         decisions = {
@@ -163,6 +183,8 @@ class DatasetReader:
             encoder=encoder,
             sample=_drop_unusable_columns(sample, summary.left_out),
             sample_positions=positions,
+            training_sample=training_sample,
+            training_positions=training_positions,
             summary=summary,
             warnings=classes.warnings + column_warnings(profile, decisions, encoder),
             column_settings=self.columns,
@@ -191,6 +213,11 @@ def check_roles_exist(columns: ColumnSettings, names: Collection[str]) -> None:
     for name in columns.roles:
         if name not in names:
             raise InputError(f"There is no column {name!r} to give a role. {suggest(name, names)}")
+
+
+def _training_size(profile: Profile) -> int:
+    cells_per_row = sum(max(column.lengths, default=1) for column in profile.columns.values())
+    return min(_TRAINING_ROWS, _TRAINING_CELLS // cells_per_row)
 
 
 def _summarise(profile: Profile, label: str | None, classes: Classes, decisions: dict[str, Decision]) -> DataSummary:

@@ -126,7 +126,7 @@ def to_table(data: pd.DataFrame | pa.Table | ArrayLike) -> pa.Table:
 
 def to_column(values: pd.Series | ArrayLike) -> pa.Array:
     """One value per row as an Arrow array. Values that fit no single Arrow type become text."""
-    series = _to_series(values)
+    series = to_series(values)
     if isinstance(series.dtype, pd.CategoricalDtype):
         # pandas' way to say that integer codes, or intervals, are categories.
         names = pa.array([value_text(name) for name in series.cat.categories], pa.string())
@@ -138,7 +138,7 @@ def to_column(values: pd.Series | ArrayLike) -> pa.Array:
         return pa.array(series.map(value_text, na_action="ignore"), pa.string(), from_pandas=True)
 
 
-def _to_series(values: pd.Series | ArrayLike) -> pd.Series:
+def to_series(values: pd.Series | ArrayLike) -> pd.Series:
     """Values of the shape (rows,) or (rows, 1) as a Series."""
     if isinstance(values, pd.Series):
         return values

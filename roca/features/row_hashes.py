@@ -36,6 +36,15 @@ def hash_numbers(name: str, numbers: np.ndarray) -> np.ndarray:
     return _mixed(rounded.view(np.uint64), name)
 
 
+def hash_exact_numbers(name: str, numbers: np.ndarray) -> np.ndarray:
+    """As `hash_numbers`, but every digit counts, and a gap differs from zero."""
+    # Adding zero turns -0.0 into 0.0.
+    exact = numbers + 0.0
+    # NaN has many spellings, and no infinity is left among the numbers.
+    exact[np.isnan(numbers)] = np.inf
+    return _mixed(exact.view(np.uint64), name)
+
+
 def hash_text(name: str, text: pa.Array) -> np.ndarray:
     """As `hash_numbers`, for text."""
     encoded = text.fill_null("").dictionary_encode()
@@ -57,11 +66,16 @@ def hash_vectors(name: str, vectors: np.ndarray, is_embedding: bool) -> np.ndarr
 
 
 def hash_ids(table: pa.Table, names: Sequence[str]) -> np.ndarray:
-    """The hash of each row that has an id, which these columns make up together."""
+    """The hash of each row's id, which these columns make up together. It is zero for a row without one."""
     hashes = np.zeros(table.num_rows, np.uint64)
     for name in names:
         hashes += hash_text(name, as_categories(table, name))
-    return hashes[hashes != 0]
+    return hashes
+
+
+def with_labels(hashes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Hashes that also tell apart the rows' class codes."""
+    return hashes + _mixed(y.astype(np.uint64), "")
 
 
 def _mixed(bits: np.ndarray, name: str) -> np.ndarray:

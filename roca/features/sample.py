@@ -28,6 +28,16 @@ def sample_positions(rows: int, size: int, rng: np.random.Generator) -> np.ndarr
     return np.sort(rng.choice(rows, size, replace=False))
 
 
+def enlarged(positions: np.ndarray, rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Add to a uniform sample's sorted positions until there are `size`, so that it stays uniform."""
+    if size <= len(positions):
+        return positions
+    among_the_rest = sample_positions(rows - len(positions), size - len(positions), rng)
+    rest_before_each = positions - np.arange(len(positions))
+    added = among_the_rest + np.searchsorted(rest_before_each, among_the_rest, side="right")
+    return np.union1d(positions, added)
+
+
 def split_positions(
     parts: Sequence[T], offsets: Sequence[int] | np.ndarray, positions: np.ndarray
 ) -> list[tuple[T, np.ndarray]]:
@@ -81,7 +91,7 @@ def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings:
             continue
         if "vector" in column.kinds:
             pieces = [_vectors(table, name) for table in tables]
-        elif role == "numeric" or (role is None and column.all_numbers):
+        elif role in ("numeric", "probability") or (role is None and column.all_numbers):
             pieces = [_numbers(table, name, settings) for table in tables]
         else:
             pieces = [as_text(table, name) for table in tables]

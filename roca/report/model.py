@@ -93,6 +93,7 @@ class Report(CheckResults):
             borderline=self.settings.method == "calibrated" and bool(self.calibrated and self.calibrated.is_shaky),
             rejected=self.decision == "reject",
             accepted=self.accepted is not None,
+            is_learnable=self.health is not None and self.health.quick_score.beats_chance,
         )
 
     @property

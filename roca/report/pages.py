@@ -66,7 +66,8 @@ def _section(check: Check[Any], report: Report, figures: Mapping[str, str], outp
     variables = check.section.variables(result) if check.section.variables else {}
     svg = {name: Markup(figure) for name, figure in figures.items()}
     template = _templates().get_template(check.section.template)
-    return Markup(template.render(result=result, report=report, figures=svg, examples=output.examples, **variables))
+    shown = {"figures": svg, "examples": output.examples, "rows": output.rows}
+    return Markup(template.render(result=result, report=report, **shown, **variables))
 
 
 def history_page(name: str, versions: Sequence[VersionSummary]) -> str:

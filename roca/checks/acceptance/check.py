@@ -7,6 +7,7 @@ from roca.checks.acceptance import gates
 from roca.checks.acceptance.section import SECTION
 from roca.checks.base import Check, Context, Output
 from roca.checks.comparison.check import COMPARISON
+from roca.checks.health.check import HEALTH
 from roca.decision import Assessment
 
 
@@ -15,7 +16,9 @@ def decide(context: Context) -> Output[Assessment | None]:
     if comparison is not None:
         return Output(Assessment.model_validate(comparison, from_attributes=True))
     subject = context.subject
-    judge = functools.partial(assess, comparison=None, seed=subject.settings.seed, labels_are_due=True)
+    health = context.result_of(HEALTH)
+    leaks = health.leaks if health else []
+    judge = functools.partial(assess, comparison=None, seed=subject.settings.seed, labels_are_due=True, leaks=leaks)
     return Output(context.executor.call("decide", judge, subject.earlier.baseline, subject.batch))
 
 

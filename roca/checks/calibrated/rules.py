@@ -44,9 +44,7 @@ class Ruling:
 def decide(evidence: Evidence, standing: Standing, alpha: float) -> Ruling:
     """Give the verdict of the first rule that applies."""
     if evidence.learnability < MIN_LEARNABILITY:
-        return Ruling(
-            "no_signal", "None of the learners tried predicts the labels from these features better than chance."
-        )
+        return Ruling("no_signal", "None of this test's own simple learners predicts the labels better than chance.")
 
     if _is_significant(evidence, standing, alpha) and _is_clear(evidence, standing):
         if _upper_beta(evidence) < INDEPENDENT_UPPER_BETA:

@@ -138,7 +138,7 @@ def _to_settle(evidence: Evidence, settings: AuditSettings) -> list[str]:
         wanted = max(_ADVISED_ROW_GROWTH * evidence.rows, _ADVISED_ROWS_PER_COLUMN * evidence.encoded_columns)
         steps.append(f"More rows: there are {evidence.rows:,}, and {wanted:,} would at least halve the uncertainty.")
     if evidence.is_noisy:
-        steps.append("Cleaner labels, or features that predict them better: little of the labelling can be learnt.")
+        steps.append("Cleaner labels, or more telling features: the test is weak where labels are partly in doubt.")
     if evidence.columns < _ADVISED_COLUMNS:
         steps.append(f"More columns: with {evidence.columns}, an arbitrary rule often follows the clusters by luck.")
     steps.append("Ask how the data was made: did the label exist before the features were measured?")

@@ -31,6 +31,14 @@ MEANINGS = {
 }
 
 
+# The quick model has trees, which can learn a rule that the test's own learners miss.
+_UNSEEN_HEADLINE = "The direction is not known: the test found no signal, though a quick model can predict the label."
+
+
+def _headline(verdict: Verdict, background: Background) -> str:
+    return _UNSEEN_HEADLINE if verdict == "no_signal" and background.is_learnable else HEADLINES[verdict]
+
+
 def _meanings(verdict: Verdict, background: Background) -> Sequence[str]:
     """What follows from the verdict, unless that would contradict the advice on the delivery."""
     if background.rejected:
@@ -38,18 +46,23 @@ def _meanings(verdict: Verdict, background: Background) -> Sequence[str]:
     reference = background.reference
     if verdict == "inconclusive" and reference and reference.direction:
         return [f"Earlier deliveries were {reference.direction}, and that still stands."]
+    if verdict == "no_signal" and background.is_learnable:
+        return MEANINGS["inconclusive"]
     return MEANINGS[verdict]
 
 
 def _summarise(verdict: Verdict, background: Background) -> list[Line]:
     if background.not_tested:
         return [Line("Direction", f"It was not tested. {background.not_tested}")]
-    return [Line("Direction", HEADLINES[verdict]), Line("Meaning", " ".join(_meanings(verdict, background)))]
+    return [
+        Line("Direction", _headline(verdict, background)),
+        Line("Meaning", " ".join(_meanings(verdict, background))),
+    ]
 
 
 SECTION = Section(
     rank=0,
     template="verdict/section.html",
     summarise=_summarise,
-    variables=lambda verdict: {"headline": HEADLINES[verdict], "meanings": _meanings},
+    variables=lambda verdict: {"headline": _headline, "meanings": _meanings},
 )

@@ -1,0 +1,127 @@
+"""The command that gives the rows to send back."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from flows.cli import terminal
+from flows.cli.options import CatalogFile, Json, StoreUrl
+from flows.cli.store import open_named_store
+from roca.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from roca.report.model import Report
+
+Kind = Literal["suspects", "relabelled", "duplicates"]
+_PRINTED_ROWS = 20
+
+
+def suspects(
+    name: str,
+    version: int | None = None,
+    /,
+    *,
+    kind: Kind = "suspects",
+    csv: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    limit: int | None = None,
+    store: StoreUrl = None,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+) -> None:
+    """List the rows whose label is probably wrong, worst first.
+
+    Parameters
+    ----------
+    name
+        The data set's name in the store.
+    version
+        By default, the latest.
+    kind
+        In place of the suspects, list the rows whose label changed since the last snapshot, or the duplicates.
+    csv
+        Write the rows to this file, for a spreadsheet. With -, write them to stdout.
+    limit
+        The most rows to give. By default, 20 are printed, and all go into CSV or JSON.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit must be at least 1, not {limit}.")
+    if csv is not None and as_json:
+        raise InputError("Give either --csv or --json, not both.")
+    history = open_named_store(store, catalog).existing(name)
+    summary = history.summary(history.latest_number() if version is None else version)
+    report = history.report(summary)
+    rows = history.rows(summary, kind)
+    if rows is None:
+        raise InputError(f"Version {summary.version} of {name} has no list of {kind}. {_why_missing(report, kind)}")
+
+    if csv is not None:
+        _write(rows[:limit], csv)
+    elif as_json:
+        terminal.print_json(rows[:limit].to_pylist())
+    else:
+        _print(rows, limit or _PRINTED_ROWS, _heading(report, kind))
+    if kind == "suspects" and (csv is not None or as_json) and report.label_errors and report.label_errors.rate is None:
+        terminal.complain(_heading(report, kind))
+
+
+def _why_missing(report: "Report", kind: Kind) -> str:
+    if report.label_errors is None:
+        return report.not_tested or "An earlier release stored it; audit the data again."
+    if kind == "relabelled" and report.label_errors.relabelled is None:
+        return "None of its rows could be matched with an earlier snapshot's."
+    return "It was pruned, or compare.keep_sample is off."
+
+
+def _heading(report: "Report", kind: Kind) -> str:
+    from roca.label_errors import wording
+
+    errors = report.label_errors
+    assert errors, "only a version whose labels were scored has lists"
+    if kind == "duplicates":
+        return "Rows with the same features share a group. Each line gives the first row with that label."
+    if kind == "relabelled" and errors.relabelled:
+        return wording.relabelled_sentence(errors.relabelled)
+    if errors.rate is None:
+        return f"{wording.rate_sentence(errors)} These rows are only surprising."
+    return wording.rate_sentence(errors)
+
+
+def _write(rows: "pa.Table", path: str) -> None:
+    from data_catalog.locations import Location
+    from data_catalog.spreadsheet import csv_bytes
+    from roca.text import counted
+
+    content = csv_bytes(rows)
+    if path == "-":
+        sys.stdout.buffer.write(content)
+        return
+    file = Location.of(path)
+    file.write(content)
+    terminal.print_line(f"Wrote {counted(rows.num_rows, 'row')} to {file}")
+
+
+def _print(rows: "pa.Table", most: int, heading: str) -> None:
+    terminal.print_line(heading)
+    if not rows.num_rows:
+        terminal.print_line("There are no rows to list.")
+        return
+    hidden = {"suspect"}
+    if "suspect" in rows.column_names and not rows["suspect"][0].as_py():
+        # It rests on an assumed rate, and would be read as a finding.
+        hidden.add("probability")
+    names = [name for name in rows.column_names if name not in hidden and rows[name].null_count < rows.num_rows]
+    lines = [[_cell(row[name]) for name in names] for row in rows[:most].to_pylist()]
+    terminal.print_table(lines, [name.replace("_", " ").capitalize() for name in names])
+    if rows.num_rows > most:
+        terminal.print_line(f"These are the first {most:,} of {rows.num_rows:,}. --csv FILE writes them all.")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "-" if value is None else value

@@ -1,0 +1,1 @@
+"""The delivery's columns, repeated rows and leaks."""

@@ -1,0 +1,90 @@
+"""How the delivery's health is shown."""
+
+from roca.checks.base import Background, Line, Section
+from roca.health.result import Duplicates, Health, NearDuplicates, WithoutLeaks
+from roca.text import counted, listed, percent, readable
+
+# A column that explains less of the label is not named as one of the strongest.
+_WORTH_NAMING = 0.02
+_COLUMNS_NAMED = 3
+_VERDICTS = {"inconclusive": "is inconclusive", "no_signal": "finds no signal"}
+
+
+def _score_sentence(health: Health) -> str:
+    score = health.quick_score
+    model = "Your model" if score.is_users_model else "A quick model"
+    if health.without_leaks:
+        model = "Without the leaks, a quick model"
+    return (
+        f"{model} is right on {percent(score.accuracy)} of held-out rows, against {percent(score.largest_class)} for "
+        f"always guessing the largest class (AUC {score.auc:.2f})."
+    )
+
+
+def _without_leaks_sentence(without: WithoutLeaks) -> str:
+    outcome = _VERDICTS.get(without.verdict, f"says {without.verdict}")
+    return f"Without the leaks, the calibrated test {outcome}."
+
+
+def _duplicates_sentence(duplicates: Duplicates) -> str:
+    if not duplicates.repeated:
+        return "No row repeats another." if duplicates.is_exact else "No row in a large sample repeats another."
+    about = "" if duplicates.is_exact else "about "
+    conflicts = "No twins differ in their labels."
+    if duplicates.conflicting:
+        conflicts = f"Rows that have a twin with another label: {about}{duplicates.conflicting:,}."
+    return f"Rows that repeat the features of an earlier one: {about}{duplicates.repeated:,}. {conflicts}"
+
+
+def _near_sentence(near: NearDuplicates) -> str:
+    probed = f"Of {counted(near.probed, 'row')} held against all the others,"
+    if not near.found:
+        return f"{probed} none has a near-duplicate."
+    verb = "has" if near.found == 1 else "have"
+    return f"{probed} {near.found:,} {verb} a near-duplicate, {near.conflicting:,} of them with another label."
+
+
+def _columns_sentence(health: Health) -> str:
+    sentences = []
+    strongest = [column.name for column in health.columns[:_COLUMNS_NAMED] if (column.explains or 0) >= _WORTH_NAMING]
+    if strongest:
+        sentences.append(f"Most is told of the label by {listed(strongest)}.")
+    with_gaps = sorted((column for column in health.columns if column.empty), key=lambda column: -column.empty)
+    if with_gaps:
+        names = listed([column.name for column in with_gaps], _COLUMNS_NAMED)
+        sentences.append(f"Cells are empty in {names} (up to {percent(with_gaps[0].empty)} of the rows).")
+    return " ".join(sentences)
+
+
+def _summarise(health: Health | None, background: Background) -> list[Line]:
+    if health is None:
+        return []
+    lines = []
+    if health.leaks:
+        names = listed([name for leak in health.leaks for name in leak.names])
+        text = f"The label is given away by {names}."
+        if health.without_leaks:
+            text += f" {_without_leaks_sentence(health.without_leaks)}"
+        lines.append(Line("Leaks", text))
+    lines.append(Line("Predictability", _score_sentence(health)))
+    if columns := _columns_sentence(health):
+        lines.append(Line("Columns", columns))
+    if health.duplicates.repeated:
+        lines.append(Line("Duplicates", _duplicates_sentence(health.duplicates)))
+    if health.near_duplicates and health.near_duplicates.found:
+        lines.append(Line("Near-duplicates", _near_sentence(health.near_duplicates)))
+    return lines
+
+
+def _variables(health: Health | None) -> dict[str, object]:
+    return {
+        "score_sentence": _score_sentence,
+        "without_leaks_sentence": _without_leaks_sentence,
+        "duplicates_sentence": _duplicates_sentence,
+        "near_sentence": _near_sentence,
+        "readable": readable,
+        "share": percent,
+    }
+
+
+SECTION = Section(rank=10, template="health/section.html", summarise=_summarise, variables=_variables)

@@ -1,0 +1,1 @@
+"""The rate of wrong labels, and the rows to send back."""

@@ -1,0 +1,130 @@
+"""The one pass over all rows that the checks of the labels and of the delivery's health share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roca.checks.base import Context
+from roca.features.labels import Labelling
+from roca.features.places import Atlas, PartReader, Rows
+from roca.features.row_hashes import hash_ids
+from roca.health.ledger import Ledger, LedgerBuilder
+from roca.health.near_duplicates import Nearest, Pairs, Probes
+from roca.health.relabelled import Changes, EarlierLabels
+from roca.health.survey import Survey, survey_columns
+from roca.label_errors.labellers import Labellers
+from roca.label_errors.model import Sample, fit_model
+from roca.label_errors.tally import ScoreTally, Scoring
+from roca.seeding import stream
+
+
+@dataclass(frozen=True)
+class Scan:
+    scoring: Scoring
+    scores: ScoreTally
+    by_features: Ledger
+    # By what tells a row again in the next snapshot: its id, or else its features.
+    by_identity: Ledger
+    changes: Changes
+    near: Pairs | None
+    atlas: Atlas
+
+
+@dataclass(frozen=True)
+class _Plan:
+    labelling: Labelling
+    scoring: Scoring
+    probes: Probes | None
+    earlier: EarlierLabels | None
+
+
+class _Tally:
+    def __init__(self, plan: _Plan) -> None:
+        self.scores = ScoreTally(plan.scoring)
+        self.by_features = LedgerBuilder()
+        self.by_id = LedgerBuilder()
+        self.changes = Changes()
+        self.nearest = Nearest(plan.probes) if plan.probes else None
+        self.stored_rows: list[int] = []
+
+    def add(self, plan: _Plan, rows: Rows) -> None:
+        scoring = plan.scoring
+        inputs = scoring.model.encoder.encode(rows.table)
+        self.scores.add(scoring, rows, scoring.model.score(rows.table, inputs, rows.y))
+        self.by_features.add(inputs.hashes, rows.y, rows.places)
+        identities = inputs.hashes
+        if scoring.id_columns:
+            identities = hash_ids(rows.table, scoring.id_columns)
+            has_id = np.flatnonzero(identities)
+            self.by_id.add(identities[has_id], rows.y[has_id], rows.places[has_id])
+        if plan.earlier:
+            self.changes.add(plan.earlier, rows, identities, scoring.classes, scoring.id_columns)
+        if plan.probes and self.nearest:
+            self.nearest.add(plan.probes, rows)
+
+    def merge(self, other: "_Tally") -> None:
+        self.scores.merge(other.scores)
+        self.by_features.merge(other.by_features)
+        self.by_id.merge(other.by_id)
+        self.changes.merge(other.changes)
+        if self.nearest and other.nearest:
+            self.nearest.merge(other.nearest)
+        self.stored_rows += other.stored_rows
+
+
+def survey_sample(context: Context) -> Survey:
+    subject = context.subject
+    return survey_columns(context.executor, subject.dataset, subject.batch.census, subject.settings.seed)
+
+
+def fit_scoring(context: Context) -> Scoring:
+    subject = context.subject
+    dataset = subject.dataset
+    survey = context.shared(survey_sample)
+    sample = Sample.of(dataset, hidden=survey.made_from_label)
+    return Scoring(
+        model=context.executor.call("fit-label-errors", fit_model, sample, subject.settings.seed),
+        classes=dataset.labelling.classes,
+        id_columns=dataset.summary.columns_with("id"),
+        labellers=Labellers.of(dataset.summary, subject.batch.census),
+        leaks=survey.doubtful_leaks,
+    )
+
+
+def scan_rows(context: Context) -> Scan:
+    """Fit the model of label errors on the sample, and take it over every row."""
+    subject = context.subject
+    context.executor.say("Looking for leaks, wrong labels and duplicates")
+    plan = _Plan(
+        labelling=subject.dataset.labelling,
+        scoring=fit_scoring(context),
+        probes=Probes.of(subject.dataset, stream(subject.settings.seed, "probes")),
+        earlier=subject.earlier_labels,
+    )
+    return context.executor.step("score-rows", _scan, context, plan)
+
+
+def _scan(context: Context, plan: _Plan) -> Scan:
+    dataset = context.subject.dataset
+    readers = [PartReader(part, number, int(dataset.offsets[number])) for number, part in enumerate(dataset.parts)]
+    tally = _Tally(plan)
+    for of_part in context.executor.map(_scan_part, readers, plan):
+        tally.merge(of_part)
+    by_features = tally.by_features.build()
+    return Scan(
+        scoring=plan.scoring,
+        scores=tally.scores,
+        by_features=by_features,
+        by_identity=tally.by_id.build() if plan.scoring.id_columns else by_features,
+        changes=tally.changes,
+        near=tally.nearest.pairs(plan.probes) if tally.nearest and plan.probes else None,
+        atlas=Atlas(dataset.parts, tally.stored_rows),
+    )
+
+
+def _scan_part(reader: PartReader, plan: _Plan) -> _Tally:
+    tally = _Tally(plan)
+    for rows in reader.rows(plan.labelling):
+        tally.add(plan, rows)
+    tally.stored_rows.append(reader.stored_rows)
+    return tally

@@ -1,0 +1,41 @@
+"""The user's own out-of-sample probabilities, in columns with the role `probability`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from roca.features.values import parse_numbers
+
+
+@dataclass(frozen=True)
+class GivenProbabilities:
+    # For each class, its column. Of two classes, one may have none.
+    columns: Sequence[str | None]
+
+    def read(self, table: pa.Table) -> np.ndarray:
+        """(rows, classes), each row summing to 1. A row with a gap favours no class."""
+        given = [np.clip(parse_numbers(table, name).numbers, 0, 1) for name in self.columns if name is not None]
+        if None in self.columns:
+            given.insert(self.columns.index(None), 1 - given[0])
+        probabilities = np.column_stack(given).astype(np.float32)
+        probabilities[~(probabilities.sum(axis=1) > 0)] = 1
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+
+def match_classes(names: Sequence[str], classes: Sequence[str]) -> GivenProbabilities | None:
+    """Find each class's column: its name after a prefix that all share, as in p_cat and p_dog."""
+    known = set(names)
+    for name in names:
+        prefix = name.removesuffix(classes[0])
+        columns = [prefix + each for each in classes]
+        if known.issuperset(columns):
+            return GivenProbabilities(columns)
+    if len(names) == 1 and len(classes) == 2:
+        [name] = names
+        # The longer one first, since "not_spam" ends with "spam".
+        for named in sorted(classes, key=len, reverse=True):
+            if name.endswith(named):
+                return GivenProbabilities([name if each == named else None for each in classes])
+    return None

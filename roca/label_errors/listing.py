@@ -1,0 +1,54 @@
+"""A bounded list of rows, for a person to look at."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from roca.features.values import as_text
+
+MAX_LISTED_ROWS = 10_000
+_ID_SEPARATOR = "/"
+
+
+class Listing:
+    """Keeps the rows that come first by some columns, however many are added."""
+
+    def __init__(self, order: Sequence[tuple[str, str]], most: int = MAX_LISTED_ROWS) -> None:
+        self._order = list(order)
+        self._most = most
+        self._tables: list[pa.Table] = []
+        self._held = 0
+
+    def add(self, table: pa.Table) -> None:
+        self._tables.append(table)
+        self._held += table.num_rows
+        if self._held > 2 * self._most:
+            self.table()
+
+    def merge(self, other: "Listing") -> None:
+        for table in other._tables:
+            self.add(table)
+
+    def table(self) -> pa.Table:
+        """Something must have been added, if only a table without rows."""
+        joined = pa.concat_tables(self._tables)
+        first = joined.take(pc.sort_indices(joined, self._order)[: self._most])
+        self._tables = [first]
+        self._held = first.num_rows
+        return first
+
+
+def ids_of(table: pa.Table, names: Sequence[str], rows: np.ndarray) -> pa.Array:
+    """The ids of some rows as text, or nulls where there are no id columns."""
+    if not names:
+        return pa.nulls(len(rows), pa.string())
+    pieces = [as_text(table, name).take(rows) for name in names]
+    if len(pieces) == 1:
+        return pieces[0]
+    return pc.binary_join_element_wise(*pieces, _ID_SEPARATOR, null_handling="replace")
+
+
+def class_names(classes: Sequence[str], codes: np.ndarray | pa.ChunkedArray) -> pa.Array:
+    return pa.array(classes, pa.string()).take(codes)

@@ -1,0 +1,48 @@
+"""The findings on wrong labels, in sentences."""
+
+from roca.decision import Interval
+from roca.label_errors.result import LabelErrorSummary, Labeller, Relabelling
+from roca.text import counted, listed, named, percent
+
+_MISTAKES_NAMED = 2
+_LEAST_SHOWN = 0.001
+
+
+def rate_sentence(errors: LabelErrorSummary) -> str:
+    if errors.rate is None or errors.interval is None:
+        return (
+            "The share of wrong labels cannot be estimated: the features leave too much of the label in doubt, so a "
+            "surprising label need not be a wrong one."
+        )
+    suspects = {0: "No row is", 1: "1 row is"}.get(errors.suspects, f"{errors.suspects:,} rows are")
+    sentence = f"An estimated {errors.rate:.1%} of the labels are wrong ({interval_text(errors.interval)})."
+    sentence += f" {suspects} suspect."
+    if errors.leaks_seen:
+        sentence += f" That rests on {listed(errors.leaks_seen)}, and a leak repeats a wrong label and so hides it."
+    return sentence
+
+
+def interval_text(interval: Interval) -> str:
+    low, high = interval
+    upper = f"{max(high, _LEAST_SHOWN):.1%}"
+    return f"{low:.1%} to {upper}" if low >= _LEAST_SHOWN else f"at most {upper}"
+
+
+def mistakes_sentence(errors: LabelErrorSummary) -> str:
+    phrases = [
+        f"{named(mistake.suggested)} labelled as {named(mistake.label)} ({counted(mistake.rows, 'row')})"
+        for mistake in errors.mistakes[:_MISTAKES_NAMED]
+    ]
+    return f"Most often it is {', then '.join(phrases)}."
+
+
+def labeller_sentence(labeller: Labeller) -> str:
+    if labeller.rate is None or labeller.interval is None:
+        return f"{named(labeller.name)} stands out: {percent(labeller.disagreement)} of their labels are surprising."
+    rate = f"{labeller.rate:.1%} of their labels are wrong ({interval_text(labeller.interval)})"
+    return f"{named(labeller.name)} stands out: an estimated {rate}."
+
+
+def relabelled_sentence(relabelled: Relabelling) -> str:
+    changed = {0: "none has", 1: "1 has"}.get(relabelled.changed, f"{relabelled.changed:,} have")
+    return f"Of {counted(relabelled.compared, 'row')} that {relabelled.since} held too, {changed} another label now."
