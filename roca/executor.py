@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Generic, ParamSpec, Protocol, TypeVar
+from typing import Any, Generic, ParamSpec, Protocol, TypeVar, cast
 
 from roca.blas import BLAS_THREADS
 from roca.progress import PROGRESS
@@ -55,6 +55,9 @@ class Executor(Protocol):
 
     def keep(self, name: str, function: Callable[..., T], *arguments: object) -> Kept[T]:
         """Start a named step on a worker, and leave its result there."""
+
+    def fetch(self, kept: Kept[T]) -> T:
+        """Wait for a kept result, and bring it to this process."""
 
     def fan_out(self, name: str, function: Callable[..., T], calls: Sequence[tuple[object, ...]]) -> list[T]:
         """Run a named step on a worker for each tuple of arguments."""
@@ -125,6 +128,9 @@ class InProcessExecutor:
 
     def keep(self, name: str, function: Callable[..., T], *arguments: object) -> Kept[T]:
         return Kept(self.call(name, function, *arguments))
+
+    def fetch(self, kept: Kept[T]) -> T:
+        return cast(T, kept.handle)
 
     def fan_out(self, name: str, function: Callable[..., T], calls: Sequence[tuple[object, ...]]) -> list[T]:
         return [self.call(name, function, *arguments) for arguments in calls]

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from roca.checks.base import Context
-from roca.checks.scan import fit_scoring
 from roca.checks.subject import Subject
 from roca.errors import InputError
 from roca.executor import in_process
+from roca.features.census import take_census
 from roca.features.dataset import DatasetReader
 from roca.features.parts import MemoryPart, to_column, to_series, to_table, value_text
 from roca.features.values import as_text, codes_of
 from roca.frames import read_frames
+from roca.health.study import study_sample
 from roca.label_errors.found import LabelErrors
 from roca.label_errors.in_memory import probabilities_by_class, score_labels
 from roca.pipeline import compare_with_dataset, run_checks
@@ -209,7 +209,7 @@ def find_label_errors(
         table, columns = _with_probabilities(table, columns, by_class)
     with in_process() as executor:
         dataset = DatasetReader(columns, settings).for_audit([MemoryPart(table)], label)
-        scoring = fit_scoring(Context(executor, Subject(dataset, settings)))
+        scoring = study_sample(dataset, take_census(dataset, executor.map), seed).scoring
         return score_labels(dataset, scoring, labels)
 
 

@@ -85,6 +85,9 @@ class PrefectExecutor:
         task_run = _task(name).submit(functools.partial(_wait_without_fetching, result))
         return Kept(_KeptOnCluster(result, task_run))
 
+    def fetch(self, kept: Kept[T]) -> T:
+        return cast(_KeptOnCluster, kept.handle).result.result()
+
     def fan_out(self, name: str, function: Callable[..., T], calls: Sequence[tuple[object, ...]]) -> list[T]:
         started = [self.start(name, function, *arguments) for arguments in calls]
         return [task_run.result() for task_run in started]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.label_errors.cases import LABEL, Split, tables
-from roca.executor import in_process
 from roca.features.census import take_census
 from roca.features.dataset import DatasetReader
 from roca.features.parts import MemoryPart, to_table
@@ -18,9 +17,8 @@ _PLANTED_ROWS = 1500
 
 
 def named_leaks(table: pd.DataFrame) -> list[str]:
-    with in_process() as executor:
-        dataset = DatasetReader(ColumnSettings(), AuditSettings()).for_audit([MemoryPart(to_table(table))], LABEL)
-        survey = survey_columns(executor, dataset, take_census(dataset), seed=0)
+    dataset = DatasetReader(ColumnSettings(), AuditSettings()).for_audit([MemoryPart(to_table(table))], LABEL)
+    survey = survey_columns(dataset, take_census(dataset), seed=0)
     return [name for leak in survey.leaks for name in leak.names]
 
 

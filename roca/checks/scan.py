@@ -1,26 +1,26 @@
 """The one pass over all rows that the checks of the labels and of the delivery's health share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roca.checks.base import Context
+from roca.checks.subject import Subject
+from roca.executor import Executor, Kept
 from roca.features.labels import Labelling
 from roca.features.places import Atlas, PartReader, Rows
 from roca.features.row_hashes import hash_ids
 from roca.health.ledger import Ledger, LedgerBuilder
 from roca.health.near_duplicates import Nearest, Pairs, Probes
 from roca.health.relabelled import Changes, EarlierLabels
-from roca.health.survey import Survey, survey_columns
-from roca.label_errors.labellers import Labellers
-from roca.label_errors.model import Sample, fit_model
+from roca.health.study import Study, study_sample
 from roca.label_errors.tally import ScoreTally, Scoring
 from roca.seeding import stream
 
 
 @dataclass(frozen=True)
 class Scan:
-    scoring: Scoring
+    study: Study
     scores: ScoreTally
     by_features: Ledger
     # By what tells a row again in the next snapshot: its id, or else its features.
@@ -28,6 +28,10 @@ class Scan:
     changes: Changes
     near: Pairs | None
     atlas: Atlas
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.study.scoring
 
 
 @dataclass(frozen=True)
@@ -72,39 +76,27 @@ class _Tally:
         self.stored_rows += other.stored_rows
 
 
-def survey_sample(context: Context) -> Survey:
-    subject = context.subject
-    return survey_columns(context.executor, subject.dataset, subject.batch.census, subject.settings.seed)
-
-
-def fit_scoring(context: Context) -> Scoring:
-    subject = context.subject
-    dataset = subject.dataset
-    survey = context.shared(survey_sample)
-    sample = Sample.of(dataset, hidden=survey.made_from_label)
-    return Scoring(
-        model=context.executor.call("fit-label-errors", fit_model, sample, subject.settings.seed),
-        classes=dataset.labelling.classes,
-        id_columns=dataset.summary.columns_with("id"),
-        labellers=Labellers.of(dataset.summary, subject.batch.census),
-        leaks=survey.doubtful_leaks,
-    )
+def start_study(executor: Executor, subject: Subject) -> Kept[Study]:
+    # It reads only the sample, and a part in memory would be sent to the worker whole.
+    dataset = replace(subject.dataset, parts=())
+    return executor.keep("study-labels", study_sample, dataset, subject.batch.census, subject.settings.seed)
 
 
 def scan_rows(context: Context) -> Scan:
-    """Fit the model of label errors on the sample, and take it over every row."""
+    """Take the model of label errors over every row."""
     subject = context.subject
     context.executor.say("Looking for leaks, wrong labels and duplicates")
+    study = context.executor.fetch(context.prepared(start_study))
     plan = _Plan(
         labelling=subject.dataset.labelling,
-        scoring=fit_scoring(context),
+        scoring=study.scoring,
         probes=Probes.of(subject.dataset, stream(subject.settings.seed, "probes")),
         earlier=subject.earlier_labels,
     )
-    return context.executor.step("score-rows", _scan, context, plan)
+    return context.executor.step("score-rows", _scan, context, study, plan)
 
 
-def _scan(context: Context, plan: _Plan) -> Scan:
+def _scan(context: Context, study: Study, plan: _Plan) -> Scan:
     dataset = context.subject.dataset
     readers = [PartReader(part, number, int(dataset.offsets[number])) for number, part in enumerate(dataset.parts)]
     tally = _Tally(plan)
@@ -112,7 +104,7 @@ def _scan(context: Context, plan: _Plan) -> Scan:
         tally.merge(of_part)
     by_features = tally.by_features.build()
     return Scan(
-        scoring=plan.scoring,
+        study=study,
         scores=tally.scores,
         by_features=by_features,
         by_identity=tally.by_id.build() if plan.scoring.id_columns else by_features,

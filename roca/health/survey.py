@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roca.executor import Executor
 from roca.features.census import Census
 from roca.features.dataset import Dataset
 from roca.health.columns import describe_columns
 from roca.health.leaks import LabelledSample, find_leaks
 from roca.health.result import ColumnHealth, Leak
-from roca.label_errors.model import Sample, quick_score_of
+from roca.label_errors.model import Sample, fit_model
 from roca.label_errors.result import QuickScore
 
 
@@ -38,20 +37,19 @@ class Survey:
         return self.leaking_features.difference(self.doubtful_leaks)
 
 
-def survey_columns(executor: Executor, dataset: Dataset, census: Census, seed: int) -> Survey:
+def survey_columns(dataset: Dataset, census: Census, seed: int) -> Survey:
     sample = _labelled_sample(dataset)
-    columns = executor.call("describe-columns", describe_columns, sample.table, sample.y, dataset.summary, census)
+    columns = describe_columns(sample.table, sample.y, dataset.summary, census)
 
     def explained_without(names: Collection[str]) -> float:
-        return score_without(executor, dataset, names, seed).explained
+        return score_without(dataset, names, seed).explained
 
     return Survey(columns, find_leaks(sample, columns, explained_without))
 
 
-def score_without(executor: Executor, dataset: Dataset, names: Collection[str], seed: int) -> QuickScore:
+def score_without(dataset: Dataset, names: Collection[str], seed: int) -> QuickScore:
     """How well our own learners do without these columns."""
-    sample = replace(Sample.of(dataset, hidden=names), given=None)
-    return executor.call("fit-without-leaks", quick_score_of, sample, seed)
+    return fit_model(replace(Sample.of(dataset, hidden=names), given=None), seed).quick_score
 
 
 def _labelled_sample(dataset: Dataset) -> LabelledSample:

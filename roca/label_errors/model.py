@@ -24,7 +24,7 @@ _ROWS_AT_A_TIME = 2048
 
 @dataclass(frozen=True)
 class Sample:
-    """What fitting needs of a data set. It is sent to a worker without the parts."""
+    """What fitting needs of a data set."""
 
     table: pa.Table
     y: np.ndarray
@@ -116,11 +116,6 @@ def fit_model(sample: Sample, seed: int) -> ErrorModel:
         predictor = _Learnt(ensemble.only(judge.sources), keys, of_keys)
     quick_score = measure_quick_score(judge, held_out, y)
     return ErrorModel(sample.encoder, predictor, judge, is_learnt, quick_score)
-
-
-def quick_score_of(sample: Sample, seed: int) -> QuickScore:
-    """For a worker to send back, where the model itself is not needed."""
-    return fit_model(sample, seed).quick_score
 
 
 def _judge_rows(judge: Judge, predictions: Predictions, y: np.ndarray, is_learnt: np.ndarray) -> Scores:

@@ -5,10 +5,9 @@ from dataclasses import replace
 from roca.checks.base import Check, Context, Output
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.health.section import SECTION
-from roca.checks.scan import scan_rows, survey_sample
+from roca.checks.scan import scan_rows, start_study
 from roca.health.duplicates import count_duplicates, list_duplicates
 from roca.health.result import Health, WithoutLeaks
-from roca.health.survey import score_without
 
 # The name of the list of rows.
 DUPLICATES = "duplicates"
@@ -16,22 +15,15 @@ DUPLICATES = "duplicates"
 
 def check_health(context: Context) -> Output[Health | None]:
     subject = context.subject
-    survey = context.shared(survey_sample)
     scan = context.shared(scan_rows)
-    quick_score = scan.scoring.model.quick_score
-    without_leaks = None
-    if leaking := survey.leaking_features:
-        without_leaks = _test_without(context, leaking)
-        if leaking != survey.made_from_label or scan.scoring.model.uses_given:
-            quick_score = score_without(context.executor, subject.dataset, leaking, subject.settings.seed)
-
+    survey = scan.study.survey
     health = Health(
         columns=survey.columns,
-        quick_score=quick_score,
+        quick_score=scan.study.quick_score,
         duplicates=count_duplicates(scan.by_features),
         near_duplicates=scan.near.summary() if scan.near else None,
         leaks=survey.leaks,
-        without_leaks=without_leaks,
+        without_leaks=_test_without(context, survey.leaking_features) if survey.leaking_features else None,
     )
     if not subject.keeps_rows:
         return Output(health)
@@ -47,4 +39,4 @@ def _test_without(context: Context, names: frozenset[str]) -> WithoutLeaks:
     return WithoutLeaks(verdict=test.verdict, p_value=test.p_value)
 
 
-HEALTH = Check(name="health", run=check_health, section=SECTION, needs_classes=True)
+HEALTH = Check(name="health", run=check_health, prepare=start_study, section=SECTION, needs_classes=True)

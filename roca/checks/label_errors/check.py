@@ -6,7 +6,7 @@ import pyarrow as pa
 from roca.checks.base import Check, Context, Output
 from roca.checks.label_errors import gates
 from roca.checks.label_errors.section import SECTION, SHOWN_ROWS
-from roca.checks.scan import Scan, scan_rows
+from roca.checks.scan import Scan, scan_rows, start_study
 from roca.checks.subject import Example, Subject
 from roca.errors import quote_names
 from roca.health.relabelled import count_changes, labels_to_keep
@@ -66,5 +66,10 @@ def _examples(subject: Subject, scan: Scan) -> dict[int, list[Example]]:
 
 
 LABEL_ERRORS = Check(
-    name="label_errors", run=find_wrong_labels, section=SECTION, needs_classes=True, gates=gates.evaluate
+    name="label_errors",
+    run=find_wrong_labels,
+    prepare=start_study,
+    section=SECTION,
+    needs_classes=True,
+    gates=gates.evaluate,
 )
