@@ -16,6 +16,7 @@ BENCHMARKS = [
     *sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py")),
     "acceptance.__main__",
     "acceptance.peers",
+    "label_errors.__main__",
 ]
 
 

@@ -166,7 +166,7 @@ class History:
         return self.folder / "samples" / f"{folder}.census.json"
 
     def rows_file(self, folder: str, name: str) -> Location:
-        return self.folder / "samples" / f"{folder}.{name}.parquet"
+        return self.folder / "rows" / f"{folder}.{name}.parquet"
 
     def rows(self, version: VersionSummary, name: str) -> pa.Table | None:
         """One of the version's lists of rows, if it was kept and has not been pruned."""

@@ -23,7 +23,7 @@ def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bo
     spared = set()
     for name in store.names():
         history = store.dataset(name)
-        folders.append(history.folder / "samples")
+        folders += [history.folder / "samples", history.folder / "rows"]
         if not references_too:
             spared |= {file.path for file in _needed_by_next_audit(history)}
 

@@ -64,12 +64,13 @@ class Judge:
         return self.ranking.true_classes(_ranking_scores(predictions, self.sources))
 
     def score(self, predictions: Predictions, y: np.ndarray, is_learnt: np.ndarray) -> Scores:
-        """`is_learnt` tells of each class whether the learners had enough of its rows to accuse any."""
+        """`is_learnt` tells of each class whether the features show it at all."""
         probabilities = self.class_probabilities(predictions)
         error_probability = expit(self.slope * _log_odds_against(probabilities, y) + self.intercept)
         if self.noise:
             self._spare_unlikely_mistakes(error_probability, self.noise, predictions, y)
-            np.minimum(error_probability, SUSPECT_PROBABILITY, out=error_probability, where=~is_learnt[y])
+            # Such a class may be a rare outcome of chance. Its rows stay in order, but none is suspect.
+            error_probability[~is_learnt[y]] *= SUSPECT_PROBABILITY
             suspects = np.flatnonzero(error_probability > SUSPECT_PROBABILITY)
             probabilities[suspects, y[suspects]] = -1
         return Scores(error_probability, probabilities.argmax(axis=1))
@@ -77,7 +78,7 @@ class Judge:
     def _spare_unlikely_mistakes(
         self, error_probability: np.ndarray, noise: NoiseModel, predictions: Predictions, y: np.ndarray
     ) -> None:
-        """The ranking takes all mistakes for as likely, so it would accuse a whole rare class that it cannot see."""
+        """The ranking takes all mistakes for as likely, so it would accuse rows of one that nobody makes."""
         accused = np.flatnonzero(error_probability > SUSPECT_PROBABILITY)
         scores = _rate_scores({name: predictions[name][accused] for name in self.sources}, self.sources)
         is_unlikely = noise.error_probabilities(scores, y[accused]) < _UNLIKELY_MISTAKE

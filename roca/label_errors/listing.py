@@ -15,16 +15,15 @@ _ID_SEPARATOR = "/"
 class Listing:
     """Keeps the rows that come first by some columns, however many are added."""
 
-    def __init__(self, order: Sequence[tuple[str, str]], most: int = MAX_LISTED_ROWS) -> None:
+    def __init__(self, order: Sequence[tuple[str, str]]) -> None:
         self._order = list(order)
-        self._most = most
         self._tables: list[pa.Table] = []
         self._held = 0
 
     def add(self, table: pa.Table) -> None:
         self._tables.append(table)
         self._held += table.num_rows
-        if self._held > 2 * self._most:
+        if self._held > 2 * MAX_LISTED_ROWS:
             self.table()
 
     def merge(self, other: "Listing") -> None:
@@ -34,7 +33,7 @@ class Listing:
     def table(self) -> pa.Table:
         """Something must have been added, if only a table without rows."""
         joined = pa.concat_tables(self._tables)
-        first = joined.take(pc.sort_indices(joined, self._order)[: self._most])
+        first = joined.take(pc.sort_indices(joined, self._order)[:MAX_LISTED_ROWS])
         self._tables = [first]
         self._held = first.num_rows
         return first

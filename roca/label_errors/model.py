@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from roca.features.dataset import Dataset
-from roca.features.labels import MIN_CLASS_ROWS
 from roca.features.row_hashes import with_labels
 from roca.label_errors.ensemble import Ensemble, Predictions, fit_ensemble
 from roca.label_errors.given import GivenProbabilities, match_classes
@@ -20,6 +19,8 @@ from roca.seeding import stream
 
 # Rows are scored so many at a time, which keeps a thousand classes or landmarks within a few megabytes.
 _ROWS_AT_A_TIME = 2048
+# In standard errors.
+_LEARNT_Z = 3.5
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class ErrorModel:
     encoder: InputEncoder
     predictor: _Learnt | GivenProbabilities
     judge: Judge
-    # Whether the sample held enough rows of each class: (classes,).
+    # Whether the features show each class at all: (classes,).
     is_learnt: np.ndarray
     quick_score: QuickScore
 
@@ -104,18 +105,29 @@ def fit_model(sample: Sample, seed: int) -> ErrorModel:
         predictor = sample.given
         held_out: Predictions = {"given": sample.given.read(sample.table)}
         judge = fit_judge(held_out, y, rng, sample.has_more_rows)
-        is_learnt = np.ones(sample.classes, bool)
+        is_learnt = _learnt_classes(held_out, y)
     else:
         inputs = sample.encoder.encode(sample.table)
         ensemble, held_out = fit_ensemble(Training(inputs.x, y, sample.classes, group_copies(inputs.hashes)), rng)
         judge = fit_judge(held_out, y, rng, sample.has_more_rows)
-        is_learnt = np.bincount(y, minlength=sample.classes) >= MIN_CLASS_ROWS
+        is_learnt = _learnt_classes(held_out, y)
         keys, first_rows = np.unique(with_labels(inputs.hashes, y), return_index=True)
         scores = _judge_rows(judge, held_out, y, is_learnt)
         of_keys = Scores(scores.error_probability[first_rows], scores.suggested[first_rows])
         predictor = _Learnt(ensemble.only(judge.sources), keys, of_keys)
     quick_score = measure_quick_score(judge, held_out, y)
     return ErrorModel(sample.encoder, predictor, judge, is_learnt, quick_score)
+
+
+def _learnt_classes(held_out: Predictions, y: np.ndarray) -> np.ndarray:
+    """Whether some learner scores each class clearly higher on its own rows than on all: (classes,)."""
+    clarity = []
+    for predicted in held_out.values():
+        classes = predicted.shape[1]
+        counts = np.bincount(y, minlength=classes)
+        excess = np.bincount(y, predicted[np.arange(len(y)), y], classes) - counts * predicted.mean(axis=0)
+        clarity.append(excess > _LEARNT_Z * np.sqrt(counts * (1 - counts / len(y))) * predicted.std(axis=0))
+    return np.any(clarity, axis=0)
 
 
 def _judge_rows(judge: Judge, predictions: Predictions, y: np.ndarray, is_learnt: np.ndarray) -> Scores:

@@ -19,6 +19,8 @@ _Z95 = 1.96
 # Noise and doubt cannot be told apart exactly, so an interval is widened by this share of the doubt.
 _ALLOWANCE_FOR_DOUBT = 0.3
 _MISTAKES_KEPT = 20
+# Later digits depend on how the rows were cut into parts.
+_RATE_DECIMALS = 5
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class ScoreTally:
 
     def summary(self, scoring: Scoring) -> LabelErrorSummary:
         model = scoring.model
-        rate = self._expected_errors / self._rows if scoring.has_rate else None
+        rate = round(self._expected_errors / self._rows, _RATE_DECIMALS) if scoring.has_rate else None
         allowance = _ALLOWANCE_FOR_DOUBT * model.judge.doubt
         labellers = []
         if scoring.labellers and self._by_labeller:

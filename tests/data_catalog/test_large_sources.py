@@ -11,7 +11,8 @@ from tests.support.data import frame, save
 from tests.support.reading import read
 
 
-def test_the_sample_does_not_carry_a_columns_whole_dictionary():
+def test_the_sample_does_not_carry_a_columns_whole_dictionary(monkeypatch):
+    monkeypatch.setattr("roca.features.dataset._TRAINING_ROWS", 0)
     data = frame(rows=50_000, columns=2)
     users = [f"user-{number}" for number in data.index]
     save(data.assign(user=users).astype({"user": "category"}), "a.parquet")

@@ -218,7 +218,7 @@ def test_a_store_of_format_1_supplies_the_baseline(audit):
     assert kinds(ran) == ["resent"]
 
 
-def test_ids_are_kept_only_as_hashes_and_nothing_is_kept_on_request(audit):
+def test_the_sample_keeps_ids_only_as_hashes_and_nothing_is_kept_on_request(audit):
     save(trips(1).assign(row=[f"secret-{n}" for n in range(600)]), "a.parquet")
     audit("a.parquet", "--label", "label", "--role", "row=id")
     [sample] = Path("roca-store").glob("datasets/a/samples/*.parquet")
@@ -229,7 +229,10 @@ def test_ids_are_kept_only_as_hashes_and_nothing_is_kept_on_request(audit):
 
 
 def test_the_baseline_survives_pruning(three_months, audit, roca):
-    assert roca("prune", "--older-than-days", 0, "--json").json["files"] == 0
+    samples = set((HISTORY / "samples").iterdir())
+    assert len(samples) == 6
+    assert roca("prune", "--older-than-days", 0).code == 0
+    assert set((HISTORY / "samples").iterdir()) == samples
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,17 @@ from flows.embedded_server import schema_stamp
 from tests.support.data import frame, save, write_catalog
 from tests.support.services import BIN
 
-STEPS = {"Starting", "Reading", "Encoding", "Clustering", "Injecting", "Labelling", "Comparing", "Publishing"}
+STEPS = {
+    "Starting",
+    "Reading",
+    "Encoding",
+    "Clustering",
+    "Injecting",
+    "Labelling",
+    "Looking",
+    "Comparing",
+    "Publishing",
+}
 # How a later Prefect might differ. Its own temporary server is another process, so these do not reach it.
 GONE = "del server.create_app"
 CHANGED = "server.create_app = lambda settings: None"
