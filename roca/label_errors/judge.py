@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 from scipy.special import expit, log_expit, logit
 
+from roca.label_errors.doubt import doubt_left, is_too_doubtful, rests_on_overlap
 from roca.label_errors.ensemble import Predictions, Source
 from roca.label_errors.noise import NoiseFit, NoiseModel, fit_noise
 
@@ -19,8 +20,6 @@ SUSPECT_PROBABILITY = 0.5
 # Where the rate cannot be estimated, the rows' probabilities assume this one.
 ASSUMED_RATE = 0.05
 
-# A rate is given only where the features remove at least two thirds of the wrong guesses at the true class.
-_MOST_DOUBT_LEFT = 1 / 3
 # Brings a prediction to the size of a logit, so that one prior suits all weights.
 _LINEAR_SCALE = 4
 # Added before taking a logarithm: no learner's "never" is taken at its word.
@@ -96,19 +95,17 @@ def fit_judge(held_out: Predictions, y: np.ndarray, rng: np.random.Generator, ha
     rate_scores = _rate_scores(held_out, sources)
     noise = fit_noise(rate_scores, y, by_class=True).model
     true_classes = noise.true_classes(rate_scores)
-    doubt = float(1 - true_classes.max(axis=1).mean())
-    doubt_without_features = 1 - true_classes.mean(axis=0).max()
     without_rate = Judge(
         sources=sources,
         ranking=ranking.model,
         noise=None,
         slope=1.0,
         intercept=float(logit(ASSUMED_RATE) - np.log(classes - 1)),
-        doubt=doubt,
+        doubt=doubt_left(true_classes),
         log_loss=ranking.loss,
         rows=len(y),
     )
-    if doubt >= _MOST_DOUBT_LEFT * doubt_without_features:
+    if is_too_doubtful(true_classes) or rests_on_overlap(noise, rate_scores, y):
         return without_rate
 
     hardness = 2 * scipy.stats.rankdata(-true_classes.max(axis=1)) / (len(y) + 1) - 1

@@ -276,3 +276,14 @@ def test_any_small_table_gives_probabilities(rows, levels, scale, seed):
     y = np.r_[[0, 1] * 3, rng.integers(2, size=rows - 6) * (seed % 2)]
     found = roca.find_label_errors(x, y, roles={0: "numeric"})
     assert found.rows["error_probability"].between(0, 1).all()
+
+
+def test_two_classes_that_overlap_are_not_taken_for_wrong_labels_because_a_third_parts_well():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=1500)
+    centres = np.array([[0, 0, 0], [1.2, 0, 0], [0, 8, 0]])
+
+    found = roca.find_label_errors(centres[y] + rng.normal(size=(1500, 3)), y)
+
+    assert found.rate is None
+    assert found.suspects == 0
