@@ -81,10 +81,10 @@ class FaultSearch:
         labellers = self._attempt("labellers", bad_labellers)
         self.problems += labellers
         if not labels_are_sound or self._rejects_for(_LOSES_INFORMATION):
-            self.skip("wrong labels", "the other faults would mislead the check")
+            self.skip("a rise in wrong labels", "the other faults would mislead the check")
             return
         suspects = [name for problem in labellers for name in problem.names]
-        self.problems += self._attempt("wrong labels", wrong_labels.label_errors, suspects)
+        self.problems += self._attempt("a rise in wrong labels", wrong_labels.label_errors, suspects)
 
     def _rejects_for(self, kinds: Collection[Kind]) -> bool:
         return any(problem.kind in kinds and problem.decision == "reject" for problem in self.problems)
