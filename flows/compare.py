@@ -69,6 +69,9 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
     if new_head.media:
         new_parts = executor.step("embed", embed, executor, sides.new, entry.embedding, store).parts
     precedent = Precedent.of([dataset.summary], tolerates_faults=True)
+    if new_head.label:
+        # The new side may have another name for its label.
+        precedent = replace(precedent, cuts={new_head.label: dataset.summary.label_cut})
     reader = DatasetReader(sides.new_columns, entry.test, executor.map, new_head.media, precedent)
     delivered = executor.step("stage-new", reader.as_delivered, new_parts, new_head.label)
 
@@ -78,4 +81,4 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
         # Each side's entry has said which column is its label.
         new = new.with_label_named(reference.label)
     baseline = Baseline([reference])
-    return compare_with_dataset(executor, dataset, reference, baseline, new, entry.compare.direction, entry.test)
+    return compare_with_dataset(executor, [dataset], reference, baseline, new, entry.compare.direction, entry.test)

@@ -18,8 +18,8 @@ from roca.shift.batch import Batch
 
 @dataclass(frozen=True)
 class Frames:
-    # The last of the earlier tables whose direction can be tested.
-    reference: Dataset
+    # The last few of the earlier tables whose direction can be tested. The very last is the reference.
+    tested: Sequence[Dataset]
     reference_batch: Batch
     baseline: Baseline
     new: Batch
@@ -41,20 +41,22 @@ def read_frames(
         return DatasetReader(columns, settings, run, precedent=precedent.with_columns(columns.roles))
 
     batches: list[Batch] = []
+    tested: list[Dataset] = []
     reference = None
     for number, table in enumerate(earlier, 1):
         dataset = _read_earlier(reader_after(batches), table, label)
         name = "the reference" if len(earlier) == 1 else f"earlier delivery {number}"
         batches.append(Batch.of(dataset, take_census(dataset, run), name))
         if not dataset.untestable:
-            reference = (dataset, batches[-1])
+            tested = [*tested, dataset][-BASELINE_SIZE:]
+            reference = batches[-1]
     if reference is None:
         raise InputError(dataset.untestable)
 
     delivered = reader_after(batches).as_delivered([MemoryPart(new)], _label_in(new, label))
     members = [batch for batch in batches if batch.summary.classes][-BASELINE_SIZE:]
     baseline = Baseline(members, others={batch.name: batch.census for batch in batches})
-    return Frames(*reference, baseline, Batch.of(delivered, take_census(delivered, run)))
+    return Frames(tested, reference, baseline, Batch.of(delivered, take_census(delivered, run)))
 
 
 def _read_earlier(reader: DatasetReader, table: pa.Table, label: str) -> Dataset:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from roca.checks.subject import Subject
+from roca.checks.subject import Earlier, Subject
 from roca.errors import InputError
 from roca.executor import in_process
 from roca.features.census import take_census
@@ -31,6 +31,7 @@ def audit(
     y: Any,
     seed: int = 0,
     *,
+    direction: Direction | None = None,
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
     missing_values: Sequence[object] = (),
@@ -43,9 +44,11 @@ def audit(
     X : DataFrame, Arrow table or array of shape (rows, columns)
         The features.
     y : array-like of shape (rows,)
-        One label per row, in the same order.
+        One label per row, in the same order. A quantity, such as a price, is cut into three classes at its quantiles.
     seed : int
         Seeds every random draw.
+    direction : {"causal", "anticausal"}, optional
+        The direction, if you know it. The result records it beside the measured one, in `data_set_direction`.
     roles : mapping, optional
         Gives named columns the role "numeric", "categorical", "vector" or "ignored", or one of the roles that are
         never features: "id", "time", "labeller", "prediction" and "probability".
@@ -72,12 +75,13 @@ def audit(
     >>> roca.audit(X, y).verdict
     'anticausal'
     """
+    _check_direction(direction)
     test = AuditSettings.checked({"seed": seed} | settings)
     columns = _column_settings(roles, missing_labels, missing_values)
     table, label = labelled_table(X, y)
     with in_process() as executor:
         dataset = DatasetReader(columns, test).for_audit([MemoryPart(table)], label)
-        findings = run_checks(executor, Subject(dataset, test))
+        findings = run_checks(executor, Subject(dataset, test, earlier=Earlier(declared=direction)))
     return AuditResult.model_validate(findings.fields() | {"settings": test})
 
 
@@ -105,7 +109,7 @@ def compare(
     label : str
         The name of the label column.
     direction : {"causal", "anticausal"}, optional
-        By default, an audit of the reference decides it. If that is undecided, the result has both readings.
+        By default, the earlier deliveries decide it together. If they cannot, the result has both readings.
     seed, roles, missing_labels, missing_values
         As for `roca.audit`.
     sample_rows : int
@@ -129,8 +133,7 @@ def compare(
     >>> found.decision, found.problems[0].sentence
     ('reject', '`x1` is missing.')
     """
-    if direction not in (None, *get_args(Direction)):
-        raise InputError(f"direction must be 'causal' or 'anticausal', not {direction!r}.")
+    _check_direction(direction)
     settings = AuditSettings.checked({"seed": seed, "sample_rows": sample_rows})
     columns = _column_settings(roles, missing_labels, missing_values)
     is_list = _is_list_of_tables(reference)
@@ -138,7 +141,7 @@ def compare(
     with in_process() as executor:
         frames = read_frames(earlier, to_table(new), str(label), columns, settings, executor.map)
         found = compare_with_dataset(
-            executor, frames.reference, frames.reference_batch, frames.baseline, frames.new, direction, settings
+            executor, frames.tested, frames.reference_batch, frames.baseline, frames.new, direction, settings
         )
     if len(earlier) > 1 and found.score and found.reference_shares:
         # The model was trained on them all, so `correct` must start from the class shares of them all.
@@ -209,8 +212,15 @@ def find_label_errors(
         table, columns = _with_probabilities(table, columns, by_class)
     with in_process() as executor:
         dataset = DatasetReader(columns, settings).for_audit([MemoryPart(table)], label)
+        if dataset.cutter:
+            raise InputError("y looks continuous, and only classes can be wrong. Cut it first, as with pandas.qcut.")
         scoring = study_sample(dataset, take_census(dataset, executor.map), seed).scoring
         return score_labels(dataset, scoring, labels)
+
+
+def _check_direction(direction: object) -> None:
+    if direction not in (None, *get_args(Direction)):
+        raise InputError(f"direction must be 'causal' or 'anticausal', not {direction!r}.")
 
 
 def _with_probabilities(

@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from roca.acceptance.baseline import Baseline
 from roca.acceptance.driver import run_comparison
+from roca.certainty import decided_direction, pooled
 from roca.checks import registry
 from roca.checks.base import Check, Context, Output
-from roca.checks.calibrated.check import CALIBRATED
+from roca.checks.calibrated.check import measure_for_the_model
+from roca.checks.calibrated.verdict import conclude
 from roca.checks.subject import Subject
+from roca.direction_model import shipped_model
 from roca.executor import Executor
 from roca.features.dataset import Dataset
-from roca.settings import AuditSettings, Direction, as_direction
+from roca.settings import AuditSettings, Direction
 from roca.shift.batch import Batch
 from roca.shift.result import Comparison
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,9 @@ class Findings:
     # By the check's name.
     outputs: Mapping[str, Output[Any]]
     warnings: list[str]
+
+    def result_of(self, check: Check[R]) -> R:
+        return self.outputs[check.name].result
 
     def fields(self) -> dict[str, object]:
         """The findings as fields of an `AuditResult` or a `Report`."""
@@ -50,20 +58,28 @@ def run_checks(executor: Executor, subject: Subject, checks: Sequence[Check[Any]
 
 def compare_with_dataset(
     executor: Executor,
-    reference: Dataset,
+    earlier: Sequence[Dataset],
     reference_batch: Batch,
     baseline: Baseline,
     new: Batch,
     declared: Direction | None,
     settings: AuditSettings,
 ) -> Comparison:
-    """Compare with a reference that has no stored verdict. Without a declared direction, it is audited for one."""
+    """Compare with deliveries that have no stored verdict. Without a declared direction, they are audited for one."""
     direction = declared
     if direction is None:
         executor.say("Auditing the reference for its direction")
-        findings = run_checks(executor, Subject(reference, settings), [CALIBRATED])
-        direction = as_direction(findings.outputs[CALIBRATED.name].result.verdict)
+        direction = _pooled_direction(executor, earlier, settings)
     executor.say("Comparing")
     return run_comparison(
         executor, reference_batch, baseline, new, direction=direction, seed=settings.seed, labels_are_due=False
     )
+
+
+def _pooled_direction(executor: Executor, datasets: Sequence[Dataset], settings: AuditSettings) -> Direction | None:
+    opinions = []
+    for dataset in datasets:
+        evidence, null = measure_for_the_model(executor, Subject(dataset, settings))
+        if opinion := conclude(evidence, null, shipped_model(), settings).opinion:
+            opinions.append(opinion)
+    return decided_direction(pooled(opinions)) if opinions else None

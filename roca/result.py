@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, computed_field
 
 from roca.checks.calibrated.result import CalibratedResult
+from roca.checks.direction.result import DataSetDirection
 from roca.checks.paper.result import PaperResult
 from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.decision import Assessment, Decision, Problem
@@ -14,18 +15,20 @@ from roca.label_errors.result import LabelErrorSummary
 from roca.settings import AuditSettings, Frozen, Verdict
 
 
-def _decision_is_optional(schema: dict[str, Any]) -> None:
+def _computed_fields_are_optional(schema: dict[str, Any]) -> None:
     """Pydantic requires every computed field, but stored reports lack these."""
-    schema["required"] = [name for name in schema["required"] if name not in ("decision", "problems")]
+    computed = ("decision", "problems", "anticausal_probability")
+    schema["required"] = [name for name in schema["required"] if name not in computed]
 
 
 class CheckResults(Frozen):
     """Each check's result, under the check's name. A new field needs a default, since stored reports lack it."""
 
-    model_config = ConfigDict(json_schema_extra=_decision_is_optional)
+    model_config = ConfigDict(json_schema_extra=_computed_fields_are_optional)
 
     acceptance: Assessment | None = Field(None, description="The decision, with all that it rests on.")
     verdict: Verdict = Field(description="The verdict of the test that `settings.method` names.")
+    data_set_direction: DataSetDirection | None = Field(None, description="As declared, or pooled over deliveries.")
     calibrated: CalibratedResult | None
     paper: PaperResult | None
     semi_supervised: SemiSupervisedResult | None
@@ -39,6 +42,11 @@ class CheckResults(Frozen):
     def decision(self) -> Decision | None:
         return self.acceptance.decision if self.acceptance else None
 
+    @computed_field(description="As in `calibrated`. Null where there is no signal, or no test.")  # type: ignore[prop-decorator]
+    @property
+    def anticausal_probability(self) -> float | None:
+        return self.calibrated.anticausal_probability if self.calibrated else None
+
     @computed_field(description="The gravest come first.")  # type: ignore[prop-decorator]
     @property
     def problems(self) -> list[Problem]:
@@ -50,8 +58,10 @@ class AuditResult(CheckResults):
 
     Attributes
     ----------
+    anticausal_probability : float or None
+        From 0 to 1. It is None where the features do not predict the label.
     verdict : str
-        "causal", "anticausal", "inconclusive" or "no_signal".
+        "causal" or "anticausal" if that is at least 75% probable, and otherwise "inconclusive" or "no_signal".
     decision, problems
         "accept" or "review", and why, from what the data shows alone. `roca.compare` also knows what is usual.
     calibrated, paper
@@ -74,8 +84,10 @@ class AuditResult(CheckResults):
     settings: AuditSettings
 
     def __repr__(self) -> str:
+        probability = "None" if self.anticausal_probability is None else f"{self.anticausal_probability:.2f}"
         return (
-            f"AuditResult(verdict={self.verdict!r}, calibrated.p_value={self.calibrated.p_value:.3g}, "
+            f"AuditResult(verdict={self.verdict!r}, anticausal_probability={probability}, "
+            f"calibrated.p_value={self.calibrated.p_value:.3g}, "
             f"paper.verdict={self.paper.verdict!r}, rows={self.dataset.rows}, warnings={self.warnings})"
         )
 

@@ -10,6 +10,8 @@ from roca.errors import InputError, quote_names
 
 Direction = Literal["causal", "anticausal"]
 Verdict = Literal["anticausal", "causal", "inconclusive", "no_signal"]
+# Of the trial of unlabelled data.
+TrialOutcome = Literal["helps", "hurts", "no_clear_gain", "not_run"]
 Method = Literal["calibrated", "paper"]
 # Columns that describe a row, and are never features.
 Annotation = Literal["id", "time", "labeller", "prediction", "probability"]
@@ -67,7 +69,7 @@ class AuditSettings(Settings):
 
     seed: int = Field(0, ge=0, description="Seeds every random draw.")
     method: Method = Field("calibrated", description="The test that gives the headline verdict.")
-    alpha: float = Field(0.05, ge=0.001, le=0.5, description="The significance level of both tests.")
+    alpha: float = Field(0.05, ge=0.001, le=0.5, description="The significance level of the paper's test.")
     bootstraps: int = Field(30, ge=2, le=1000, description="Resamples in the paper's test.")
     levels: int = Field(20, ge=3, le=1000, description="Noise levels per resample.")
     sigma: float = Field(1.0, gt=0, le=100, description="The spread of the rows' flip rates.")

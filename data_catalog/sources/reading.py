@@ -21,6 +21,7 @@ from roca.features.labels import Classes, find_classes, has_too_many_classes
 from roca.features.parts import MemoryPart, Part, check_column_names, columns_like, find_column
 from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
+from roca.features.quantities import is_to_be_cut
 from roca.features.summary import NOT_EMBEDDED
 from roca.features.values import kind_of, parse_numbers
 
@@ -143,11 +144,17 @@ class Reading:
         profile = Profile()
         for part in self.split().parts:
             profile.merge(profile_part(part.without(others), label, self._settings.columns))
+        if self._is_quantity(profile, label):
+            return None
         try:
-            return find_classes(profile, label)
+            return find_classes(profile, label, self._settings.columns)
         except Untestable as error:
             self._raise_unless_tolerated(error)
             return None
+
+    def _is_quantity(self, profile: Profile, label: str) -> bool:
+        was_cut = self._precedent.cuts.get(label) is not None
+        return was_cut or is_to_be_cut(label, profile.columns[label], self._settings.columns, self._precedent)
 
     def _check_limits(self, batches: Iterator[tuple[StoredPart, pa.Table]], label: str) -> None:
         """Refuse a delivery whose first rows pass a limit on classes or vectors, which no later row can undo."""
@@ -159,9 +166,9 @@ class Reading:
             bytes_read += table.nbytes
             if bytes_read > _FIRST_BYTES:
                 break
-        if has_too_many_classes(profile.columns[label]):
+        if has_too_many_classes(profile.columns[label]) and not self._is_quantity(profile, label):
             try:
-                find_classes(profile, label)
+                find_classes(profile, label, self._settings.columns)
             except InputError as error:
                 rows_read = profile.rows + profile.unlabelled
                 raise InputError(f"{error} Only the first {rows_read:,} rows were read.") from None

@@ -1,7 +1,7 @@
 """Choose what a new delivery is held against, and load it."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from data_catalog.store.admission import Identity, admitted_versions
@@ -9,6 +9,7 @@ from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
 from roca.acceptance.baseline import BASELINE_SIZE, Baseline
 from roca.acceptance.faults import lasting_suspicions
+from roca.certainty import Opinion
 from roca.checks.label_errors.check import LABELS
 from roca.checks.subject import Earlier
 from roca.errors import InputError
@@ -82,10 +83,12 @@ def load_baseline(
 ) -> Earlier:
     """Read the stored samples. `snapshot_of` is the source, where each of its deliveries is all of it."""
     if not choice.members:
-        return Earlier(not_compared="No earlier version has passed its gates.")
-    reference = choice.reference.report.as_reference() if choice.reference else None
+        return Earlier(declared=settings.direction, not_compared="No earlier version has passed its gates.")
+    opinions = _opinions(choice, settings.reference)
+    reference = choice.reference.report.as_reference().pooled_over(opinions) if choice.reference else None
+    known = Earlier(reference=reference, declared=settings.direction, opinions=opinions)
     if not settings.keep_sample:
-        return Earlier(reference=reference, not_compared="It was turned off.")
+        return replace(known, not_compared="It was turned off.")
 
     batches = {member.version.version: history.batch(member.version, member.report) for member in choice.members}
     censuses = {version.title: history.census(version) for version in choice.others}
@@ -102,11 +105,26 @@ def load_baseline(
         },
     )
     if reference is None:
-        return Earlier(baseline, not_compared="No earlier version with two classes has passed its gates.")
+        return replace(
+            known, baseline=baseline, not_compared="No earlier version with two classes has passed its gates."
+        )
     batch = batches[reference.version]
     not_compared = None if batch else "The reference's sample was pruned, or never kept."
     labels = _earlier_labels(history, last) if snapshot_of else None
-    return Earlier(baseline, reference, batch, not_compared, declared=settings.direction, labels=labels)
+    return replace(known, baseline=baseline, reference_batch=batch, not_compared=not_compared, labels=labels)
+
+
+def _opinions(choice: BaselineChoice, pinned: int | None) -> list[Opinion]:
+    """What the deliveries say of the direction, since the user last said that it changed, by accepting or pinning."""
+    opinions: list[Opinion] = []
+    for member in choice.members:
+        report = member.report
+        is_same_label = report.dataset.label == choice.members[-1].report.dataset.label
+        if member.version.version == pinned or (member.version.accepted and report.flipped):
+            opinions = []
+        if is_same_label and report.settings.method == "calibrated" and report.calibrated and report.calibrated.opinion:
+            opinions.append(report.calibrated.opinion)
+    return opinions
 
 
 def _earlier_labels(history: History, member: Member) -> EarlierLabels | None:

@@ -8,6 +8,7 @@ from data_catalog.sources.contents import Content, contents
 from data_catalog.store.embedded_parts import EmbeddedPart
 from roca.checks.subject import Example
 from roca.executor import Map
+from roca.features.cuts import Cutter
 from roca.features.dataset import Dataset
 from roca.features.labels import Labelling
 from roca.features.sample import split_positions
@@ -18,15 +19,19 @@ _EXCERPT_LENGTH = 160
 def fetch_examples(parts: Sequence[EmbeddedPart], dataset: Dataset, run: Map, positions: np.ndarray) -> list[Example]:
     """Fetch the rows at these sorted positions in the data set, which was read from these parts."""
     wanted = split_positions(parts, dataset.offsets, positions)
-    return [example for examples in run(_fetch_from_part, wanted, dataset.labelling) for example in examples]
+    return [
+        example for examples in run(_fetch_from_part, wanted, dataset.labelling, dataset.cutter) for example in examples
+    ]
 
 
-def _fetch_from_part(wanted: tuple[EmbeddedPart, np.ndarray], labelling: Labelling) -> list[Example]:
+def _fetch_from_part(
+    wanted: tuple[EmbeddedPart, np.ndarray], labelling: Labelling, cutter: Cutter | None
+) -> list[Example]:
     embedded, positions = wanted
     examples = []
     start = 0
     for table, vectors in embedded.beside_vectors(embedded.part):
-        y = labelling.codes(table)
+        y = labelling.codes(cutter.apply(table) if cutter else table)
         has_vector = vectors.is_valid().to_numpy(zero_copy_only=False)
         # Positions count only the rows that were audited.
         audited = np.flatnonzero((y >= 0) & has_vector)

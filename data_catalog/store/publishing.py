@@ -70,6 +70,7 @@ def summarise(report: Report, folder: str) -> VersionSummary:
         fingerprint=data.fingerprint,
         verdict=report.verdict,
         direction=report.as_reference().direction,
+        anticausal_probability=report.anticausal_probability,
         p_value=headline_test.p_value if headline_test else None,
         cluster_share=report.calibrated.cluster_share if report.calibrated else None,
         class_shares={name: data.classes[name] / data.rows for name in largest},

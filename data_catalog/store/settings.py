@@ -10,4 +10,6 @@ class CompareSettings(Settings):
         True, description="Store a bounded sample of rows for later deliveries to compare with, and the suspect rows."
     )
     reference: int | None = Field(None, ge=1, description="A pinned version, in place of the last that was admitted.")
-    direction: Direction | None = Field(None, description="The direction to assume, in place of the audit's.")
+    direction: Direction | None = Field(
+        None, description="The direction, if you know it. It outranks the audit's verdict."
+    )

@@ -31,7 +31,14 @@ if TYPE_CHECKING:
     from tasks.cluster import Cluster
 
 
-@flags_for("gates.fail_on", "gates.expect", "gates.max_label_errors", "compare.keep_sample", title="The version")
+@flags_for(
+    "gates.fail_on",
+    "gates.expect",
+    "gates.max_label_errors",
+    "compare.keep_sample",
+    "compare.direction",
+    title="The version",
+)
 class VersionFlags(Flags):
     pass
 

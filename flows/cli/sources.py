@@ -66,6 +66,8 @@ def _print_summary(summary: "DataSummary") -> None:
     left_out = summary.left_out
     roles = ", ".join(f"{count:,} {role}" for role, count in Counter(summary.columns.values()).items())
     terminal.print_line(f"{summary.rows:,} rows in {len(summary.classes):,} classes. Columns: {roles}.", "bold")
+    if summary.cut_sentence:
+        terminal.print_line(summary.cut_sentence)
     _print_list(("Class", "Rows"), [(name, f"{count:,}") for name, count in summary.classes.items()])
 
     ignored_first = sorted(summary.columns, key=lambda name: summary.columns[name] != "ignored")

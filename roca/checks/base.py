@@ -10,6 +10,7 @@ from roca.checks.gate import GateResult
 from roca.checks.subject import Example, Subject
 from roca.executor import Executor, Kept
 from roca.features.summary import DataSummary
+from roca.settings import Direction, TrialOutcome
 from roca.shift.reference import Reference
 
 R = TypeVar("R")
@@ -47,6 +48,11 @@ class Background:
     accepted: bool = False
     # Whether the quick model predicts the labels clearly better than chance.
     is_learnable: bool = False
+    # None unless the verdict follows from it.
+    anticausal_probability: float | None = None
+    # That of the whole data set, as declared or pooled.
+    direction: Direction | None = None
+    unlabelled_data: TrialOutcome = "not_run"
 
 
 class Line(NamedTuple):

@@ -7,6 +7,7 @@ from roca.checks.base import Background, Check
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.comparison.check import COMPARISON
 from roca.checks.coverage.check import COVERAGE
+from roca.checks.direction.check import DIRECTION
 from roca.checks.health.check import HEALTH
 from roca.checks.label_errors.check import LABEL_ERRORS
 from roca.checks.paper.check import PAPER
@@ -23,6 +24,7 @@ CHECKS: tuple[Check[Any], ...] = (
     HEALTH,
     COMPARISON,
     ACCEPTANCE,
+    DIRECTION,
 )
 
 

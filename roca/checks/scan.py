@@ -78,7 +78,7 @@ class _Tally:
 
 def start_study(executor: Executor, subject: Subject) -> Kept[Study]:
     # It reads only the sample, and a part in memory would be sent to the worker whole.
-    dataset = replace(subject.dataset, parts=())
+    dataset = replace(subject.dataset, parts=(), test_sample=subject.dataset.sample)
     return executor.keep("study-labels", study_sample, dataset, subject.batch.census, subject.settings.seed)
 
 

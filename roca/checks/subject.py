@@ -1,6 +1,6 @@
 """What the checks are given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from roca.acceptance.baseline import Baseline
 from roca.blocks.staging import MemoryStaging, StagingArea
+from roca.certainty import Opinion
+from roca.direction_model import DirectionModel
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.census import Census, take_census
 from roca.features.dataset import Dataset
@@ -35,8 +37,10 @@ class Earlier:
     reference_batch: Batch | None = None
     # Why there is no such sample.
     not_compared: str | None = None
-    # The direction that the user told the comparison to assume.
+    # The direction that the user declared.
     declared: Direction | None = None
+    # What the baseline's deliveries say of the direction.
+    opinions: Sequence[Opinion] = ()
     # Those of the last snapshot in the baseline.
     labels: EarlierLabels | None = None
 
@@ -59,6 +63,8 @@ class Subject:
     keeps_rows: bool = False
     # Whether the next delivery will be this table again.
     is_snapshot: bool = False
+    # In place of the shipped one, for data that the shipped one was fitted on.
+    direction_model: DirectionModel | None = None
 
     @property
     def earlier_labels(self) -> EarlierLabels | None:

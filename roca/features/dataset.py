@@ -11,14 +11,16 @@ from roca.errors import InputError, Untestable, suggest
 from roca.executor import Map, map_here
 from roca.features.column_profile import UnreadableColumn
 from roca.features.column_warnings import column_warnings
+from roca.features.cuts import CutPart, Cutter, find_cut
 from roca.features.encoding import Encoder, fit_encoder
-from roca.features.labels import MIN_CLASS_ROWS, Classes, Labelling, count_classes, find_classes
+from roca.features.labels import MIN_CLASS_ROWS, RARE_SHARE, Classes, Labelling, count_classes, find_classes
 from roca.features.parts import Part
 from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
+from roca.features.quantities import is_to_be_cut
 from roca.features.roles import UNINFORMATIVE, Decision, decide, fits_role
 from roca.features.sample import enlarged, sample_positions, take_rows, unify, without_missing_labels
-from roca.features.summary import DataSummary, LeftOut
+from roca.features.summary import DataSummary, LabelCut, LeftOut
 from roca.seeding import stream
 from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverride
 
@@ -27,6 +29,10 @@ SAMPLE_ROWS_PER_CLASS = 10
 # Learners gain from more rows than the tests need, as far as so many cells allow.
 _TRAINING_ROWS = 10_000
 _TRAINING_CELLS = 8_000_000
+# The calibrated test wants so many rows outside the largest class, within these bounds.
+_MINORITY_ROWS = 60
+_MOST_TEST_ROWS = 200_000
+_MOST_TEST_CELLS = 16_000_000
 # A table can have thousands of columns with the same problem.
 _MAX_REASONS_QUOTED = 5
 
@@ -54,17 +60,26 @@ class Dataset:
     # A uniform sample that holds the first, with its left-out columns too. It is never stored.
     training_sample: pa.Table
     training_positions: np.ndarray
+    # The sample for the calibrated test. Where a class is rare, it is a larger uniform one that holds enough of it.
+    test_sample: pa.Table
     summary: DataSummary
     warnings: list[str]
     # The user's corrections, with which it was read.
     column_settings: ColumnSettings
     # Why its direction cannot be tested. Then all rows count, whatever their label.
     untestable: str | None = None
+    # What made classes of the stored labels, where those hold a quantity. The parts give the classes.
+    cutter: Cutter | None = None
 
     @property
     def embedded_column(self) -> str | None:
         """The column that holds the vectors of images or text."""
         return next(iter(self.summary.columns_with("image") + self.summary.columns_with("text")), None)
+
+    def cut_by(self, cutter: Cutter | None) -> "Dataset":
+        if cutter is None:
+            return self
+        return replace(self, cutter=cutter, summary=self.summary.model_copy(update={"label_cut": cutter.cut}))
 
     def without_features(self, names: Collection[str]) -> "Dataset":
         kept = tuple(column for column in self.encoder.columns if column.name not in names)
@@ -86,9 +101,14 @@ class DatasetReader:
 
         Raises `Untestable` where `as_delivered` would still succeed.
         """
+        cutter = self._known_cutter(label)
         if classes is None:
-            profile, offsets = self._profile(parts, label)
-            classes = find_classes(profile, label)
+            profile, offsets = self._profile(_cut(parts, cutter), label)
+            if cutter is None and is_to_be_cut(label, profile.columns[label], self.columns, self.precedent):
+                cutter = self._cutter(label, find_cut(parts, offsets, label, self.columns, self.run))
+                profile, offsets = self._profile(_cut(parts, cutter), label)
+            parts = _cut(parts, cutter)
+            classes = find_classes(profile, label, self.columns)
             if classes.set_aside:
                 profile, offsets = self._profile(parts, label, rare_classes=classes.set_aside)
         else:
@@ -97,15 +117,26 @@ class DatasetReader:
         dataset = self._sample(parts, offsets, profile, label, classes, Labelling(label, tuple(classes.counts)))
         if self.media is None:
             _check_some_feature_is_left(dataset.encoder, dataset.summary.left_out)
-        return dataset
+        return dataset.cut_by(cutter)
 
     def as_delivered(self, parts: Sequence[Part], label: str | None, untestable: str | None = None) -> Dataset:
         """Read every row. There may be one class, few labels or none, and no column need vary."""
+        cutter = None if label is None else self._known_cutter(label)
+        parts = _cut(parts, cutter)
         profile, offsets = self._profile(parts, label, keep_unlabelled=True)
         classes = Classes.empty() if label is None else count_classes(profile, label, self.columns.missing_labels)
         dataset = self._sample(parts, offsets, profile, label, classes, Labelling(None, ()))
         sample = dataset.sample if label is None else without_missing_labels(dataset.sample, label, self.columns)
-        return replace(dataset, sample=sample, untestable=untestable)
+        return replace(dataset, sample=sample, untestable=untestable).cut_by(cutter)
+
+    def _known_cutter(self, label: str) -> Cutter | None:
+        """The cut of the earlier deliveries, without which their classes would not compare."""
+        cut = self.precedent.cuts.get(label)
+        return None if cut is None or self.columns.roles.get(label) == "categorical" else self._cutter(label, cut)
+
+    def _cutter(self, label: str, cut: LabelCut) -> Cutter:
+        predictions = [name for name, role in self.columns.roles.items() if role == "prediction"]
+        return Cutter(cut, [label, *predictions], self.columns.missing_labels)
 
     def _profile(
         self, parts: Sequence[Part], label: str | None, rare_classes: Iterable[str] = (), keep_unlabelled: bool = False
@@ -163,11 +194,15 @@ class DatasetReader:
         positions = sample_positions(profile.rows, sample_size, stream(self.settings.seed, "sample"))
         training_size = _training_size(profile) if labelling.classes else 0
         training_positions = enlarged(positions, profile.rows, training_size, stream(self.settings.seed, "training"))
-        rows = take_rows(parts, offsets, labelling, training_positions, self.run)
-        training_sample = unify(rows, profile, label, self._with_roles(inherited))
-        sample = training_sample
-        if len(positions) < len(training_positions):
-            sample = training_sample.take(np.searchsorted(training_positions, positions))
+        test_size = _size_for_a_rare_class(profile, classes) if labelling.classes else 0
+        test_positions = enlarged(positions, profile.rows, test_size, stream(self.settings.seed, "rare class"))
+        taken = np.union1d(training_positions, test_positions)
+        rows = unify(take_rows(parts, offsets, labelling, taken, self.run), profile, label, self._with_roles(inherited))
+
+        def rows_at(wanted: np.ndarray) -> pa.Table:
+            return rows if len(wanted) == len(taken) else rows.take(np.searchsorted(taken, wanted))
+
+        sample = rows_at(positions)
 
         y = None if labelling.label is None else labelling.codes(sample)
         decisions = {
@@ -183,8 +218,9 @@ class DatasetReader:
             encoder=encoder,
             sample=_drop_unusable_columns(sample, summary.left_out),
             sample_positions=positions,
-            training_sample=training_sample,
+            training_sample=rows_at(training_positions),
             training_positions=training_positions,
+            test_sample=sample if len(test_positions) == len(positions) else rows_at(test_positions),
             summary=summary,
             warnings=classes.warnings + column_warnings(profile, decisions, encoder),
             column_settings=self.columns,
@@ -209,15 +245,31 @@ class DatasetReader:
             raise
 
 
+def _cut(parts: Sequence[Part], cutter: Cutter | None) -> Sequence[Part]:
+    return parts if cutter is None else [CutPart(part, cutter) for part in parts]
+
+
 def check_roles_exist(columns: ColumnSettings, names: Collection[str]) -> None:
     for name in columns.roles:
         if name not in names:
             raise InputError(f"There is no column {name!r} to give a role. {suggest(name, names)}")
 
 
+def _cells_per_row(profile: Profile) -> int:
+    return sum(max(column.lengths, default=1) for column in profile.columns.values())
+
+
 def _training_size(profile: Profile) -> int:
-    cells_per_row = sum(max(column.lengths, default=1) for column in profile.columns.values())
-    return min(_TRAINING_ROWS, _TRAINING_CELLS // cells_per_row)
+    return min(_TRAINING_ROWS, _TRAINING_CELLS // _cells_per_row(profile))
+
+
+def _size_for_a_rare_class(profile: Profile, classes: Classes) -> int:
+    """Keeping all rows of the rare class would be cheaper, but choosing rows by their label leaves a false trace."""
+    minority_share = 1 - max(classes.counts.values()) / classes.rows
+    if minority_share > RARE_SHARE:
+        return 0
+    wanted = round(_MINORITY_ROWS / minority_share)
+    return min(wanted, _MOST_TEST_ROWS, _MOST_TEST_CELLS // _cells_per_row(profile))
 
 
 def _summarise(profile: Profile, label: str | None, classes: Classes, decisions: dict[str, Decision]) -> DataSummary:

@@ -14,12 +14,15 @@ from roca.features.parts import Part
 from roca.features.profile import Profile
 from roca.features.values import as_text, codes_of
 from roca.limits import MAX_CLASSES
+from roca.settings import ColumnSettings
 
 # A smaller class is set aside.
 MIN_CLASS_ROWS = 3
 MIN_ROWS = 20
+# With no more than this share of the rows outside the largest class, the others are rare.
+RARE_SHARE = 0.02
 # Up to this many different values pass for classes, whatever they look like.
-_MANY_VALUES = 20
+MANY_VALUES = 20
 # With a larger share of its rows in classes that are too small, a label does not group the rows.
 _MAX_RARE_SHARE = 0.2
 # More whole numbers than this may be a quantity, such as an age.
@@ -94,18 +97,18 @@ def natural_order(name: str) -> list[tuple[int, int | str]]:
     return key
 
 
-def find_classes(profile: Profile, label: str) -> Classes:
+def find_classes(profile: Profile, label: str, columns: ColumnSettings) -> Classes:
     """List the label's classes and set the rare ones aside. Refuse a label that cannot be audited."""
     column = profile.columns[label]
     counts = {value: count for value, count in column.counts.items() if value is not None}
     rare = {value: count for value, count in counts.items() if count < MIN_CLASS_ROWS}
-    _check_values_are_classes(profile, label, counts, rare)
+    _check_values_are_classes(profile, label, is_declared=columns.roles.get(label) == "categorical")
     kept = {value: counts[value] for value in sorted(counts.keys() - rare.keys(), key=natural_order)}
     classes = Classes(
         counts=kept,
         unlabelled=profile.unlabelled,
         set_aside=rare,
-        warnings=_spelling_warnings(kept) + _meaning_warnings(kept, _is_numeric(column)),
+        warnings=_spelling_warnings(kept) + _meaning_warnings(kept, is_numeric(column)),
     )
     _check_size(classes, label, all_rows=profile.rows + profile.unlabelled)
     return classes
@@ -127,21 +130,34 @@ def has_too_many_classes(column: ColumnProfile) -> bool:
     return large_enough > MAX_CLASSES
 
 
-def _is_numeric(column: ColumnProfile) -> bool:
+def is_numeric(column: ColumnProfile) -> bool:
     return column.numbers.count > 0 and not column.non_numbers
 
 
-def _check_values_are_classes(profile: Profile, label: str, counts: dict[str, int], rare: dict[str, int]) -> None:
-    """Refuse a label that holds measurements, identifiers or prose."""
+def has_fractions(column: ColumnProfile) -> bool:
+    return is_numeric(column) and any(_FRACTION.search(value) for value in column.counts if value is not None)
+
+
+def are_scattered(column: ColumnProfile) -> bool:
+    """Whether the values fail to group the rows."""
+    counts = [count for value, count in column.counts.items() if value is not None]
+    in_rare_classes = sum(count for count in counts if count < MIN_CLASS_ROWS)
+    return in_rare_classes > _MAX_RARE_SHARE * sum(counts) or not column.counts_complete
+
+
+def _check_values_are_classes(profile: Profile, label: str, is_declared: bool) -> None:
+    """Refuse a label that holds identifiers or prose, or numbers that were not cut."""
     column = profile.columns[label]
-    numeric = _is_numeric(column)
-    fractional = numeric and any(_FRACTION.search(value) for value in counts)
-    scattered = sum(rare.values()) > _MAX_RARE_SHARE * sum(counts.values()) or not column.counts_complete
-    if len(counts) > _MANY_VALUES and (fractional or scattered):
-        amount = f"{len(counts):,}" if column.counts_complete else f"over {len(counts):,}"
+    values = len(column.counts.keys() - {None})
+    is_vouched_for = is_declared and column.counts_complete
+    if values > MANY_VALUES and (has_fractions(column) or are_scattered(column)) and not is_vouched_for:
+        amount = f"{values:,}" if column.counts_complete else f"over {values:,}"
         evidence = f"{amount} different values in {profile.rows:,} rows"
-        if numeric:
-            raise InputError(f"The label {label!r} looks continuous: {evidence}. Cut it into classes first.")
+        if is_numeric(column):
+            raise InputError(
+                f"The label {label!r} looks continuous, but may hold ids or codes: {evidence}. Give it the role "
+                "numeric to have it cut at quantiles, or categorical if those are classes."
+            )
         raise InputError(f"The label {label!r} looks like an ID or free text: {evidence}.")
     if not column.counts_complete:
         raise InputError(f"The label {label!r} holds text too long for a class name.")
@@ -190,5 +206,7 @@ def _meaning_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
             f"{quote_names(suspects)} counts as a class. If it means 'no label', say so with --missing-label."
         )
     if numeric and len(counts) > _MANY_NUMERIC_CLASSES:
-        warnings.append(f"The label's {len(counts):,} numbers are read as classes. If it is a quantity, cut it first.")
+        warnings.append(
+            f"The label's {len(counts):,} numbers are read as classes. If it is a quantity, give it the role numeric."
+        )
     return warnings

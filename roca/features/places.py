@@ -25,6 +25,12 @@ class DerivedPart(Protocol):
         """The file that is this stored row, where each row is one."""
 
 
+def tables_with_masks(part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    if isinstance(part, DerivedPart):
+        return part.tables_with_masks()
+    return ((table, np.ones(table.num_rows, bool)) for table in part.tables())
+
+
 class Rows(NamedTuple):
     """Some rows that count. The arrays are (rows,)."""
 
@@ -48,7 +54,7 @@ class PartReader:
     def rows(self, labelling: Labelling) -> Iterator[Rows]:
         position = self.first_position
         self.stored_rows = 0
-        for table, is_kept in self._tables_with_masks():
+        for table, is_kept in tables_with_masks(self.part):
             y = labelling.codes(table)
             counts = y >= 0
             stored = self.stored_rows + np.flatnonzero(is_kept)[counts]
@@ -57,11 +63,6 @@ class PartReader:
                 counted = table if counts.all() else table.filter(counts)
                 yield Rows(counted, y[counts], (self.number << _ROW_BITS) + stored, position + np.arange(len(stored)))
                 position += len(stored)
-
-    def _tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
-        if isinstance(self.part, DerivedPart):
-            return self.part.tables_with_masks()
-        return ((table, np.ones(table.num_rows, bool)) for table in self.part.tables())
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from roca.features.roles import COPIES_LABEL, ON_REQUEST, UNINFORMATIVE
-from roca.features.summary import DataSummary
+from roca.features.summary import DataSummary, LabelCut
 from roca.settings import RoleOverride
 
 _FAR_MORE_ROWS = 3
@@ -21,6 +21,8 @@ class Precedent:
     # Every column that an earlier delivery had.
     columns: frozenset[str] = frozenset()
     most_rows: int = 0
+    # For each column that was the label, how it was cut into classes, or None if it held classes.
+    cuts: Mapping[str, LabelCut | None] = field(default_factory=dict)
     # Whether a known column that is gone or cannot be read is left for the decision to name, in place of an error.
     tolerates_faults: bool = False
 
@@ -45,8 +47,14 @@ class Precedent:
                     left_out[name] = reason
         columns = frozenset(name for summary in earlier for name in summary.columns)
         most_rows = max((summary.rows for summary in earlier), default=0)
+        cuts = {summary.label: summary.label_cut for summary in earlier if summary.label}
         return cls(
-            roles=roles, left_out=left_out, columns=columns, most_rows=most_rows, tolerates_faults=tolerates_faults
+            roles=roles,
+            left_out=left_out,
+            columns=columns,
+            most_rows=most_rows,
+            cuts=cuts,
+            tolerates_faults=tolerates_faults,
         )
 
     def why_left_out(self, name: str, rows: int, has_classes: bool) -> str | None:

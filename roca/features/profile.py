@@ -53,7 +53,7 @@ def _profile_batch(
     if label is not None:
         _check_label_column(table, label, part)
         if not keep_unlabelled:
-            table = _labelled_rows(table, label, settings)
+            table = labelled_rows(table, label, settings)
     digest = hashlib.sha256(str(all_rows).encode())
     columns = {}
     for name in table.column_names:
@@ -80,7 +80,7 @@ def _check_label_column(table: pa.Table, label: str, part: str) -> None:
         raise InputError(f"The label column is {label!r}, but {part} calls it {similar[0]!r}. Give it one name.")
 
 
-def _labelled_rows(table: pa.Table, label: str, settings: ColumnSettings) -> pa.Table:
+def labelled_rows(table: pa.Table, label: str, settings: ColumnSettings) -> pa.Table:
     missing_labels = pa.array([None, *settings.missing_labels], pa.string())
     is_missing = pc.is_in(as_text(table, label), missing_labels)
     return table.filter(pc.invert(is_missing)) if is_missing.true_count else table

@@ -1,5 +1,7 @@
 """What a report says about the data that was read."""
 
+from itertools import pairwise
+
 from pydantic import Field
 
 from roca.settings import ANNOTATIONS, Frozen, Role
@@ -9,6 +11,7 @@ from roca.text import counted
 DAMAGED = "damaged or incomplete"
 # The reason in `LeftOut.rows` for an image or a text that gave no vector.
 NOT_EMBEDDED = "could not be embedded"
+_EXACT_DIGITS = 15
 
 
 class LeftOut(Frozen):
@@ -18,9 +21,23 @@ class LeftOut(Frozen):
     files: dict[str, str] = Field(default_factory=dict, description="Skipped shards and images, with the reason.")
 
 
+class LabelCut(Frozen):
+    """How a label that holds a quantity was cut into classes."""
+
+    edges: list[float] = Field(description="Rising. A label that equals an edge is in the class below it.")
+
+    @property
+    def classes(self) -> list[str]:
+        """From the lowest to the highest."""
+        texts = [f"{edge:.{_EXACT_DIGITS}g}" for edge in self.edges]
+        between = [f"{low} to {high}" for low, high in pairwise(texts)]
+        return [f"up to {texts[0]}", *between, f"over {texts[-1]}"]
+
+
 class DataSummary(Frozen):
     rows: int = Field(description="Rows that were audited.")
     label: str | None
+    label_cut: LabelCut | None = Field(None, description="Null unless the label holds a quantity.")
     classes: dict[str, int]
     columns: dict[str, Role]
     left_out: LeftOut
@@ -31,6 +48,13 @@ class DataSummary(Frozen):
         """Such as "1,200 rows in 3 classes"."""
         classes = {0: "without labels", 1: "in 1 class"}.get(len(self.classes), f"in {len(self.classes):,} classes")
         return f"{counted(self.rows, 'row')} {classes}"
+
+    @property
+    def cut_sentence(self) -> str | None:
+        if self.label_cut is None:
+            return None
+        classes = "; ".join(self.label_cut.classes)
+        return f"The label holds a quantity, so it was cut into classes at the first delivery's quantiles: {classes}."
 
     @property
     def rows_delivered(self) -> int:

@@ -94,7 +94,22 @@ class Report(CheckResults):
             rejected=self.decision == "reject",
             accepted=self.accepted is not None,
             is_learnable=self.health is not None and self.health.quick_score.beats_chance,
+            anticausal_probability=self.anticausal_probability if self.settings.method == "calibrated" else None,
+            direction=self._direction(),
+            unlabelled_data=self.semi_supervised.outcome if self.semi_supervised else "not_run",
         )
+
+    def _direction(self) -> Direction | None:
+        """The one to act on. Where no deliveries were pooled, as under the paper's test, that is the verdict's."""
+        whole = self.data_set_direction
+        if whole and (whole.declared or whole.deliveries):
+            return whole.direction
+        return as_direction(self.verdict) or (self.reference.direction if self.reference else None)
+
+    @property
+    def flipped(self) -> bool:
+        """Whether the verdict is the opposite of the earlier deliveries' direction."""
+        return self.reference is not None and {self.verdict, self.reference.direction} == {"causal", "anticausal"}
 
     @property
     def given_roles(self) -> dict[str, str]:
@@ -148,6 +163,7 @@ class VersionSummary(Frozen):
     verdict: Verdict
     # As `Report.as_reference` gives it.
     direction: Direction | None
+    anticausal_probability: float | None = None
     p_value: float | None = Field(description="Null where the direction was not tested.")
     cluster_share: float | None
     class_shares: dict[str, float] = Field(description="Of the 20 largest classes.")

@@ -10,9 +10,19 @@ import pandas as pd
 from pydantic import Field
 
 import roca
+from roca.checks.calibrated.check import CALIBRATED
+from roca.checks.paper.check import PAPER
+from roca.checks.subject import Subject
+from roca.checks.unlabelled.check import UNLABELLED
+from roca.executor import in_process
+from roca.features.dataset import DatasetReader
+from roca.features.parts import MemoryPart
+from roca.in_memory import labelled_table
+from roca.pipeline import run_checks
 from roca.scorecard.baselines import run_baselines
 from roca.scorecard.cases import Case
-from roca.settings import Frozen
+from roca.scorecard.folds import model_without
+from roca.settings import AuditSettings, ColumnSettings, Frozen
 
 # The libraries whose versions can change a result, by the names under which they are installed.
 _NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "pyarrow")
@@ -26,6 +36,7 @@ class Score(Frozen):
     # By test or baseline.
     verdicts: dict[str, str]
     p_values: dict[str, float] = Field(default_factory=dict)
+    anticausal_probability: float | None = None
     # Whether the calibrated verdict was borderline.
     borderline: bool = False
     # Whether the audit gave any warning.
@@ -40,13 +51,21 @@ def score(case: Case, real: pd.DataFrame | None) -> Score:
     x, y = case.data(real)
     if case.baselines:
         return Score(verdicts=run_baselines(x, y))
-    result = roca.audit(x, y, seed=case.seed, semi_supervised=measures_gain(case))
-    trial = result.semi_supervised
+    settings = AuditSettings(seed=case.seed, semi_supervised=measures_gain(case))
+    table, label = labelled_table(x, y)
+    with in_process() as executor:
+        dataset = DatasetReader(ColumnSettings(), settings).for_audit([MemoryPart(table)], label)
+        subject = Subject(dataset, settings, direction_model=model_without(case.name) if case.is_real else None)
+        findings = run_checks(executor, subject, [PAPER, CALIBRATED, UNLABELLED])
+    paper = findings.result_of(PAPER)
+    calibrated = findings.result_of(CALIBRATED)
+    trial = findings.result_of(UNLABELLED)
     return Score(
-        verdicts={"paper": result.paper.verdict, "calibrated": result.calibrated.verdict},
-        p_values={"paper": result.paper.p_value, "calibrated": result.calibrated.p_value},
-        borderline=result.calibrated.borderline,
-        warned=bool(result.warnings),
+        verdicts={"paper": paper.verdict, "calibrated": calibrated.verdict},
+        p_values={"paper": paper.p_value, "calibrated": calibrated.p_value},
+        anticausal_probability=calibrated.anticausal_probability,
+        borderline=calibrated.borderline,
+        warned=bool(findings.warnings),
         gain=trial.gain,
         helps=None if trial.gain is None else trial.outcome == "helps",
     )
@@ -76,11 +95,11 @@ def cache_key(case: Case, data_stamp: str) -> str:
 
 @functools.cache
 def _package_digest() -> str:
-    """Digest every Python file of the package, with its relative path. Where it is installed does not matter."""
+    """Digest every file of code or fitted numbers, with its relative path. Where it is installed does not matter."""
     package = Path(roca.__file__).parent
     file_digests = {
         file.relative_to(package).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
-        for file in package.rglob("*.py")
+        for file in (*package.rglob("*.py"), *package.rglob("*.json"))
     }
     return hashlib.sha256(json.dumps(file_digests, sort_keys=True).encode()).hexdigest()
 

@@ -32,7 +32,8 @@ def overview(groups: dict[str, Scored]) -> list[str]:
     return [
         "# Scorecard",
         "Written by `roca scorecard`. Counts are right / wrong / undecided. In the grids, A is anticausal, C causal, "
-        "? inconclusive or unknown, and – no signal. A wrong answer is bold.",
+        "? inconclusive or unknown, and – no signal. A wrong answer is bold. A real set that the model was fitted on "
+        "is scored by one that was fitted without it.",
         "![Right, wrong and undecided by group](scorecard.svg)",
         _table(header, rows),
     ]
@@ -52,9 +53,10 @@ def real_sets(clean: Scored, noisy: Scored) -> list[str]:
     for (case, clean_score), (_, noisy_score) in zip(clean, noisy, strict=True):
         row = [case.name, case.truth]
         for score in (clean_score, noisy_score):
-            row += [_symbol_and_p_value(case, score, test) for test in TEST_TITLES]
+            row += [_symbol_and_figure(case, score, test) for test in TEST_TITLES]
         rows.append(row)
-    return ["## The real sets", "Each cell is a verdict and its p-value.", _table(header, rows)]
+    legend = "Beside each verdict stands the paper's p-value, or the calibrated test's probability of anticausal."
+    return ["## The real sets", legend, _table(header, rows)]
 
 
 def seed_stability(clean: Scored, reseeded: Scored) -> list[str]:
@@ -119,7 +121,7 @@ def paper_grid(scored: Scored) -> list[str]:
         rows_by_set: dict[str, list[str]] = {}
         for case, score in scored:
             row = rows_by_set.setdefault(case.name, [case.name, case.truth])
-            row.append(_symbol_and_p_value(case, score, test))
+            row.append(_symbol_and_figure(case, score, test))
         blocks.append(f"### {title}: {_tally_text(scored, test)}")
         blocks.append(_table(header, rows_by_set.values()))
     return blocks
@@ -174,8 +176,11 @@ def _symbol(case: Case, score: Score, method: str) -> str:
     return f"**{symbol}**" if outcome(case, verdict) == "wrong" else symbol
 
 
-def _symbol_and_p_value(case: Case, score: Score, test: str) -> str:
-    return f"{_symbol(case, score, test)} {score.p_values[test]:.3f}"
+def _symbol_and_figure(case: Case, score: Score, test: str) -> str:
+    symbol = _symbol(case, score, test)
+    if test == "paper":
+        return f"{symbol} {score.p_values[test]:.3f}"
+    return symbol if score.anticausal_probability is None else f"{symbol} {score.anticausal_probability:.0%}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -43,7 +43,7 @@ def test_in_process_imports_no_server():
         (lambda d: d, ["a.parquet", "--label", "lable"], "Did you mean 'label'?"),
         (lambda d: d, ["a.parquet"], "--label"),
         (lambda d: d.assign(label="one"), ["a.parquet", "--label", "label"], "single class"),
-        (lambda d: d, ["a.parquet", "--label", "x0"], "looks continuous"),
+        (lambda d: d.assign(x0=d.index), ["a.parquet", "--label", "x0"], "looks continuous"),
         (lambda d: d[:12], ["a.parquet", "--label", "label"], "Too few rows"),
         (lambda d: d, ["a.parquet", "--label", "label", "--name", "../x"], "cannot name"),
         (lambda d: d, ["a.parquet", "--label", "label", "--seed", "x"], "--seed"),

@@ -119,7 +119,7 @@ def test_labels_that_differ_in_case_stay_apart_with_a_warning():
     [
         (np.ones((50, 2)), [0, 1] * 25, {}, "No feature column varies"),
         (np.eye(50), [0] * 50, {}, "single class"),
-        (np.eye(50), np.linspace(0, 1, 50), {}, "continuous"),
+        (np.eye(50), np.arange(50), {}, "continuous"),
         (np.eye(10), [0, 1] * 5, {}, "Too few rows"),
         (np.eye(50), [0, 1], {}, "50 rows, but y has 2"),
         (np.ones((5, 5, 5)), [0] * 5, {}, "two-dimensional"),

@@ -1,4 +1,4 @@
-"""Monthly deliveries of simulated trips, sound until a test spoils one."""
+"""Monthly deliveries of simulated trips and houses, sound until a test spoils one."""
 
 import numpy as np
 import pandas as pd
@@ -35,3 +35,12 @@ def swapped_classes(data):
 
 def in_kilometres(data):
     return data.assign(distance=data["distance"] * 1.609)
+
+
+def houses(seed, rows=600):
+    """Causal: the columns set the price."""
+    rng = np.random.default_rng(seed)
+    columns = ["area", "plot", "age", "station", "noise", "sun"]
+    data = pd.DataFrame(rng.normal(50, 10, (rows, len(columns))).round(1), columns=columns)
+    worth = 30 * data["area"] + 12 * data["plot"] - 9 * data["age"] - 6 * data["station"]
+    return data.assign(price=(1000 + worth + rng.normal(0, 90, rows)).round(2))

@@ -1,14 +1,20 @@
 """The calibrated test: observe the sample, draw surrogates, conclude."""
 
-import numpy as np
-
 from roca.checks.base import Check, Context, Output
-from roca.checks.calibrated.evidence import gather_evidence
+from roca.checks.calibrated.evidence import Evidence, gather_evidence
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.calibrated.section import SECTION
-from roca.checks.calibrated.surrogates import Observed, batches, observe, surrogate_traces
-from roca.checks.calibrated.verdict import NO_SURROGATES, conclude, surrogates_wanted
+from roca.checks.calibrated.surrogates import (
+    SURROGATES_FOR_THE_MODEL,
+    Null,
+    Observed,
+    batches,
+    measure_surrogates,
+    observe,
+)
+from roca.checks.calibrated.verdict import conclude, surrogates_wanted
 from roca.checks.subject import Subject
+from roca.direction_model import shipped_model
 from roca.executor import Executor, Kept
 
 
@@ -16,7 +22,7 @@ def observe_sample(executor: Executor, subject: Subject) -> Kept[Observed]:
     """Find the sample's geometry. It is large, so it stays with the workers."""
     dataset = subject.dataset
     seed = subject.settings.seed
-    return executor.keep("observe-sample", observe, dataset.sample, dataset.labelling, dataset.encoder, seed)
+    return executor.keep("observe-sample", observe, dataset.test_sample, dataset.labelling, dataset.encoder, seed)
 
 
 def run_calibrated_test(context: Context) -> Output[CalibratedResult]:
@@ -24,12 +30,25 @@ def run_calibrated_test(context: Context) -> Output[CalibratedResult]:
     settings = context.subject.settings
     executor.say("Labelling the sample by arbitrary rules")
     observed = context.prepared(observe_sample)
-    evidence = executor.call("gather-evidence", gather_evidence, observed)
-    null = NO_SURROGATES
+    evidence = executor.call("gather-evidence", gather_evidence, observed, settings.seed)
+    null = Null()
     while numbers := surrogates_wanted(evidence, null, settings):
-        calls = [(observed, batch, settings.seed) for batch in batches(numbers)]
-        null = np.vstack([null, *executor.fan_out("draw-surrogates", surrogate_traces, calls)])
-    return Output(conclude(evidence, null, settings), warnings=evidence.warnings)
+        null += _draw(executor, observed, numbers, settings.seed)
+    model = context.subject.direction_model or shipped_model()
+    return Output(conclude(evidence, null, model, settings), warnings=evidence.warnings)
+
+
+def measure_for_the_model(executor: Executor, subject: Subject) -> tuple[Evidence, Null]:
+    """All that the probability needs. More surrogates would only sharpen the p-value."""
+    seed = subject.settings.seed
+    observed = observe_sample(executor, subject)
+    evidence = executor.call("gather-evidence", gather_evidence, observed, seed)
+    return evidence, _draw(executor, observed, range(SURROGATES_FOR_THE_MODEL), seed)
+
+
+def _draw(executor: Executor, observed: Kept[Observed], numbers: range, seed: int) -> Null:
+    calls = [(observed, batch, seed) for batch in batches(numbers)]
+    return sum(executor.fan_out("draw-surrogates", measure_surrogates, calls), Null())
 
 
 CALIBRATED = Check(

@@ -6,9 +6,17 @@ import numpy as np
 
 from roca.checks.calibrated.geometry import RUNS
 from roca.checks.calibrated.labels import Labels, membership_matrix
+from roca.checks.calibrated.reach import Reach
+from roca.checks.calibrated.replicas import draw_replicas
+from roca.checks.calibrated.shapes import measure_shapes
 from roca.checks.calibrated.statistics import trace
 from roca.checks.calibrated.surrogates import Observed
+from roca.seeding import stream
 
+_REPLICAS = 4
+_COLUMNS_NAMED = 5
+# As a share of the strongest column's η².
+_WORTH_NAMING = 0.2
 # β needs the correlation of every pair of columns, so wider data is thinned to this many.
 _MAX_CORRELATED_COLUMNS = 2000
 # Keeps labels that predict no correlation at all from dividing by zero.
@@ -19,49 +27,72 @@ _MIN_SUM_OF_SQUARES = 1e-30
 class Evidence:
     """The measurements of the real labels that the verdict rests on. Each `_error` is a standard error."""
 
-    rows: int
-    classes: int
+    reach: Reach
     columns: int
-    encoded_columns: int
     # The value of each of STATISTICS.
     trace: np.ndarray
+    # The value of each of SHAPES.
+    shapes: np.ndarray
+    # The means of both over the replicas.
+    replica_trace: np.ndarray
+    replica_shapes: np.ndarray
     # The most that any learner explains of the labels: up to classes - 1.
     signal: float
-    # By how many deviations the best learner beats chance.
-    learnability: float
     # The cluster share: the part of the signal that clusters carry.
     share: float
     share_error: float
     # The columns' correlations over those that a common cause predicts: 0 for causes, 1 or more for effects.
     beta: float
     beta_error: float
+    # The names of the columns that differ most between the classes.
+    strongest_columns: list[str]
     warnings: list[str]
 
     @property
     def is_noisy(self) -> bool:
         """Under a third of the labelling can be learnt. The test then has little power, so its silence says little."""
-        return self.signal < (self.classes - 1) / 3
+        return self.signal < (self.reach.classes - 1) / 3
 
 
-def gather_evidence(observed: Observed) -> Evidence:
+def gather_evidence(observed: Observed, seed: int) -> Evidence:
     """Measure the real labels."""
     labels = observed.labels
     share = labels.association / labels.signal
     beta, beta_error = _common_cause(labels)
+    labelling = observed.denoiser.denoise(labels)
+    replicas = draw_replicas(labels, observed.denoiser, _REPLICAS, stream(seed, "replicas"))
+    traces = []
+    shapes = []
+    for replica in map(observed.denoiser.denoise, replicas):
+        traces.append(trace(replica))
+        shapes.append(measure_shapes(replica))
     return Evidence(
-        rows=labels.rows,
-        classes=labels.classes,
+        reach=Reach(
+            rows=labels.rows,
+            classes=labels.classes,
+            encoded_columns=labels.geometry.x.shape[1],
+            minority_rows=labels.rows - int(labels.counts.max()),
+            learnability=labels.learnability(),
+        ),
         columns=labels.geometry.source_columns,
-        encoded_columns=labels.geometry.x.shape[1],
-        trace=trace(labels, observed.denoiser),
+        trace=trace(labelling),
+        shapes=measure_shapes(labelling),
+        replica_trace=np.mean(traces, axis=0),
+        replica_shapes=np.mean(shapes, axis=0),
         signal=labels.signal,
-        learnability=labels.learnability(),
         share=share,
         share_error=_share_error(labels, share),
         beta=beta,
         beta_error=beta_error,
+        strongest_columns=_strongest_columns(observed),
         warnings=observed.warnings,
     )
+
+
+def _strongest_columns(observed: Observed) -> list[str]:
+    strengths = observed.labels.column_strengths
+    strong = [column for column in np.argsort(-strengths) if strengths[column] > _WORTH_NAMING * strengths.max()]
+    return list(dict.fromkeys(observed.names[column] for column in strong))[:_COLUMNS_NAMED]
 
 
 class _RowParts:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from roca.checks.calibrated.columns import Columns
 from roca.checks.calibrated.graph import neighbour_graph, smooth_functions
 from roca.clustering.kmeans import cluster_rows
-from roca.linear_algebra import orthonormal
+from roca.linear_algebra import orthonormal, squared_norms
 from roca.seeding import stream
 
 CLUSTERS_PER_CLASS = (1, 2, 4, 8)
@@ -43,6 +44,9 @@ class Geometry:
     x: np.ndarray
     # The source column of each column of x, numbered from 0 in rising order.
     sources: np.ndarray
+    # Each column's sum of squares.
+    squares: np.ndarray
+    columns: Columns
     # For each of CLUSTERS_PER_CLASS, each row's cluster: (runs, rows).
     clusterings: dict[int, np.ndarray]
     # Orthonormal bases of centred functions of the rows: linear ones, a richer set, and the smoothest on the graph.
@@ -58,6 +62,11 @@ class Geometry:
     # (rows, 1 + m + m²), where m is `mixture_dimensions`.
     quadratic: np.ndarray
     mixture_dimensions: int
+
+    @property
+    def nearest(self) -> np.ndarray:
+        """Each row's neighbours: (rows, neighbours)."""
+        return self.neighbours.indices.reshape(len(self.x), -1)
 
     @property
     def source_columns(self) -> int:
@@ -91,6 +100,8 @@ def find_geometry(x: np.ndarray, sources: np.ndarray, classes: int, seed: int) -
     return Geometry(
         x=x,
         sources=sources,
+        squares=squared_norms(x.T),
+        columns=Columns.of(x, sources),
         clusterings=clusterings,
         linear=linear,
         rich=rich,

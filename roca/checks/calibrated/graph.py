@@ -1,5 +1,7 @@
 """The nearest-neighbour graph of the rows, and the functions that vary least along it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -13,6 +15,9 @@ _SMALL_SAMPLE_NEIGHBOURS = 5
 _SLICE_ROWS = 256
 # The noise that breaks ties between distances, as a share of the mean squared norm.
 _TIE_BREAK = 1e-4
+# In a larger sample, a row's neighbours are sought only in its own cell.
+_MOST_ROWS_FOR_ALL_PAIRS = 20_000
+_CELL_ROWS = 4000
 
 # Subspace iteration converges faster with a few more vectors than are wanted.
 _SPARE_VECTORS = 8
@@ -24,9 +29,21 @@ def neighbour_graph(x: np.ndarray, rng: np.random.Generator) -> sparse.csr_array
     """The (rows, rows) matrix that averages over each row's nearest neighbours, itself left out."""
     rows = len(x)
     count = _NEIGHBOURS if rows > _SMALL_SAMPLE_ROWS else _SMALL_SAMPLE_NEIGHBOURS
-    norms = squared_norms(x).astype(np.float32)
     nearest = np.empty((rows, count), np.int32)
-    for start in range(0, rows, _SLICE_ROWS):
+    if rows <= _MOST_ROWS_FOR_ALL_PAIRS:
+        nearest[:] = _nearest(x, count, rng)
+    else:
+        for cell in _cells(x, np.arange(rows), rng):
+            nearest[cell] = cell[_nearest(x[cell], count, rng)]
+    weights = np.full(nearest.size, 1 / count, np.float32)
+    row_starts = np.arange(0, nearest.size + 1, count)
+    return sparse.csr_array((weights, nearest.ravel(), row_starts), shape=(rows, rows))
+
+
+def _nearest(x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    norms = squared_norms(x).astype(np.float32)
+    nearest = np.empty((len(x), count), np.int32)
+    for start in range(0, len(x), _SLICE_ROWS):
         here = slice(start, start + _SLICE_ROWS)
         # Squared distances, less the row's own squared norm, which does not change their order.
         distances = norms - 2 * (x[here] @ x.T)
@@ -34,9 +51,18 @@ def neighbour_graph(x: np.ndarray, rng: np.random.Generator) -> sparse.csr_array
         distances += rng.random(distances.shape, np.float32) * (_TIE_BREAK * norms.mean())
         np.fill_diagonal(distances[:, start:], np.inf)
         nearest[here] = np.argpartition(distances, count, axis=1)[:, :count]
-    weights = np.full(nearest.size, 1 / count, np.float32)
-    row_starts = np.arange(0, nearest.size + 1, count)
-    return sparse.csr_array((weights, nearest.ravel(), row_starts), shape=(rows, rows))
+    return nearest
+
+
+def _cells(x: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Halve the rows along the line between two of them, until each part is small."""
+    if len(rows) <= _CELL_ROWS:
+        yield rows
+        return
+    rows = rng.permutation(rows)
+    along = x[rows] @ (x[rows[0]] - x[rows[1]])
+    for half in np.array_split(rows[np.argsort(along, kind="stable")], 2):
+        yield from _cells(x, half, rng)
 
 
 def smooth_functions(neighbours: sparse.csr_array, count: int, rng: np.random.Generator) -> np.ndarray:

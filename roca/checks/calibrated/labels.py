@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from roca.checks.calibrated.geometry import Geometry
+from roca.linear_algebra import squared_norms
 
 # The signal is a divisor, so it must stay above zero for labels that cannot be learnt.
 MIN_SIGNAL = 1e-4
+_MIN_SQUARES = 1e-6
 # The clusterings that count as learners when the labels are compared with chance.
 _LEARNER_CLUSTERS_PER_CLASS = (1, 4)
 
@@ -76,6 +78,21 @@ class Labels:
     def project(self, centred: np.ndarray) -> np.ndarray:
         """Qᵀ Y for centred columns Q, as sums by class: (columns, classes)."""
         return self.sum_by_class(centred).T / self._root_counts
+
+    def between_classes(self, centred: np.ndarray, squares: np.ndarray | None = None) -> np.ndarray:
+        """η²: the share of each column's variance that lies between the classes, beyond chance: (columns,).
+
+        `squares` are the columns' sums of squares, where they are known.
+        """
+        if squares is None:
+            squares = squared_norms(centred.T)
+        shares = np.square(self.project(centred)).sum(axis=1, dtype=float) / np.maximum(squares, _MIN_SQUARES)
+        return np.maximum(shares - self.degrees_of_freedom / self.rows, 0)
+
+    @cached_property
+    def column_strengths(self) -> np.ndarray:
+        """The η² of each encoded column."""
+        return self.between_classes(self.geometry.x, self.geometry.squares)
 
     def explained_by(self, basis: np.ndarray) -> float:
         """The sum of squared canonical correlations with an orthonormal basis, corrected for chance."""

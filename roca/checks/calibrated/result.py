@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from roca.certainty import EVEN, Opinion
 from roca.settings import Direction, Frozen, Verdict
 
 _LOWEST_RANK = 1
@@ -14,12 +15,25 @@ class Statistic(Frozen):
     null: list[float] = Field(description="The values of the first 1,000 surrogates.")
 
 
+class Weighed(Frozen):
+    """One kind of evidence, and what the model made of it."""
+
+    evidence: str = Field(description="In plain words, which may differ between releases.")
+    points_to: Direction
+    weight: float = Field(description="How far it moved the log odds that way.")
+
+
 class CalibratedResult(Frozen):
     verdict: Verdict
+    anticausal_probability: float | None = Field(None, description="Null under `no_signal`, and in release 0.2.0.")
     p_value: float
     cluster_share: float | None = Field(description="The part of the learnable signal that clusters carry.")
     cluster_share_interval: tuple[float, float] | None = Field(description="An approximate 95% interval.")
     reason: str
+    weighed: list[Weighed] = Field(default_factory=list, description="The evidence that weighed most comes first.")
+    trace_columns: list[str] = Field(
+        default_factory=list, description="The columns that differ most between the classes: causes or effects."
+    )
     borderline: bool = Field(description="Whether another seed, or a few other rows, could change the verdict.")
     leaning: Direction | None = Field(description="Which way the evidence leans, under `inconclusive`.")
     to_settle: list[str] = Field(description="What would settle an undecided verdict.")
@@ -29,7 +43,15 @@ class CalibratedResult(Frozen):
     statistics: dict[str, Statistic]
 
     @property
+    def opinion(self) -> Opinion | None:
+        """None where the model had no say."""
+        probability = self.anticausal_probability
+        return None if probability is None or probability == EVEN else Opinion(probability, self.rows)
+
+    @property
     def is_shaky(self) -> bool:
-        """Borderline, other than for having so few surrogates that even beating them all leaves some doubt."""
+        """Borderline, other than as in release 0.2.0, where beating all of a few surrogates still counted as that."""
+        if self.anticausal_probability is not None:
+            return self.borderline
         beats_all = self.p_value * (self.surrogates + 1) < _LOWEST_RANK + 0.5
         return self.borderline and not (beats_all and self.surrogates < _FEW_SURROGATES)

@@ -8,7 +8,7 @@ from roca.checks.base import Background, Line, Section
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.calibrated.statistics import STATISTICS
 from roca.plotting import BLUE, GREY, new_figure, styled, to_svg
-from roca.text import p_text
+from roca.text import listed, p_text
 
 _PANELS_PER_ROW = 3
 _ROW_INCHES = 1.75
@@ -26,7 +26,10 @@ def _summarise(calibrated: CalibratedResult, background: Background) -> list[Lin
         text += f", leans {calibrated.leaning}"
     if calibrated.borderline:
         text += ", borderline"
-    return [Line("Calibrated test", text)]
+    lines = [Line("Calibrated test", text)]
+    if calibrated.anticausal_probability is not None:
+        lines.append(Line("Why", calibrated.reason))
+    return lines
 
 
 @styled()
@@ -51,4 +54,8 @@ def _draw(calibrated: CalibratedResult, background: Background) -> dict[str, str
     return {"surrogates": to_svg(figure)}
 
 
-SECTION = Section(rank=20, template="calibrated/section.html", summarise=_summarise, draw=_draw)
+def _variables(calibrated: CalibratedResult) -> dict[str, object]:
+    return {"exp": math.exp, "listed": listed}
+
+
+SECTION = Section(rank=20, template="calibrated/section.html", summarise=_summarise, draw=_draw, variables=_variables)

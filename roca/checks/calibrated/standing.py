@@ -11,8 +11,6 @@ TRACE_DECIMALS = 5
 _SCORE_DECIMALS = 9
 # A labelling's score is its largest -log p, plus this share of the others.
 _SUM_WEIGHT = 0.2
-# The quantile of the surrogates from which each statistic's margin is measured.
-_MARGIN_QUANTILE = 0.95
 
 
 @dataclass(frozen=True)
@@ -23,8 +21,6 @@ class Standing:
     p_value: float
     # The same share on each statistic alone, by its name.
     p_value_of: dict[str, float]
-    # Whether any statistic passes the surrogates by its `clear_margin`.
-    passes_a_margin: bool
 
 
 def rank_among_surrogates(real: np.ndarray, null: np.ndarray) -> Standing:
@@ -41,7 +37,6 @@ def rank_among_surrogates(real: np.ndarray, null: np.ndarray) -> Standing:
     return Standing(
         p_value=float((scores >= real_score).mean()),
         p_value_of={statistic.name: p_value for statistic, p_value in zip(STATISTICS, real_p_values, strict=True)},
-        passes_a_margin=_passes_a_margin(real, null),
     )
 
 
@@ -49,11 +44,3 @@ def _share_at_or_above(values: np.ndarray) -> np.ndarray:
     """For each value, the share of all the values that are at least as high."""
     below = np.searchsorted(np.sort(values), values)
     return 1 - below / len(values)
-
-
-def _passes_a_margin(real: np.ndarray, null: np.ndarray) -> bool:
-    references = np.quantile(null, _MARGIN_QUANTILE, axis=0)
-    for statistic, value, reference in zip(STATISTICS, real, references, strict=True):
-        if statistic.clear_margin is not None and statistic.clear_margin.is_passed(value, reference):
-            return True
-    return False

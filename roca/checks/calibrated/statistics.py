@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roca.checks.calibrated.denoiser import Denoised, Denoiser
+from roca.checks.calibrated.denoiser import Denoised
 from roca.checks.calibrated.labels import Labels
 from roca.linear_algebra import orthonormal
 
@@ -16,17 +16,6 @@ from roca.linear_algebra import orthonormal
 _VARIANCE_FLOOR = 0.02
 # A class this far below a row's best, in log density, adds nothing. The floor keeps float32 from underflowing.
 _MIN_LOG_RATIO = -60
-
-
-@dataclass(frozen=True)
-class Margin:
-    """How far a value must lie above a reference: over `factor * reference + offset`."""
-
-    factor: float = 1.0
-    offset: float = 0.0
-
-    def is_passed(self, value: float, reference: float) -> bool:
-        return bool(value > self.factor * reference + self.offset)
 
 
 @dataclass(frozen=True)
@@ -40,9 +29,6 @@ class TraceStatistic:
     measure: Callable[[Denoised], float]
     # Whether it grows in step with the signal, so that a surrogate's value is rescaled to the real labels' signal.
     scales_with_signal: bool
-    # With many classes, the trace is clear if the real labels pass the surrogates' 95th percentile by this margin.
-    # None for a statistic that never makes it clear. The margins are empirical: change one with the scorecard at hand.
-    clear_margin: Margin | None
 
 
 def association(labelling: Denoised) -> float:
@@ -108,8 +94,7 @@ def neighbour_agreement(labelling: Denoised) -> float:
     """
     predicted = labelling.predicted
     y = predicted.y
-    nearest = predicted.geometry.neighbours.indices.reshape(predicted.rows, -1)
-    agreement = (y[nearest] == y[:, None]).mean(axis=1)
+    agreement = (y[predicted.geometry.nearest] == y[:, None]).mean(axis=1)
     return float((agreement / predicted.counts[y]).sum() - 1)
 
 
@@ -119,42 +104,36 @@ STATISTICS = (
         title="Clusters agree with the labels",
         measure=association,
         scales_with_signal=True,
-        clear_margin=Margin(factor=1.1),
     ),
     TraceStatistic(
         name="gap",
         title="The classes part where rows are sparse",
         measure=gap,
         scales_with_signal=False,
-        clear_margin=Margin(factor=1.07),
     ),
     TraceStatistic(
         name="mixture",
         title="The classes describe the density",
         measure=mixture,
         scales_with_signal=False,
-        clear_margin=Margin(offset=0.2),
     ),
     TraceStatistic(
         name="manifold",
         title="The labels vary slowly across the data",
         measure=manifold,
         scales_with_signal=True,
-        clear_margin=Margin(factor=1.15),
     ),
     TraceStatistic(
         name="neighbours",
         title="Neighbours get the same predicted label",
         measure=neighbour_agreement,
         scales_with_signal=False,
-        clear_margin=None,
     ),
 )
 
 
-def trace(labels: Labels, denoiser: Denoiser, rescale: float = 1.0) -> np.ndarray:
+def trace(labelling: Denoised, rescale: float = 1.0) -> np.ndarray:
     """Measure each of STATISTICS, in order: (statistics,). `rescale` multiplies those that scale with the signal."""
-    labelling = denoiser.denoise(labels)
     values = []
     for statistic in STATISTICS:
         value = statistic.measure(labelling)

@@ -11,7 +11,8 @@ from roca.checks.calibrated.denoiser import Denoiser
 from roca.checks.calibrated.geometry import Geometry, find_geometry
 from roca.checks.calibrated.labels import Labels
 from roca.checks.calibrated.matching import labels_from_scores
-from roca.checks.calibrated.statistics import trace
+from roca.checks.calibrated.shapes import SHAPES, measure_shapes
+from roca.checks.calibrated.statistics import STATISTICS, trace
 from roca.errors import InputError
 from roca.executor import batched
 from roca.features.conditioning import robust_standardise
@@ -21,10 +22,8 @@ from roca.seeding import stream
 
 # Surrogates to a task.
 BATCH = 25
-
-# A large sample with so few rows outside the largest class gets a warning.
-_FEW_MINORITY_ROWS = 30
-_LARGE_SAMPLE_ROWS = 1000
+# The model reads this many, whatever the settings. Only these have their shapes measured.
+SURROGATES_FOR_THE_MODEL = 50
 
 # A surrogate's statistics are rescaled by this factor at most, either way.
 _MAX_RESCALE = 3
@@ -48,7 +47,9 @@ class Observed:
 
     labels: Labels
     denoiser: Denoiser
-    warnings: list[str] = field(default_factory=list)
+    # The source column of each encoded one.
+    names: list[str]
+    warnings: list[str]
 
 
 def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int) -> Observed:
@@ -67,14 +68,8 @@ def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int)
     x = x[:, varies]
     sources, _ = _renumber(sources[varies])
     labels = Labels(find_geometry(x, sources, classes, seed), y, classes)
-
-    warnings = []
-    if copies_note:
-        warnings.append(copies_note)
-    minority = labels.rows - labels.counts.max()
-    if minority < _FEW_MINORITY_ROWS and sample.num_rows > _LARGE_SAMPLE_ROWS:
-        warnings.append(f"Only {minority} sampled rows lie outside the largest class. Take more with --sample-rows.")
-    return Observed(labels=labels, denoiser=Denoiser.suited_to(labels), warnings=warnings)
+    names = np.repeat([column.name for column in encoder.columns], [column.width for column in encoder.columns])
+    return Observed(labels, Denoiser.suited_to(labels), names[varies].tolist(), [copies_note] if copies_note else [])
 
 
 def _renumber(codes: np.ndarray) -> tuple[np.ndarray, int]:
@@ -88,22 +83,41 @@ def batches(numbers: range) -> list[Sequence[int]]:
     return batched(numbers, BATCH)
 
 
-def surrogate_traces(observed: Observed, numbers: Sequence[int], seed: int) -> np.ndarray:
-    """The statistics of these surrogates: (surrogates, statistics). Each depends only on its number and the seed."""
-    return np.array([_surrogate_trace(observed, stream(seed, "surrogate", number)) for number in numbers])
+@dataclass(frozen=True)
+class Null:
+    """What some surrogates measure."""
+
+    # (surrogates, statistics).
+    traces: np.ndarray = field(default_factory=lambda: np.empty((0, len(STATISTICS))))
+    # Of the first few only: (surrogates, shapes).
+    shapes: np.ndarray = field(default_factory=lambda: np.empty((0, len(SHAPES))))
+
+    def __add__(self, other: "Null") -> "Null":
+        return Null(np.vstack([self.traces, other.traces]), np.vstack([self.shapes, other.shapes]))
 
 
-def _surrogate_trace(observed: Observed, rng: np.random.Generator) -> np.ndarray:
-    """Draw one surrogate with the real class shares, no more learnable than the real labels, and measure it."""
-    real = observed.labels
+def measure_surrogates(observed: Observed, numbers: Sequence[int], seed: int) -> Null:
+    """Each surrogate depends only on its number and the seed."""
+    traces = []
+    shapes = []
+    for number in numbers:
+        surrogate, rescale = _draw_surrogate(observed.labels, stream(seed, "surrogate", number))
+        labelling = observed.denoiser.denoise(surrogate)
+        traces.append(trace(labelling, rescale))
+        if number < SURROGATES_FOR_THE_MODEL:
+            shapes.append(measure_shapes(labelling))
+    return Null(np.array(traces), np.reshape(shapes, (-1, len(SHAPES))))
+
+
+def _draw_surrogate(real: Labels, rng: np.random.Generator) -> tuple[Labels, float]:
+    """It has the real class shares, and is no more learnable than the real labels. Also gives its `rescale`."""
     scores = _random_scores(real.geometry, real.classes, rng)
     surrogate = Labels(real.geometry, labels_from_scores(scores, real.class_shares), real.classes)
-    if surrogate.signal > real.signal:
-        surrogate = _add_label_noise(surrogate, real, rng)
-        # The noise hits the real signal only on average. Left in, its miss would widen the null and cost power.
-        rescale = float(np.clip(real.signal / surrogate.signal, 1 / _MAX_RESCALE, _MAX_RESCALE))
-        return trace(surrogate, observed.denoiser, rescale)
-    return trace(surrogate, observed.denoiser)
+    if surrogate.signal <= real.signal:
+        return surrogate, 1.0
+    surrogate = _add_label_noise(surrogate, real, rng)
+    # The noise hits the real signal only on average. Left in, its miss would widen the null and cost power.
+    return surrogate, float(np.clip(real.signal / surrogate.signal, 1 / _MAX_RESCALE, _MAX_RESCALE))
 
 
 def _add_label_noise(surrogate: Labels, real: Labels, rng: np.random.Generator) -> Labels:

@@ -17,7 +17,10 @@ def _summarise(data: DataSummary, background: Background) -> list[Line]:
     amounts = [counted(count, noun) for noun, count in counts.items() if count]
     if amounts:
         text += f"; left out {', '.join(amounts)}"
-    return [Line("Data", text)]
+    lines = [Line("Data", text)]
+    if data.cut_sentence:
+        lines.append(Line("Label", data.cut_sentence))
+    return lines
 
 
 COVERAGE = Check(

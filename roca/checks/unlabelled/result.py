@@ -1,10 +1,8 @@
 """What the trial of unlabelled data reports."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from roca.settings import Frozen
+from roca.settings import Frozen, TrialOutcome
 
 
 class Budget(Frozen):
@@ -15,7 +13,7 @@ class Budget(Frozen):
 
 
 class SemiSupervisedResult(Frozen):
-    outcome: Literal["helps", "hurts", "no_clear_gain", "not_run"]
+    outcome: TrialOutcome
     reason: str | None = Field(None, description="Why the check did not run.")
     gain: float | None = Field(None, description="The mean gain over all budgets.")
     interval: tuple[float, float] | None = None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class VerdictGates(Settings):
     expect: Direction | None = Field(None, description="Exit with 3 unless the verdict is this one.")
-    no_flip: bool = Field(False, description="The verdict must not be the opposite of the reference's.")
+    no_flip: bool = Field(False, description="The verdict must not be the opposite of the baseline's direction.")
 
 
 def evaluate(gates: VerdictGates, verdict: Verdict, background: "Background") -> list[GateResult]:
@@ -35,7 +35,7 @@ def _no_flip(verdict: Verdict, background: "Background") -> GateResult:
     if reference is None or reference.direction is None:
         return GateResult(name="no_flip", status="not_run", detail="No earlier version with a direction has passed.")
     flipped = {verdict, reference.direction} == {"causal", "anticausal"}
-    detail = f"The verdict is {verdict}; the reference was {reference.direction}."
+    detail = f"The verdict is {verdict}; the baseline was {reference.direction}."
     if flipped and (background.borderline or reference.borderline):
         return GateResult.of("no_flip", True, f"{detail} One of them is borderline, so that is no flip.")
     return GateResult.of("no_flip", not flipped, detail)

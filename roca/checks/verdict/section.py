@@ -2,53 +2,69 @@
 
 from collections.abc import Sequence
 
+from roca.certainty import in_words
 from roca.checks.base import Background, Line, Section
-from roca.settings import Verdict
+from roca.settings import Direction, TrialOutcome, Verdict
 
-HEADLINES = {
-    "anticausal": "This data is anticausal: the label produces the features.",
-    "causal": "This data is causal: the features produce the label.",
-    "inconclusive": "The audit is inconclusive: this data could be causal or anticausal.",
-    "no_signal": "There is no signal: the features do not predict the label.",
-}
-MEANINGS = {
+_STORIES = {
     "anticausal": (
-        "Unlabelled data can help, because the shape of the features carries information about the classes.",
-        "If the class shares move, keep the model and correct its probabilities to the new shares.",
+        "the label produces the features. That includes tables where only some columns are its effects, and those "
+        "where a third thing produces both"
     ),
+    "causal": "the features produce the label",
+}
+_NO_SIGNAL = "There is no signal: the features do not predict the label."
+# The quick model has trees, which can learn a rule that the test's own learners miss.
+_UNSEEN_SIGNAL = "The direction is not known: the test found no signal, though a quick model can predict the label."
+
+_ON_SHIFT = {
+    "anticausal": "If the class shares move, keep the model and correct its probabilities to the new shares.",
     "causal": (
-        "Unlabelled data is unlikely to help. Spend the effort on labels.",
-        "If the inputs move, the model stays valid wherever it has seen such inputs. Retrain when the rule changes.",
-    ),
-    "inconclusive": (
-        "Do not choose a correction for shift on this verdict.",
-        "Try unlabelled data on a held-out set before you rely on it.",
-    ),
-    "no_signal": (
-        "Check that the label column is the right one, and that the labels line up with their rows.",
-        "A rule too intricate for the simple learners used here also gives this verdict.",
+        "If the inputs move, the model stays valid wherever it has seen such inputs. Retrain when the rule changes."
     ),
 }
-
-
-# The quick model has trees, which can learn a rule that the test's own learners miss.
-_UNSEEN_HEADLINE = "The direction is not known: the test found no signal, though a quick model can predict the label."
+_UNDECIDED = (
+    "Do not choose a correction for shift on this verdict.",
+    "Try unlabelled data on a held-out set before you rely on it.",
+)
+_WITHOUT_SIGNAL = (
+    "Check that the label column is the right one, and that the labels line up with their rows.",
+    "A rule too intricate for the simple learners used here also gives this verdict.",
+)
 
 
 def _headline(verdict: Verdict, background: Background) -> str:
-    return _UNSEEN_HEADLINE if verdict == "no_signal" and background.is_learnable else HEADLINES[verdict]
+    probability = background.anticausal_probability
+    if verdict == "no_signal":
+        return _UNSEEN_SIGNAL if background.is_learnable else _NO_SIGNAL
+    if verdict == "inconclusive":
+        words = "could be causal or anticausal" if probability is None else f"is {in_words(probability)}"
+        return f"The audit is inconclusive: this data {words}."
+    return f"This data is {verdict if probability is None else in_words(probability)}: {_STORIES[verdict]}."
+
+
+def _on_unlabelled_data(direction: Direction, trial: TrialOutcome) -> str:
+    """The report's own trial outranks what is usual for the direction."""
+    if direction == "causal":
+        if trial == "helps":
+            return "Unlabelled data seldom helps causal data, but it did in the trial on these rows."
+        return "Unlabelled data is unlikely to help. Spend the effort on labels."
+    if trial in ("hurts", "no_clear_gain"):
+        return "Unlabelled data did not help in the trial on these rows, though it often does with anticausal data."
+    return "Unlabelled data can help, because the shape of the features carries information about the classes."
 
 
 def _meanings(verdict: Verdict, background: Background) -> Sequence[str]:
-    """What follows from the verdict, unless that would contradict the advice on the delivery."""
+    """What follows from the data set's direction, unless that would contradict the advice on the delivery."""
     if background.rejected:
         return ["The faults of this delivery may have bent that verdict."]
-    reference = background.reference
-    if verdict == "inconclusive" and reference and reference.direction:
-        return [f"Earlier deliveries were {reference.direction}, and that still stands."]
-    if verdict == "no_signal" and background.is_learnable:
-        return MEANINGS["inconclusive"]
-    return MEANINGS[verdict]
+    if verdict == "no_signal" and not background.is_learnable:
+        return _WITHOUT_SIGNAL
+    direction = background.direction
+    if direction is None:
+        return _UNDECIDED
+    advice = [_on_unlabelled_data(direction, background.unlabelled_data), _ON_SHIFT[direction]]
+    return advice if direction == verdict else [f"The data set as a whole still counts as {direction}.", *advice]
 
 
 def _summarise(verdict: Verdict, background: Background) -> list[Line]:
