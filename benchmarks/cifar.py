@@ -43,8 +43,9 @@ def describe(report: Report) -> str:
     calibrated = report.calibrated
     paper = report.paper
     share = "none" if calibrated.cluster_share is None else f"{calibrated.cluster_share:.2f}"
+    probability = "none" if report.anticausal_probability is None else f"{report.anticausal_probability:.1%}"
     return (
-        f"{calibrated.verdict} (p {calibrated.p_value:.3f}, share {share}); "
+        f"{calibrated.verdict} (probability of anticausal {probability}, share {share}); "
         f"paper's test {paper.verdict} (p {paper.p_value:.4f}); "
         f"matched {paper.agreement:.1%}; embedded {report.embedding.computed}"
     )
