@@ -17,6 +17,7 @@ BENCHMARKS = [
     "acceptance.__main__",
     "acceptance.peers",
     "label_errors.__main__",
+    "verdict.__main__",
 ]
 
 
@@ -46,7 +47,7 @@ def test_the_first_audit_as_written(roca, prefect_url, shared_cluster_as_local):
     exec(blocks(page, "python")[0], {})
     runs = [roca(*words) for words in commands(page)]
     assert [ran.code for ran in runs] == [0] * 4
-    assert "This data is anticausal" in runs[-1].out
+    assert "probably anticausal" in runs[-1].out
 
 
 def test_the_reference_names_every_command_and_every_flag_of_audit(roca):

@@ -1,0 +1,100 @@
+"""A label that holds a quantity is cut into classes. Classes, codes and ids are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import roca
+from roca.features.dataset import DatasetReader
+from roca.features.parts import MemoryPart, to_table
+from roca.settings import AuditSettings, ColumnSettings
+from tests.support.deliveries import houses
+
+RNG = np.random.default_rng(0)
+QUICK = {"semi_supervised": False, "bootstraps": 2, "surrogates": 39}
+
+
+def summary_of(labels, name="y", **roles):
+    table = to_table(pd.DataFrame({"x": np.random.default_rng(1).normal(size=len(labels)), name: labels}))
+    reader = DatasetReader(ColumnSettings(roles=roles), AuditSettings())
+    return reader.for_audit([MemoryPart(table)], name).summary
+
+
+def test_a_price_is_cut_into_thirds_and_found_causal():
+    data = houses(0, 900)
+    result = roca.audit(data.drop(columns="price"), data["price"], **QUICK)
+    low, high = result.dataset.label_cut.edges
+    assert [low, high] == pytest.approx(data["price"].quantile([1 / 3, 2 / 3]).tolist(), rel=0.01)
+    assert list(result.dataset.classes) == [f"up to {low:.15g}", f"{low:.15g} to {high:.15g}", f"over {high:.15g}"]
+    assert result.verdict == "causal"
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        RNG.normal(size=600),
+        RNG.lognormal(12, 0.5, 600).round().astype(int),
+        RNG.normal(0, 1e-7, 600),
+        RNG.normal(1e9, 1, 600),
+        RNG.lognormal(3, 1, 600).round(2).astype(str),
+    ],
+    ids=["fractions", "whole prices", "tiny", "far from zero", "saved as text"],
+)
+def test_quantities_give_three_even_classes(labels):
+    assert list(summary_of(labels).classes.values()) == pytest.approx([200] * 3, abs=4)
+
+
+@given(st.floats(0.05, 0.9), st.booleans(), st.integers(0, 99))
+def test_a_value_that_most_rows_share_empties_no_class(share, is_highest, seed):
+    rng = np.random.default_rng(seed)
+    amounts = rng.lognormal(size=400) * (rng.random(400) > share)
+    summary = summary_of(-amounts if is_highest else amounts)
+    assert len(summary.classes) >= 2
+    assert summary.rows + sum(summary.left_out.classes.values()) == 400
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [np.arange(1500) % 300, 1000 + 7 * (np.arange(1500) % 100), np.arange(900) % 9 / 2],
+    ids=["numbered classes", "codes", "half stars"],
+)
+def test_many_classes_stay_classes(labels):
+    summary = summary_of(labels)
+    assert summary.label_cut is None
+    assert len(summary.classes) == len(set(labels))
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("y", np.arange(600)),
+        ("y", RNG.integers(10**6, 10**7, 600)),
+        ("customerId", RNG.lognormal(12, 0.5, 600).round().astype(int)),
+    ],
+)
+def test_ids_are_refused_unless_declared_numeric(name, labels):
+    with pytest.raises(roca.InputError, match="role numeric"):
+        summary_of(labels, name)
+    assert len(summary_of(labels, name, **{name: "numeric"}).classes) == 3
+
+
+def test_fractional_codes_can_be_declared_classes():
+    labels = np.arange(600) % 30 + 250.1
+    assert len(summary_of(labels).classes) == 3
+    assert len(summary_of(labels, y="categorical").classes) == 30
+
+
+def test_a_comparison_keeps_the_first_cut():
+    dearer = houses(3).assign(price=lambda data: data["price"] * 1.2)
+    found = roca.compare([houses(1), houses(2)], dearer, "price", "causal")
+    assert len(found.class_shares) == 3
+    assert next(share for name, share in found.class_shares.items() if name.startswith("over")) > 0.5
+    assert found.decision != "accept"
+
+
+def test_label_errors_are_sought_only_among_classes():
+    data = houses(0)
+    with pytest.raises(roca.InputError, match="qcut"):
+        roca.find_label_errors(data.drop(columns="price"), data["price"])
