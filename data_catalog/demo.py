@@ -1,25 +1,74 @@
-"""The two data sets of `roca demo`."""
+"""The data sets of `roca demo`."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
+from data_catalog.catalog.entry import Overrides
+from data_catalog.locations import Location
 from data_catalog.store.history import Store
 from data_catalog.store.parquet import parquet_bytes
 from roca.features.parts import to_table
-from roca.simulate import syn_causal
+from roca.simulate import orchard, syn_causal
+
+_RULE_ROWS = 3000
 
 
-def write_demo_data(store: Store) -> list[str]:
+@dataclass(frozen=True)
+class DemoSet:
+    name: str
+    source: str
+    overrides: Overrides
+    introduction: str
+    # What happened, by the delivery's name.
+    stories: Mapping[str, str]
+
+
+def write_demo_data(store: Store) -> list[DemoSet]:
     """Write them into the store, so that the commands in their reports can be run again."""
-    # Wisconsin Diagnostic Breast Cancer (Wolberg, Street and Mangasarian): the tumour's kind shapes its cells.
-    real = load_breast_cancer(as_frame=True)
-    features, labels = syn_causal(3000)
-    tables = {
-        "demo-tumours": real.data.assign(label=real.target_names[real.target]),
-        "demo-rule": features.assign(label=labels),
-    }
-    paths = []
-    for name, table in tables.items():
-        file = store.root / "demo" / f"{name}.parquet"
+    folder = store.root / "demo"
+    # Wisconsin Diagnostic Breast Cancer (Wolberg, Street and Mangasarian).
+    tumours = load_breast_cancer(as_frame=True)
+    features, labels = syn_causal(_RULE_ROWS)
+    return [
+        _orchard(folder),
+        _single(
+            folder,
+            "demo-rule",
+            features.assign(label=labels),
+            "For contrast, simulated rows whose label a rule computes from the columns.",
+        ),
+        _single(
+            folder,
+            "demo-tumours",
+            tumours.data.assign(label=tumours.target_names[tumours.target]),
+            "Real measurements of cells, which the kind of tumour shapes.",
+        ),
+    ]
+
+
+def _orchard(folder: Location) -> DemoSet:
+    name = "demo-orchard"
+    months = orchard.months()
+    for month in months:
+        _write_once(folder / name / month.name / "fruit.parquet", month.table)
+    keys = {"label": orchard.LABEL, "columns": {"roles": orchard.ROLES}, "delivery": {"kind": "partition"}}
+    introduction = (
+        "Each month, an orchard sends simulated measurements of apples, pears and quinces, with their labels."
+    )
+    stories = {month.name: month.story for month in months}
+    return DemoSet(name, str(folder / name), Overrides.of(keys), introduction, stories)
+
+
+def _single(folder: Location, name: str, table: pd.DataFrame, introduction: str) -> DemoSet:
+    file = folder / f"{name}.parquet"
+    _write_once(file, table)
+    return DemoSet(name, str(file), Overrides(label="label"), introduction, stories={})
+
+
+def _write_once(file: Location, table: pd.DataFrame) -> None:
+    """A file that was written again would count as a new delivery."""
+    if not file.exists():
         file.write(parquet_bytes(to_table(table)))
-        paths.append(str(file))
-    return paths

@@ -9,6 +9,7 @@ from data_catalog.store.admission import standing_versions
 from flows.delivery import audit_delivery, check_store
 from flows.intake import Intake, list_deliveries
 from flows.outcome import Outcome
+from flows.status import record_run
 from roca.checks.gate import GateResult, failed
 from roca.errors import InputError
 from roca.executor import Executor
@@ -25,25 +26,18 @@ def audit_arrivals(
 ) -> Outcome:
     """Publish a version for each pending delivery. An error does not escape: it is part of the outcome."""
     outcome = Outcome(job.name)
+    intake = None
     try:
         intake = executor.step("list-deliveries", list_deliveries, job, read_block, checked_early)
         for reason in intake.arrivals.waiting:
             executor.say(f"Waiting: {reason}")
-        age = _check_age(intake)
+        age = check_age(job.entry.gates, intake.last_delivered, datetime.now(UTC))
         _audit_pending(executor, intake, age, announce, outcome)
         _judge(intake, age, outcome)
     except Exception as error:
         outcome.error = error
+    record_run(job, outcome, intake, read_block)
     return outcome
-
-
-def _check_age(intake: Intake) -> list[GateResult]:
-    delivered = intake.arrivals.newest
-    if delivered is None:
-        # While a snapshot is being replaced, its age is that of the last one audited.
-        latest = intake.history.latest()
-        delivered = latest.created_at if latest else None
-    return check_age(intake.job.entry.gates, delivered, datetime.now(UTC))
 
 
 def _audit_pending(
@@ -65,8 +59,9 @@ def _audit_pending(
         except InputError as error:
             # One unreadable night must not hold back the nights after it. Every run tries it again.
             name = pending.reading.delivery.name
-            if outcome.error is None:
-                outcome.error = InputError(f"{name}: {error}") if name else error
+            named = InputError(f"{name}: {error}") if name else error
+            outcome.unreadable.append(str(named))
+            outcome.error = outcome.error or named
             continue
         outcome.published.append(report)
         if announce:
@@ -78,7 +73,9 @@ def _judge(intake: Intake, age: list[GateResult], outcome: Outcome) -> None:
     outcome.judged = list(outcome.published)
     history = intake.history
     published = {report.version for report in outcome.published}
-    for version in standing_versions(history, intake.job.entry.delivery.kind) if intake.job.is_entry else []:
+    standing = standing_versions(history, intake.job.entry.delivery.kind) if intake.job.is_entry else []
+    outcome.newest_version = standing[0].version if standing else None
+    for version in standing:
         if version.version not in published:
             report = history.report(version)
             report = report.model_copy(update={"gates": report.evaluate(intake.job.entry.gates) + age})

@@ -13,7 +13,8 @@ from data_catalog.sources.protocol import Delivery
 from data_catalog.store.baseline import load_baseline
 from data_catalog.store.examples import fetch_examples
 from data_catalog.store.history import Store
-from data_catalog.store.publishing import manifest_after, publish_report, refresh_pages
+from data_catalog.store.pages import refresh_pages
+from data_catalog.store.publishing import manifest_after, publish_report
 from data_catalog.store.staging import StoreStaging
 from flows.embedding import Embedded, embed_dataset
 from flows.intake import Intake, Pending
@@ -24,7 +25,7 @@ from roca.executor import Executor
 from roca.features.census import take_census
 from roca.features.dataset import Dataset
 from roca.pipeline import Findings, run_checks
-from roca.report.model import Report, ReportedData, package_versions
+from roca.report.model import UNSTORED, Report, ReportedData, package_versions
 from roca.report.pages import Figures, draw_figures
 from roca.shift.batch import Batch
 
@@ -117,7 +118,7 @@ def _report(
     )
     comparison = findings.outputs["comparison"].result
     circumstances: dict[str, object] = {
-        "version": 0,
+        "version": UNSTORED,
         "location": "",
         "created_at": datetime.now(UTC),
         "dataset": data,

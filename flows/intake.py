@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
@@ -34,6 +35,14 @@ class Intake:
     @property
     def history(self) -> History:
         return self.store.dataset(self.job.name)
+
+    @property
+    def last_delivered(self) -> datetime | None:
+        if self.arrivals.newest:
+            return self.arrivals.newest
+        # While a snapshot is being replaced, its age is that of the last one audited.
+        latest = self.history.latest()
+        return latest.created_at if latest else None
 
     @functools.cached_property
     def first(self) -> Pending:

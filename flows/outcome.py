@@ -21,6 +21,10 @@ class Outcome:
     error: Exception | None = None
     # Every report whose gates count in this run.
     judged: list[Report] = field(default_factory=list)
+    # Why each delivery that could not be read could not.
+    unreadable: list[str] = field(default_factory=list)
+    # That of an entry's newest delivery, which after a backfill is not the latest.
+    newest_version: int | None = None
 
     @property
     def report(self) -> Report | None:

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
+from pydantic.json_schema import SkipJsonSchema
 
+from roca.picture import Pictures
 from roca.settings import Frozen
 
 Decision = Literal["accept", "review", "reject"]
@@ -32,6 +34,17 @@ Kind = Literal[
 Action = Literal["keep", "correct", "retrain"]
 Interval = tuple[float, float]
 
+_OF_COLUMNS: tuple[Kind, ...] = (
+    "missing_column",
+    "changed_type",
+    "swapped_columns",
+    "rescaled",
+    "missing_values",
+    "stuck_values",
+    "leak",
+    "new_category",
+    "new_column",
+)
 _MILDEST_FIRST: tuple[Decision, ...] = ("accept", "review", "reject")
 
 
@@ -51,6 +64,11 @@ class Problem(Frozen):
 
     def __str__(self) -> str:
         return self.sentence
+
+    @property
+    def faulty_columns(self) -> list[str]:
+        """Its names, if those are of columns that are at fault."""
+        return self.names if self.kind in _OF_COLUMNS and self.decision != "accept" else []
 
 
 class Option(Frozen):
@@ -80,6 +98,8 @@ class Judged(Frozen):
     score: ModelScore | None = None
     baseline: list[str] = Field(default_factory=list, description="The deliveries that told what is usual.")
     not_checked: list[str] = Field(default_factory=list, description="The checks that did not run, and why.")
+    moved_columns: list[str] = Field(default_factory=list, description="More than usual. The furthest comes first.")
+    pictures: SkipJsonSchema[SkipValidation[Pictures]] = Field(default_factory=Pictures, exclude=True, repr=False)
 
     @property
     def causes(self) -> list[Problem]:

@@ -5,6 +5,7 @@ A function that is sent to a worker must be importable from `roca` or `data_cata
 """
 
 import contextlib
+import contextvars
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -141,7 +142,7 @@ class InProcessExecutor:
             with BLAS_THREADS.single():
                 return function(item, *shared)
 
-        futures = (self._pool.submit(run, item) for item in items)
+        futures = (self._pool.submit(contextvars.copy_context().run, run, item) for item in items)
         return results_in_order(futures, ITEMS_AHEAD * self._threads)
 
     def map_with_progress(

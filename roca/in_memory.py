@@ -7,30 +7,34 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from roca.checks.label_errors.section import SHOWN_ROWS
 from roca.checks.subject import Earlier, Subject
 from roca.errors import InputError
 from roca.executor import in_process
 from roca.features.census import take_census
 from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart, to_column, to_series, to_table, value_text
+from roca.features.parts import MemoryPart, find_column, to_column, to_series, to_table, value_text
 from roca.features.values import as_text, codes_of
 from roca.frames import read_frames
 from roca.health.study import study_sample
 from roca.label_errors.found import LabelErrors
 from roca.label_errors.in_memory import probabilities_by_class, score_labels
-from roca.pipeline import compare_with_dataset, run_checks
-from roca.result import AuditResult
+from roca.pipeline import Findings, compare_with_dataset, run_checks
+from roca.result import AuditResult, ForThePage
 from roca.settings import AuditSettings, ColumnSettings, Direction
 from roca.shift.result import Comparison
+from roca.spelling import python_spelling
 
 _DEFAULT_SAMPLE_ROWS = AuditSettings.model_fields["sample_rows"].default
 
 
+@python_spelling()
 def audit(
     X: Any,
-    y: Any,
+    y: Any = None,
     seed: int = 0,
     *,
+    label: str | None = None,
     direction: Direction | None = None,
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
@@ -47,6 +51,8 @@ def audit(
         One label per row, in the same order. A quantity, such as a price, is cut into three classes at its quantiles.
     seed : int
         Seeds every random draw.
+    label : str, optional
+        In place of `y`, the name of the column of X that holds the labels.
     direction : {"causal", "anticausal"}, optional
         The direction, if you know it. The result records it beside the measured one, in `data_set_direction`.
     roles : mapping, optional
@@ -78,13 +84,28 @@ def audit(
     _check_direction(direction)
     test = AuditSettings.checked({"seed": seed} | settings)
     columns = _column_settings(roles, missing_labels, missing_values)
-    table, label = labelled_table(X, y)
+    table, label_column = labelled_table(*_features_and_labels(X, y, label))
     with in_process() as executor:
-        dataset = DatasetReader(columns, test).for_audit([MemoryPart(table)], label)
-        findings = run_checks(executor, Subject(dataset, test, earlier=Earlier(declared=direction)))
-    return AuditResult.model_validate(findings.fields() | {"settings": test})
+        dataset = DatasetReader(columns, test).for_audit([MemoryPart(table)], label_column)
+        findings = run_checks(executor, Subject(dataset, test, earlier=Earlier(declared=direction), keeps_rows=True))
+    result = AuditResult.model_validate(findings.fields() | {"settings": test})
+
+    given = {"label": label, "direction": direction} | columns.model_dump(exclude_defaults=True)
+    result._for_the_page = _for_the_page(findings, given | {"seed": seed} | settings)
+    return result
 
 
+def _for_the_page(findings: Findings, arguments: Mapping[str, object]) -> ForThePage:
+    words = ["X, y" if arguments["label"] is None else "X"]
+    words += [f"{name}={value!r}" for name, value in arguments.items() if value is not None]
+    rows = {
+        check: {name: table[:SHOWN_ROWS] for name, table in output.rows.items()}
+        for check, output in findings.outputs.items()
+    }
+    return ForThePage(f"roca.audit({', '.join(words)})", rows)
+
+
+@python_spelling()
 def compare(
     reference: Any,
     new: Any,
@@ -149,11 +170,13 @@ def compare(
     return found
 
 
+@python_spelling()
 def find_label_errors(
     X: Any,
-    y: Any,
+    y: Any = None,
     probabilities: Any = None,
     *,
+    label: str | None = None,
     seed: int = 0,
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
@@ -170,7 +193,7 @@ def find_label_errors(
     probabilities : array or DataFrame of shape (rows, classes), optional
         Your own model's, to replace the built-in learners. They must be out of sample, as those of scikit-learn's
         `cross_val_predict` are. An array's columns follow the sorted classes, and a DataFrame's are named by them.
-    seed, roles, missing_labels, missing_values
+    label, seed, roles, missing_labels, missing_values
         As for `roca.audit`. A column with the role "labeller" gives each labeller's rate.
 
     Returns
@@ -197,6 +220,7 @@ def find_label_errors(
     """
     settings = AuditSettings.checked({"seed": seed})
     columns = _column_settings(roles, missing_labels, missing_values)
+    X, y = _features_and_labels(X, y, label)
     if X is None and probabilities is not None:
         # Something must stand for the features, though no learner will read it.
         table, label = labelled_table(pd.DataFrame({"row": np.arange(len(y))}), y)
@@ -216,6 +240,21 @@ def find_label_errors(
             raise InputError("y looks continuous, and only classes can be wrong. Cut it first, as with pandas.qcut.")
         scoring = study_sample(dataset, take_census(dataset, executor.map), seed).scoring
         return score_labels(dataset, scoring, labels)
+
+
+def _features_and_labels(X: Any, y: Any, label: str | None) -> tuple[Any, Any]:
+    if isinstance(y, str):
+        raise InputError(f"y holds the labels themselves. To name their column, pass label={y!r}.")
+    if (y is None) == (label is None):
+        raise InputError("Give either y, with the labels, or label, with the name of their column in X.")
+    if label is None:
+        return X, y
+    table = to_table(X)
+    name = find_column(str(label), table.column_names)
+    if isinstance(X, pd.DataFrame) and label in X.columns:
+        # The labels keep their own type and index.
+        return X.drop(columns=label), X[label]
+    return table.drop_columns(name), table.column(name).to_pandas().rename(name)
 
 
 def _check_direction(direction: object) -> None:

@@ -1,8 +1,11 @@
 """The result of an audit, the same in memory and in the flow."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ConfigDict, Field, computed_field
+import pyarrow as pa
+from pydantic import ConfigDict, Field, PrivateAttr, computed_field
 
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.direction.result import DataSetDirection
@@ -13,6 +16,7 @@ from roca.features.summary import DataSummary
 from roca.health.result import Health
 from roca.label_errors.result import LabelErrorSummary
 from roca.settings import AuditSettings, Frozen, Verdict
+from roca.showable import Showable
 
 
 def _computed_fields_are_optional(schema: dict[str, Any]) -> None:
@@ -53,8 +57,19 @@ class CheckResults(Frozen):
         return self.acceptance.problems if self.acceptance else []
 
 
-class AuditResult(CheckResults):
+@dataclass(frozen=True)
+class ForThePage:
+    """What an audit's page shows beyond its result. No JSON holds it, and `==` ignores it."""
+
+    call: str = field(default="roca.audit(X, y)", compare=False)
+    # The first few of each list of rows, by the check's name and then the list's.
+    rows: Mapping[str, Mapping[str, pa.Table]] = field(default_factory=dict, compare=False)
+
+
+class AuditResult(Showable, CheckResults):
     """What `roca.audit` found. It is frozen, and `model_dump_json()` gives it as JSON.
+
+    `print` and a notebook show a summary, and `save(path)` writes the report's page.
 
     Attributes
     ----------
@@ -82,6 +97,7 @@ class AuditResult(CheckResults):
     paper: PaperResult
     semi_supervised: SemiSupervisedResult
     settings: AuditSettings
+    _for_the_page: ForThePage = PrivateAttr(default_factory=ForThePage)
 
     def __repr__(self) -> str:
         probability = "None" if self.anticausal_probability is None else f"{self.anticausal_probability:.2f}"
@@ -90,5 +106,3 @@ class AuditResult(CheckResults):
             f"calibrated.p_value={self.calibrated.p_value:.3g}, "
             f"paper.verdict={self.paper.verdict!r}, rows={self.dataset.rows}, warnings={self.warnings})"
         )
-
-    __str__ = __repr__

@@ -1,10 +1,13 @@
 """Phrases that pages, artifacts and the terminal share."""
 
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SMALLEST_P = 1e-4
 _LONGEST_NAME = 80
-_WHOLE_FROM = 100
+_EXPONENT_BELOW = 1e-9
 _EXPONENT_FROM = 1e15
 
 
@@ -56,8 +59,16 @@ def span(shares: tuple[float, float]) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def readable(number: float) -> str:
-    """A measurement to three digits, or in whole: 0.0123, 12.3 or 1,420."""
-    if _WHOLE_FROM <= abs(number) < _EXPONENT_FROM:
+def readable(number: float, digits: int = 3) -> str:
+    """A measurement to so many digits, or in whole: 0.0000123, 12.3 or 1,420."""
+    rounded = f"{number + 0:.{digits}g}"
+    if not _EXPONENT_BELOW <= abs(number) < _EXPONENT_FROM:
+        return rounded
+    if abs(number) >= 10 ** (digits - 1):
         return f"{number:,.0f}"
-    return f"{number:.3g}"
+    return f"{Decimal(rounded):,f}"
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a label cannot steer the terminal."""
+    return _CONTROL_CHARACTER.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))

@@ -23,6 +23,7 @@ from roca.decision import Acceptance
 from roca.errors import InputError, suggest
 from roca.features.census import Census, census_of_sample
 from roca.report.model import SCHEMA_VERSION, Report, VersionSummary
+from roca.report.status import Status
 from roca.shift.batch import Batch
 
 MAX_NAME_LENGTH = 100
@@ -73,7 +74,8 @@ class Store:
     def existing(self, name: str) -> "History":
         history = self.dataset(name)
         if not history.latest_number():
-            raise InputError(f"The store {self.root} has no data set {name!r}. {suggest(name, self.names())}")
+            others = [other for other in self.names() if other != name]
+            raise InputError(f"The store {self.root} has no data set {name!r}. {suggest(name, others)}")
         return history
 
     def probe(self, check: Callable[[Location], None] = lambda probe: None) -> None:
@@ -142,6 +144,17 @@ class History:
         accepted = {file.name for file in (self.folder / "accepted").children()} if known else set()
         known = [self.summary(each.version) if f"{each.version}.json" in accepted else each for each in known[:latest]]
         return known + newer
+
+    @property
+    def status_file(self) -> Location:
+        return self.folder / "status.json"
+
+    def status(self) -> Status:
+        """The next run writes a damaged one anew, if there is anything to say."""
+        try:
+            return _read_if_present(Status, self.status_file) or Status()
+        except InputError:
+            return Status()
 
     def last_manifest(self) -> Manifest | None:
         latest = self.latest()

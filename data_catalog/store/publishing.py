@@ -1,19 +1,15 @@
-"""Write a report as a new version, and refresh the store's pages."""
-
-import contextlib
-import json
+"""Write a report as a new version."""
 
 from data_catalog.sources.protocol import Delivery, Manifest
-from data_catalog.store.history import Draft, History, Store
+from data_catalog.store.history import Draft, History
 from data_catalog.store.parquet import parquet_bytes
 from roca.checks.gate import failed
-from roca.errors import InputError
 from roca.pipeline import Findings
-from roca.report.model import Report, VersionSummary
-from roca.report.pages import Figures, history_page, index_page, report_page
+from roca.report.model import CLASSES_IN_HISTORY, Report, VersionSummary
+from roca.report.pages import Figures, report_page
 from roca.shift.batch import Batch
 
-_CLASSES_IN_HISTORY = 20
+_COLUMNS_IN_HISTORY = 20
 
 
 def manifest_after(last: Manifest | None, delivery: Delivery, settings_digest: str) -> Manifest:
@@ -60,7 +56,10 @@ def summarise(report: Report, folder: str) -> VersionSummary:
     data = report.dataset
     causes = report.acceptance.causes if report.acceptance else []
     headline_test = report.calibrated if report.settings.method == "calibrated" else report.paper
-    largest = sorted(data.classes, key=lambda name: -data.classes[name])[:_CLASSES_IN_HISTORY]
+    largest = sorted(data.classes, key=lambda name: -data.classes[name])[:CLASSES_IN_HISTORY]
+    score = report.acceptance.score if report.acceptance else None
+    moved = report.acceptance.moved_columns if report.acceptance else []
+    faulty = dict.fromkeys(name for problem in report.problems for name in problem.faulty_columns)
     return VersionSummary(
         version=report.version,
         folder=folder,
@@ -78,32 +77,10 @@ def summarise(report: Report, folder: str) -> VersionSummary:
         passed=not failed(report.gates),
         decision=report.decision,
         cause=causes[0].sentence if causes else None,
+        failed_gates=failed(report.gates),
+        accuracy=score.accuracy if score else None,
+        usual_accuracy=score.usual if score else None,
+        label_error_rate=report.label_errors.rate if report.label_errors else None,
+        moved_columns=moved[:_COLUMNS_IN_HISTORY],
+        faulty_columns=list(faulty)[:_COLUMNS_IN_HISTORY],
     )
-
-
-def refresh_pages(store: Store, history: History) -> None:
-    """Write the history and the index, each again until nothing was published meanwhile.
-
-    So a slow writer cannot leave a page stale.
-    """
-    shown: list[VersionSummary] = []
-    while (versions := history.all()) != shown:
-        records = [version.model_dump(mode="json") for version in versions]
-        (history.folder / "history.json").write(json.dumps(records).encode())
-        (history.folder / "history.html").write(history_page(history.name, versions).encode())
-        shown = versions
-    indexed = None
-    while (latest := _latest_versions(store)) != indexed:
-        (store.root / "index.html").write(index_page(latest).encode())
-        indexed = latest
-
-
-def _latest_versions(store: Store) -> dict[str, VersionSummary]:
-    latest = {}
-    for name in store.names():
-        # A neighbour that this release cannot read must not fail the audit of another data set.
-        with contextlib.suppress(InputError):
-            version = store.dataset(name).latest()
-            if version:
-                latest[name] = version
-    return latest

@@ -1,4 +1,4 @@
-"""The commands that publish versions: audit, audit-all, demo and serve."""
+"""The commands that publish versions: audit, audit-all and serve."""
 
 import traceback
 from collections.abc import Sequence
@@ -77,7 +77,7 @@ def audit(
         terminal.print_json(
             outcome.report or {"version": None, "verdict": None, "decision": None, "gates": outcome.failed_gates}
         )
-    return _conclude([outcome], as_json, verbose)
+    return conclude([outcome], as_json, verbose)
 
 
 def audit_all(
@@ -106,24 +106,7 @@ def audit_all(
             for outcome in outcomes
         }
         terminal.print_json(document)
-    return _conclude(outcomes, as_json, verbose)
-
-
-def demo(*, store: StoreUrl = None, as_json: Json = False, verbose: Verbose = False) -> int:
-    """Audit real anticausal data and a simulated causal set, and print where the reports are."""
-    terminal.set_up_logging(verbose)
-    from data_catalog.catalog.entry import Overrides
-    from data_catalog.catalog.file import Catalog
-    from data_catalog.catalog.jobs import Request, open_store
-    from data_catalog.demo import write_demo_data
-
-    sources = write_demo_data(open_store(store, Catalog()))
-    requests = [Request(source, store=store, overrides=Overrides(label="label")) for source in sources]
-    with flow_session(scheduler=None) as cluster:
-        outcomes = [_run_flow(request, cluster) for request in requests]
-    if as_json:
-        terminal.print_json({outcome.name: outcome.report for outcome in outcomes})
-    return _conclude(outcomes, as_json, verbose)
+    return conclude(outcomes, as_json, verbose)
 
 
 def serve(
@@ -142,11 +125,14 @@ def serve(
 def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
     from flows.arrivals import audit_arrivals
     from flows.intake import list_deliveries
+    from flows.status import recording_refusal
 
     with in_process_session(job.request.scheduler) as executor:
         if job.entry.notify:
             executor.say("Nobody will be notified of a failure: --in-process has no Prefect server to send through")
-        outcome = audit_arrivals(executor, job, list_deliveries(job))
+        with recording_refusal(job):
+            intake = list_deliveries(job)
+        outcome = audit_arrivals(executor, job, intake)
     if verbose and _exit_code(outcome) == ExitCode.INTERNAL_FAILURE:
         traceback.print_exception(outcome.error)
     return outcome
@@ -154,15 +140,17 @@ def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
 
 def _audit_as_flow(job: "Job") -> "Outcome":
     from flows.intake import check_early
+    from flows.status import recording_refusal
 
     # An entry's failures must reach its notification blocks, and those need the server.
-    intake = None if job.entry.notify else check_early(job)
+    with recording_refusal(job):
+        intake = None if job.entry.notify else check_early(job)
     has_work = intake is not None and bool(intake.arrivals.pending)
     with flow_session(job.scheduler, has_work) as cluster:
-        return _run_flow(job.request, cluster, intake)
+        return run_flow(job.request, cluster, intake)
 
 
-def _run_flow(request: "Request", cluster: "Cluster", checked_early: "Intake | None" = None) -> "Outcome":
+def run_flow(request: "Request", cluster: "Cluster", checked_early: "Intake | None" = None) -> "Outcome":
     from flows.audit import run_audit_flow
     from flows.outcome import AuditFailed
 
@@ -194,7 +182,7 @@ def _exit_code(outcome: "Outcome") -> ExitCode:
     return ExitCode.DONE
 
 
-def _conclude(outcomes: Sequence["Outcome"], as_json: bool, verbose: bool) -> ExitCode:
+def conclude(outcomes: Sequence["Outcome"], as_json: bool, verbose: bool) -> ExitCode:
     """Print each outcome, and give the gravest exit code: an internal failure, then bad input, then a gate."""
     for outcome in outcomes:
         if not as_json:

@@ -1,5 +1,6 @@
 """The command that compares two sources."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data_catalog.catalog.secrets import NeedsBlocks
@@ -7,11 +8,12 @@ from flows.cli import terminal
 from flows.cli.flags import Flags, flags_for, overrides_from
 from flows.cli.options import CatalogFile, DataFlags, EmbeddingFlags, InProcess, Json, Scheduler, StoreUrl, Verbose
 from flows.cli.session import flow_session, in_process_session
-from roca.text import p_text
+from roca.errors import InputError
+from roca.progress import PROGRESS
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
-    from roca.shift.result import Comparison, Finding, Reading
+    from roca.shift.result import Comparison, Reading
 
 _CLASSES_LISTED = 26
 
@@ -27,6 +29,7 @@ def compare(
     /,
     *,
     comparison: ComparisonFlags | None = None,
+    html: Path | None = None,
     store: StoreUrl = None,
     catalog: CatalogFile = None,
     scheduler: Scheduler = None,
@@ -44,6 +47,8 @@ def compare(
         The labelled data that the model was trained on.
     new
         The new data. It need not have labels.
+    html
+        Also write the comparison as a page, to this file.
     """
     terminal.set_up_logging(verbose, in_process=in_process)
     from data_catalog.catalog.jobs import Request, find_job
@@ -58,6 +63,16 @@ def compare(
         terminal.print_json(found)
     else:
         _print_comparison(found)
+    if html:
+        _save(found, html)
+
+
+def _save(comparison: "Comparison", file: Path) -> None:
+    try:
+        comparison.save(file)
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error.strerror}.") from None
+    PROGRESS.info(f"Page: {file}")
 
 
 def _compare_in_process(reference: "Job", new: "Job") -> "Comparison":
@@ -84,6 +99,7 @@ def _compare_as_flow(reference: "Job", new: "Job") -> "Comparison":
 
 def _print_comparison(comparison: "Comparison") -> None:
     from roca.checks.acceptance.section import cause, details
+    from roca.shift.accounts import CHANGES
 
     terminal.print_decision(f"Decision: {comparison.decision}. {cause(comparison)}", comparison.decision)
     if lines := details(comparison):
@@ -91,7 +107,7 @@ def _print_comparison(comparison: "Comparison") -> None:
     if comparison.decision == "reject":
         return
     terminal.print_line()
-    terminal.print_line(f"Change: {comparison.change}", "bold")
+    terminal.print_line(f"Change: {comparison.change} ({CHANGES[comparison.change]})", "bold")
     terminal.print_line(comparison.summary if comparison.decision == "accept" and not lines else comparison.account)
     for reading in comparison.readings:
         terminal.print_line()
@@ -111,27 +127,18 @@ def _print_comparison(comparison: "Comparison") -> None:
 
 
 def _reading_rows(reading: "Reading") -> list[tuple[str, str]]:
-    rows = [
-        ("Read as", reading.direction),
-        ("Cause", _finding_text(reading.cause)),
-        ("Mechanism", _finding_text(reading.mechanism)),
-    ]
+    from roca.shift.wording import finding_detail, findings
+
+    rows = [("Read as", str(reading.direction))]
+    for title, finding in findings(reading):
+        rows.append((title, f"{finding.status.replace('_', ' ')} ({finding_detail(finding)})"))
     if reading.outside_support is not None:
-        rows.append(("Outside the old support", f"{reading.outside_support:.1%} of the new rows"))
+        rows.append(("Unlike any earlier row", f"{reading.outside_support:.1%} of the new rows"))
     if reading.labels_changed_where:
         rows.append(("Labels", reading.labels_changed_where))
-    rows += [(f"Class {moved.name}", f"moved {moved.size:.1f} sd") for moved in reading.classes]
-    rows += [(f"Column {moved.name}", f"{moved.size:.2f}; {moved.detail}") for moved in reading.columns]
+    rows += [(f"Class {moved.name}", f"moved {moved.size:.1f} standard deviations") for moved in reading.classes]
+    rows += [(f"Column {moved.name}", moved.detail) for moved in reading.columns]
     return rows
-
-
-def _finding_text(finding: "Finding") -> str:
-    detail = finding.detail
-    if finding.effect is not None:
-        detail = f"{finding.effect:.3f}, {detail}"
-    if finding.p_value is not None:
-        detail = f"{detail}; {p_text(finding.p_value)}"
-    return f"{finding.status.replace('_', ' ')} ({detail})"
 
 
 def _share_rows(comparison: "Comparison", shares: dict[str, float]) -> list[tuple[str, ...]]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError
 
 from data_catalog.redaction import redact
-from flows.cli import auditing, comparing, scoring, sources, store, suspects, terminal
+from flows.cli import auditing, comparing, demo, scoring, sources, store, suspects, terminal
 from flows.cli.exit_codes import ExitCode
 from roca import __version__
 from roca.errors import InputError
@@ -25,7 +25,7 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., int | None], ...] = (
-    auditing.demo,
+    demo.demo,
     auditing.audit,
     sources.inspect,
     store.history,

@@ -37,29 +37,16 @@ def history(name: str, /, *, store: StoreUrl = None, catalog: CatalogFile = None
     if as_json:
         terminal.print_json(versions)
         return
-    header = ("Version", "UTC", "Delivery", "Decision", "Rows", "Verdict", "Share", "Change", "Gates")
+    header = ("Version", "Delivery", "Rows", "Direction", "Decision")
     terminal.print_table([_history_row(version) for version in versions], header)
     terminal.print_line(f"Page: {stored.folder / 'history.html'}")
 
 
 def _history_row(version: "VersionSummary") -> tuple[object, ...]:
-    return (
-        version.version,
-        f"{version.created_at:%Y-%m-%d %H:%M}",
-        version.delivery or "-",
-        f"{version.decision or '-'}, accepted" if version.accepted else version.decision or "-",
-        f"{version.rows:,}",
-        version.verdict if version.is_tested else "not tested",
-        "-" if version.cluster_share is None else f"{version.cluster_share:.2f}",
-        version.change or "-",
-        _gates_cell(version),
-    )
+    from roca.report.overview import direction_text, version_remarks
 
-
-def _gates_cell(version: "VersionSummary") -> str:
-    if version.passed:
-        return "-"
-    return "waived" if version.accepted else "failed"
+    remarks = [f"{remark.title}. {remark.text}".rstrip() for remark in version_remarks(version)]
+    return version.version, version.name, f"{version.rows:,}", direction_text(version), " ".join(remarks)
 
 
 def show(
@@ -113,7 +100,7 @@ def accept(
     reason
         Why the delivery is sound. It is stored, and shown in the history.
     """
-    from data_catalog.store.publishing import refresh_pages
+    from data_catalog.store.pages import refresh_pages
 
     if len(reason) > _LONGEST_REASON:
         raise InputError(f"--reason has {len(reason):,} characters; the limit is {_LONGEST_REASON:,}.")

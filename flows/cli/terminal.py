@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
@@ -14,18 +13,13 @@ from rich.table import Table
 from rich.text import Text
 
 from roca.progress import PROGRESS
+from roca.text import printable
 
 if TYPE_CHECKING:
     from roca.report.model import Report
 
 _COLOURS = {"accept": "green", "review": "dark_orange3", "reject": "red"}
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WIDTH_IN_A_FILE = 120
-
-
-def printable(text: object) -> str:
-    """Spell out control characters, so that a label cannot steer the terminal."""
-    return _CONTROL_CHARACTER.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def set_up_logging(verbose: bool, service: bool = False, in_process: bool = False) -> None:

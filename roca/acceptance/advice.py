@@ -46,7 +46,7 @@ def _remedy_by_direction(comparison: Comparison | None) -> str | None:
     if action == "correct":
         return f"{_CORRECT}."
     if action == "keep" and comparison.change == "cause":
-        return "Keep the model, but distrust it on rows outside the old support."
+        return "Keep the model, but distrust it on rows that are unlike any earlier one."
     if action == "keep":
         return "Keep the model."
     return "Label some of the new rows, to measure what the model loses and what would help."

@@ -9,6 +9,7 @@ from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.faults import FaultSearch, gravest_first, recurring_faults
 from roca.acceptance.old_model import OldModel, baseline_model, users_model
 from roca.acceptance.options import recommend, try_options
+from roca.acceptance.pictures.choice import picture_delivery
 from roca.acceptance.scoring import score_model
 from roca.decision import Assessment, ModelScore, gravest
 from roca.health.result import Leak
@@ -43,14 +44,25 @@ def assess(
         search.skip("the cost to the model", str(reason))
 
     decision = gravest(problem.decision for problem in problems)
+    problems = gravest_first(problems)
+    moved = _moved_columns(evidence)
     return Assessment(
         decision=decision,
-        problems=gravest_first(problems),
+        problems=problems,
         advice=advise(decision, problems, score, comparison),
         score=score,
         baseline=[batch.name for batch in evidence.baseline.batches],
         not_checked=search.not_checked,
+        moved_columns=moved,
+        pictures=picture_delivery(evidence, problems, moved, None if is_rejected else comparison),
     )
+
+
+def _moved_columns(evidence: Evidence) -> list[str]:
+    try:
+        return evidence.movement.moved
+    except NotChecked:
+        return []
 
 
 def _old_model(evidence: Evidence, search: FaultSearch) -> OldModel:

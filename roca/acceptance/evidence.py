@@ -77,6 +77,11 @@ class Evidence:
     def own_votes(self) -> np.ndarray:
         return own_model_votes(self.stack, stream(self.seed, "own model"))
 
+    @property
+    def joint_votes(self) -> np.ndarray:
+        """Those of both models, where there is a baseline."""
+        return (self.own_votes + self.old_votes) / 2 if self.baseline.batches else self.own_votes
+
     @cached_property
     def movement(self) -> Movement:
         return measure_movement(self.compared_stack)

@@ -69,7 +69,10 @@ class Section(Generic[R]):
     # Sections and summary lines appear in rising rank.
     rank: int
     # A Jinja template below roca/checks. It gets `result`, `report`, `figures`, `examples`, `rows` and `variables`.
-    template: str
+    # It is None where another section shows the result.
+    template: str | None
+    # Whether it stands at the top of the page, beside the other cards.
+    is_card: bool = False
     summarise: Callable[[R, Background], list[Line]]
     # Gives inline SVG by name.
     draw: Callable[[R, Background], Mapping[str, str]] | None = None

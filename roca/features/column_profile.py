@@ -7,6 +7,7 @@ from roca.errors import InputError
 from roca.features.moments import Moments
 from roca.features.values import Kind
 from roca.limits import MAX_CLASSES
+from roca.spelling import role_setting
 
 # Above the class limit, so that a label's counts are exact whenever it can be audited.
 TRACKED_VALUES = 5 * MAX_CLASSES
@@ -85,6 +86,6 @@ class ColumnProfile:
             first, second = (f"{_KIND_NAMES.get(kind, 'text')} in {self.kinds[kind]}" for kind in kinds[:2])
             raise UnreadableColumn(
                 f"Column {name!r} holds {first} but {second}. "
-                f"Say which it is with --role {name}=numeric, =categorical or =ignored."
+                f"Say which it is with {role_setting(name, 'numeric')}, or with the role categorical or ignored."
             )
         return kinds[0] if kinds else "empty"

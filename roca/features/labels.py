@@ -15,6 +15,7 @@ from roca.features.profile import Profile
 from roca.features.values import as_text, codes_of
 from roca.limits import MAX_CLASSES
 from roca.settings import ColumnSettings
+from roca.spelling import spelt
 
 # A smaller class is set aside.
 MIN_CLASS_ROWS = 3
@@ -202,9 +203,8 @@ def _meaning_warnings(counts: dict[str, int], numeric: bool) -> list[str]:
     if numeric and "-1" in counts and "0" in counts and "-2" not in counts:
         suspects.append("-1")
     if suspects:
-        warnings.append(
-            f"{quote_names(suspects)} counts as a class. If it means 'no label', say so with --missing-label."
-        )
+        setting = spelt(flag="--missing-label", python="missing_labels=")
+        warnings.append(f"{quote_names(suspects)} counts as a class. If it means 'no label', say so with {setting}.")
     if numeric and len(counts) > _MANY_NUMERIC_CLASSES:
         warnings.append(
             f"The label's {len(counts):,} numbers are read as classes. If it is a quantity, give it the role numeric."

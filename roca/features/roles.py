@@ -11,6 +11,7 @@ from roca.features.profile import Profile
 from roca.features.screening import holds_amounts, label_association, why_not_a_feature
 from roca.features.values import as_categories, parse_numbers
 from roca.settings import ANNOTATIONS, ColumnSettings, Role, RoleOverride
+from roca.spelling import role_setting, spelt
 
 CONSTANT = "constant"
 ALL_MISSING = "every value is missing"
@@ -112,10 +113,13 @@ def _check_override(name: str, column: ColumnProfile, role: RoleOverride) -> Non
     if role == "numeric" and stray:
         text = stray.text[:_QUOTED_CHARACTERS]
         raise UnreadableColumn(
-            f"Column {name!r} is to be numeric, but holds {text!r} in {stray.part}. "
-            "If that means 'missing', say so with --missing-value.",
+            f"Column {name!r} is to be numeric, but holds {text!r} in {stray.part}. {_if_missing()}.",
             f"text such as {text!r}",
         )
+
+
+def _if_missing() -> str:
+    return f"If that means 'missing', say so with {spelt(flag='--missing-value', python='missing_values=')}"
 
 
 def _decide_from_kind(name: str, column: ColumnProfile) -> Decision:
@@ -139,8 +143,7 @@ def _decide_from_kind(name: str, column: ColumnProfile) -> Decision:
         text = stray.text[:_QUOTED_CHARACTERS]
         raise UnreadableColumn(
             f"Column {name!r} holds numbers, but also {text!r} in {stray.part}. "
-            "If that means 'missing', say so with --missing-value; "
-            f"otherwise use --role {name}=categorical or =ignored.",
+            f"{_if_missing()}; otherwise use {role_setting(name, 'categorical')}, or the role ignored.",
             f"text such as {text!r}",
         )
     return Decision("categorical")
@@ -182,6 +185,6 @@ def _decide_against_label(name: str, role: Role, association: float, overridden:
         return Decision(
             role,
             warning=f"Column {name!r} nearly copies the label. If it was derived from the label, it alone can make "
-            f"the data look anticausal: leave it out with --role {name}=ignored.",
+            f"the data look anticausal: leave it out with {role_setting(name, 'ignored')}.",
         )
     return Decision(role)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.features.column_profile import ColumnProfile
+from roca.spelling import spelt
 
 # Fewer values than this may all differ by chance.
 _MIN_VALUES = 10
@@ -71,7 +72,9 @@ def _why_text_is_not_a_feature(column: ColumnProfile, present: pa.Array) -> str 
     if repeats_in_whole_column or _distinct_share(present) <= _MOSTLY_DISTINCT:
         return None
     if pc.mean(pc.count_substring(present, " ")).as_py() >= _PROSE_SPACES:
-        return "free text (audit it with --text)"
+        return spelt(
+            flag="free text (audit it with --text)", python="free text (the command `roca audit` can embed it)"
+        )
     return "an identifier: nearly every value is different"
 
 

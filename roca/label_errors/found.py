@@ -4,10 +4,13 @@ import pandas as pd
 from pydantic import ConfigDict, Field
 
 from roca.label_errors.result import LabelErrorSummary
+from roca.showable import Showable
 
 
-class LabelErrors(LabelErrorSummary):
+class LabelErrors(Showable, LabelErrorSummary):
     """What `roca.find_label_errors` found. It is frozen, and `model_dump_json()` gives all but the rows as JSON.
+
+    `print` and a notebook show a summary, and `save(path)` writes a page.
 
     Attributes
     ----------
@@ -34,5 +37,3 @@ class LabelErrors(LabelErrorSummary):
     def __repr__(self) -> str:
         rate = "None" if self.rate is None else f"{self.rate:.3f}"
         return f"LabelErrors(rate={rate}, suspects={self.suspects}, scored={self.scored})"
-
-    __str__ = __repr__

@@ -1,11 +1,15 @@
-"""The findings on wrong labels, in sentences."""
+"""The findings on wrong labels, in sentences and pictures."""
 
 from roca.decision import Interval
 from roca.label_errors.result import LabelErrorSummary, Labeller, Relabelling
+from roca.picture import Bar, Picture
 from roca.text import counted, listed, named, percent
 
 _MISTAKES_NAMED = 2
 _LEAST_SHOWN = 0.001
+_MISTAKES_PICTURED = 8
+_LABELLERS_PICTURED = 20
+_LONGEST_NAME = 24
 
 
 def rate_sentence(errors: LabelErrorSummary) -> str:
@@ -46,3 +50,30 @@ def labeller_sentence(labeller: Labeller) -> str:
 def relabelled_sentence(relabelled: Relabelling) -> str:
     changed = {0: "none has", 1: "1 has"}.get(relabelled.changed, f"{relabelled.changed:,} have")
     return f"Of {counted(relabelled.compared, 'row')} that {relabelled.since} held too, {changed} another label now."
+
+
+def pictures(errors: LabelErrorSummary) -> list[Picture]:
+    found = []
+    if errors.mistakes:
+        bars = [
+            Bar(f"{each.suggested[:_LONGEST_NAME]} as {each.label[:_LONGEST_NAME]}", each.rows, stands_out=True)
+            for each in errors.mistakes[:_MISTAKES_PICTURED]
+        ]
+        key = "Suspect rows that look like the first class, and are labelled as the second."
+        found.append(Picture("Which classes are mistaken for which", "count", bars, key))
+    if errors.labellers:
+        bars = [_labeller_bar(labeller) for labeller in errors.labellers[:_LABELLERS_PICTURED]]
+        key = "Each line is an interval for the estimate." if errors.rate is not None else ""
+        if len(bars) < len(errors.labellers):
+            key += f" These are the worst {len(bars)} of {len(errors.labellers):,}."
+        title = f"Each labeller's {'surprising' if errors.rate is None else 'wrong'} labels"
+        found.append(Picture(title, "share", bars, key))
+    return found
+
+
+def _labeller_bar(labeller: Labeller) -> Bar:
+    name = f"{labeller.name[:_LONGEST_NAME]} ({counted(labeller.rows, 'row')})"
+    if labeller.rate is None or labeller.interval is None:
+        return Bar(name, labeller.disagreement, labeller.stands_out)
+    text = f"{labeller.rate:.1%} ({interval_text(labeller.interval)})"
+    return Bar(name, labeller.rate, labeller.stands_out, interval=labeller.interval, text=text)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_origin
 from pydantic import ConfigDict, Field, JsonValue, create_model
 
 from roca import __version__
+from roca.certainty import decided_direction
 from roca.checks import registry
 from roca.checks.base import Background, Check
 from roca.checks.gate import GateResult
-from roca.decision import Acceptance, Decision
+from roca.decision import Acceptance, Decision, Interval
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.summary import DataSummary
 from roca.gates import Gates
@@ -21,6 +22,9 @@ from roca.shift.reference import Reference
 from roca.shift.result import Change, Comparison
 
 SCHEMA_VERSION = 1
+# The version of a report that has not been published.
+UNSTORED = 0
+CLASSES_IN_HISTORY = 20
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "pyarrow", "pandas", "dask", "prefect")
 _EMBEDDING_PACKAGES = ("torch", "transformers", "pillow")
 
@@ -83,6 +87,24 @@ class Report(CheckResults):
         description="The settings that differ from the defaults, as in a catalog entry."
     )
     packages: dict[str, str]
+
+    @property
+    def is_stored(self) -> bool:
+        """False where it only dresses a result of `roca.audit` for its page."""
+        return self.version != UNSTORED
+
+    @property
+    def title(self) -> str:
+        if not self.is_stored:
+            return "The audit"
+        data = self.dataset
+        name = f"{data.name} {data.delivery}" if data.delivery else data.name
+        return f"{name}, version {self.version}"
+
+    @property
+    def details(self) -> str:
+        """Where a reader finds what the page leaves out."""
+        return "report.json" if self.is_stored else "the result's attributes"
 
     @property
     def background(self) -> Background:
@@ -171,12 +193,34 @@ class VersionSummary(Frozen):
     passed: bool
     decision: Decision | None = None
     cause: str | None = Field(None, description="The first of the problems that call for a review or a rejection.")
+    failed_gates: list[GateResult] = Field(default_factory=list)
+    accuracy: float | None = Field(None, description="The model's, measured or estimated.")
+    usual_accuracy: Interval | None = None
+    label_error_rate: float | None = None
+    moved_columns: list[str] = Field(default_factory=list, description="The 20 that moved furthest beyond the usual.")
+    faulty_columns: list[str] = Field(default_factory=list, description="The first 20 that a problem names.")
     # Filled in on reading, since the record of `roca accept` comes later.
     accepted: Acceptance | None = None
 
     @property
     def is_tested(self) -> bool:
         return self.p_value is not None
+
+    @property
+    def follows_probability(self) -> bool:
+        """Whether the verdict is the one that the probability gives. Under the paper's test it need not be."""
+        probability = self.anticausal_probability
+        return probability is not None and self.verdict == (decided_direction(probability) or "inconclusive")
+
+    def share_of(self, name: str) -> float | None:
+        """None without labels, and where the class may only have been too small to be recorded."""
+        is_complete = 0 < len(self.class_shares) < CLASSES_IN_HISTORY
+        return self.class_shares.get(name, 0.0 if is_complete else None)
+
+    @property
+    def name(self) -> str:
+        """The delivery's own name, or else the day of its audit."""
+        return self.delivery or f"{self.created_at:%Y-%m-%d}"
 
     @property
     def title(self) -> str:

@@ -1,46 +1,18 @@
-"""Self-contained HTML pages. Jinja escapes all but the figures."""
+"""The page of one audit: a self-contained file."""
 
-import functools
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from roca.checks.base import Check, Output
 from roca.checks.registry import in_page_order
-from roca.report import plots
 from roca.report.command import reproducing_command
-from roca.report.model import Report, VersionSummary
-from roca.text import p_text
+from roca.report.model import Report
+from roca.report.templating import render
 
 # Inline SVG, by the check's name and then the figure's.
 Figures = Mapping[str, Mapping[str, str]]
-_MAX_VERSIONS_PLOTTED = 365
-_NAME = re.compile("`([^`]+)`")
-
-
-@functools.cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=ChoiceLoader([PackageLoader("roca.report"), PackageLoader("roca", "checks")]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = "{:,}".format
-    environment.filters["percent"] = "{:.1%}".format
-    environment.filters["time"] = "{:%Y-%m-%d %H:%M} UTC".format
-    environment.filters["p_text"] = p_text
-    environment.filters["names_in_bold"] = _names_in_bold
-    return environment
-
-
-def _names_in_bold(sentence: str) -> Markup:
-    """Sentences put users' names between backticks. The text is escaped first, so it stays text."""
-    return Markup(_NAME.sub(r"<b>\1</b>", str(escape(sentence))))
 
 
 def draw_figures(report: Report) -> Figures:
@@ -52,28 +24,22 @@ def draw_figures(report: Report) -> Figures:
     return figures
 
 
-def report_page(report: Report, figures: Figures, outputs: Mapping[str, Output[Any]]) -> str:
-    sections = [
-        _section(check, report, figures.get(check.name, {}), outputs[check.name])
-        for check in in_page_order(report.background)
-    ]
-    template = _templates().get_template("report.html")
-    return template.render(report=report, sections=sections, command=reproducing_command(report))
+def report_page(report: Report, figures: Figures, outputs: Mapping[str, Output[Any]], call: str | None = None) -> str:
+    """`call` takes the command's place, for an audit in Python."""
+    cards: list[Markup] = []
+    sections: list[Markup] = []
+    for check in in_page_order(report.background):
+        place = cards if check.section.is_card else sections
+        place.append(_section(check, report, figures.get(check.name, {}), outputs.get(check.name, Output(None))))
+    command = call or reproducing_command(report)
+    return render("report.html", report=report, cards=cards, sections=sections, command=command)
 
 
 def _section(check: Check[Any], report: Report, figures: Mapping[str, str], output: Output[Any]) -> Markup:
+    if check.section.template is None:
+        return Markup()
     result = report.result_of(check)
     variables = check.section.variables(result) if check.section.variables else {}
     svg = {name: Markup(figure) for name, figure in figures.items()}
-    template = _templates().get_template(check.section.template)
     shown = {"figures": svg, "examples": output.examples, "rows": output.rows}
-    return Markup(template.render(result=result, report=report, **shown, **variables))
-
-
-def history_page(name: str, versions: Sequence[VersionSummary]) -> str:
-    figure = Markup(plots.history(versions[-_MAX_VERSIONS_PLOTTED:]))
-    return _templates().get_template("history.html").render(name=name, versions=versions, figure=figure)
-
-
-def index_page(latest: Mapping[str, VersionSummary]) -> str:
-    return _templates().get_template("index.html").render(latest=latest)
+    return Markup(render(check.section.template, result=result, report=report, **shown, **variables))

@@ -13,9 +13,7 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]$~|#@]")
 
 def lead(report: Report) -> str:
     """The delivery's name, the decision and its cause: the first line of the terminal, the artifact and the alert."""
-    data = report.dataset
-    title = f"{data.name} {data.delivery}" if data.delivery else data.name
-    title += f", version {report.version}"
+    title = report.title
     if report.acceptance is None:
         return f"{title}."
     decision = report.acceptance.decision

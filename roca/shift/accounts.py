@@ -5,18 +5,33 @@ from roca.shift.result import Change, Finding, Reading
 
 _ACCOUNTS: dict[Direction, dict[Change, str]] = {
     "causal": {
-        "cause": "The inputs, P(X), moved.",
-        "mechanism": "The rule that gives the labels, P(Y|X), changed.",
-        "both": "The inputs moved, and the rule that gives the labels, P(Y|X), changed.",
+        "cause": "The inputs moved.",
+        "mechanism": "The rule that gives the labels changed.",
+        "both": "The inputs moved, and the rule that gives the labels changed.",
     },
     "anticausal": {
-        "cause": "The class shares, P(Y), moved.",
-        "mechanism": "What each class looks like, P(X|Y), changed, so reweighting is not valid.",
-        "both": "The class shares moved, and so did what each class looks like, P(X|Y), so reweighting is not valid.",
+        "cause": "The class shares moved.",
+        "mechanism": "What each class looks like changed, so a correction of the class shares is not valid.",
+        "both": (
+            "The class shares moved, and so did what each class looks like, so a correction of the shares is not valid."
+        ),
     },
 }
 _NO_CHANGE = "No change was found."
-_CAUSE_DISTRIBUTION: dict[Direction, str] = {"causal": "P(X)", "anticausal": "P(Y)"}
+# What a reading's `cause` and `mechanism` are.
+CAUSES: dict[Direction, str] = {"causal": "the inputs", "anticausal": "the class shares"}
+MECHANISMS: dict[Direction, str] = {
+    "causal": "the rule that gives the labels",
+    "anticausal": "what each class looks like",
+}
+# These hold under either direction.
+CHANGES: dict[Change, str] = {
+    "none": "no change was found",
+    "cause": "the mix of rows moved",
+    "mechanism": "features and labels go together differently",
+    "both": "the mix of rows moved, and features and labels go together differently",
+    "undetermined": "what changed is not clear",
+}
 
 
 def describe(direction: Direction, change: Change, mechanism: Finding) -> str:
@@ -25,8 +40,8 @@ def describe(direction: Direction, change: Change, mechanism: Finding) -> str:
     if mechanism.status != "not_tested":
         return account
     if change != "cause":
-        account = f"No change was found in {_CAUSE_DISTRIBUTION[direction]}."
-    return f"{account} Whether the mechanism changed is not known: {mechanism.detail}."
+        account = f"No change was found in {CAUSES[direction]}."
+    return f"{account} Whether {MECHANISMS[direction]} changed is not known: {mechanism.detail}."
 
 
 def summarise(readings: list[Reading]) -> str:

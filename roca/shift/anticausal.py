@@ -135,7 +135,7 @@ def mechanism_by_labels(
         alpha=MECHANISM_ALPHA,
         effect=np.sqrt(excess.sum() / effective_rows.sum()),
         min_effect=_MIN_CLASS_DISTANCE,
-        detail="how far a class moved, in deviations",
+        detail="how far a class moved, in standard deviations",
     )
     return ClassMoves(finding, np.where(has_moved, distances, 0))
 

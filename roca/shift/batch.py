@@ -1,5 +1,6 @@
 """One side of a comparison."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +16,8 @@ from roca.features.parts import normalise_name
 from roca.features.summary import DataSummary
 from roca.features.values import as_text
 from roca.settings import Role
+
+_VERSION_NUMBER = re.compile(r" \(version \d+\)$")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Batch:
     @property
     def label(self) -> str | None:
         return self.summary.label
+
+    @property
+    def short_name(self) -> str:
+        """Without the version's number, where the delivery has a name of its own."""
+        return _VERSION_NUMBER.sub("", self.name)
 
     @cached_property
     def features(self) -> dict[str, Role]:

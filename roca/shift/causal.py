@@ -52,7 +52,7 @@ def inputs_moved(features: np.ndarray, is_new: np.ndarray) -> Finding:
         alpha=CAUSE_ALPHA,
         effect=np.abs(offsets).max(),
         min_effect=MIN_OFFSET,
-        detail="the largest offset of a feature, in sd",
+        detail="the largest offset of a feature, in standard deviations",
     )
 
 

@@ -7,6 +7,7 @@ from roca.features.sample import values_per_row
 from roca.shift.batch import Batch
 from roca.shift.pooled import Pooled, is_categorical, is_vector
 from roca.shift.result import Moved
+from roca.text import readable
 
 _COLUMNS_SHOWN = 8
 _CATEGORIES_SHOWN = 20
@@ -104,7 +105,7 @@ def _describe_numeric_move(old: np.ndarray, old_weights: np.ndarray, new: np.nda
 
 
 def _listed(numbers: np.ndarray) -> str:
-    return ", ".join(f"{number:.3g}" for number in numbers)
+    return " / ".join(readable(number) for number in numbers)
 
 
 def new_categories(pooled: Pooled) -> dict[str, list[str]]:

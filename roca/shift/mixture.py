@@ -55,7 +55,7 @@ def mechanism_by_mixture(features: np.ndarray, y: np.ndarray, is_new: np.ndarray
         alpha=MECHANISM_ALPHA,
         effect=np.abs(features[is_new].mean(axis=0) - mixed_mean).max(),
         min_effect=MIN_OFFSET,
-        detail="the largest offset that no class shares explain, in sd",
+        detail="the largest offset that no class shares explain, in standard deviations",
     )
 
 

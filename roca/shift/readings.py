@@ -134,7 +134,7 @@ def _anticausal_evidence_without_labels(samples: Samples) -> _Evidence:
     pooled = samples.pooled
     mechanism = mechanism_by_mixture(samples.features, pooled.y, pooled.is_new)
     if mechanism.status == "changed":
-        cause = not_tested("without new labels, a changed mechanism hides the class shares")
+        cause = not_tested("without new labels, classes that look different hide the class shares")
         return _Evidence(cause=cause, mechanism=mechanism, columns=_columns_moved_within_classes(samples))
 
     cause = anticausal.shares_by_predictions(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roca.shift.pooled import Origin, Pooled, is_vector
+from roca.text import readable
 
 _MAX_CONDITIONS = 2
 # A region with a smaller share of the rows could stand out by chance.
@@ -59,11 +60,11 @@ def _worst_region(pooled: Pooled, errors: np.ndarray) -> _Region | None:
 
     encoded = pooled.encode()
     # A condition on a vector's principal component would mean nothing to a reader.
-    readable = [place for place, origin in enumerate(encoded.origins) if not is_vector(pooled.columns[origin.column])]
-    if not readable:
+    nameable = [place for place, origin in enumerate(encoded.origins) if not is_vector(pooled.columns[origin.column])]
+    if not nameable:
         return None
-    x = encoded.matrix[:, readable]
-    origins = [encoded.origins[place] for place in readable]
+    x = encoded.matrix[:, nameable]
+    origins = [encoded.origins[place] for place in nameable]
 
     # Its mean over any region is the new error rate there less the old one.
     new_share = pooled.is_new.mean()
@@ -92,4 +93,4 @@ def _describe_split(pooled: Pooled, origin: Origin, is_above: np.ndarray, takes_
     # The tree's threshold is in encoded units. The largest value below it is in the column's own.
     threshold = np.nanmax(pooled.columns[origin.column][~is_above])
     relation = ">" if takes_upper_side else "≤"
-    return f"{origin.column} {relation} {threshold:.4g}"
+    return f"{origin.column} {relation} {readable(threshold, digits=4)}"

@@ -12,6 +12,7 @@ from roca.decision import Judged
 from roca.errors import InputError, quote_names
 from roca.features.parts import value_text
 from roca.settings import Direction, Frozen
+from roca.showable import Showable
 
 Change = Literal["none", "cause", "mechanism", "both", "undetermined"]
 
@@ -50,7 +51,7 @@ class Reading(Frozen):
 
 
 # What `roca.compare` returns. A docstring on any of these models would become part of the report's JSON schema.
-class Comparison(Judged):
+class Comparison(Showable, Judged):
     change: Change
     direction: Direction | None = Field(description="None where it is undecided; then there are two readings.")
     summary: str

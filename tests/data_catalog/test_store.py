@@ -12,8 +12,8 @@ import pytest
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
 from data_catalog.store.history import Store
+from data_catalog.store.pages import refresh_pages
 from data_catalog.store.pruning import prune
-from data_catalog.store.publishing import refresh_pages
 from roca.errors import InputError
 from roca.report.model import Report
 from tests.support import writer

@@ -103,10 +103,14 @@ def test_compare_two_sources(roca, prefect_url, scheduler):
     assert not Path("roca-store").exists()
 
 
-def test_the_demo_shows_both_directions(roca, prefect_url, shared_cluster_as_local):
+def test_the_demo_tells_its_story(roca, prefect_url, shared_cluster_as_local):
     reports = roca("demo", "--json").json
     verdicts = {name: report["verdict"] for name, report in reports.items()}
-    assert verdicts == {"demo-tumours": "anticausal", "demo-rule": "causal"}
+    assert verdicts == {"demo-orchard": "anticausal", "demo-tumours": "anticausal", "demo-rule": "causal"}
+    months = [roca("show", "demo-orchard", version, "--json").json for version in range(1, 8)]
+    assert [month["decision"] for month in months] == ["accept"] * 4 + ["review", "reject", "reject"]
+    assert [month["problems"][0]["names"] for month in months[4:]] == [["quince"], ["width"], ["labeller-3"]]
+    assert months[4]["acceptance"]["score"]["recommended"] == "correct"
 
 
 def test_the_scorecard_resumes(roca, prefect_url, scheduler, monkeypatch):

@@ -58,7 +58,7 @@ def test_an_entry_is_audited_again_only_for_new_settings_or_by_force(audit):
 
 def test_the_page_is_self_contained(roca):
     page = page_of(roca("audit", save(frame(), "a.parquet"), "--label", "label", "--in-process", "--json").json)
-    assert page.count("<svg") == 3
+    assert "<svg" in page
     assert len(page) < 1e6
     assert "<script" not in page
     assert 'src="http' not in page

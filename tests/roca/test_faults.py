@@ -62,6 +62,8 @@ def test_a_fault_is_rejected_and_named_once(spoil, kind, names, words):
     assert result.decision == "reject"
     assert found(result) == [(kind, names)]
     assert words in result.problems[0].sentence
+    assert result.pictures.of_problems[0]
+    result.save("page.html")
     everything = result.model_dump_json().lower()
     assert "keep the model" not in everything
     assert "retrain" not in everything

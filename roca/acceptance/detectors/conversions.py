@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roca.acceptance.stack import Stack
+from roca.text import readable
 
 _LEVELS = np.linspace(0.05, 0.95, 19)
 # Misfits are shares of the column's size. Rounding and chance leave this much.
@@ -117,7 +118,7 @@ def _quantiles(values: np.ndarray, stack: Stack, own: np.ndarray, rest: np.ndarr
 
 def _rounded(number: float) -> str:
     """To three digits, and written out: 1,000 and not 1e+03."""
-    return f"{float(f'{number:.3g}'):,g}"
+    return readable(float(f"{number:.3g}"))
 
 
 def _unit_hint(factor: float) -> str:

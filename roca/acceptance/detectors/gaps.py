@@ -10,7 +10,7 @@ from roca.features.roles import ALL_MISSING, CONSTANT
 from roca.features.summary import NOT_EMBEDDED, DataSummary
 from roca.shift.batch import Batch
 from roca.shift.pooled import is_missing, is_vector
-from roca.text import listed, named, percent
+from roca.text import listed, named, percent, readable
 
 # Shares of the rows, above the usual highest.
 _CLEARLY_EMPTIER = 0.15
@@ -158,7 +158,7 @@ def _is_default(value: float | str) -> bool:
 
 
 def _shown(value: float | str) -> str:
-    return named(value) if isinstance(value, str) else f"{value:,.6g}"
+    return named(value) if isinstance(value, str) else readable(value, digits=6)
 
 
 def _at_most(usual: list[float]) -> str:

@@ -33,9 +33,7 @@ def bad_labellers(evidence: Evidence) -> list[Problem]:
         return []
     stack = evidence.stack
     evidence.require_labels()
-    votes = evidence.own_votes
-    if evidence.baseline.batches:
-        votes = (votes + evidence.old_votes) / 2
+    votes = evidence.joint_votes
     before = _standouts(stack, votes, ~stack.is_new)
     problems = []
     for name, standout in _standouts(stack, votes, stack.is_new).items():

@@ -105,7 +105,15 @@ def _upper_quartile(values: list[float]) -> float:
     return float(np.quantile(values, 0.75)) if values else 0.0
 
 
-def _associations(batch: Batch) -> _Associations:
+def strength_of_leak(batch: Batch, name: str) -> float | None:
+    """How much of the label the column gives away, by its values or its gaps. None if that cannot be measured."""
+    if batch.summary.left_out.columns.get(name) == COPIES_LABEL:
+        return 1.0
+    association = _associations(batch, only=name).get(name)
+    return max(association.values, association.gaps) if association else None
+
+
+def _associations(batch: Batch, only: str | None = None) -> _Associations:
     """For each numeric or categorical column. There are none if the batch has hardly a second class."""
     labels = batch.labels()
     is_labelled = pd.notna(labels)
@@ -114,7 +122,7 @@ def _associations(batch: Batch) -> _Associations:
         return {}
     found = {}
     for name, role in batch.summary.columns.items():
-        if role not in ("numeric", "categorical"):
+        if role not in ("numeric", "categorical") or only not in (None, name):
             continue
         values = column_values(batch.sample, name, role, length=1)[is_labelled]
         is_empty = is_missing(values)

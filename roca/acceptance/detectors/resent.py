@@ -46,7 +46,7 @@ class _Censuses:
     def most_repeated(self, sketch_of: _SketchOf) -> _Repeat | None:
         if not self.candidates:
             return None
-        shares = {name: _share_in(self.new, census, sketch_of) for name, census in self.candidates.items()}
+        shares = {name: share_in(self.new, census, sketch_of) for name, census in self.candidates.items()}
         name = max(reversed(shares), key=lambda name: shares[name])
         new = sketch_of(self.new)
         old = sketch_of(self.candidates[name])
@@ -67,7 +67,7 @@ class _Censuses:
         known = [census for census in self.baseline if sketch_of(census).rows]
         if len(known) < 2:
             return []
-        return [max(_share_in(census, other, sketch_of) for other in known if other is not census) for census in known]
+        return [max(share_in(census, other, sketch_of) for other in known if other is not census) for census in known]
 
 
 def resent(evidence: Evidence) -> list[Problem]:
@@ -127,5 +127,5 @@ def _restamped_rows(evidence: Evidence, earlier: Sequence[Batch]) -> Problem | N
     )
 
 
-def _share_in(new: Census, earlier: Census, sketch_of: _SketchOf) -> float:
+def share_in(new: Census, earlier: Census, sketch_of: _SketchOf) -> float:
     return min(1.0, sketch_of(new).share_in(sketch_of(earlier)) / earlier.coverage)

@@ -2,10 +2,13 @@
 
 from roca.checks.base import Background, Line, Section
 from roca.decision import Assessment, Judged, ModelScore, Option
-from roca.text import percent, span
+from roca.picture import Bar, Picture
+from roca.text import listed, percent, span
 
 _ACTIONS = {"keep": "Keep the model", "correct": "Correct the class shares", "retrain": "Retrain"}
+PROBLEM_TITLES = {"reject": "Fault", "review": "To review", "accept": "Note"}
 _PROBLEMS_LISTED = 12
+_MOVED_COLUMNS_LISTED = 8
 
 
 def cause(assessment: Judged) -> str:
@@ -36,13 +39,35 @@ def gain_text(option: Option) -> str:
     return text if option.valid else f"{text}, but not valid here"
 
 
+def score_pictures(score: ModelScore) -> list[Picture]:
+    """The model's accuracy against its usual range, and what each option gains."""
+    pictures = []
+    if score.accuracy is not None and score.usual:
+        usual = Bar("Usual", None, interval=score.usual, text=span(score.usual))
+        interval = score.interval or (score.accuracy, score.accuracy)
+        now = Bar("This delivery", score.accuracy, stands_out=True, interval=interval)
+        pictures.append(Picture("Rows on which the model is right", "share", [usual, now]))
+    if score.options:
+        bars = [_option_bar(option, option.action == score.recommended) for option in score.options]
+        key = "Points of accuracy gained on held-out rows. Each line is a 95% interval."
+        pictures.append(Picture("The options that were tried", "points", bars, key))
+    return pictures
+
+
+def _option_bar(option: Option, is_recommended: bool) -> Bar:
+    name = _ACTIONS[option.action] + (" (recommended)" if is_recommended else "")
+    text = "0" if option.action == "keep" else gain_text(option).replace(" points", "")
+    return Bar(name, option.gain, stands_out=is_recommended, interval=option.interval, text=text)
+
+
 def details(assessment: Judged) -> list[Line]:
     """All but the decision and its first cause. An accepted delivery with nothing to do has only its notes."""
     others = assessment.problems[1:] if assessment.causes else assessment.problems
-    titles = {"reject": "Fault", "review": "To review", "accept": "Note"}
-    lines = [Line(titles[problem.decision], problem.sentence) for problem in others[:_PROBLEMS_LISTED]]
+    lines = [Line(PROBLEM_TITLES[problem.decision], problem.sentence) for problem in others[:_PROBLEMS_LISTED]]
     if len(others) > _PROBLEMS_LISTED:
-        lines.append(Line("And", f"{len(others) - _PROBLEMS_LISTED:,} more, which --json lists."))
+        lines.append(Line("And", f"{len(others) - _PROBLEMS_LISTED:,} more, which the JSON lists under `problems`."))
+    if assessment.moved_columns:
+        lines.append(Line("Moved more than usual", listed(assessment.moved_columns, _MOVED_COLUMNS_LISTED)))
     score = assessment.score
     has_news = assessment.decision != "accept" or (score is not None and score.recommended != "keep")
     if score and has_news:
@@ -60,8 +85,4 @@ def _summarise(assessment: Assessment | None, background: Background) -> list[Li
     return details(assessment.model_copy(update={"advice": None}) if background.accepted else assessment)
 
 
-def _variables(assessment: Assessment | None) -> dict[str, object]:
-    return {"cause": cause, "score_sentence": score_sentence, "gain_text": gain_text, "actions": _ACTIONS}
-
-
-SECTION = Section(rank=-10, template="acceptance/section.html", summarise=_summarise, variables=_variables)
+SECTION = Section(rank=-10, template="acceptance/section.html", summarise=_summarise, is_card=True)

@@ -19,6 +19,7 @@ from roca.features.conditioning import robust_standardise
 from roca.features.encoding import Encoder
 from roca.features.labels import Labelling
 from roca.seeding import stream
+from roca.spelling import spelt
 
 # Surrogates to a task.
 BATCH = 25
@@ -64,7 +65,8 @@ def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int)
     varies = np.ptp(x, axis=0) > 0
     if classes < 2 or not varies.any():
         lacking = "a single class" if classes < 2 else "no column that varies"
-        raise InputError(f"The sample of {len(y):,} rows has {lacking}. Take more rows with --sample-rows.")
+        setting = spelt(flag="--sample-rows", python="sample_rows=")
+        raise InputError(f"The sample of {len(y):,} rows has {lacking}. Take more rows with {setting}.")
     x = x[:, varies]
     sources, _ = _renumber(sources[varies])
     labels = Labels(find_geometry(x, sources, classes, seed), y, classes)

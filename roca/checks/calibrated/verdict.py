@@ -12,6 +12,7 @@ from roca.checks.calibrated.statistics import STATISTICS
 from roca.checks.calibrated.surrogates import SURROGATES_FOR_THE_MODEL, Null
 from roca.direction_model import DirectionModel
 from roca.settings import AuditSettings, Direction, Verdict
+from roca.spelling import spelt
 
 # With more classes each surrogate is slow, and they differ so little that a few tell as much.
 _MOST_CLASSES_FOR_ALL_SURROGATES = 100
@@ -129,7 +130,8 @@ def _to_settle(evidence: Evidence, settings: AuditSettings) -> list[str]:
     if reach.classes > MOST_CLASSES_FOR_CAUSAL:
         steps.append(f"Fewer classes: audit the rows of the 10 or 20 largest of these {reach.classes:,}.")
     if reach.rows == settings.sample_rows:
-        steps.append(f"A larger sample: the test used {reach.rows:,} rows, and --sample-rows takes more.")
+        setting = spelt(flag="--sample-rows", python="sample_rows=")
+        steps.append(f"A larger sample: the test used {reach.rows:,} rows, and {setting} takes more.")
     elif reach.rows < settings.sample_rows:
         wanted = max(_ADVISED_ROW_GROWTH * reach.rows, _ADVISED_ROWS_PER_COLUMN * reach.encoded_columns)
         steps.append(f"More rows: there are {reach.rows:,}, and {wanted:,} would at least halve the uncertainty.")

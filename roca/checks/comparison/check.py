@@ -37,6 +37,6 @@ def _summarise(comparison: Comparison | None, background: Background) -> list[Li
 COMPARISON = Check(
     name="comparison",
     run=compare_with_reference,
-    section=Section(rank=10, template="comparison/section.html", summarise=_summarise),
+    section=Section(rank=2, template="comparison/section.html", summarise=_summarise),
     gates=gates.evaluate,
 )

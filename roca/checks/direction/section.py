@@ -18,7 +18,7 @@ def _declaration(found: DataSetDirection) -> str:
     return f"{declared} The data disagrees: it is {in_words(probability)}. The advice follows your declaration."
 
 
-def _lines(found: DataSetDirection | None, background: Background) -> list[Line]:
+def data_set_lines(found: DataSetDirection | None, background: Background) -> list[Line]:
     if found is None:
         return []
     lines = []
@@ -30,6 +30,4 @@ def _lines(found: DataSetDirection | None, background: Background) -> list[Line]
     return lines
 
 
-SECTION = Section(
-    rank=-1, template="direction/section.html", summarise=_lines, variables=lambda found: {"lines": _lines}
-)
+SECTION = Section(rank=-1, template=None, summarise=data_set_lines)

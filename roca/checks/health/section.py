@@ -1,12 +1,17 @@
 """How the delivery's health is shown."""
 
+from collections import Counter
+
 from roca.checks.base import Background, Line, Section
+from roca.features.summary import DataSummary
 from roca.health.result import Duplicates, Health, NearDuplicates, WithoutLeaks
-from roca.text import counted, listed, percent, readable
+from roca.picture import Bar, Picture
+from roca.text import counted, listed, percent
 
 # A column that explains less of the label is not named as one of the strongest.
 _WORTH_NAMING = 0.02
 _COLUMNS_NAMED = 3
+_CLASSES_PICTURED = 20
 _VERDICTS = {"inconclusive": "is inconclusive", "no_signal": "finds no signal"}
 
 
@@ -76,14 +81,20 @@ def _summarise(health: Health | None, background: Background) -> list[Line]:
     return lines
 
 
+def _class_sizes(data: DataSummary) -> Picture:
+    largest = Counter(data.classes).most_common(_CLASSES_PICTURED)
+    bars = [Bar(name, rows, text=f"{rows:,} ({percent(rows / data.rows)})") for name, rows in largest]
+    key = f"These are the largest {len(bars)} of {len(data.classes):,}." if len(bars) < len(data.classes) else ""
+    return Picture("The rows of each class", "count", bars, key)
+
+
 def _variables(health: Health | None) -> dict[str, object]:
     return {
         "score_sentence": _score_sentence,
         "without_leaks_sentence": _without_leaks_sentence,
         "duplicates_sentence": _duplicates_sentence,
         "near_sentence": _near_sentence,
-        "readable": readable,
-        "share": percent,
+        "class_sizes": _class_sizes,
     }
 
 

@@ -22,9 +22,7 @@ _EITHER = (
 _MEANINGS = {"anticausal": _EFFECTS, "causal": _CAUSES}
 
 
-def _summarise(errors: LabelErrorSummary | None, background: Background) -> list[Line]:
-    if errors is None:
-        return []
+def label_lines(errors: LabelErrorSummary) -> list[Line]:
     text = wording.rate_sentence(errors)
     if errors.mistakes:
         text += f" {wording.mistakes_sentence(errors)}"
@@ -36,8 +34,12 @@ def _summarise(errors: LabelErrorSummary | None, background: Background) -> list
     return lines
 
 
+def _summarise(errors: LabelErrorSummary | None, background: Background) -> list[Line]:
+    return label_lines(errors) if errors else []
+
+
 def _variables(errors: LabelErrorSummary | None) -> dict[str, object]:
-    return {"wording": wording, "shown": SHOWN_ROWS, "meanings": _MEANINGS, "either": _EITHER}
+    return {"shown": SHOWN_ROWS, "meanings": _MEANINGS, "either": _EITHER}
 
 
 SECTION = Section(rank=5, template="label_errors/section.html", summarise=_summarise, variables=_variables)

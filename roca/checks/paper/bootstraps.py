@@ -22,6 +22,7 @@ from roca.executor import Map, batched, map_here
 from roca.features.sample import sample_positions, split_positions
 from roca.seeding import stream
 from roca.settings import AuditSettings
+from roca.spelling import spelt
 
 # The pool is the sample in which clustering starts. It stays within these rows and bytes, unless k needs more.
 POOL_ROWS = 20_000
@@ -55,9 +56,8 @@ def cluster_count(classes: int, rows: int, settings: AuditSettings) -> int:
     """The number of clusters, k. Raises `InputError` if it does not suit the classes or the rows."""
     k = settings.clusters or classes
     if k < classes or (k > classes and settings.assignment == "hungarian"):
-        raise InputError(
-            f"{k} clusters do not suit {classes} classes. Use as many, or more with --assignment majority."
-        )
+        majority = spelt(flag="--assignment majority", python="assignment='majority'")
+        raise InputError(f"{k} clusters do not suit {classes} classes. Use as many, or more with {majority}.")
     if k > rows // 2:
         raise InputError(f"{k} clusters are too many for {rows} rows.")
     return k

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from roca.certainty import in_words
+from roca.certainty import THRESHOLD, in_words
 from roca.checks.base import Background, Line, Section
 from roca.settings import Direction, TrialOutcome, Verdict
 
-_STORIES = {
+STORIES = {
     "anticausal": (
-        "the label produces the features. That includes tables where only some columns are its effects, and those "
-        "where a third thing produces both"
+        "Anticausal means that the label produces the features. That includes tables where only some columns are its "
+        "effects, and those where a third thing produces both."
     ),
-    "causal": "the features produce the label",
+    "causal": "Causal means that the features produce the label.",
 }
+BOTH_STORIES = "In causal data the features produce the label, and in anticausal data the label produces the features."
 _NO_SIGNAL = "There is no signal: the features do not predict the label."
 # The quick model has trees, which can learn a rule that the test's own learners miss.
 _UNSEEN_SIGNAL = "The direction is not known: the test found no signal, though a quick model can predict the label."
@@ -40,7 +41,7 @@ def _headline(verdict: Verdict, background: Background) -> str:
     if verdict == "inconclusive":
         words = "could be causal or anticausal" if probability is None else f"is {in_words(probability)}"
         return f"The audit is inconclusive: this data {words}."
-    return f"This data is {verdict if probability is None else in_words(probability)}: {_STORIES[verdict]}."
+    return f"This data is {verdict if probability is None else in_words(probability)}."
 
 
 def _on_unlabelled_data(direction: Direction, trial: TrialOutcome) -> str:
@@ -71,14 +72,19 @@ def _summarise(verdict: Verdict, background: Background) -> list[Line]:
     if background.not_tested:
         return [Line("Direction", f"It was not tested. {background.not_tested}")]
     return [
-        Line("Direction", _headline(verdict, background)),
+        Line("Direction", f"{_headline(verdict, background)} {STORIES.get(verdict, '')}".rstrip()),
         Line("Meaning", " ".join(_meanings(verdict, background))),
     ]
 
 
-SECTION = Section(
-    rank=0,
-    template="verdict/section.html",
-    summarise=_summarise,
-    variables=lambda verdict: {"headline": _headline, "meanings": _meanings},
-)
+def _variables(verdict: Verdict) -> dict[str, object]:
+    return {
+        "headline": _headline,
+        "meanings": _meanings,
+        "stories": STORIES,
+        "both_stories": BOTH_STORIES,
+        "threshold": THRESHOLD,
+    }
+
+
+SECTION = Section(rank=0, template="verdict/section.html", summarise=_summarise, variables=_variables, is_card=True)

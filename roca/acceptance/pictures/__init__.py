@@ -1,0 +1,1 @@
+"""The new delivery against the usual ones, for the page."""

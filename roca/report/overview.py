@@ -1,0 +1,103 @@
+"""The pages above the reports: a data set's history, and the index of the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from roca.certainty import in_words
+from roca.gates import AGE_GATE
+from roca.report.model import VersionSummary
+from roca.report.status import Status
+from roca.report.templating import render
+from roca.report.timeline import Timeline
+from roca.shift.accounts import CHANGES
+
+_MAX_VERSIONS_PLOTTED = 250
+_MAX_FAILURES_SHOWN = 5
+_NO_DECISION = "This version was stored before RoCA made decisions."
+
+
+class Remark(NamedTuple):
+    # "reject", "review" or "accept" gives it a colour and a sign, and "note" neither.
+    tone: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One line of the index."""
+
+    name: str
+    # That of the newest delivery. None if none could be audited yet.
+    version: VersionSummary | None
+    status: Status
+
+    def remarks(self, now: datetime) -> list[Remark]:
+        of_version = version_remarks(self.version) if self.version else []
+        return status_remarks(self.status, now) + of_version
+
+
+def status_remarks(status: Status, now: datetime) -> list[Remark]:
+    remarks = [Remark("reject", "Not audited", failure) for failure in status.failures[:_MAX_FAILURES_SHOWN]]
+    if len(status.failures) > len(remarks):
+        remarks.append(Remark("reject", "Not audited", f"{len(status.failures) - len(remarks):,} more deliveries."))
+    if status.is_late_at(now):
+        text = "No complete delivery has arrived."
+        if status.due_at:
+            text = f"The next delivery was due by {status.due_at:%Y-%m-%d %H:%M} UTC."
+        remarks.append(Remark("review", "Late", text))
+    return remarks
+
+
+def version_remarks(version: VersionSummary) -> list[Remark]:
+    """Its decision, and whatever else there is to say. A healthy version has only the decision."""
+    if version.accepted:
+        was = f" It was marked {version.decision}. {version.cause}" if version.cause else ""
+        return [Remark("accept", f"Accepted on {version.accepted.accepted_at:%Y-%m-%d}", version.accepted.reason + was)]
+    change = f"{CHANGES[version.change].capitalize()}." if version.change and version.change != "none" else ""
+    if version.decision is None:
+        remarks = [Remark("note", "No decision", f"{_NO_DECISION} {change}")]
+    else:
+        remarks = [Remark(version.decision, version.decision.capitalize(), version.cause or change)]
+    # The decision says what the one gate would, and the status what the other would.
+    gates = [gate for gate in version.failed_gates if gate.name not in ("fail_on", AGE_GATE)]
+    remarks += [Remark("reject", f"The gate {gate.name} failed", gate.detail) for gate in gates]
+    if not version.passed and not version.failed_gates:
+        remarks.append(Remark("reject", "A gate failed", "The report says which."))
+    return remarks
+
+
+def direction_text(version: VersionSummary) -> str:
+    if not version.is_tested:
+        return "not tested"
+    probability = version.anticausal_probability
+    if probability is None or not version.follows_probability:
+        return version.verdict.replace("_", " ")
+    return in_words(probability)
+
+
+def history_page(name: str, versions: Sequence[VersionSummary], status: Status, now: datetime) -> str:
+    plotted = versions[-_MAX_VERSIONS_PLOTTED:]
+    return render(
+        "history.html",
+        name=name,
+        versions=versions,
+        plotted=len(plotted),
+        timeline=Timeline(plotted) if plotted else None,
+        remarks=status_remarks(status, now),
+        version_remarks=version_remarks,
+        direction_text=direction_text,
+    )
+
+
+def index_page(standings: Sequence[Standing], now: datetime) -> str:
+    def tones(standing: Standing) -> set[str]:
+        return {remark.tone for remark in standing.remarks(now)}
+
+    by_name = sorted(standings, key=lambda standing: standing.name)
+    grave = [standing for standing in by_name if "reject" in tones(standing)]
+    doubtful = [standing for standing in by_name if tones(standing) & {"reject", "review"} == {"review"}]
+    others = [standing for standing in by_name if not tones(standing) & {"reject", "review"}]
+    return render("index.html", urgent=grave + doubtful, others=others, now=now, direction_text=direction_text)

@@ -1,0 +1,58 @@
+"""The Jinja environment of every page. It escapes all that is not marked as markup."""
+
+import functools
+import re
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from roca import text
+from roca.certainty import in_words
+from roca.checks.acceptance import section as acceptance
+from roca.checks.direction.section import data_set_lines
+from roca.label_errors import wording as labels
+from roca.shift import wording
+
+_NAME = re.compile("`([^`]+)`")
+# A colour never stands alone.
+_SIGNS = {"accept": "✓", "passed": "✓", "review": "▲", "reject": "✕", "failed": "✕"}
+
+
+def render(template: str, **variables: object) -> str:
+    return _environment().get_template(template).render(**variables)
+
+
+@functools.cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader("roca.report"), PackageLoader("roca", "checks")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": "{:,}".format,
+        "percent": "{:.1%}".format,
+        "time": "{:%Y-%m-%d %H:%M} UTC".format,
+        "share": text.percent,
+        "readable": text.readable,
+        "p_text": text.p_text,
+        "in_words": in_words,
+        "names_in_bold": _names_in_bold,
+    }
+    environment.globals.update(
+        signs=_SIGNS,
+        counted=text.counted,
+        listed=text.listed,
+        data_set_lines=data_set_lines,
+        acceptance=acceptance,
+        labels=labels,
+        wording=wording,
+    )
+    return environment
+
+
+def _names_in_bold(sentence: str) -> Markup:
+    """Sentences put users' names between backticks. The text is escaped first, so it stays text."""
+    return Markup(_NAME.sub(r"<b>\1</b>", str(escape(sentence))))

@@ -1,0 +1,69 @@
+"""The story of `roca demo`: monthly deliveries of simulated fruit, each measured and then labelled by one of a team.
+
+The kind of fruit sets its measurements, so the data is anticausal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from roca.seeding import stream
+
+LABEL = "fruit"
+ROLES = {"crate_slot": "id", "labeller": "labeller"}
+
+_ROWS = 2000
+_FRUITS = np.array(["apple", "pear", "quince"])
+_LABELLERS = np.array(["labeller-1", "labeller-2", "labeller-3", "labeller-4"])
+_USUAL_SHARES = (0.6, 0.2, 0.2)
+_AUTUMN_SHARES = (0.1, 0.3, 0.6)
+# The mean of each fruit, and the deviation within a fruit.
+_MEASUREMENTS = {
+    "weight": ((170, 185, 225), 28),
+    "width": ((7.6, 6.8, 7.9), 0.6),
+    "height": ((7.0, 8.8, 8.2), 0.8),
+    "firmness": ((7.2, 6.2, 7.9), 1),
+    "sugar": ((12.5, 13.5, 11.8), 1.3),
+    "acidity": ((5.5, 3.8, 6.2), 1.3),
+}
+_CENTIMETRES_IN_AN_INCH = 2.54
+_CARELESS_SHARE = 0.5
+
+
+class Month(NamedTuple):
+    name: str
+    # What happened, for whoever runs the demo.
+    story: str
+    table: pd.DataFrame
+
+
+def months() -> list[Month]:
+    """Oldest first."""
+    ordinary = [Month(f"2026-{month:02}", "An ordinary month", _harvest(month)) for month in range(5, 9)]
+    quinces = _harvest(9, _AUTUMN_SHARES)
+    inches = _harvest(10)
+    inches["width"] = (inches["width"] / _CENTIMETRES_IN_AN_INCH).round(2)
+    return [
+        *ordinary,
+        Month("2026-09", "The quinces ripen", quinces),
+        Month("2026-10", "A new gauge gives the width in inches", inches),
+        Month("2026-11", "One labeller guesses half the time", _with_careless_labeller(_harvest(11))),
+    ]
+
+
+def _harvest(month: int, shares: tuple[float, ...] = _USUAL_SHARES) -> pd.DataFrame:
+    rng = stream(month, "harvest")
+    kinds = rng.choice(len(_FRUITS), _ROWS, p=shares)
+    table = pd.DataFrame({"crate_slot": [f"{month:02}-{row:04}" for row in range(_ROWS)]})
+    for name, (means, deviation) in _MEASUREMENTS.items():
+        table[name] = np.abs(rng.normal(np.array(means)[kinds], deviation)).round(1)
+    table["labeller"] = rng.choice(_LABELLERS, _ROWS)
+    table[LABEL] = _FRUITS[kinds]
+    return table
+
+
+def _with_careless_labeller(table: pd.DataFrame) -> pd.DataFrame:
+    rng = stream(0, "careless labeller")
+    is_guessed = (table["labeller"] == _LABELLERS[2]) & (rng.random(len(table)) < _CARELESS_SHARE)
+    return table.assign(**{LABEL: table[LABEL].mask(is_guessed, rng.choice(_FRUITS, len(table)))})
