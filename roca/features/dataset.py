@@ -108,7 +108,7 @@ class DatasetReader:
                 cutter = self._cutter(label, find_cut(parts, offsets, label, self.columns, self.run))
                 profile, offsets = self._profile(_cut(parts, cutter), label)
             parts = _cut(parts, cutter)
-            classes = find_classes(profile, label, self.columns)
+            classes = _from_low_to_high(find_classes(profile, label, self.columns), cutter)
             if classes.set_aside:
                 profile, offsets = self._profile(parts, label, rare_classes=classes.set_aside)
         else:
@@ -125,6 +125,7 @@ class DatasetReader:
         parts = _cut(parts, cutter)
         profile, offsets = self._profile(parts, label, keep_unlabelled=True)
         classes = Classes.empty() if label is None else count_classes(profile, label, self.columns.missing_labels)
+        classes = _from_low_to_high(classes, cutter)
         dataset = self._sample(parts, offsets, profile, label, classes, Labelling(None, ()))
         sample = dataset.sample if label is None else without_missing_labels(dataset.sample, label, self.columns)
         return replace(dataset, sample=sample, untestable=untestable).cut_by(cutter)
@@ -261,6 +262,10 @@ def _cells_per_row(profile: Profile) -> int:
 
 def _training_size(profile: Profile) -> int:
     return min(_TRAINING_ROWS, _TRAINING_CELLS // _cells_per_row(profile))
+
+
+def _from_low_to_high(classes: Classes, cutter: Cutter | None) -> Classes:
+    return classes.led_by(cutter.cut.classes) if cutter else classes
 
 
 def _size_for_a_rare_class(profile: Profile, classes: Classes) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +41,7 @@ _FINAL_ZEROS = re.compile(r"^(-?\d+[.,]\d+?)0+$")
 class Classes:
     """The label's classes, and the rows that belong to none of them."""
 
-    # The rows of each class, in the natural order of their names.
+    # The rows of each class, in the natural order of their names, or from low to high if they were cut.
     counts: dict[str, int]
     unlabelled: int
     # The rows of each class that is too small to be audited.
@@ -56,6 +56,11 @@ class Classes:
     @property
     def rows(self) -> int:
         return sum(self.counts.values())
+
+    def led_by(self, names: Sequence[str]) -> "Classes":
+        """The same classes, with these first."""
+        leading = {name: self.counts[name] for name in names if name in self.counts}
+        return replace(self, counts=leading | self.counts)
 
 
 @dataclass(frozen=True)
