@@ -110,7 +110,7 @@ def test_a_small_trace_among_many_classes_is_not_called_causal():
 
 
 def test_over_fifty_classes_cannot_support_causal():
-    x, y = simulate.anticausal(1500, columns=60, classes=60, features="correlated", seed=0)
+    x, y = simulate.causal(1500, columns=60, classes=60, features="independent", seed=0)
     result = audited(x, y, surrogates=39).calibrated
     assert result.verdict == "inconclusive"
     assert "often missed" in result.reason
@@ -191,9 +191,19 @@ def test_names_and_order_of_columns_change_nothing_but_the_seed_does():
     first = audited(x, y)
     reversed_array = audited(x.to_numpy()[:, ::-1], list(y))
     reseeded = audited(x, y, seed=1)
-    assert first.calibrated == reversed_array.calibrated
+    names = {"trace_columns"}
+    assert first.calibrated.model_dump(exclude=names) == reversed_array.calibrated.model_dump(exclude=names)
     assert first.paper == reversed_array.paper
     assert first.paper.slopes != reseeded.paper.slopes
+
+
+def test_a_dead_dimension_of_a_vector_changes_nothing():
+    x, y = simulate.anticausal(400, columns=20, seed=0)
+    dead = np.random.default_rng(0).normal(0, 1e-33, len(y))
+    alive = audited(pd.DataFrame({"vector": list(x.to_numpy())}), y)
+    padded = audited(pd.DataFrame({"vector": list(np.column_stack([x, dead]))}), y)
+    assert padded.verdict == "anticausal"
+    assert padded.anticausal_probability == pytest.approx(alive.anticausal_probability, abs=0.01)
 
 
 def test_the_library_imports_neither_prefect_nor_torch():

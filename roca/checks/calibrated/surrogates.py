@@ -26,6 +26,8 @@ BATCH = 25
 # The model reads this many, whatever the settings. Only these have their shapes measured.
 SURROGATES_FOR_THE_MODEL = 50
 
+# An encoder can have dead dimensions near 1e-33, whose squares vanish in float32. Encoded columns have about unit scale.
+_LEAST_RANGE = 1e-12
 # A surrogate's statistics are rescaled by this factor at most, either way.
 _MAX_RESCALE = 3
 # The chance that a rule is linear. The others are networks with one hidden layer.
@@ -62,7 +64,7 @@ def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int)
     kept, copies_note = without_copies(x, codes, sources)
     x = x[kept]
     y, classes = _renumber(codes[kept])
-    varies = np.ptp(x, axis=0) > 0
+    varies = np.ptp(x, axis=0) > _LEAST_RANGE
     if classes < 2 or not varies.any():
         lacking = "a single class" if classes < 2 else "no column that varies"
         setting = spelt(flag="--sample-rows", python="sample_rows=")
