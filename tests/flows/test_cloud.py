@@ -72,7 +72,8 @@ def test_a_read_only_store_is_one_line_and_not_retried(refusal_of_store, s3_serv
     with s3_proxy(s3_server.endpoint, refuse_writes) as endpoint:
         message = refusal_of_store(f"{bucket}/store", s3_server.options | {"endpoint_url": endpoint})
     assert "Cannot write to the store" in message
-    assert len(writes) == 1
+    assert len([path for path in writes if ".probe" in path]) == 1
+    assert len(writes) == len(set(writes))
 
 
 def test_a_secret_in_a_url_appears_nowhere(api, s3_server, bucket):

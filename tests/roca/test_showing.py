@@ -98,12 +98,12 @@ def test_a_mistaken_call_is_explained(arguments, message):
 
 def test_messages_name_arguments_in_python_and_flags_in_the_command(audit):
     data = frame()
-    worded = data.assign(x0=data["x0"].astype(object).mask(data.index == 3, "broken"))
+    worded = data.assign(x0=data["x0"].astype(object).mask(data.index == 399, "broken"))
     with pytest.raises(roca.InputError, match=re.escape("missing_values=; otherwise use roles={'x0': 'categorical'}")):
         roca.audit(worded, label="label")
     worded.to_csv("a.csv", index=False)
     assert "--missing-value; otherwise use --role x0=categorical" in audit("a.csv", "--label", "label").err
-    unknown = data.assign(label=data["label"].mask(data.index < 20, "unknown"))
+    unknown = data.assign(label=data["label"].mask(data.index < 20, "?"))
     assert "missing_labels=" in roca.audit(unknown, label="label", **SMALL).warnings[0]
 
 
