@@ -26,7 +26,7 @@ BATCH = 25
 # The model reads this many, whatever the settings. Only these have their shapes measured.
 SURROGATES_FOR_THE_MODEL = 50
 
-# An encoder can have dead dimensions near 1e-33, whose squares vanish in float32. Encoded columns have about unit scale.
+# An encoder can have dead dimensions near 1e-33, whose squares vanish in float32.
 _LEAST_RANGE = 1e-12
 # A surrogate's statistics are rescaled by this factor at most, either way.
 _MAX_RESCALE = 3
