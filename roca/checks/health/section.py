@@ -53,7 +53,7 @@ def _columns_sentence(health: Health) -> str:
     sentences = []
     strongest = [column.name for column in health.columns[:_COLUMNS_NAMED] if (column.explains or 0) >= _WORTH_NAMING]
     if strongest:
-        sentences.append(f"Most is told of the label by {listed(strongest)}.")
+        sentences.append(f"The label shows most in {listed(strongest)}.")
     with_gaps = sorted((column for column in health.columns if column.empty), key=lambda column: -column.empty)
     if with_gaps:
         names = listed([column.name for column in with_gaps], _COLUMNS_NAMED)
