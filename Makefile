@@ -10,7 +10,7 @@ demo: install
 install: .venv/.installed
 
 test: .venv/.for-tests
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 check: .venv/.for-tests
 	$(BIN)/ruff check .

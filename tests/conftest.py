@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import tempfile
@@ -16,12 +17,16 @@ os.environ |= {
     "PREFECT_HOME": tempfile.mkdtemp(prefix="roca-tests-"),
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    # The tests' matrices are small, and BLAS threads would only fight the servers for the cores.
+    # The tests' matrices are small, and threads would only fight the servers and other tests for the cores.
+    "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "false",
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
 }
+# With Prefect and torch loaded, each full collection walks millions of objects.
+gc.set_threshold(100_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

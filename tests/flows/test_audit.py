@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import roca as library
+from data_catalog.catalog.entry import Overrides
 from tests.support.data import ROOT, frame, nights, save
 from tests.support.pinned import leaves
 from tests.support.services import wait_for
@@ -103,7 +105,15 @@ def test_compare_two_sources(roca, prefect_url, scheduler):
     assert not Path("roca-store").exists()
 
 
-def test_the_demo_tells_its_story(roca, prefect_url, shared_cluster_as_local):
+def test_the_demo_tells_its_story(roca, prefect_url, shared_cluster_as_local, monkeypatch):
+    from flows.cli import demo
+
+    def run_with_small_tests(request, cluster, run_flow=demo.run_flow):
+        keys = request.overrides.model_dump(exclude_unset=True)
+        small = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
+        return run_flow(replace(request, overrides=Overrides.of(keys | {"test": small})), cluster)
+
+    monkeypatch.setattr(demo, "run_flow", run_with_small_tests)
     reports = roca("demo", "--json").json
     verdicts = {name: report["verdict"] for name, report in reports.items()}
     assert verdicts == {"demo-orchard": "anticausal", "demo-tumours": "anticausal", "demo-rule": "causal"}

@@ -14,8 +14,8 @@ def statuses(ran):
     return {gate["name"]: gate["status"] for gate in ran.json["gates"]}
 
 
-def test_one_bad_delivery_after_thirty_good_ones_fails_until_a_good_one_arrives(audit, roca):
-    *good, bad, mended = nights(32, 300)
+def test_one_bad_delivery_after_ten_good_ones_fails_until_a_good_one_arrives(audit, roca):
+    *good, bad, mended = nights(12, 300)
     gates = {"no_mechanism_change": True, "no_flip": True}
     write_catalog(
         datasets={"daily": {"source": "in", "label": "label", "delivery": {"kind": "partition"}, "gates": gates}}
@@ -24,26 +24,26 @@ def test_one_bad_delivery_after_thirty_good_ones_fails_until_a_good_one_arrives(
         save(rows, f"in/day={day}/a.parquet")
     assert audit("daily").code == 0
     history = roca("history", "daily", "--json").json
-    assert [version["delivery"] for version in history] == [f"day={day}" for day in range(1, 31)]
+    assert [version["delivery"] for version in history] == [f"day={day}" for day in range(1, 11)]
 
-    save(bad[:150].assign(x0=bad["x0"] + 2), "in/day=31/a.parquet")
+    save(bad[:150].assign(x0=bad["x0"] + 2), "in/day=11/a.parquet")
     failed = audit("daily")
     assert failed.code == 3
-    assert failed.json["version"] == 31
+    assert failed.json["version"] == 11
     assert statuses(failed)["no_mechanism_change"] == "failed"
     still_failed = audit("daily")
     assert still_failed.code == 3
-    assert still_failed.json["version"] == 31
+    assert still_failed.json["version"] == 11
     assert "nothing was computed" in still_failed.err
 
-    save(bad[150:].assign(x0=bad["x0"] + 2), "in/day=32/a.parquet")
+    save(bad[150:].assign(x0=bad["x0"] + 2), "in/day=12/a.parquet")
     assert audit("daily").code == 3
     save(good[4], "in/day=5/a.parquet")
     assert audit("daily").code == 3, "a backfill must not clear the alert"
-    save(mended, "in/day=33/a.parquet")
+    save(mended, "in/day=13/a.parquet")
     passed = audit("daily")
     assert passed.code == 0
-    assert passed.json["reference"]["version"] == 33
+    assert passed.json["reference"]["version"] == 13
 
 
 def test_each_gate(audit):

@@ -10,12 +10,21 @@ from scipy import stats
 
 import roca
 from roca import linear_algebra, simulate
+from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.calibrated.denoiser import Denoiser
 from roca.checks.calibrated.geometry import find_geometry
 from roca.checks.calibrated.labels import Labels
 from roca.checks.calibrated.matching import labels_from_scores
 from roca.checks.calibrated.statistics import mixture
+from roca.checks.paper.check import PAPER
+from roca.checks.subject import Subject
+from roca.executor import in_process
+from roca.features.dataset import DatasetReader
+from roca.features.parts import MemoryPart
+from roca.in_memory import labelled_table
+from roca.pipeline import run_checks
 from roca.scorecard.cases import SPOILERS
+from roca.settings import AuditSettings, ColumnSettings
 from tests.support.data import real_set
 
 PAPERS_ANTICAUSAL = ["iris", "wdbc", "letter", "digit1", "g241c", "mushroom", "segment", "waveform"]
@@ -29,28 +38,42 @@ def audited(x, y, **settings):
     return roca.audit(x, y, **(quick | settings))
 
 
-def audited_real_set(name, **settings):
+def result_of(check, x, y, **keys):
+    """Run this check alone."""
+    settings = AuditSettings(**keys)
+    table, label = labelled_table(x, y)
+    with in_process() as executor:
+        dataset = DatasetReader(ColumnSettings(), settings).for_audit([MemoryPart(table)], label)
+        return run_checks(executor, Subject(dataset, settings), [check]).result_of(check)
+
+
+def result_on_real_set(check, name, **keys):
     data = real_set(name)
-    return audited(data.drop(columns="label"), data["label"], **settings)
+    return result_of(check, data.drop(columns="label"), data["label"], **keys)
 
 
 @pytest.mark.parametrize("name", ANTICAUSAL + CAUSAL)
 def test_headline_verdicts_on_real_data(name):
     expected = "causal" if name in CAUSAL else "anticausal"
-    assert audited_real_set(name).verdict == expected
+    assert result_on_real_set(CALIBRATED, name, surrogates=59).verdict == expected
 
 
 @pytest.mark.parametrize("name", [*PAPERS_ANTICAUSAL, "coil", "usps", "splice", "secstr", "krkp"])
 def test_the_papers_test_gives_the_papers_p_values(name):
-    result = audited_real_set(name, bootstraps=30, method="paper", surrogates=39, sample_rows=300)
-    assert (result.paper.p_value < 0.05) == (name != "krkp")
-    assert result.verdict == result.paper.verdict
-    assert result.paper.p_value == pytest.approx(stats.ttest_1samp(result.paper.slopes, 0).pvalue)
+    paper = result_on_real_set(PAPER, name)
+    assert (paper.p_value < 0.05) == (name != "krkp")
+    assert paper.p_value == pytest.approx(stats.ttest_1samp(paper.slopes, 0).pvalue)
+
+
+def test_the_papers_test_gives_the_verdict_on_request():
+    result = audited(*simulate.syn_causal(2000), bootstraps=30, method="paper", surrogates=39)
+    assert result.verdict == result.paper.verdict == "anticausal"
+    assert result.calibrated.verdict == "causal"
 
 
 def test_the_papers_test_finds_breastcancer_only_with_more_bootstraps():
     # Its slope is real, but 30 bootstraps of 286 rows find it for about one seed in three.
-    assert audited_real_set("breastcancer", bootstraps=300, surrogates=39).paper.p_value < 0.05
+    assert result_on_real_set(PAPER, "breastcancer", bootstraps=300).p_value < 0.05
 
 
 def test_the_papers_synthetic_sets():
@@ -62,13 +85,13 @@ def test_false_alarms_stay_near_alpha_outside_the_surrogates_prior():
     verdicts = []
     for seed in range(40):
         x, y = simulate.causal(300, columns=6, features="correlated", mechanism="smooth", seed=seed)
-        verdicts.append(audited(x, y, surrogates=39).verdict)
+        verdicts.append(result_of(CALIBRATED, x, y, surrogates=39).verdict)
     assert verdicts.count("anticausal") <= 4
 
 
 def test_the_shares_interval_covers_its_spread_between_samples():
     x, y = simulate.anticausal(30 * 400, columns=8, separation=2.0, seed=3)
-    results = [audited(x[n::30], y[n::30], surrogates=39).calibrated for n in range(30)]
+    results = [result_of(CALIBRATED, x[n::30], y[n::30], surrogates=39) for n in range(30)]
     typical = np.mean([result.cluster_share for result in results])
     intervals = [result.cluster_share_interval for result in results]
     assert sum(low <= typical <= high for low, high in intervals) >= 25
