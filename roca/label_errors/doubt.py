@@ -10,6 +10,10 @@ _MOST_DOUBT_LEFT = 1 / 3
 _TOLERATED_OF_MISTAKES = 1 / 3
 _TOLERATED_OF_ROWS = 0.02
 _PAIRS_TRIED = 5
+# Within a pair, mistakes often go one way only. A narrower prior would pass those off as overlap.
+_PAIR_RATE_PRIOR = 1.0
+# Of the wrong labels that a rate counts, at least this share must be suspects.
+_LEAST_SHARE_OF_SUSPECTS = 1 / 3
 
 
 def doubt_left(true_classes: np.ndarray) -> float:
@@ -20,6 +24,11 @@ def doubt_left(true_classes: np.ndarray) -> float:
 def is_too_doubtful(true_classes: np.ndarray) -> bool:
     without_features = 1 - true_classes.mean(axis=0).max()
     return bool(doubt_left(true_classes) >= _MOST_DOUBT_LEFT * without_features)
+
+
+def rests_on_no_row(rate: float, share_of_suspects: float) -> bool:
+    """Whether the rate is a little doubt about many rows. Wrong labels among classes that part can be pointed out."""
+    return rate > _TOLERATED_OF_ROWS and share_of_suspects < _LEAST_SHARE_OF_SUSPECTS * rate
 
 
 def rests_on_overlap(noise: NoiseModel, scores: np.ndarray, y: np.ndarray) -> bool:
@@ -43,7 +52,8 @@ def rests_on_overlap(noise: NoiseModel, scores: np.ndarray, y: np.ndarray) -> bo
         pair = list(divmod(code, classes))
         rows = np.isin(y, pair) & np.isin(likeliest, pair)
         pair_scores = scores[:, rows][:, :, pair]
-        alone = fit_noise(pair_scores, (y[rows] == pair[1]).astype(int), by_class=True).model
+        pair_labels = (y[rows] == pair[1]).astype(int)
+        alone = fit_noise(pair_scores, pair_labels, by_class=True, class_rate_prior=_PAIR_RATE_PRIOR).model
         if is_too_doubtful(alone.true_classes(pair_scores)):
             in_overlaps += mistakes[code]
     return bool(in_overlaps > tolerated)

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 from scipy.special import expit, log_expit, logit
 
-from roca.label_errors.doubt import doubt_left, is_too_doubtful, rests_on_overlap
+from roca.label_errors.doubt import doubt_left, is_too_doubtful, rests_on_no_row, rests_on_overlap
 from roca.label_errors.ensemble import Predictions, Source
 from roca.label_errors.noise import NoiseFit, NoiseModel, fit_noise
 
@@ -112,7 +112,10 @@ def fit_judge(held_out: Predictions, y: np.ndarray, rng: np.random.Generator, ha
     with_hardness = fit_noise(rate_scores, y, by_class=True, hardness=hardness).model
     log_odds = _log_odds_against(ranking.model.true_classes(_ranking_scores(held_out, sources)), y)
     slope, intercept = _calibrate(log_odds, with_hardness.error_probabilities(rate_scores, y, hardness))
-    return replace(without_rate, noise=noise, slope=slope, intercept=intercept)
+    with_rate = replace(without_rate, noise=noise, slope=slope, intercept=intercept)
+    error_probability = with_rate.score(held_out, y, is_learnt=np.ones(classes, dtype=bool)).error_probability
+    share_of_suspects = float(np.mean(error_probability > SUSPECT_PROBABILITY))
+    return without_rate if rests_on_no_row(float(error_probability.mean()), share_of_suspects) else with_rate
 
 
 def _fit_ranking(held_out: Predictions, y: np.ndarray, is_thrifty: bool) -> tuple[tuple[Source, ...], NoiseFit]:

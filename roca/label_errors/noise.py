@@ -76,13 +76,20 @@ class NoiseFit(NamedTuple):
     loss: float
 
 
-def fit_noise(scores: np.ndarray, y: np.ndarray, by_class: bool, hardness: np.ndarray = _MIDDLING) -> NoiseFit:
+def fit_noise(
+    scores: np.ndarray,
+    y: np.ndarray,
+    by_class: bool,
+    hardness: np.ndarray = _MIDDLING,
+    class_rate_prior: float = _CLASS_RATE_PRIOR,
+) -> NoiseFit:
     """Find the most probable parameters. `scores` is (scores, rows, classes), and out of sample.
 
     Without `by_class`, every class is as likely to be mistaken, and for any other. `hardness` runs from -1 for the
     easiest row to 1 for the hardest. With it, the rate may rise with it, as that of people does.
+    `class_rate_prior` is how far the classes' rates are expected to differ, in logits.
     """
-    posterior = _Posterior(scores, y, by_class, hardness)
+    posterior = _Posterior(scores, y, by_class, hardness, class_rate_prior)
     options = {"maxiter": _MAX_ITERATIONS, "ftol": _TOLERANCE}
     found = scipy.optimize.minimize(
         posterior.loss, posterior.start(), jac=True, method="L-BFGS-B", bounds=posterior.bounds(), options=options
@@ -102,7 +109,9 @@ class _Parameters(NamedTuple):
 
 
 class _Posterior:
-    def __init__(self, scores: np.ndarray, y: np.ndarray, by_class: bool, hardness: np.ndarray) -> None:
+    def __init__(
+        self, scores: np.ndarray, y: np.ndarray, by_class: bool, hardness: np.ndarray, class_rate_prior: float
+    ) -> None:
         count, rows, classes = scores.shape
         self._scores = scores.astype(float)
         self._y = y
@@ -113,7 +122,7 @@ class _Posterior:
         confusions = classes**2 if by_class and 2 < classes <= _MOST_CLASSES_FOR_CONFUSIONS else 0
         # Like the lists below, in the order of `_Parameters`.
         self._sizes = [count, classes, 1, 1, self._class_rates, confusions]
-        deviations = [_WEIGHT_PRIOR, _OFFSET_PRIOR, np.inf, _HARDNESS_PRIOR, _CLASS_RATE_PRIOR, _CONFUSION_PRIOR]
+        deviations = [_WEIGHT_PRIOR, _OFFSET_PRIOR, np.inf, _HARDNESS_PRIOR, class_rate_prior, _CONFUSION_PRIOR]
         self._precisions = 1 / np.square(np.repeat(deviations, self._sizes))
 
     def start(self) -> np.ndarray:

@@ -122,7 +122,7 @@ def test_a_held_out_prediction_does_not_depend_on_the_rows_own_label(monkeypatch
 def test_the_noise_models_gradient_is_that_of_its_loss(classes, by_class):
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(2, 40, classes))
-    posterior = noise._Posterior(scores, rng.integers(classes, size=40), by_class, rng.uniform(-1, 1, 40))
+    posterior = noise._Posterior(scores, rng.integers(classes, size=40), by_class, rng.uniform(-1, 1, 40), 0.3)
     point = rng.normal(size=len(posterior.start()))
     numerical = approx_fprime(point, lambda vector: posterior.loss(vector)[0], 1e-6)
     assert posterior.loss(point)[1] == pytest.approx(numerical, abs=1e-3)
@@ -287,3 +287,22 @@ def test_two_classes_that_overlap_are_not_taken_for_wrong_labels_because_a_third
 
     assert found.rate is None
     assert found.suspects == 0
+
+
+@pytest.mark.parametrize(("rows", "gap", "seed"), [(1500, 0.6, 25), (600, 0.6, 0), (600, 1.2, 3)])
+def test_no_rate_is_given_where_no_row_can_be_pointed_out(rows, gap, seed):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(3, rows, p=[1 / 3] * 3)
+    centres = np.array([[0, 0, 0], [gap, 0, 0], [0, 8, 0]])
+
+    assert roca.find_label_errors(centres[y] + rng.normal(size=(rows, 3)), y).rate is None
+
+
+def test_many_mistakes_that_go_one_way_are_not_taken_for_overlap():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=1500)
+    is_wrong = rng.random(1500) < 0.3
+
+    found = roca.find_label_errors(8 * np.eye(3)[y] + rng.normal(size=(1500, 3)), (y + is_wrong) % 3)
+
+    assert found.rate == pytest.approx(is_wrong.mean(), abs=0.03)
