@@ -12,6 +12,7 @@ from roca.text import named, percent
 _MAX_CLASSES = 5
 _MAX_COLUMNS = 12
 _MAX_DATES = 5
+_FEW_DELIVERIES = 20
 _LINE_HEIGHT = 80
 _ROW_HEIGHT = 22
 _DECISIONS = ("reject", "review", "accept")
@@ -64,7 +65,10 @@ class Timeline:
     def dates(self) -> list[Tick]:
         """The names of the first and the last delivery, and of a few between."""
         count = len(self._placed)
-        steps = min(_MAX_DATES, count) - 1
+        most_steps = min(_MAX_DATES, count) - 1
+        even_steps = [steps for steps in range(2, most_steps + 1) if (count - 1) % steps == 0]
+        # Among few deliveries, unequal gaps between the names would show.
+        steps = max(even_steps) if even_steps and count <= _FEW_DELIVERIES else most_steps
         places = [round(step * (count - 1) / max(steps, 1)) for step in range(steps + 1)]
         return [Tick(self._placed[place][0], self._versions[place].name) for place in places]
 
