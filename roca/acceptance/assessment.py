@@ -13,6 +13,7 @@ from roca.acceptance.pictures.choice import picture_delivery
 from roca.acceptance.scoring import score_model
 from roca.decision import Assessment, ModelScore, gravest
 from roca.health.result import Leak
+from roca.label_errors.result import LabelErrorSummary
 from roca.seeding import stream
 from roca.shift.batch import Batch
 from roca.shift.result import Comparison
@@ -25,9 +26,10 @@ def assess(
     seed: int,
     labels_are_due: bool,
     leaks: Sequence[Leak] = (),
+    label_errors: LabelErrorSummary | None = None,
 ) -> Assessment:
     """`comparison` is the new delivery's with its reference, where it has one. It tells which correction is valid."""
-    evidence = Evidence(baseline.comparable_with(new), new, seed, labels_are_due, leaks)
+    evidence = Evidence(baseline.comparable_with(new), new, seed, labels_are_due, leaks, label_errors)
     search = FaultSearch(evidence)
     search.run()
     problems = search.problems + recurring_faults(evidence, search.problems)

@@ -13,6 +13,7 @@ from roca.acceptance.movement import Movement, measure_movement
 from roca.acceptance.stack import Stack, shared_features, stack_samples
 from roca.decision import Decision, Kind, Problem
 from roca.health.result import Leak
+from roca.label_errors.result import LabelErrorSummary
 from roca.seeding import stream
 from roca.settings import Role
 from roca.shift.batch import Batch
@@ -33,6 +34,7 @@ class Evidence:
     labels_are_due: bool = True
     # What the delivery shows on its own. Without a baseline, each is news.
     leaks: Sequence[Leak] = ()
+    label_errors: LabelErrorSummary | None = None
 
     @property
     def earlier(self) -> Sequence[Batch]:

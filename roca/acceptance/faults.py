@@ -83,6 +83,7 @@ class FaultSearch:
         if not labels_are_sound or self._rejects_for(_LOSES_INFORMATION):
             self.skip("a rise in wrong labels", "the other faults would mislead the check")
             return
+        self.problems += wrong_labels.many_from_the_start(self._evidence)
         suspects = [name for problem in labellers for name in problem.names]
         self.problems += self._attempt("a rise in wrong labels", wrong_labels.label_errors, suspects)
 

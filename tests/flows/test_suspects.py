@@ -148,6 +148,13 @@ def test_the_gate_holds_the_rate_to_a_limit(audit, limit, code, status):
     assert [gate["status"] for gate in ran.json["gates"]] == [status]
 
 
+@pytest.mark.parametrize(("every", "kinds"), [(20, []), (3, ["label_errors"])])
+def test_a_first_delivery_gets_a_review_for_very_many_wrong_labels(audit, every, kinds):
+    report = audit(save(delivery(wrong=range(0, 600, every)), "trips.parquet"), *WITH_IDS).json
+    assert [problem["kind"] for problem in report["acceptance"]["problems"]] == kinds
+    assert report["acceptance"]["decision"] == ("review" if kinds else "accept")
+
+
 def test_chance_outcomes_are_only_surprising_and_do_not_pass_the_gate(audit, roca):
     ran = audit(save(trips(1, separation=0.5), "trips.parquet"), "--label", "label", "--max-label-errors", 0.5)
     assert ran.json["label_errors"]["rate"] is None

@@ -1,4 +1,4 @@
-"""More wrong labels than usual.
+"""More wrong labels than usual, or very many in a first delivery.
 
 A label is contradicted where a model is sure of another class. Drift fools the old model, but not a model of the
 delivery's own rows. Harder rows fool that one, but do not make the old model sure and wrong. Wrong labels do both.
@@ -24,6 +24,8 @@ _CLEAR_ERRORS = 3.5
 # Wrong labels follow no pattern. If the delivery's own model agrees with more of those that the old one contradicts,
 # the rule has changed.
 _LEARNT_SHARE = 0.35
+# Clean classes that overlap can read as several percent wrong, so this lies well above that.
+_TOO_MANY_TO_BECOME_USUAL = 0.2
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,18 @@ class _Contradictions:
 
     def exceeds(self, excess: float, standard_errors: float) -> bool:
         return self.excess >= excess and self.above_highest >= standard_errors
+
+
+def many_from_the_start(evidence: Evidence) -> list[Problem]:
+    """Later deliveries are held against the first, so its wrong labels would pass for usual ever after."""
+    found = evidence.label_errors
+    if evidence.baseline.batches or found is None or found.rate is None or found.interval is None:
+        return []
+    lowest, _ = found.interval
+    if lowest < _TOO_MANY_TO_BECOME_USUAL:
+        return []
+    sentence = f"About {percent(found.rate)} of the labels seem wrong. No earlier delivery shows whether that is usual."
+    return [evidence.fault("label_errors", [], sentence, is_clear=False)]
 
 
 def label_errors(evidence: Evidence, suspects: list[str]) -> list[Problem]:

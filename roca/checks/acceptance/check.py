@@ -8,6 +8,7 @@ from roca.checks.acceptance.section import SECTION
 from roca.checks.base import Check, Context, Output
 from roca.checks.comparison.check import COMPARISON
 from roca.checks.health.check import HEALTH
+from roca.checks.label_errors.check import LABEL_ERRORS
 from roca.decision import Assessment
 
 
@@ -17,8 +18,14 @@ def decide(context: Context) -> Output[Assessment | None]:
         return Output(Assessment.model_validate(comparison, from_attributes=True))
     subject = context.subject
     health = context.result_of(HEALTH)
-    leaks = health.leaks if health else []
-    judge = functools.partial(assess, comparison=None, seed=subject.settings.seed, labels_are_due=True, leaks=leaks)
+    judge = functools.partial(
+        assess,
+        comparison=None,
+        seed=subject.settings.seed,
+        labels_are_due=True,
+        leaks=health.leaks if health else [],
+        label_errors=context.result_of(LABEL_ERRORS),
+    )
     return Output(context.executor.call("decide", judge, subject.earlier.baseline, subject.batch))
 
 
