@@ -27,7 +27,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.for-tests: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[dev,embeddings,s3,baselines]"
+	$(INSTALL) --editable ".[dev,embeddings,s3,gcs,azure,baselines]"
 	@touch $@ .venv/.installed
 
 docs/report.schema.json: FORCE

@@ -3,65 +3,65 @@
 import contextlib
 import os
 import posixpath
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 from typing import IO, Any
-from urllib.parse import unquote
+from urllib.parse import urlsplit
 
 import fsspec
-from fsspec.implementations.local import LocalFileSystem
 
-from data_catalog import storage_errors
-from data_catalog.redaction import USER_INFO, redact
+from data_catalog import drivers, storage_errors
+from data_catalog.file_info import Details, FileInfo
+from data_catalog.hiding import Secret, hide
+from data_catalog.opening import open_for_reading
+from data_catalog.redaction import redact, remove_secrets
+from data_catalog.storage_errors import Missing, Refused, StorageUnavailable
 from roca.errors import InputError
 
-# The extra of RoCA's package that brings each protocol's driver.
-_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "abfss": "azure", "az": "azure"}
-
-
-class StorageUnavailable(OSError):
-    """Storage failed in a way that may pass, so the work is worth another try."""
+DRAFT_ENDING = ".draft"
+_LONGEST_REASON = 300
+_LONGEST_ENDINGS = len(".snappy.parquet")
 
 
 @dataclass(frozen=True)
 class Location:
     """A file or a folder, which need not exist. Build one with `Location.of`.
 
-    It holds no connection, so it can be sent to a worker. Its methods report a failure of storage as an InputError
-    if it is permanent, and as StorageUnavailable if it is not.
+    It holds no connection, so it can be sent to a worker. Its methods report a failure of storage as Missing, Refused
+    or StorageUnavailable.
     """
 
     url: str = field(repr=False)
     # fsspec's storage options.
     options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     # A path on the URL's file system, where it is not the URL's own.
-    inner: str | None = None
+    inner: str | None = field(default=None, repr=False)
+    # What was substituted into the URL.
+    secrets: tuple[Secret, ...] = ()
 
     @classmethod
-    def of(cls, url: str, options: Mapping[str, Any] | None = None) -> "Location":
-        """Build the location of a URL or a local path. The keys in an S3 URL move to the storage options."""
-        options = dict(options or {})
-        protocol = _protocol(url)
+    def of(cls, url: str, options: Mapping[str, Any] | None = None, secrets: tuple[Secret, ...] = ()) -> "Location":
+        """Build the location of a URL or a local path. Credentials in a cloud's URL move to the storage options."""
+        protocol = drivers.protocol_of(url)
         if protocol is None:
             # Workers have working folders of their own.
-            return cls(os.path.abspath(os.path.expanduser(url)), options)
-        if "::" in protocol:
+            url = os.path.abspath(os.path.expanduser(url))
+        elif "::" in protocol:
             raise InputError(f"Chained URLs are not supported: {protocol}://...")
-        keys = USER_INFO.search(url) if protocol in ("s3", "s3a") else None
-        if keys:
-            options["key"] = unquote(keys["user"])
-            options["secret"] = unquote(keys["password"] or "")
-            url = redact(url)
-        return cls(url, options)
+        url, credentials = drivers.split_credentials(url)
+        return cls(url, {**(options or {}), **credentials}, secrets=secrets)
 
     def _resolve(self) -> tuple[fsspec.AbstractFileSystem, str]:
-        """Find the URL's file system, and the URL's path on it."""
-        protocol = _protocol(self.url)
-        _require_driver("file" if protocol is None else protocol)
-        # A cached listing would hide what other writers have just published.
-        options = {"use_listings_cache": False, **self.options}
-        return fsspec.core.url_to_fs(self.url, **options)
+        try:
+            return drivers.connect(self.url, self.options)
+        except InputError:
+            raise
+        except Exception as error:
+            kind = storage_errors.classify(error) or Refused
+            raise kind(f"Cannot connect to {self}: {self._reason(error)}") from None
 
     @property
     def fs(self) -> fsspec.AbstractFileSystem:
@@ -77,12 +77,24 @@ class Location:
         return path
 
     @property
+    def protocol(self) -> str | None:
+        return drivers.protocol_of(self.url)
+
+    @property
     def is_local(self) -> bool:
-        return isinstance(self.fs, LocalFileSystem)
+        return self.protocol in (None, "file", "local")
 
     @property
     def name(self) -> str:
-        return posixpath.basename(str(self).rstrip("/"))
+        return posixpath.basename(redact(self._address).rstrip("/"))
+
+    @property
+    def shown_name(self) -> str:
+        """The name without secrets. It keeps its endings, which tell the format."""
+        shown = hide(self.name, self.secrets)
+        endings = "".join(PurePosixPath(self.name).suffixes[-2:])
+        is_ending_hidden = not shown.endswith(endings) and len(endings) <= _LONGEST_ENDINGS
+        return shown + endings if is_ending_hidden else shown
 
     @property
     def parent(self) -> "Location":
@@ -97,19 +109,26 @@ class Location:
 
     def __str__(self) -> str:
         """The whole URL or local path, without secrets."""
+        return redact(hide(self._address, self.secrets))
+
+    @property
+    def _address(self) -> str:
         if self.inner is None:
-            return redact(self.url)
-        protocol = _protocol(self.url)
-        if protocol is None:
-            return redact(self.inner or self.url)
+            return self.url
         # On a web server, a path is already a whole URL.
-        if "://" in self.inner:
-            return redact(self.inner)
-        return redact(f"{protocol}://{self.inner}")
+        if self.protocol is None or "://" in self.inner:
+            return self.inner or self.url
+        if self.protocol in drivers.AZURE:
+            # The driver's paths leave out the account of container@account.
+            _, at, account = urlsplit(self.url).netloc.rpartition("@")
+            container, slash, blob = self.inner.partition("/")
+            if at:
+                return f"{self.protocol}://{container}@{account}{slash}{blob}"
+        return f"{self.protocol}://{self.inner}"
 
     @contextlib.contextmanager
     def explained(self, doing: str) -> Iterator[None]:
-        """Turn a storage error into one line without secrets, and say whether another try may help.
+        """Turn a library's error into one line without secrets, of the kind that says what to do about it.
 
         `doing` is the verb in "Cannot read ...".
         """
@@ -118,38 +137,57 @@ class Location:
         except (InputError, StorageUnavailable):
             raise
         except Exception as error:
-            if not storage_errors.is_storage_error(error):
+            kind = storage_errors.classify(error)
+            if kind is None:
                 raise
-            message = f"Cannot {doing} {self}: {storage_errors.describe(error, self.url, self.options)}"
-            if storage_errors.is_permanent(error):
-                raise InputError(message) from None
-            raise StorageUnavailable(message) from None
+            raise kind(f"Cannot {doing} {self}: {self._reason(error)}") from None
 
-    @contextlib.contextmanager
-    def open(self, compression: str | None = None) -> Iterator[IO[bytes]]:
+    def _reason(self, error: Exception) -> str:
+        text = remove_secrets(hide(storage_errors.describe(error), self.secrets), self.url, self.options)
+        return " ".join(text.split())[:_LONGEST_REASON]
+
+    def open(self, compression: str | None = None) -> contextlib.AbstractContextManager[IO[bytes]]:
         """Open the file for reading."""
-        with self.explained("read"), self.fs.open(self.path, "rb", compression=compression) as file:
-            yield file
+        return open_for_reading(self.fs, self.path, compression, lambda: self.explained("read"))
 
     def read(self) -> bytes:
         with self.explained("read"):
             return bytes(self.fs.cat_file(self.path))
 
     def read_if_present(self) -> bytes | None:
-        with self.explained("read"), contextlib.suppress(FileNotFoundError):
-            return bytes(self.fs.cat_file(self.path))
+        with contextlib.suppress(Missing):
+            return self.read()
         return None
 
+    def details(self) -> Details | None:
+        """What storage says about the file or folder, or None if there is none."""
+        try:
+            with self.explained("read"):
+                return self.fs.info(self.path)
+        except Missing:
+            return None
+        except Refused:
+            # Credentials for `folder/*` may list the folder, though they may not ask about its bare name.
+            with contextlib.suppress(Refused):
+                if not self.is_local and self.protocol not in drivers.WEB and self.children():
+                    return {"type": "directory"}
+            raise
+
     def exists(self) -> bool:
-        with self.explained("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            return bool(self.fs.info(self.path))
-        return False
+        return self.details() is not None
 
     def children(self) -> list["Location"]:
         """List what lies directly in the folder, sorted. A folder that does not exist is empty."""
-        with self.explained("list"), contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(Missing), self.explained("list"):
             return [self.at(path) for path in sorted(self.fs.ls(self.path, detail=False))]
         return []
+
+    def files(self) -> dict[str, FileInfo]:
+        """Describe the files that lie directly in the folder, by name."""
+        with contextlib.suppress(Missing), self.explained("list"):
+            listed = self.fs.ls(self.path, detail=True)
+            return {posixpath.basename(each["name"]): FileInfo.of(each) for each in listed if each["type"] == "file"}
+        return {}
 
     def write(self, data: bytes | memoryview, durable: bool = True) -> None:
         """Replace the file. Readers see the old content or the new, never a part.
@@ -158,72 +196,64 @@ class Location:
         """
         with self.explained("write"):
             if self.is_local:
-                draft = self._write_draft(data, durable)
-                os.replace(draft, self.path)
+                with self._draft(data, durable) as draft:
+                    os.replace(draft, self.path)
             else:
                 self.fs.pipe_file(self.path, bytes(data))
 
     def create(self, data: bytes) -> bool:
         """Write the file whole, unless it exists. Of racing writers, one gets True. `data` must be unique to each."""
-        with self.explained("write"):
-            try:
+        try:
+            with self.explained("write"):
                 self._write_exclusively(data)
-            except OSError:
-                # Servers tell the loser in different ways, and a winner whose reply was lost loses its own retry.
-                stored = self.read_if_present()
-                if stored is None:
-                    raise
-                return stored == data
+        except (Refused, StorageUnavailable):
+            # Servers tell the loser in different ways, and a winner whose reply was lost loses its own retry.
+            stored = self.read_if_present()
+            if stored is None:
+                raise
+            return stored == data
         return True
 
     def _write_exclusively(self, data: bytes) -> None:
-        """Write the file whole, or raise an OSError if it exists."""
+        """Write the file whole, or raise if it exists."""
         if self.is_local:
-            draft = self._write_draft(data, durable=True)
-            try:
+            with self._draft(data, durable=True) as draft:
                 # Unlike a rename, a link never replaces a file.
                 os.link(draft, self.path)
-            finally:
-                os.unlink(draft)
         else:
             with self.fs.open(self.path, "xb") as file:
                 file.write(data)
 
-    def _write_draft(self, data: bytes | memoryview, durable: bool) -> str:
-        """Write a hidden local file beside this one, and return its path."""
+    @contextlib.contextmanager
+    def _draft(self, data: bytes | memoryview, durable: bool) -> Iterator[str]:
+        """Write a hidden local file beside this one, and yield its path."""
         folder = os.path.dirname(self.path)
         os.makedirs(folder, exist_ok=True)
-        draft = os.path.join(folder, f".{uuid.uuid4().hex}.draft")
-        with open(draft, "wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        return draft
+        draft = os.path.join(folder, f".{uuid.uuid4().hex}{DRAFT_ENDING}")
+        try:
+            with open(draft, "wb") as file:
+                file.write(data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            yield draft
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(draft)
 
     def remove(self) -> None:
-        """Remove the file, or the folder with all in it."""
-        with self.explained("remove"), contextlib.suppress(FileNotFoundError):
-            if self.is_local:
-                self.fs.rm(self.path, recursive=True)
-            else:
-                # One by one, because fsspec's bulk removal reads brackets in a path as a pattern.
-                for path in self.fs.find(self.path):
+        """Remove the file, or the folder with all in it. What someone else removes meanwhile is no obstacle."""
+        with contextlib.suppress(Missing), self.explained("remove"):
+            if self.is_local and os.path.isdir(self.path):
+                shutil.rmtree(self.path, onerror=_raise_unless_gone)
+                return
+            # One by one, because fsspec's bulk removal reads brackets in a path as a pattern.
+            for path in [self.path] if self.is_local else self.fs.find(self.path):
+                with contextlib.suppress(Missing), self.explained("remove"):
                     self.fs.rm_file(path)
 
 
-def _protocol(url: str) -> str | None:
-    """What stands before `://`, or None for a plain path."""
-    protocol, separator, _ = url.partition("://")
-    return protocol if separator else None
-
-
-def _require_driver(protocol: str) -> None:
-    """Raise, with what to do about it, if fsspec cannot speak the protocol."""
-    try:
-        fsspec.get_filesystem_class(protocol)
-    except ImportError as error:
-        hint = f'pip install ".[{_EXTRAS[protocol]}]" in the RoCA folder' if protocol in _EXTRAS else error
-        raise InputError(f"{protocol}:// needs another package: {hint}") from None
-    except ValueError:
-        raise InputError(f"{protocol}:// is not a known kind of storage.") from None
+def _raise_unless_gone(function: object, path: str, failure: tuple[type[BaseException], BaseException, object]) -> None:
+    _, error, _ = failure
+    if not isinstance(error, FileNotFoundError):
+        raise error

@@ -27,10 +27,11 @@ USER_INFO = re.compile(
 
 # Under these protocols a query may be a signature. Under the others, a ? belongs to the path.
 _URL_WITH_QUERY = re.compile(r"^(?:https?|abfss?|az)://[^?]*(?P<query>\?.*)$")
+_KEY_IN_OPTION = re.compile(r"\b(sig|AccountKey)=(?P<value>[^&;]+)")
 # Masking anything shorter would blot out parts of ordinary words.
-_MIN_SECRET_LENGTH = 4
+MIN_SECRET_LENGTH = 4
 # Storage options whose names start like this hold no secret, and help to explain a failure.
-_PUBLIC_OPTIONS = ("endpoint", "region")
+PUBLIC_OPTIONS = ("endpoint", "region")
 
 
 def redact(url: str) -> str:
@@ -43,7 +44,7 @@ def redact(url: str) -> str:
     if user_info is None:
         return url
     # In abfs://container@account, what stands before the @ is no secret.
-    if url.startswith("abfs") and not user_info["password"]:
+    if url.startswith(("abfs", "az:")) and not user_info["password"]:
         return url
     return url[: user_info.start()] + url[user_info.end() :]
 
@@ -53,7 +54,7 @@ def remove_secrets(text: str, url: str, options: Mapping[str, object]) -> str:
     secrets = [*_secrets_in_options(options), *_secrets_in_url(url)]
     # Longest first, because one secret may hold another.
     for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _MIN_SECRET_LENGTH:
+        if len(secret) >= MIN_SECRET_LENGTH:
             text = text.replace(secret, "***")
     return text
 
@@ -62,8 +63,10 @@ def _secrets_in_options(options: Mapping[str, object]) -> Iterator[str]:
     for name, value in options.items():
         if isinstance(value, Mapping):
             yield from _secrets_in_options(value)
-        elif isinstance(value, str) and not name.startswith(_PUBLIC_OPTIONS):
+        elif isinstance(value, str) and not name.startswith(PUBLIC_OPTIONS):
             yield value
+            # A library may quote a SAS token's signature, or a connection string's key, on its own.
+            yield from (found["value"] for found in _KEY_IN_OPTION.finditer(value))
 
 
 def _secrets_in_url(url: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from data_catalog.locations import StorageUnavailable
+from data_catalog.storage_errors import StorageUnavailable
 from roca.checks.gate import GateResult, failed
 from roca.errors import InputError
 from roca.gates import AGE_GATE

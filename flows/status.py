@@ -6,7 +6,7 @@ from datetime import UTC, timedelta
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import ReadBlock
-from data_catalog.locations import StorageUnavailable
+from data_catalog.storage_errors import StorageUnavailable
 from data_catalog.store.pages import record_status
 from flows.intake import Intake
 from flows.outcome import Outcome

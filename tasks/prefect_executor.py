@@ -12,7 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.states import State
 
-from data_catalog.locations import StorageUnavailable
+from data_catalog.storage_errors import StorageUnavailable
 from roca.executor import Capacity, Kept
 from roca.remote import OpaqueCall, ProgressSender
 from tasks import progress

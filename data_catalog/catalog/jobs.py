@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from data_catalog.catalog.entry import Entry, Overrides
 from data_catalog.catalog.file import Catalog, load_catalog
-from data_catalog.catalog.secrets import ReadBlock, expand
+from data_catalog.catalog.secrets import ReadBlock, expand_address, expand_options
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
 from data_catalog.sources.file_source import FileSource
@@ -51,7 +53,7 @@ class Job:
 
     def open_source(self, read_block: ReadBlock | None = None) -> Source:
         entry = self.entry
-        location = Location.of(expand(entry.source, read_block), expand(entry.source_options, read_block))
+        location = locate(entry.source, entry.source_options, read_block)
         return FileSource(location, entry.delivery, entry.read)
 
     def open_store(self, read_block: ReadBlock | None = None) -> Store:
@@ -75,7 +77,7 @@ def one_off_job(request: Request, catalog: Catalog) -> Job:
     """The job for a path or a URL, which only the request's overrides describe."""
     if "label" not in request.overrides.model_fields_set:
         raise InputError("Name the label column with --label.")
-    name = default_name(expand(request.source)) if request.name is None else check_name(request.name)
+    name = default_name(request.source) if request.name is None else check_name(request.name)
     entry = Entry(source=request.source, label=request.overrides.label).overridden(request.overrides)
     return Job(name, entry, is_entry=False, request=request, catalog=catalog)
 
@@ -105,16 +107,25 @@ def open_store(named: str | None, catalog: Catalog, read_block: ReadBlock | None
     # The catalog's options belong to the catalog's store, and are sent to no other.
     options = catalog.store_options if named in (None, catalog.store) else {}
     url = store_url(named, catalog)
-    return Store(Location.of(expand(url, read_block), expand(options, read_block)))
+    return Store(locate(url, options, read_block))
 
 
-def default_name(source: str) -> str:
+def locate(typed: str, options: Mapping[str, Any] | None = None, read_block: ReadBlock | None = None) -> Location:
+    """The location that a user typed, with the references in it and in its options replaced."""
+    address = expand_address(typed, read_block)
+    return Location.of(address.url, expand_options(options or {}, read_block), address.secrets)
+
+
+def default_name(typed: str) -> str:
     """The file's name without its endings, or the last folder before any wildcard."""
+    address = expand_address(typed)
+    source = address.url
     path = redact(source) if "://" in source else os.path.abspath(source)
     if _WILDCARD.search(path) and not os.path.exists(path):
         before_wildcards = _WILDCARD.split(path)[0]
         path = before_wildcards.rpartition("/")[0]
     name = re.split(r"[/\\]", path.rstrip("/"))[-1]
+    name = Location(name, secrets=address.secrets).shown_name
     if format_of(name) or is_image(name):
         name = _ENDINGS.sub("", name)
     name = re.sub(r"[^\w.-]+", "-", name)

@@ -1,15 +1,19 @@
-"""Where secrets come from, and how they are kept out of messages and flow parameters."""
+"""Where secrets come from, and how they are kept out of a flow's parameters."""
 
 import os
 import re
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from data_catalog.redaction import redact
+from data_catalog.hiding import Secret, remember
+from data_catalog.redaction import PUBLIC_OPTIONS, redact
 from roca.errors import InputError
 
 _REFERENCE = re.compile(r"\$\{(?P<block>block:)?(?P<name>[\w.-]+)\}")
+# The variables in which `hide_in_environment` keeps what the user typed.
+_OWN_VARIABLE = "ROCA_URL_"
 ReadBlock = Callable[[str], object]
 
 
@@ -17,17 +21,64 @@ class NeedsBlocks(InputError):
     """A secret is in a Prefect block, and nothing was given that can read one."""
 
 
-def expand(value: Any, read_block: ReadBlock | None = None) -> Any:
+@dataclass(frozen=True, repr=False)
+class Address:
+    """A path or a URL, with its references replaced."""
+
+    url: str
+    secrets: tuple[Secret, ...]
+
+
+def expand_address(typed: str, read_block: ReadBlock | None = None) -> Address:
     """Replace ${NAME} by that environment variable, and ${block:name} by that Prefect Secret block."""
+    whole = _REFERENCE.fullmatch(typed)
+    if whole and whole["name"].startswith(_OWN_VARIABLE):
+        typed = str(_look_up(whole, read_block))
+    secrets = []
+
+    def substitute(reference: re.Match[str]) -> str:
+        value = str(_look_up(reference, read_block))
+        # A variable that only says where a folder or a bucket is must stay visible, or no report could be found.
+        is_place = reference.start() == 0 and not reference["block"] and not value.startswith("http")
+        if not is_place:
+            secrets.append(Secret(value, reference[0]))
+        return value
+
+    url = _REFERENCE.sub(substitute, typed)
+    remember(secrets)
+    return Address(url, tuple(secrets))
+
+
+def expand_options(options: Mapping[str, Any], read_block: ReadBlock | None = None) -> dict[str, Any]:
+    """Replace the references in fsspec's storage options, at any depth."""
+    return {name: _expand_option(name, value, read_block) for name, value in options.items()}
+
+
+def _expand_option(name: object, value: object, read_block: ReadBlock | None) -> object:
     if isinstance(value, Mapping):
-        return {key: expand(item, read_block) for key, item in value.items()}
+        return expand_options(value, read_block)
     if not isinstance(value, str):
         return value
+
+    def substitute(reference: re.Match[str]) -> object:
+        found = _look_up(reference, read_block)
+        if not str(name).startswith(PUBLIC_OPTIONS):
+            remember(Secret(text, reference[0]) for text in _texts_in(found))
+        return found
+
     whole = _REFERENCE.fullmatch(value)
     if whole:
         # A block may hold more than text, such as a service account's JSON.
-        return _look_up(whole, read_block)
-    return _REFERENCE.sub(lambda reference: str(_look_up(reference, read_block)), value)
+        return substitute(whole)
+    return _REFERENCE.sub(lambda reference: str(substitute(reference)), value)
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        for item in value.values():
+            yield from _texts_in(item)
 
 
 def _look_up(reference: re.Match[str], read_block: ReadBlock | None) -> object:
@@ -43,8 +94,8 @@ def _look_up(reference: re.Match[str], read_block: ReadBlock | None) -> object:
 
 def hide_in_environment(url: str | None) -> str | None:
     """Swap a URL that holds a secret for a reference to a new variable, since Prefect stores a flow's parameters."""
-    if url is None or redact(url) == url or "${block:" in url:
+    if url is None or redact(url) == url:
         return url
-    variable = f"ROCA_URL_{uuid.uuid4().hex}"
-    os.environ[variable] = expand(url)
+    variable = f"{_OWN_VARIABLE}{uuid.uuid4().hex}"
+    os.environ[variable] = url
     return f"${{{variable}}}"

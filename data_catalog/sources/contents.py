@@ -89,7 +89,7 @@ def _locate(folder: Location, path: str) -> Location | None:
     """Resolve a path against its table's folder. A table cannot send us to another kind of storage, or another host."""
     if "://" in path:
         scheme, _, inner = path.partition("://")
-        same_storage = str(folder).startswith(f"{scheme}://") and not scheme.startswith(("http", "ftp"))
+        same_storage = folder.protocol == scheme and not scheme.startswith(("http", "ftp"))
         return folder.at(inner) if same_storage else None
     if folder.path.startswith("http"):
         return folder / path

@@ -9,9 +9,10 @@ import pyarrow as pa
 from data_catalog.locations import Location
 from data_catalog.sources.formats import FORMATS, Selection, data_shards, format_of, is_image
 from data_catalog.sources.listing import Shard
-from data_catalog.sources.parts import DamagedShard, FilePart, image_folder_parts
+from data_catalog.sources.parts import FilePart, image_folder_parts
 from data_catalog.sources.protocol import Effort, Split, StoredPart
 from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.storage_errors import Damaged
 from roca.errors import InputError, quote_names
 from roca.executor import Map
 from roca.features.summary import DAMAGED
@@ -59,7 +60,7 @@ class FileDelivery:
             try:
                 for table in part.tables():
                     yield part, table
-            except DamagedShard:
+            except Damaged:
                 if not self.read.skip_bad_shards:
                     raise
                 damaged += 1
@@ -125,5 +126,5 @@ def _split_file(file: FilePart) -> list[FilePart]:
         for _ in file.tables():
             pass
         return file.split()
-    except DamagedShard:
+    except Damaged:
         return []

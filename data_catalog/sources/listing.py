@@ -1,23 +1,22 @@
 """Find the shards of a source, and recognise them again without reading them."""
 
+import contextlib
 import glob
+import hashlib
 import posixpath
 import re
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
+from dataclasses import dataclass, replace
+from datetime import datetime
 from urllib.parse import unquote
 
+from data_catalog.drivers import WEB
+from data_catalog.file_info import Details, FileInfo
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
+from data_catalog.storage_errors import Missing, Refused
 from roca.errors import InputError
 from roca.features.labels import natural_order
 
-# What fsspec says about one file. The keys differ from one kind of storage to the next.
-_FileInfo = dict[str, Any]
-_TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated")
-# Some web servers give no size.
-_UNKNOWN_SIZE = -1
 # The folder name with which Hive and Spark stand for a missing value.
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -81,13 +80,13 @@ def list_source(source: Location) -> Listing:
     fs = source.fs
     path = source.path.rstrip("/") or "/"
     with source.explained("read"):
-        if source.exists():
-            info = fs.info(path)
-            if info["type"] == "file":
-                return Listing(root=source.parent, shards=[_shard(source, source.name, info)], hidden=[])
+        details = _details_unless_pattern(source, path)
+        if details:
+            if details["type"] == "file":
+                return Listing(root=source.parent, shards=[_shard(source, source.shown_name, details)], hidden=[])
             root = source.at(path)
             found = _files_below(source, path)
-        elif glob.has_magic(path):
+        elif glob.has_magic(redact(path)):
             root = source.at(_folder_before_wildcards(path))
             found = _files_matching(source, path)
         else:
@@ -106,14 +105,24 @@ def list_source(source: Location) -> Listing:
     )
 
 
+def _details_unless_pattern(source: Location, path: str) -> Details | None:
+    try:
+        return source.details()
+    except Refused:
+        # A server may refuse a pattern as a name, and still list what matches it.
+        if glob.has_magic(redact(path)):
+            return None
+        raise
+
+
 def _folder_before_wildcards(pattern: str) -> str:
     fixed_start, *_ = re.split(r"[*?\[]", pattern)
     return posixpath.dirname(fixed_start)
 
 
-def _files_matching(source: Location, pattern: str) -> dict[str, _FileInfo]:
+def _files_matching(source: Location, pattern: str) -> dict[str, Details]:
     """Find the files that match, and all files in the folders that match."""
-    found: dict[str, _FileInfo] = {}
+    found: dict[str, Details] = {}
     for path, info in source.fs.glob(pattern, detail=True).items():
         if info["type"] == "directory":
             found |= _files_below(source, path)
@@ -122,7 +131,7 @@ def _files_matching(source: Location, pattern: str) -> dict[str, _FileInfo]:
     return found
 
 
-def _files_below(source: Location, folder: str) -> dict[str, _FileInfo]:
+def _files_below(source: Location, folder: str) -> dict[str, Details]:
     """Find the files at any depth, also behind links to folders, which fsspec does not follow."""
     found = source.fs.find(folder, detail=True)
     for path, info in list(found.items()):
@@ -132,7 +141,7 @@ def _files_below(source: Location, folder: str) -> dict[str, _FileInfo]:
     return found
 
 
-def _shards_below(root: Location, found: dict[str, _FileInfo]) -> list[Shard]:
+def _shards_below(root: Location, found: dict[str, Details]) -> list[Shard]:
     # On a web server a path is a whole URL, whose secrets must not reach a shard's name.
     prefix = redact(root.path)
     shards = []
@@ -144,29 +153,22 @@ def _shards_below(root: Location, found: dict[str, _FileInfo]) -> list[Shard]:
     return shards
 
 
-def _shard(location: Location, name: str, info: _FileInfo) -> Shard:
-    size = info.get("size")
-    modified = _modification_time(info)
-    stamp = info.get("ETag") or info.get("etag")
-    if not stamp:
-        seconds = modified.timestamp() if modified else ""
-        stamp = f"{size}@{seconds}"
-    return Shard(
-        location=location,
-        name=name,
-        size=_UNKNOWN_SIZE if size is None else size,
-        modified=modified,
-        stamp=str(stamp),
-    )
+def _shard(location: Location, name: str, details: Details) -> Shard:
+    info = FileInfo.of(details)
+    if location.protocol in WEB:
+        info = _web_file_info(location, details)
+    return Shard(location=location, name=name, size=info.size, modified=info.modified, stamp=info.stamp)
 
 
-def _modification_time(info: _FileInfo) -> datetime | None:
-    time = next((info[key] for key in _TIME_KEYS if info.get(key)), None)
-    if isinstance(time, int | float):
-        return datetime.fromtimestamp(time, UTC)
-    if isinstance(time, str):
-        return datetime.fromisoformat(time)
-    return time
+def _web_file_info(file: Location, details: Details) -> FileInfo:
+    """A page of links says nothing about its files, and some servers say nothing even of a single one."""
+    was_asked = "url" in details
+    info = FileInfo.of(details if was_asked else file.details() or details)
+    if info.etag or info.modified:
+        return info
+    with contextlib.suppress(Missing), file.open() as content:
+        return replace(info, etag=hashlib.file_digest(content, "sha256").hexdigest())  # type: ignore[arg-type]
+    return info
 
 
 def _refuse_table_formats(source: Location, root: Location, files: list[Shard]) -> None:
@@ -182,7 +184,9 @@ def _refuse_table_formats(source: Location, root: Location, files: list[Shard]) 
     if is_glob:
         folders += [shard.location.parent for shard in files]
     for table_folder in {_above_partitions(folder) for folder in folders}:
-        names += _table_metadata_names(table_folder)
+        # The credentials may cover no more than the source's own folder.
+        with contextlib.suppress(Refused):
+            names += _table_metadata_names(table_folder)
 
     for table_format, pattern in _TABLE_FORMATS.items():
         if any(pattern.search(name) for name in names):

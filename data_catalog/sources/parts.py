@@ -1,15 +1,11 @@
 """Files as parts that a worker can read on its own."""
 
 import contextlib
-import csv
-import tarfile
-import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import IO, Self
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
@@ -18,17 +14,13 @@ from fsspec.utils import infer_compression
 from data_catalog.locations import Location
 from data_catalog.sources.formats import COMPRESSED, Format, Selection, format_of
 from data_catalog.sources.listing import Shard
+from data_catalog.storage_errors import Damaged
 from roca.errors import InputError
 from roca.features.parts import without_views
 
-_DAMAGE = (pa.ArrowException, EOFError, csv.Error, tarfile.TarError, zipfile.BadZipFile, zlib.error, ParseError)
 _MAX_REASON_LENGTH = 200
 # On average.
 _IMAGES_PER_PART = 1024
-
-
-class DamagedShard(InputError):
-    """A shard is damaged, as opposed to being read with the wrong settings."""
 
 
 @dataclass(frozen=True)
@@ -79,14 +71,15 @@ class FilePart:
         with self.shard.location.open(compression) as file:
             try:
                 yield file
+            except MemoryError:
+                raise InputError(f"Cannot read {self.name}: it needs more memory than there is.") from None
             except InputError as error:
                 raise InputError(f"Cannot read {self.name}: {str(error).rstrip('.')}.") from None
-            except (UnicodeError, OSError, *_DAMAGE) as error:
+            except Exception as error:
                 if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
                     raise self._wrong_encoding() from None
-                if _comes_from_storage(error):
-                    raise
-                raise self._damaged(str(error)) from None
+                # A parser may raise anything. If storage was the cause, `Location.open` raises that in place of this.
+                raise self._damaged(str(error) or type(error).__name__) from None
 
     def _wrong_encoding(self) -> InputError:
         return InputError(
@@ -94,16 +87,9 @@ class FilePart:
             "Name its encoding, for example with --encoding cp1252 or --encoding utf-16."
         )
 
-    def _damaged(self, reason: str) -> DamagedShard:
+    def _damaged(self, reason: str) -> Damaged:
         one_line = " ".join(reason.split())[:_MAX_REASON_LENGTH].rstrip(".")
-        return DamagedShard(f"{self.name} is damaged or incomplete ({one_line}). --skip-bad-shards leaves it out.")
-
-
-def _comes_from_storage(error: Exception) -> bool:
-    """Arrow and gzip report damage as an OSError without a number. Storage gives a number, or a subclass."""
-    if not isinstance(error, OSError):
-        return False
-    return bool(error.errno) or type(error).__name__ not in ("OSError", "BadGzipFile")
+        return Damaged(f"{self.name} is damaged or incomplete ({one_line}). --skip-bad-shards leaves it out.")
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from typing import TypeVar
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
-from data_catalog.locations import Location, StorageUnavailable
+from data_catalog.locations import Location
 from data_catalog.sources.protocol import Manifest
+from data_catalog.storage_errors import StorageUnavailable
 from data_catalog.store.parquet import parquet_bytes, parse_parquet
 from roca.decision import Acceptance
 from roca.errors import InputError, suggest

@@ -1,6 +1,5 @@
 """The command that measures the tests' error rates."""
 
-from data_catalog.catalog.secrets import expand
 from flows.cli import terminal
 from flows.cli.options import Json, Scheduler, Switch, Verbose
 from flows.cli.session import flow_session
@@ -32,11 +31,11 @@ def scorecard(
         Also run the causal discovery baselines. Needs the extra `baselines`.
     """
     terminal.set_up_logging(verbose)
-    from data_catalog.locations import Location
+    from data_catalog.catalog.jobs import locate
     from data_catalog.scorecard import read_manifest
 
-    target = Location.of(expand(out))
-    real_sets = Location.of(expand(folder)) if folder else None
+    target = locate(out)
+    real_sets = locate(folder) if folder else None
     if real_sets:
         # Raises before any server starts.
         read_manifest(real_sets)
