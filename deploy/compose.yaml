@@ -3,7 +3,8 @@ name: roca
 
 x-roca: &roca
   image: roca:cpu
-  build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
+  # Only prefect-server builds it, since builds of one tag race.
+  pull_policy: never
   restart: unless-stopped
   environment: &storage
     AWS_ACCESS_KEY_ID: ${MINIO_ROOT_USER:?set it in deploy/.env}
@@ -22,9 +23,10 @@ services:
     healthcheck: {test: [CMD, pg_isready, -U, prefect], interval: 5s, retries: 20}
 
   minio:
-    image: quay.io/minio/minio:RELEASE.2025-04-22T22-12-26Z
+    # A maintained fork of MinIO, with the same settings and the same format on disk.
+    image: pgsty/silo:RELEASE.2026-09-16T00-00-00Z
     restart: unless-stopped
-    entrypoint: [sh, -c, "mkdir -p /data/roca && exec minio server /data --console-address :9001"]
+    entrypoint: [sh, -c, "mkdir -p /data/roca && exec silo server /data --console-address :9001"]
     environment:
       MINIO_ROOT_USER: ${MINIO_ROOT_USER:?set it in deploy/.env}
       MINIO_ROOT_PASSWORD: ${MINIO_ROOT_PASSWORD:?set it in deploy/.env}
@@ -34,6 +36,8 @@ services:
 
   prefect-server:
     <<: *roca
+    build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
+    pull_policy: build
     command: [prefect, server, start, --host, 0.0.0.0]
     environment:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect@postgres/prefect
@@ -82,7 +86,9 @@ services:
     profiles: [gpu]
     image: roca:cuda
     build: {context: .., dockerfile: deploy/Dockerfile, target: cuda}
-    command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --resources, GPU=1, --no-dashboard]
+    pull_policy: build
+    command:
+      [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --memory-limit, 16GiB, --resources, GPU=1, --no-dashboard]
     deploy:
       resources:
         reservations:

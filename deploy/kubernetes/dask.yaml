@@ -70,7 +70,8 @@ spec:
       containers:
         - name: dask-gpu-worker
           image: roca:cuda
-          command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --no-dashboard, --resources, GPU=1]
+          command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --no-dashboard]
+          args: [--memory-limit, 16GiB, --resources, GPU=1]
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           resources:
             requests: {cpu: "4", memory: 16Gi}
