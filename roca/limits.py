@@ -7,3 +7,7 @@ MAX_VECTOR_LENGTH = 16_384
 MAX_CELL_BYTES = 1 << 20
 MAX_IMAGE_BYTES = 256 << 20
 MAX_IMAGE_PIXELS = 100_000_000
+MAX_LINE_CHARACTERS = 16 << 20
+# Of a workbook's texts and styles, which are read whole, once unpacked.
+MAX_WORKBOOK_PART_BYTES = 256 << 20
+MAX_CATALOG_VALUES = 200_000

@@ -1,5 +1,6 @@
 """Summaries of a part's columns that merge into a summary of the whole data set."""
 
+import contextlib
 import hashlib
 from dataclasses import dataclass, field
 
@@ -87,6 +88,9 @@ def labelled_rows(table: pa.Table, label: str, settings: ColumnSettings) -> pa.T
 
 
 def _saved_index(table: pa.Table) -> set[str]:
-    metadata = table.schema.pandas_metadata or {}
-    # A RangeIndex has no column, and is listed as a dict.
-    return {name for name in metadata.get("index_columns", []) if isinstance(name, str)}
+    # The rows do not depend on pandas' note, so a damaged one is passed over.
+    with contextlib.suppress(ValueError, AttributeError, TypeError):
+        metadata = table.schema.pandas_metadata or {}
+        # A RangeIndex has no column, and is listed as a dict.
+        return {name for name in metadata.get("index_columns", []) if isinstance(name, str)}
+    return set()

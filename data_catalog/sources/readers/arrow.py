@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from data_catalog.sources.readers.repeated_values import decoded_bytes, is_text, swelling_columns, with_short_texts
 from roca.errors import InputError
 from roca.features.parts import batch_rows, check_column_names
 
@@ -54,15 +55,22 @@ def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Col
         yield pa.table({schema.names[0]: pa.nulls(_count_rows(metadata, row_groups))})
         return
 
-    batches = parquet.iter_batches(
-        batch_size=_parquet_batch_rows(metadata, row_groups, len(columns)),
-        row_groups=row_groups,
-        columns=columns if without else None,
-        use_threads=False,
-    )
-    for batch in batches:
-        table = pa.Table.from_batches([batch]).replace_schema_metadata(schema.metadata)
-        yield _with_class_names(table)
+    rows = _parquet_batch_rows(metadata, row_groups, len(columns))
+    swelling = swelling_columns(file, metadata, row_groups or range(metadata.num_row_groups), rows, _PART_BYTES)
+    long_texts = [name for name in columns if name in swelling and is_text(schema.field(name).type)]
+    if swelling:
+        rows = max(_MIN_PARQUET_BATCH_ROWS, min(rows, _BATCH_BYTES // sum(swelling.values())))
+        parquet = pq.ParquetFile(
+            file, metadata=metadata, read_dictionary=long_texts, pre_buffer=False, buffer_size=_READ_BUFFER_BYTES
+        )
+
+    for batch in parquet.iter_batches(rows, row_groups, columns if without else None, use_threads=False):
+        # The reader does not check that text is UTF-8.
+        batch.validate(full=True)
+        table = pa.Table.from_batches([batch])
+        if long_texts:
+            table = with_short_texts(table).cast(pa.schema([schema.field(name) for name in table.column_names]))
+        yield _with_class_names(table.replace_schema_metadata(schema.metadata))
 
 
 def _count_rows(metadata: pq.FileMetaData, row_groups: Sequence[int] | None) -> int:
@@ -96,6 +104,8 @@ def read_ipc(file: IO[bytes]) -> Iterator[pa.Table]:
         reader = pa.ipc.open_stream(file)
         batches = reader
     for batch in batches:
+        # Arrow trusts the offsets in such a file, and damaged ones would crash the process.
+        batch.validate(full=True)
         table = pa.Table.from_batches([batch], reader.schema)
         for piece in _slices(table):
             yield _with_class_names(piece)
@@ -106,9 +116,12 @@ def _slices(table: pa.Table) -> Iterator[pa.Table]:
 
     The writer chose the batch, which is read whole. Slices at least keep its decoded copies small.
     """
+    if decoded_bytes(table) > _PART_BYTES:
+        table = with_short_texts(table)
+    size = max(table.nbytes, decoded_bytes(table))
     slice_rows = len(table)
-    if table.nbytes > _PART_BYTES:
-        slice_rows = len(table) * _BATCH_BYTES // table.nbytes
+    if size > _PART_BYTES:
+        slice_rows = len(table) * _BATCH_BYTES // size
     slice_rows = max(_MIN_IPC_SLICE_ROWS, slice_rows)
     for start in range(0, max(len(table), 1), slice_rows):
         yield table.slice(start, slice_rows)

@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterator
 from typing import IO
 
-import pandas as pd
 import pyarrow as pa
 
 from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.readers.records import records_to_tables
 from roca.errors import InputError
-from roca.features.parts import to_table
+from roca.limits import MAX_LINE_CHARACTERS
 
 _BATCH_CHARACTERS = 8 << 20
 
@@ -19,15 +19,29 @@ def read_json_lines(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Tabl
     """Read one row from each line that is not blank."""
     text = io.TextIOWrapper(file, settings.codec)
     first_line_number = 1
-    while lines := text.readlines(_BATCH_CHARACTERS):
+    while lines := _read_batch(text, first_line_number):
         records = [_parse_line(line, number) for number, line in enumerate(lines, first_line_number) if line.strip()]
         first_line_number += len(lines)
-        yield to_table(pd.DataFrame(records, dtype=object))
+        yield from records_to_tables(records)
+
+
+def _read_batch(text: IO[str], first_line_number: int) -> list[str]:
+    """As `readlines` with a hint, which would read a line of any length."""
+    lines: list[str] = []
+    characters = 0
+    while characters <= _BATCH_CHARACTERS and (line := text.readline(MAX_LINE_CHARACTERS + 1)):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise InputError(f"line {first_line_number + len(lines)} is longer than {MAX_LINE_CHARACTERS:,} characters")
+        lines.append(line)
+        characters += len(line)
+    return lines
 
 
 def _parse_line(line: str, line_number: int) -> dict[str, object]:
     try:
         record = json.loads(line)
+    except RecursionError:
+        raise InputError(f"line {line_number} is nested too deeply") from None
     except ValueError:
         record = None
     if isinstance(record, dict):

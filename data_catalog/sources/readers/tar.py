@@ -7,18 +7,18 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import IO
 
-import pandas as pd
 import pyarrow as pa
 
 from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.readers.records import records_to_tables
 from roca.errors import InputError
-from roca.features.parts import to_table
 from roca.limits import MAX_CELL_BYTES, MAX_IMAGE_BYTES
 
 IMAGE_SUFFIXES = ("jpg", "jpeg", "png", "webp", "bmp", "gif", "tif", "tiff", "ppm", "pgm", "avif")
 _TEXT_SUFFIXES = ("cls", "cls2", "class", "label", "txt", "text", "id", "index", "json")
 # Few, because each may hold an image.
 _BATCH_SAMPLES = 256
+_BATCH_BYTES = 256 << 20
 
 # A row's values by column.
 _Record = dict[str, object]
@@ -28,15 +28,17 @@ def read_tar(file: IO[bytes], settings: ReadSettings, without: Collection[str]) 
     """Read one row per key. `a.jpg` is its column `image`, `a.cls` is `cls`, and `a.json` gives a column per field."""
     with tarfile.open(fileobj=file, mode="r|*") as archive:
         records = []
+        batch_start = 0
         for record in _read_samples(archive, settings, without):
             records.append(record)
-            if len(records) == _BATCH_SAMPLES:
-                yield to_table(pd.DataFrame(records, dtype=object))
+            if len(records) == _BATCH_SAMPLES or archive.offset - batch_start > _BATCH_BYTES:
+                batch_start = archive.offset
+                yield from records_to_tables(records)
                 records = []
         # tarfile takes a cut between two members for the end. A whole archive has a block of zeros there.
         if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
             raise EOFError("the archive has no end marker")
-        yield to_table(pd.DataFrame(records, dtype=object))
+        yield from records_to_tables(records)
 
 
 def _read_samples(archive: tarfile.TarFile, settings: ReadSettings, without: Collection[str]) -> Iterator[_Record]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import openpyxl
 import pyarrow as pa
@@ -19,15 +19,18 @@ from data_catalog.sources.readers.grid import (
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError, quote_names, suggest
 from roca.features.parts import batch_rows, value_text
+from roca.limits import MAX_WORKBOOK_PART_BYTES
 
 # A cell held as a Python string takes many times the room of one in Arrow, so batches are that much shorter.
 _CELL_OVERHEAD = 16
 # How far down a sheet to look for a table.
 _TABLE_SEARCH_ROWS = 50
+_MAX_SHRINKING = 100
 
 
 def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
     """Read every cell as text. The first table is empty, so that even a sheet without rows gives its columns."""
+    _check_unpacked_sizes(file)
     try:
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
     except (KeyError, ValueError):
@@ -42,11 +45,25 @@ def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]
     schema = grid_schema(header, first_rows, separator=None, settings=settings)
     yield schema.empty_table()
 
-    body = chain(first_rows, rows)
+    # A stray cell far below would otherwise cost a million empty rows.
+    body = chain(first_rows, filter(None, rows))
     rows_per_batch = batch_rows(_CELL_OVERHEAD * width)
     while batch := list(islice(body, rows_per_batch)):
         columns = [_column(batch, index) for index in range(width)]
         yield without_empty_rows(pa.table(columns, schema=schema))
+
+
+def _check_unpacked_sizes(file: IO[bytes]) -> None:
+    """Sheets are streamed, so a large one is fine unless it shrank far more than rows of data can."""
+    with ZipFile(file) as archive:
+        for part in archive.infolist():
+            is_streamed = "/worksheets/" in part.filename and part.file_size < _MAX_SHRINKING * part.compress_size
+            is_unread = not part.filename.endswith((".xml", ".rels")) or "/pivotCache/" in part.filename
+            if part.file_size > MAX_WORKBOOK_PART_BYTES and not is_streamed and not is_unread:
+                raise InputError(
+                    f"its {part.filename} unpacks to {part.file_size:,} bytes; the limit is "
+                    f"{MAX_WORKBOOK_PART_BYTES:,}. Save it as CSV"
+                )
 
 
 def _choose_sheet(workbook: openpyxl.Workbook, wanted: str | None) -> ReadOnlyWorksheet:
@@ -76,7 +93,11 @@ def _text_rows(sheet: ReadOnlyWorksheet) -> Iterator[list[str]]:
     # Some writers record a wrong extent, which would cut the rows short.
     sheet.reset_dimensions()
     for row in sheet.iter_rows(values_only=True):
-        yield [_cell_text(cell) for cell in row]
+        cells = [_cell_text(cell) for cell in row]
+        # A stray space far to the right must not widen the table.
+        while cells and not cells[-1].strip():
+            cells.pop()
+        yield cells
 
 
 def _cell_text(cell: object) -> str:
