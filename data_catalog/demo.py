@@ -8,8 +8,8 @@ from sklearn.datasets import load_breast_cancer
 
 from data_catalog.catalog.entry import Overrides
 from data_catalog.locations import Location
-from data_catalog.store.history import Store
 from data_catalog.store.parquet import parquet_bytes
+from data_catalog.store.root import Store
 from roca.features.parts import to_table
 from roca.simulate import orchard, syn_causal
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from data_catalog.redaction import MIN_SECRET_LENGTH, redact
-from data_catalog.storage_errors import StorageUnavailable
-from roca.errors import InputError
+from roca.errors import InputError, Unavailable
 from roca.text import printable
 
 # A shorter value may be an ordinary word too, so it is hidden only where it stands as in an address.
@@ -74,6 +73,6 @@ def showable_error(error: Exception) -> Exception:
     logged = "".join(traceback.format_exception(error)).replace("\n", " ")
     if showable(logged) == logged:
         return error
-    if isinstance(error, InputError | StorageUnavailable):
+    if isinstance(error, InputError | Unavailable):
         return type(error)(showable(error))
     return RuntimeError(showable(f"{type(error).__name__}: {error}")).with_traceback(error.__traceback__)

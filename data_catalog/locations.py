@@ -26,7 +26,7 @@ _LONGEST_REASON = 300
 _LONGEST_ENDINGS = len(".snappy.parquet")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Location:
     """A file or a folder, which need not exist. Build one with `Location.of`.
 
@@ -34,11 +34,11 @@ class Location:
     or StorageUnavailable.
     """
 
-    url: str = field(repr=False)
+    url: str
     # fsspec's storage options.
-    options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     # A path on the URL's file system, where it is not the URL's own.
-    inner: str | None = field(default=None, repr=False)
+    inner: str | None = None
     # What was substituted into the URL.
     secrets: tuple[Secret, ...] = ()
 
@@ -106,6 +106,9 @@ class Location:
 
     def __truediv__(self, name: str) -> "Location":
         return self.at(f"{self.path.rstrip('/')}/{name}")
+
+    def __repr__(self) -> str:
+        return f"Location({str(self)!r})"
 
     def __str__(self) -> str:
         """The whole URL or local path, without secrets."""

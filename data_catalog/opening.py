@@ -59,7 +59,9 @@ def _serves_ranges(fs: fsspec.AbstractFileSystem, path: str) -> bool:
 def _downloaded(fs: fsspec.AbstractFileSystem, path: str) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "download")
-        fs.get_file(path, str(copy))
+        # gcsfs would fetch a large object in ranges.
+        options = {"concurrency": 1} if fs.protocol == GCS else {}
+        fs.get_file(path, str(copy), **options)
         with copy.open("rb") as file:
             yield file
 

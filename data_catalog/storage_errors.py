@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Iterator
 from http import HTTPStatus
 
-from roca.errors import InputError
+from roca.errors import InputError, Unavailable
 
 
 class Missing(InputError):
@@ -17,7 +17,7 @@ class Refused(InputError):
     """Storage understood the request and will not serve it, so another try is pointless."""
 
 
-class StorageUnavailable(OSError):
+class StorageUnavailable(Unavailable):
     """Storage failed in a way that may pass, so the work is worth another try."""
 
 

@@ -13,9 +13,8 @@ deployments:
     schedules:
       - cron: "0 * * * *"
         timezone: UTC
-    concurrency_limit: &one_at_a_time
-      limit: 1
-      collision_strategy: CANCEL_NEW
+    # A kill can leave one of Prefect's slots taken for good. A scheduled run itself skips an entry that is being audited.
+    concurrency_limit: null
     work_pool: &pool
       name: roca
       job_variables:
@@ -25,5 +24,5 @@ deployments:
   # One entry, on request. For a schedule of its own, copy this and add `schedules` and `parameters: {source: NAME}`.
   - name: one
     entrypoint: flows.audit.audit_flow
-    concurrency_limit: *one_at_a_time
+    concurrency_limit: null
     work_pool: *pool

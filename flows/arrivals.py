@@ -1,85 +1,191 @@
 """Audit all that has arrived for one data set, and hold its newest delivery to the gates."""
 
-from collections.abc import Callable
+import contextlib
+import functools
+from collections import deque
 from datetime import UTC, datetime
 
 from data_catalog.catalog.jobs import Job
-from data_catalog.catalog.secrets import ReadBlock
+from data_catalog.sources.protocol import Delivery
+from data_catalog.storage_errors import Damaged, StorageUnavailable
 from data_catalog.store.admission import standing_versions
-from flows.delivery import audit_delivery, check_store
-from flows.intake import Intake, list_deliveries
+from data_catalog.store.leftovers import abandoned_drafts
+from data_catalog.store.pages import are_pages_stale, refresh_pages
+from data_catalog.store.runs import Run
+from flows.delivery import audit_delivery
+from flows.intake import Intake, check_store, list_deliveries
 from flows.outcome import Outcome
 from flows.status import record_run
+from flows.succession import clean_up_after, find_other_runs, in_safe_order, successor
+from flows.supervisor import Supervisor
 from roca.checks.gate import GateResult, failed
 from roca.errors import InputError
 from roca.executor import Executor
 from roca.gates import check_age
-from roca.report.model import Report
+from roca.report.model import Report, VersionSummary
 
 
 def audit_arrivals(
-    executor: Executor,
-    job: Job,
-    checked_early: Intake | None = None,
-    read_block: ReadBlock | None = None,
-    announce: Callable[[Report], None] | None = None,
+    executor: Executor, job: Job, supervisor: Supervisor, checked_early: Intake | None = None
 ) -> Outcome:
     """Publish a version for each pending delivery. An error does not escape: it is part of the outcome."""
     outcome = Outcome(job.name)
     intake = None
-    try:
-        intake = executor.step("list-deliveries", list_deliveries, job, read_block, checked_early)
-        for reason in intake.arrivals.waiting:
-            executor.say(f"Waiting: {reason}")
-        age = check_age(job.entry.gates, intake.last_delivered, datetime.now(UTC))
-        _audit_pending(executor, intake, age, announce, outcome)
-        _judge(intake, age, outcome)
-    except Exception as error:
-        outcome.error = error
-    record_run(job, outcome, intake, read_block)
+    # The run's marker stays until its alerts are out, so that a later run makes up for any that a kill prevents.
+    with contextlib.ExitStack() as until_told:
+        try:
+            with supervisor.time_limit():
+                intake = executor.step("list-deliveries", list_deliveries, job, supervisor.read_block, checked_early)
+            _Audits(executor, intake, supervisor, outcome).run(until_told)
+        except Exception as error:
+            outcome.add_failure(error)
+        if outcome.stepped_aside:
+            return outcome
+        if intake:
+            _name_damage(executor, intake, outcome)
+        record_run(job, outcome, intake, supervisor.read_block)
+        supervisor.conclude(outcome)
+    if intake and outcome.published:
+        _remove_abandoned_drafts(intake)
     return outcome
 
 
-def _audit_pending(
-    executor: Executor,
-    intake: Intake,
-    age: list[GateResult],
-    announce: Callable[[Report], None] | None,
-    outcome: Outcome,
-) -> None:
-    if not intake.arrivals.pending:
-        latest = intake.history.latest_number()
-        if latest:
-            executor.say(f"Nothing has changed since version {latest}, so nothing was computed")
-        return
-    executor.step("check-store", check_store, executor, intake.store)
-    for pending in intake.pending():
+class _Audits:
+    """One run's work on its arrivals, which fills in its outcome."""
+
+    def __init__(self, executor: Executor, intake: Intake, supervisor: Supervisor, outcome: Outcome) -> None:
+        self._executor = executor
+        self._intake = intake
+        self._supervisor = supervisor
+        self._outcome = outcome
+        self._age = check_age(intake.job.entry.gates, intake.last_delivered, datetime.now(UTC))
+
+    def run(self, until_told: contextlib.ExitStack) -> None:
+        executor = self._executor
+        intake = self._intake
+        others = executor.step("find-other-runs", find_other_runs, intake)
+        if others.at_work and self._supervisor.is_scheduled:
+            executor.say("Another run is at work on this data set, so this one leaves it to that")
+            self._outcome.stepped_aside = True
+            return
+        for reason in intake.arrivals.waiting:
+            executor.say(f"Waiting: {reason}")
+
+        run = successor(intake, others.killed, self._supervisor)
         try:
-            report = audit_delivery(executor, intake, pending, age)
-        except InputError as error:
-            # One unreadable night must not hold back the nights after it. Every run tries it again.
-            name = pending.reading.delivery.name
-            named = InputError(f"{name}: {error}") if name else error
-            outcome.unreadable.append(str(named))
-            outcome.error = outcome.error or named
-            continue
-        outcome.published.append(report)
-        if announce:
-            executor.step("announce", announce, report)
+            if intake.arrivals.pending or others.killed:
+                executor.step("check-store", check_store, executor, intake.store)
+                executor.step("start-run", run.start)
+                until_told.callback(run.finish)
+                executor.step("clean-up", clean_up_after, others.killed, executor, intake, self._supervisor)
+            if intake.arrivals.pending:
+                with contextlib.ExitStack() as stack:
+                    seeing_the_store = functools.partial(intake.store.check_visible, run.file)
+                    executor.step("check-workers", lambda: stack.enter_context(executor.requiring(seeing_the_store)))
+                    self._audit_pending(run)
+            elif intake.last_version:
+                executor.say(f"Nothing has changed since version {intake.last_version}, so nothing was computed")
+        except Exception as error:
+            self._outcome.add_failure(error)
+            # What was published before the failure is still held to its gates.
+            with contextlib.suppress(InputError, OSError):
+                self._judge(run.marker.told_until)
+            return
+        self._refresh_pages()
+        executor.step("judge", self._judge, run.marker.told_until)
+
+    def _audit_pending(self, run: Run) -> None:
+        intake = self._intake
+        queue = deque(in_safe_order(intake.arrivals.pending, run))
+        while queue:
+            delivery = queue.popleft()
+            self._executor.step("note-delivery", run.note_delivery, delivery.name)
+            try:
+                with self._supervisor.time_limit():
+                    report = audit_delivery(self._executor, intake, delivery, run, self._age)
+            except Exception as error:
+                # One bad night must not hold back the nights after it. Every run tries it again.
+                self._check_others_can_go_on(error, delivery)
+                self._outcome.add_failure(error, delivery.name)
+                continue
+            if report:
+                self._outcome.published.append(report)
+                self._refresh_pages()
+                self._executor.step("announce", self._supervisor.announce, report)
+            elif intake.job.entry.delivery.kind == "new_files":
+                # The other run may have taken only some of the files.
+                intake = self._executor.step("list-deliveries", intake.listed_again)
+                self._intake = intake
+                queue.extend(intake.arrivals.pending)
+        self._executor.step("note-delivery", run.note_delivery, None)
+
+    def _check_others_can_go_on(self, error: Exception, delivery: Delivery) -> None:
+        """Raise if the fault is not the delivery's, but that of the cluster or of the storage as a whole."""
+        self._executor.recover()
+        if isinstance(error, StorageUnavailable):
+            self._intake.history.latest_number()
+            with contextlib.suppress(InputError):
+                delivery.check_unchanged()
+
+    def _refresh_pages(self) -> None:
+        """They are derived, so a failure costs no version, and the next run writes them."""
+        store = self._intake.store
+        history = self._intake.history
+        try:
+            if are_pages_stale(store, history):
+                self._executor.step("refresh-pages", refresh_pages, store, history)
+        except (InputError, OSError) as error:
+            history.damage.add(f"The pages of {history.name} are out of date. {error}")
+
+    def _judge(self, told_until: int) -> None:
+        """Gather the gates that fail. Those of an entry's newest delivery keep failing until a better one arrives."""
+        outcome = self._outcome
+        job = self._intake.job
+        history = self._intake.history
+        judged = {report.version: report for report in outcome.published}
+        outcome.judged = list(judged.values())
+        outcome.failed_gates = _failed_gates(outcome.judged, self._age)
+        if not job.is_entry:
+            return
+        standing = standing_versions(history, job.entry.delivery.kind)
+        outcome.newest_version = standing[0].version if standing else None
+        for version in standing:
+            if version.version not in judged:
+                judged[version.version] = self._evaluated_again(version)
+                outcome.standing = outcome.standing or judged[version.version]
+        # Those of a racing run, and those that a killed run never told of.
+        for version in history.after(told_until):
+            if version.version not in judged and not version.passed:
+                with history.noting_damage():
+                    judged[version.version] = self._evaluated_again(version)
+        outcome.judged = list(judged.values())
+        outcome.failed_gates = _failed_gates(outcome.judged, self._age)
+
+    def _evaluated_again(self, version: VersionSummary) -> Report:
+        try:
+            report = self._intake.history.report(version)
+        except Damaged as error:
+            raise Damaged(f"{error} So its gates cannot be checked. --force audits the last delivery again.") from None
+        return report.model_copy(update={"gates": report.evaluate(self._intake.job.entry.gates) + self._age})
 
 
-def _judge(intake: Intake, age: list[GateResult], outcome: Outcome) -> None:
-    """Gather the gates that fail. Those of an entry's newest delivery keep failing until a better one arrives."""
-    outcome.judged = list(outcome.published)
-    history = intake.history
-    published = {report.version for report in outcome.published}
-    standing = standing_versions(history, intake.job.entry.delivery.kind) if intake.job.is_entry else []
-    outcome.newest_version = standing[0].version if standing else None
-    for version in standing:
-        if version.version not in published:
-            report = history.report(version)
-            report = report.model_copy(update={"gates": report.evaluate(intake.job.entry.gates) + age})
-            outcome.standing = outcome.standing or report
-            outcome.judged.append(report)
-    own_gates = [gate for report in outcome.judged for gate in report.gates if gate not in age]
-    outcome.failed_gates = failed(age + own_gates)
+def _failed_gates(reports: list[Report], age: list[GateResult]) -> list[GateResult]:
+    own_gates = [gate for report in reports for gate in report.gates if gate not in age]
+    return failed(age + own_gates)
+
+
+def _name_damage(executor: Executor, intake: Intake, outcome: Outcome) -> None:
+    damage = sorted(intake.history.damage)
+    for sentence in damage:
+        executor.say(f"Warning: {sentence} The run went on without it. See `roca check`")
+    told = []
+    if damage:
+        with contextlib.suppress(InputError, OSError):
+            told = intake.history.status().damage
+    outcome.new_damage = [sentence for sentence in damage if sentence not in told]
+
+
+def _remove_abandoned_drafts(intake: Intake) -> None:
+    with contextlib.suppress(InputError, OSError):
+        for draft in abandoned_drafts(intake.store, intake.history):
+            draft.remove()

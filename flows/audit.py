@@ -1,29 +1,27 @@
 """The flows that audit one data set, and a whole catalog."""
 
 import contextlib
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn, cast
 
 from prefect import flow
 from prefect.client.schemas import FlowRun
-from prefect.states import State
+from prefect.context import FlowRunContext
+from prefect.states import Cancelled, State
 
 from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.file import load_catalog
 from data_catalog.catalog.jobs import Request, catalog_path, find_job
+from data_catalog.store.root import is_name
 from flows.arrivals import audit_arrivals
 from flows.flow_runs import flow_options, run_as_flow
 from flows.intake import Intake
 from flows.outcome import AuditFailed, Outcome
-from roca.checks.gate import failed
+from flows.prefect_supervisor import PrefectSupervisor, raise_alerts
 from roca.errors import InputError
-from roca.report.model import Report
-from tasks.alerts import alert
-from tasks.artifacts import announce
+from tasks.alerts import AUDIT_FAILED, Alerts, blocks_at_start
 from tasks.cluster import Cluster
 from tasks.prefect_executor import PrefectExecutor
 from tasks.progress import say
-from tasks.secrets import read_block
 
 
 def _alert_of_crash(flow: object, flow_run: FlowRun, state: State) -> None:
@@ -31,7 +29,7 @@ def _alert_of_crash(flow: object, flow_run: FlowRun, state: State) -> None:
     with contextlib.suppress(InputError):
         overrides = Overrides.of(asked.get("overrides"))
         job = find_job(Request(asked["source"], asked.get("catalog"), asked.get("name"), overrides=overrides))
-        alert("roca.audit.failed", job.name, f"The run crashed. {state.message}", job.entry.notify)
+        Alerts(job.name, job.entry.notify).send(AUDIT_FAILED, f"The run crashed. {state.message}")
 
 
 _AUDIT: dict[str, Any] = flow_options("roca-audit") | {"on_crashed": [_alert_of_crash]}
@@ -79,8 +77,12 @@ def audit_flow(
     try:
         request = Request(source, catalog, name, store, scheduler, Overrides.of(overrides), force)
     except InputError as error:
-        return _conclude(Outcome(name or "audit", error=error))
-    return _audit(request)
+        _refuse(name, source, error)
+    outcome = _audit(request)
+    if outcome.stepped_aside:
+        # Only a scheduled run does, and no caller gets its result. It checked no gate, so it must not read as passed.
+        return cast(Outcome, Cancelled(message="Another run is at work on this data set."))
+    return outcome
 
 
 @flow(**_CATALOG)
@@ -89,11 +91,18 @@ def catalog_flow(
 ) -> list[Outcome]:
     """Audit every entry of the catalog, each as a run of `audit_flow`. One that fails does not stop the others."""
     path = catalog_path(catalog)
-    with Cluster(scheduler or load_catalog(path).scheduler) as cluster:
+    try:
+        loaded = load_catalog(path)
+    except InputError as error:
+        Alerts("catalog").send(AUDIT_FAILED, str(error))
+        raise
+    with Cluster(scheduler or loaded.scheduler) as cluster:
         return _audit_catalog(path, store, scheduler, force, cluster)
 
 
-def run_audit_flow(request: Request, cluster: Cluster, checked_early: Intake | None = None) -> Outcome:
+def run_audit_flow(
+    request: Request, cluster: Cluster, checked_early: Intake | None = None, catalog_run: FlowRunContext | None = None
+) -> Outcome:
     """Run `audit_flow` for a caller that has a cluster, and may have begun to read."""
     shown = {
         "source": request.source,
@@ -104,7 +113,7 @@ def run_audit_flow(request: Request, cluster: Cluster, checked_early: Intake | N
         "overrides": request.overrides.given(),
         "force": request.force,
     }
-    return run_as_flow(_AUDIT, lambda: _audit(request, cluster, checked_early), shown)
+    return run_as_flow(_AUDIT, lambda: _audit(request, cluster, checked_early, catalog_run), shown)
 
 
 def run_catalog_flow(
@@ -115,32 +124,30 @@ def run_catalog_flow(
     return run_as_flow(_CATALOG, lambda: _audit_catalog(catalog, store, scheduler, force, cluster), shown)
 
 
-def _audit(request: Request, cluster: Cluster | None = None, checked_early: Intake | None = None) -> Outcome:
+def _audit(
+    request: Request,
+    cluster: Cluster | None = None,
+    checked_early: Intake | None = None,
+    catalog_run: FlowRunContext | None = None,
+) -> Outcome:
     try:
         job = checked_early.job if checked_early else find_job(request)
     except Exception as error:
-        return _conclude(Outcome(request.name or "audit", error=error))
+        return _refuse(request.name, request.source, error)
     with contextlib.ExitStack() as stack:
         if cluster is None:
             cluster = stack.enter_context(Cluster(job.scheduler))
-        outcome = audit_arrivals(PrefectExecutor(cluster), job, checked_early, read_block, announce)
-    return _conclude(outcome, job.entry.notify)
-
-
-def _conclude(outcome: Outcome, notify: Sequence[str] = ()) -> Outcome:
-    """Raise an alert for each kind of problem, and fail the run if there is any."""
-    if outcome.failure:
-        alert("roca.audit.failed", outcome.name, outcome.failure + _link(outcome.report), notify)
-    if outcome.refusal:
-        refused = [report for report in outcome.judged if failed(report.gates)]
-        alert("roca.gate.failed", outcome.name, outcome.refusal + _link(refused[-1] if refused else None), notify)
+        outcome = audit_arrivals(PrefectExecutor(cluster), job, PrefectSupervisor(job, catalog_run), checked_early)
     if outcome.problem:
         raise AuditFailed([outcome]) from outcome.error
     return outcome
 
 
-def _link(report: Report | None) -> str:
-    return f" Report: {report.location}" if report else ""
+def _refuse(name: str | None, source: str, error: Exception) -> NoReturn:
+    """Fail a run that has no job. A run of `roca serve` still tells those whom its entry named at the start."""
+    outcome = Outcome.of_failure(name or (source if is_name(source) else "audit"), error)
+    raise_alerts(Alerts(outcome.name, blocks_at_start(source)), outcome)
+    raise AuditFailed([outcome]) from outcome.error
 
 
 def _audit_catalog(
@@ -151,7 +158,7 @@ def _audit_catalog(
         say(f"Data set {name}")
         request = Request(name, catalog, store=store, scheduler=scheduler, force=force)
         try:
-            outcomes.append(run_audit_flow(request, cluster))
+            outcomes.append(run_audit_flow(request, cluster, catalog_run=FlowRunContext.get()))
         except AuditFailed as failure:
             outcomes += failure.outcomes
     if any(outcome.problem for outcome in outcomes):

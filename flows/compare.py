@@ -1,5 +1,6 @@
 """Compare any two sources. Nothing is published, and only images and text use the store, for their embeddings."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.sources.reading import Reading
-from flows.delivery import check_store
+from data_catalog.store.root import Store
 from flows.embedding import embed, embed_dataset
 from roca.acceptance.baseline import Baseline
 from roca.executor import Executor
@@ -61,7 +62,7 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
     dataset = executor.step("stage", sides.reference.dataset, executor.map)
     check_roles_exist(entry.columns, [*dataset.summary.columns, *new_head.columns])
     if sides.reference.head.media or new_head.media:
-        executor.step("check-store", check_store, executor, store)
+        executor.step("check-store", _check_store, executor, store)
     if sides.reference.head.media:
         dataset, _ = embed_dataset(executor, sides.reference, entry.embedding, store)
 
@@ -82,3 +83,8 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
         new = new.with_label_named(reference.label)
     baseline = Baseline([reference])
     return compare_with_dataset(executor, [dataset], reference, baseline, new, entry.compare.direction, entry.test)
+
+
+def _check_store(executor: Executor, store: Store) -> None:
+    with store.probed() as probe, executor.requiring(functools.partial(store.check_visible, probe)):
+        pass

@@ -13,7 +13,12 @@ def run_compare_flow(reference: Job, new: Job, cluster: Cluster, checked_early: 
     def compare() -> Comparison:
         executor = PrefectExecutor(cluster)
         sides = checked_early or executor.step("list-sources", open_sides, reference, new, read_block)
-        return compare_sides(executor, reference, sides, read_block)
+        try:
+            return compare_sides(executor, reference, sides, read_block)
+        except Exception:
+            # If the cluster is gone, that is the thing to say.
+            executor.recover()
+            raise
 
     request = reference.request
     shown = {

@@ -12,29 +12,34 @@ from data_catalog.locations import Location
 from data_catalog.sources.protocol import Delivery
 from data_catalog.store.baseline import load_baseline
 from data_catalog.store.examples import fetch_examples
-from data_catalog.store.history import Store
-from data_catalog.store.pages import refresh_pages
-from data_catalog.store.publishing import manifest_after, publish_report
+from data_catalog.store.publishing import publish_report, version_since
+from data_catalog.store.records import DeliveryRecord
+from data_catalog.store.runs import Run
 from data_catalog.store.staging import StoreStaging
 from flows.embedding import Embedded, embed_dataset
 from flows.intake import Intake, Pending
 from roca.checks.gate import GateResult
 from roca.checks.subject import Earlier, Subject
-from roca.errors import InputError
 from roca.executor import Executor
 from roca.features.census import take_census
 from roca.features.dataset import Dataset
 from roca.pipeline import Findings, run_checks
 from roca.report.model import UNSTORED, Report, ReportedData, package_versions
-from roca.report.pages import Figures, draw_figures
-from roca.shift.batch import Batch
+from roca.report.pages import draw_figures
 
 
-def audit_delivery(executor: Executor, intake: Intake, pending: Pending, age: Sequence[GateResult]) -> Report:
-    """Audit the delivery and publish its version. `age` is the result of the gate that belongs to no delivery."""
+def audit_delivery(
+    executor: Executor, intake: Intake, delivery: Delivery, run: Run, age: Sequence[GateResult]
+) -> Report | None:
+    """Audit the delivery and publish its version, unless another run does. `age` is the gate of no one delivery."""
     entry = intake.job.entry
+    delivered = DeliveryRecord(files=dict(delivery.stamps), covers=dict(delivery.covers), settings=entry.digest())
+    pending = executor.step("choose-baseline", _prepare_unless_published, intake, delivery, delivered)
+    taken = f"Another run has published {delivery.name or intake.source}"
+    if pending is None:
+        executor.say(taken)
+        return None
     reading = pending.reading
-    delivery = reading.delivery
     executor.say(f"Reading {delivery.name or intake.source}")
     try:
         # Images and text are staged before they are embedded too, so that a fault in the labels does not wait for that.
@@ -42,11 +47,12 @@ def audit_delivery(executor: Executor, intake: Intake, pending: Pending, age: Se
         embedded = None
         if reading.head.media:
             dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
+            delivered = delivered.model_copy(update={"images": embedded.image_stamps})
         snapshot_of = str(intake.source) if entry.delivery.kind == "snapshot" else None
         earlier = executor.step(
             "load-baseline", load_baseline, intake.history, pending.choice, entry.compare, snapshot_of
         )
-        subject = _subject(executor, intake, dataset, embedded, earlier)
+        subject = _subject(executor, intake, dataset, embedded, earlier, run.staging)
         # Cluster, inject noise into each bootstrap and aggregate; then the other checks.
         findings = run_checks(executor, subject)
     except (ValueError, IndexError):
@@ -58,28 +64,32 @@ def audit_delivery(executor: Executor, intake: Intake, pending: Pending, age: Se
     executor.say("Publishing")
     report = _report(intake, delivery, subject, findings, embedded, age)
     figures = executor.call("draw-figures", draw_figures, report)
-    kept = subject.batch if entry.compare.keep_sample else None
-    report = executor.step("publish", _publish, intake, delivery, report, findings, figures, kept)
-    executor.call("refresh-pages", refresh_pages, intake.store, intake.history)
-    return report
+    kept = subject.batch.with_at_most(entry.test.sample_rows, entry.test.seed) if entry.compare.keep_sample else None
+    published = executor.step(
+        "publish",
+        publish_report,
+        intake.history,
+        report,
+        findings,
+        figures,
+        delivered,
+        kept,
+        since=intake.last_version,
+        may_repeat=not intake.job.is_entry,
+    )
+    if published is None:
+        executor.say(taken)
+    return published
 
 
-def check_store(executor: Executor, store: Store) -> None:
-    """Fail before any work unless the store can be written, and every worker sees it."""
-
-    def check_workers_see(probe: Location) -> None:
-        for address, seen in executor.broadcast(Location.exists, probe).items():
-            if seen is not True:
-                raise InputError(
-                    f"The Dask worker {address} cannot reach the store {store.root}. "
-                    "Use storage that every worker shares, such as S3, and give the workers its credentials."
-                )
-
-    store.probe(check_workers_see)
+def _prepare_unless_published(intake: Intake, delivery: Delivery, delivered: DeliveryRecord) -> Pending | None:
+    if intake.job.is_entry and version_since(intake.history, intake.last_version, delivered):
+        return None
+    return intake.prepare(delivery)
 
 
 def _subject(
-    executor: Executor, intake: Intake, dataset: Dataset, embedded: Embedded | None, earlier: Earlier
+    executor: Executor, intake: Intake, dataset: Dataset, embedded: Embedded | None, earlier: Earlier, staging: Location
 ) -> Subject:
     entry = intake.job.entry
     fetch = None
@@ -88,7 +98,7 @@ def _subject(
     return Subject(
         dataset=dataset,
         settings=entry.test,
-        staging=StoreStaging(intake.store.staging),
+        staging=StoreStaging(staging),
         may_use_gpu=entry.embedding.device != "cpu",
         embedded_by=embedded.summary if embedded else None,
         fetch_examples=fetch,
@@ -135,11 +145,3 @@ def _report(
     }
     report = Report.model_validate(findings.fields() | circumstances)
     return report.model_copy(update={"gates": [*report.evaluate(entry.gates), *age]})
-
-
-def _publish(
-    intake: Intake, delivery: Delivery, report: Report, findings: Findings, figures: Figures, kept: Batch | None
-) -> Report:
-    history = intake.history
-    manifest = manifest_after(history.last_manifest(), delivery, intake.job.entry.digest())
-    return publish_report(history, report, findings, figures, manifest, kept)

@@ -28,6 +28,7 @@ from sqlalchemy.exc import DBAPIError
 from starlette.types import Receive, Scope, Send
 
 _POLL_SECONDS = 0.02
+_START_SECONDS = 300
 _STOP_SECONDS = 10
 _LAST_REQUESTS_SECONDS = 2
 
@@ -86,7 +87,12 @@ def _serving(listener: socket.socket, scheduling: bool) -> Iterator[None]:
     server = uvicorn.Server(config)
     thread = threading.Thread(target=copy_context().run, args=(server.run, [listener]), daemon=True)
     thread.start()
+    deadline = time.monotonic() + _START_SECONDS
     while not server.started:
+        if time.monotonic() > deadline:
+            raise OSError(
+                f"Prefect did not start within {_START_SECONDS} s. Its home is {get_current_settings().home}."
+            )
         if not thread.is_alive():
             raise _start_error(failures)
         time.sleep(_POLL_SECONDS)

@@ -3,19 +3,21 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
+from data_catalog.sources.linked_images import find_linked_images, stamp_images
 from data_catalog.sources.reading import Reading
 from data_catalog.store.embedded_parts import EmbeddedPart
 from data_catalog.store.embeddings import EmbeddedStripe, EmbeddingJob, Stripe, count_rows, embed_stripe
-from data_catalog.store.history import Store
+from data_catalog.store.root import Store
 from roca.embeddings.settings import EmbeddingSettings, identify
 from roca.errors import InputError
 from roca.executor import Executor, batched
 from roca.features.dataset import Dataset
 from roca.progress import PROGRESS
 from roca.report.model import Embedding
+from roca.text import counted
 
 _PROGRESS_SECONDS = 5
 _PROBLEMS_IN_REPORT = 1000
@@ -29,6 +31,9 @@ class Embedded:
     unreadable: int
     # The first of the unreadable inputs, with the reasons.
     problems: dict[str, str]
+    # Those of the image files that the rows name, and that the source's listing does not cover.
+    image_stamps: dict[str, str]
+    warnings: list[str]
 
 
 def embed_dataset(
@@ -39,7 +44,7 @@ def embed_dataset(
     dataset = executor.step(
         "stage-vectors", reading.embedded_dataset, embedded.parts, embedded.unreadable, embedded.problems, executor.map
     )
-    return dataset, embedded
+    return replace(dataset, warnings=dataset.warnings + embedded.warnings), embedded
 
 
 def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, store: Store) -> Embedded:
@@ -48,6 +53,11 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     assert media, "only images and text are embedded"
     parts = reading.split(executor.map).parts
     noun = f"{media.role}s"
+    linked = list(executor.map(find_linked_images, parts, media.column)) if media.role == "image" else []
+    warnings = _check_confined([path for each in linked for path in each.outside], reading.confines_paths)
+    unlisted = {path for each in linked for path in each.paths} - reading.delivery.stamps.keys()
+    # Before they are read, so that a change in between shows next time.
+    image_stamps = stamp_images(parts[0].root, unlisted) if unlisted else {}
     capacity = executor.capacity()
     on_gpu = settings.device != "cpu" and capacity.gpu_workers > 0
     # A task whose resource no worker has would wait for ever.
@@ -64,6 +74,8 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     per_part = math.ceil(workers / len(parts))
     stripes = [Stripe(part, number, per_part) for part in parts for number in range(per_part)]
     results = executor.map_with_progress(embed_stripe, stripes, job, listener=meter.count, gpu=on_gpu)
+    for sentence in (sentence for result in results for sentence in result.damage):
+        executor.say(f"{sentence} Its vectors were computed again")
 
     computed = sum(result.computed for result in results)
     cached = sum(result.cached for result in results)
@@ -76,10 +88,22 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
         summary=Embedding(**identity.model_dump(), computed=computed, cached=cached),
         unreadable=sum(result.unreadable for result in results),
         problems=dict(islice(problems, _PROBLEMS_IN_REPORT)),
+        image_stamps=image_stamps,
+        warnings=warnings,
     )
     _check_readable(embedded, settings.max_unreadable, noun)
     executor.say(f"Embedded {computed:,} {noun}; {cached:,} were cached")
     return embedded
+
+
+def _check_confined(outside: Sequence[str], is_required: bool) -> list[str]:
+    """Gives the warning about images outside the source's folder, if they are allowed."""
+    if not outside:
+        return []
+    found = f"The table names {counted(len(outside), 'image')} outside the source's folder, such as {outside[0]!r}."
+    if is_required:
+        raise InputError(f"{found} If you trust it, turn read.confine_paths off.")
+    return [f"{found} They were read, but are not shown. --confine-paths refuses such a table."]
 
 
 def _where(on_gpu: bool, settings: EmbeddingSettings) -> str:

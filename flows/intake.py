@@ -1,18 +1,19 @@
 """Find what a job has to audit, and what can be known about it before any server starts."""
 
 import functools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
-from data_catalog.sources.protocol import Arrivals, Delivery, Manifest, Source
+from data_catalog.sources.protocol import Arrivals, Delivery, Source
 from data_catalog.sources.reading import Needs, Reading
 from data_catalog.store.admission import Identity
 from data_catalog.store.baseline import BaselineChoice, choose_baseline
-from data_catalog.store.history import History, Store
+from data_catalog.store.history import History
+from data_catalog.store.root import Store
 from roca.embeddings.settings import require_extra
+from roca.executor import Executor
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,10 @@ class Intake:
     job: Job
     source: Source
     store: Store
+    history: History
     # The arrivals are what came after this version.
-    last: Manifest | None
+    last_version: int
     arrivals: Arrivals
-
-    @property
-    def history(self) -> History:
-        return self.store.dataset(self.job.name)
 
     @property
     def last_delivered(self) -> datetime | None:
@@ -49,12 +47,16 @@ class Intake:
         """The first pending delivery, which the early check may have begun to read."""
         return self._prepare(self.arrivals.pending[0])
 
-    def pending(self) -> Iterator[Pending]:
-        """Yield them one at a time, since each comes to hold a sample, and may join the next one's baseline."""
-        if self.arrivals.pending:
-            yield self.first
-        for delivery in self.arrivals.pending[1:]:
-            yield self._prepare(delivery)
+    def prepare(self, delivery: Delivery) -> Pending:
+        """Call it when the delivery's turn has come, since each may join the next one's baseline."""
+        if delivery is self.arrivals.pending[0] and self.history.latest_number() == self.last_version:
+            return self.first
+        return self._prepare(delivery)
+
+    def listed_again(self) -> "Intake":
+        last_version = self.history.latest_number()
+        arrivals = self.source.find_arrivals(self.history.last_manifest(), again=False)
+        return replace(self, last_version=last_version, arrivals=arrivals)
 
     def _prepare(self, delivery: Delivery) -> Pending:
         entry = self.job.entry
@@ -71,7 +73,8 @@ class Intake:
     def _needs(self) -> Needs:
         """Until a version has shown that the label is the right one, its absence is more likely a mistake."""
         latest = self.history.latest()
-        if latest and self.history.report(latest).entry.get("label") == self.job.entry.label:
+        report = self.history.report_if_whole(latest) if latest else None
+        if report and report.entry.get("label") == self.job.entry.label:
             return "nothing"
         return "label_column" if self.job.is_entry else "classes"
 
@@ -79,13 +82,23 @@ class Intake:
 def list_deliveries(job: Job, read_block: ReadBlock | None = None, earlier: Intake | None = None) -> Intake:
     """Find the pending deliveries. An `earlier` intake still holds unless a version was published since."""
     store = job.open_store(read_block)
-    last = store.dataset(job.name).last_manifest()
-    if earlier and earlier.last == last:
+    history = store.dataset(job.name)
+    # Before the manifest, so that a version which comes between the two is not missed.
+    last_version = history.latest_number()
+    if earlier and earlier.last_version == last_version:
         return earlier
+    last = history.last_manifest()
     source = job.open_source(read_block)
     settings_changed = last is not None and last.settings != job.entry.digest()
     arrivals = source.find_arrivals(last, again=job.request.force or not job.is_entry or settings_changed)
-    return Intake(job, source, store, last, arrivals)
+    return Intake(job, source, store, history, last_version, arrivals)
+
+
+def check_store(executor: Executor, store: Store) -> None:
+    """Fail before any work unless versions can be written."""
+    with store.probed() as probe:
+        if probe.create(b"again"):
+            executor.say("Warning: the store ignores conditional writes, so runs that overlap can lose versions")
 
 
 def check_early(job: Job) -> Intake | None:
@@ -101,8 +114,14 @@ def check_early(job: Job) -> Intake | None:
             if media and not job.scheduler:
                 require_extra(f"Auditing {media.role} data")
         if intake.arrivals.pending:
-            intake.store.probe()
+            with intake.store.probed():
+                pass
     except (NeedsBlocks, OSError):
         # The flow has the blocks, and retries storage that may recover.
+        return None
+    except Exception:
+        if not job.is_entry:
+            raise
+        # An entry's failure must raise its alerts. So the flow meets it again, with a server.
         return None
     return intake

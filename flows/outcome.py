@@ -1,14 +1,41 @@
 """What came of auditing one data set."""
 
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
-from data_catalog.storage_errors import StorageUnavailable
+from data_catalog.hiding import showable, showable_error
 from roca.checks.gate import GateResult, failed
-from roca.errors import InputError
+from roca.errors import InputError, Unavailable, quote_names
 from roca.gates import AGE_GATE
 from roca.report.model import Report
 from roca.report.summary import lead
+
+_FAILURES_TOLD = 20
+_FAILURES_NAMED = 100
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: Exception
+    # None where it is the whole source's, or the whole run's.
+    delivery: str | None = None
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether nothing has put it into words for a user."""
+        return not isinstance(self.error, InputError | Unavailable)
+
+    def sentence(self, with_details: bool = True) -> str:
+        kind = type(self.error).__name__
+        if not self.is_internal:
+            text = str(self.error)
+        elif with_details:
+            text = f"Internal failure: {kind}: {self.error}"
+        else:
+            text = f"The audit itself failed with {kind}. Its log has the details."
+        return showable(f"{self.delivery}: {text}" if self.delivery else text)
 
 
 @dataclass
@@ -18,13 +45,31 @@ class Outcome:
     # The newest delivery's report, with its gates evaluated again, where this run did not publish it.
     standing: Report | None = None
     failed_gates: list[GateResult] = field(default_factory=list)
+    # The gravest of the failures.
     error: Exception | None = None
     # Every report whose gates count in this run.
     judged: list[Report] = field(default_factory=list)
-    # Why each delivery that could not be read could not.
-    unreadable: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
     # That of an entry's newest delivery, which after a backfill is not the latest.
     newest_version: int | None = None
+    # The damaged files of the store that the last run did not meet.
+    new_damage: list[str] = field(default_factory=list)
+    # Whether it did nothing, since another run is at work on the data set.
+    stepped_aside: bool = False
+
+    @classmethod
+    def of_failure(cls, name: str, error: Exception) -> Self:
+        outcome = cls(name)
+        outcome.add_failure(error)
+        return outcome
+
+    def add_failure(self, error: Exception, delivery: str | None = None) -> None:
+        # Or each would keep its delivery's rows in memory.
+        traceback.clear_frames(error.__traceback__)
+        error = showable_error(error)
+        self.failures.append(Failure(error, delivery))
+        if self.error is None or (isinstance(self.error, InputError) and not isinstance(error, InputError)):
+            self.error = error
 
     @property
     def report(self) -> Report | None:
@@ -32,12 +77,12 @@ class Outcome:
 
     @property
     def failure(self) -> str | None:
-        """Why something could not be audited."""
-        if self.error is None:
-            return None
-        if isinstance(self.error, InputError | StorageUnavailable):
-            return str(self.error)
-        return f"Internal failure: {type(self.error).__name__}: {self.error}"
+        """Why something could not be audited. Of many failures the newest are told, as earlier runs told the rest."""
+        sentences = [failure.sentence() for failure in self.failures[-_FAILURES_TOLD:]]
+        if len(self.failures) > _FAILURES_TOLD:
+            older = [failure.delivery or "" for failure in self.failures[:-_FAILURES_TOLD]]
+            sentences.append(showable(f"These failed too: {quote_names(older, _FAILURES_NAMED)}."))
+        return " ".join(sentences) or None
 
     @property
     def refusal(self) -> str:
@@ -53,7 +98,7 @@ class Outcome:
     @property
     def problem(self) -> str | None:
         sentences = [sentence for sentence in (self.failure, self.refusal) if sentence]
-        return " ".join(sentences) if sentences else None
+        return showable(" ".join(sentences)) if sentences else None
 
 
 def _sentence(gate: GateResult) -> str:

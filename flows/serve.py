@@ -3,12 +3,17 @@
 import contextlib
 import os
 import tempfile
+from datetime import UTC, datetime
 from typing import cast
 
-from prefect import serve
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect import get_client, serve
+from prefect.client.schemas import FlowRun, StateType
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron
+from prefect.states import Cancelled
 from prefect.types.entrypoint import EntrypointType
 
 from data_catalog.catalog.entry import Schedule
@@ -16,25 +21,71 @@ from data_catalog.catalog.file import Catalog
 from data_catalog.catalog.jobs import store_url
 from data_catalog.catalog.secrets import hide_in_environment
 from flows.audit import audit_flow
+from flows.guard import descendants_guarded
+from flows.prefect_supervisor import end_flow_run
+from flows.server import server_answers
+from tasks.alerts import AUDIT_FAILED, Alerts, remember_blocks
 from tasks.progress import say
+from tasks.server_errors import ServerUnavailable
 
-# A run that is due while the last is still going is dropped. The next one catches up.
-_ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
+_OPEN_STATES = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+_CUT_OFF = "The run was cut off, since `roca serve` stopped. The next one takes over what it left."
 
 
 def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str | None) -> None:
-    """Serve until stopped. Every run reads the catalog afresh, so only a new schedule or entry needs a restart."""
+    """Serve until stopped. Every run reads the catalog afresh, so only a new schedule or entry needs a restart.
+
+    Prefect's concurrency limits are not used, since a kill can leave their slots taken for good. A scheduled run
+    itself steps aside for one that is at work.
+    """
     shared = {"catalog": os.path.abspath(path), "store": _store_parameter(store, catalog), "scheduler": scheduler}
     deployments = []
+    alerts = {}
     for name, entry in catalog.datasets.items():
         schedule = entry.schedule
         when = f"{schedule.cron} ({schedule.timezone})" if schedule else "no schedule; it runs on request"
         say(f"{name}: {when}")
         deployments.append(_deployment(name, schedule, {"source": name} | shared))
+        alerts[name] = Alerts(name, entry.notify)
+        _close_earlier_runs(name, alerts[name])
+    remember_blocks({name: entry.notify for name, entry in catalog.datasets.items()})
     say("Serving. Press Ctrl-C to stop")
     # Prefect imports each run's flow from the working folder first, where a user's module may hide a library.
-    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
-        serve(*deployments, print_starting_message=False, limit=max(2, len(deployments)))
+    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty), descendants_guarded():
+        try:
+            # One more than the entries, so that runs which only step aside do not queue up.
+            serve(*deployments, print_starting_message=False, limit=len(deployments) + 1)
+        except Exception as error:
+            is_server_gone = not server_answers()
+            cause = "the Prefect server stopped answering" if is_server_gone else f"of {type(error).__name__}"
+            sentence = f"`roca serve` has stopped, because {cause}. Nothing is audited until it is started again."
+            for channels in alerts.values():
+                channels.send(AUDIT_FAILED, sentence)
+            if is_server_gone:
+                raise ServerUnavailable(sentence) from None
+            raise
+
+
+def _close_earlier_runs(name: str, alerts: Alerts) -> None:
+    """End the runs that died with the last `roca serve`, and keep only the last of those that it missed."""
+    with get_client(sync_client=True) as client:
+        try:
+            deployment = client.read_deployment_by_name(f"{audit_flow.name}/{name}")
+        except ObjectNotFound:
+            return
+
+        def runs_in(states: list[StateType], **conditions: object) -> list[FlowRun]:
+            wanted = {"deployment_id": {"any_": [deployment.id]}, "state": {"type": {"any_": states}}, **conditions}
+            flow_run_filter = FlowRunFilter.model_validate(wanted)
+            return client.read_flow_runs(flow_run_filter=flow_run_filter, sort=FlowRunSort.EXPECTED_START_TIME_ASC)
+
+        for run in runs_in(_OPEN_STATES):
+            say(f"{name}: {_CUT_OFF}")
+            alerts.send(AUDIT_FAILED, _CUT_OFF)
+            end_flow_run(run.id, _CUT_OFF)
+        due = runs_in([StateType.SCHEDULED], expected_start_time={"before_": datetime.now(UTC)})
+        for run in [run for run in due if run.auto_scheduled][:-1]:
+            client.set_flow_run_state(run.id, Cancelled(message="A later run catches up."), force=True)
 
 
 def _store_parameter(named: str | None, catalog: Catalog) -> str | None:
@@ -51,7 +102,6 @@ def _deployment(name: str, schedule: Schedule | None, parameters: dict[str, str 
         name,
         schedule=Cron(schedule.cron, timezone=schedule.timezone) if schedule else None,
         parameters=parameters,
-        concurrency_limit=_ONE_AT_A_TIME,
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     # Each run is a new process, in which `flows` may be the user's own package.

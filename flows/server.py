@@ -1,19 +1,23 @@
 """A Prefect server for a command: the configured one, or else one that lasts as long as the command."""
 
 import contextlib
+import secrets
 from collections.abc import Iterator
 
 import prefect
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from prefect import get_client
 from prefect.settings import get_current_settings, temporary_settings
 
 from data_catalog.redaction import redact
-from roca.errors import InputError
+from roca.errors import InputError, Unavailable
 from tasks.progress import say
+from tasks.server_errors import server_explained
 
 # Prefect's default is too short for a first migration on a busy machine.
 _TEMPORARY_START_SECONDS = 120
+_LOCK_SECONDS = 600
+_OWNER_ONLY = 0o700
 
 
 @contextlib.contextmanager
@@ -21,19 +25,36 @@ def prefect_server(scheduling: bool = False) -> Iterator[None]:
     """Make sure that Prefect's clients have a server. `scheduling` adds the services that turn schedules into runs."""
     settings = get_current_settings()
     if settings.api.url:
-        if not _server_answers():
+        if not server_answers():
             url = redact(settings.api.url)
             raise InputError(f"Cannot reach the Prefect server at {url}. Start it, or unset PREFECT_API_URL.")
-        yield
+        with server_explained():
+            with get_client(sync_client=True) as client:
+                # Unlike the health check, this needs the password.
+                client.read_flow_runs(limit=1)
+            yield
         return
-    settings.home.mkdir(parents=True, exist_ok=True)
+    settings.home.mkdir(mode=_OWNER_ONLY, parents=True, exist_ok=True)
     is_first_time = not (settings.home / "prefect.db").exists()
     say("Starting Prefect (the first time takes longer)" if is_first_time else "Starting Prefect")
     with contextlib.ExitStack() as stack:
+        stack.enter_context(_admitting_only_this_run())
         # Commands that start together share one database, and only one may migrate it.
-        with FileLock(settings.home / "roca-start.lock"):
-            _start_own_server(stack, scheduling)
+        lock = settings.home / "roca-start.lock"
+        try:
+            with FileLock(lock, timeout=_LOCK_SECONDS):
+                _start_own_server(stack, scheduling)
+        except Timeout:
+            raise Unavailable(f"Another command has held {lock} for {_LOCK_SECONDS} s. Stop that command.") from None
         yield
+
+
+def _admitting_only_this_run() -> contextlib.AbstractContextManager[object]:
+    """The password lives in this process's settings, which Prefect passes on to the runs that it starts."""
+    password = f"roca:{secrets.token_urlsafe()}"
+    return temporary_settings(
+        {"server.api.auth_string": password, "api.auth_string": password, "server.api.cors_allowed_origins": ""}
+    )
 
 
 def _start_own_server(stack: contextlib.ExitStack, scheduling: bool) -> None:
@@ -58,10 +79,10 @@ def _start_own_server(stack: contextlib.ExitStack, scheduling: bool) -> None:
             )
         )
         # The first client starts it.
-        if not _server_answers():
+        if not server_answers():
             raise OSError("Prefect's temporary server does not answer.") from error
 
 
-def _server_answers() -> bool:
+def server_answers() -> bool:
     with get_client(sync_client=True) as client:
         return client.api_healthcheck() is None

@@ -6,7 +6,6 @@ from datetime import UTC, timedelta
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import ReadBlock
-from data_catalog.storage_errors import StorageUnavailable
 from data_catalog.store.pages import record_status
 from flows.intake import Intake
 from flows.outcome import Outcome
@@ -26,7 +25,9 @@ def record_run(job: Job, outcome: Outcome, intake: Intake | None = None, read_bl
         store = intake.store if intake else job.open_store(read_block)
         history = store.dataset(job.name)
         known = _of_arrivals(intake, outcome) if intake else history.status()
-        record_status(store, history, known.model_copy(update={"failures": _failures(outcome)}))
+        # A library's message may quote a secret that was typed as it is, and these pages are kept.
+        failures = [failure.sentence(with_details=False) for failure in outcome.failures[-_MAX_FAILURES:]]
+        record_status(store, history, known.model_copy(update={"failures": failures}))
 
 
 @contextlib.contextmanager
@@ -35,19 +36,8 @@ def recording_refusal(job: Job) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        record_run(job, Outcome(job.name, error=error))
+        record_run(job, Outcome.of_failure(job.name, error))
         raise
-
-
-def _failures(outcome: Outcome) -> list[str]:
-    failures = outcome.unreadable[:_MAX_FAILURES]
-    error = outcome.error
-    if error is None or str(error) in failures:
-        return failures
-    if isinstance(error, InputError | StorageUnavailable):
-        return [*failures, str(error)]
-    # Nothing has kept secrets out of another library's message.
-    return [*failures, f"The audit itself failed with {type(error).__name__}. Its log has the details."]
 
 
 def _of_arrivals(intake: Intake, outcome: Outcome) -> Status:
@@ -62,4 +52,4 @@ def _of_arrivals(intake: Intake, outcome: Outcome) -> Status:
     if outcome.newest_version and outcome.newest_version != latest:
         backfill = Backfill(version=latest, newest=outcome.newest_version)
     is_late = any(gate.name == AGE_GATE for gate in outcome.failed_gates)
-    return Status(due_at=due_at, is_late=is_late, backfill=backfill)
+    return Status(due_at=due_at, is_late=is_late, backfill=backfill, damage=sorted(intake.history.damage))

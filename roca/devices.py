@@ -4,7 +4,7 @@ import functools
 import importlib.util
 import os
 import shutil
-from typing import Any, Literal
+from typing import Literal
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -18,8 +18,3 @@ def has_gpu() -> bool:
     import torch
 
     return torch.cuda.is_available()
-
-
-async def claim_gpu(dask_worker: Any) -> None:
-    """Run on a Dask worker, to make it the one that GPU tasks go to."""
-    await dask_worker.set_resources(GPU=1)

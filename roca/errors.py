@@ -26,6 +26,10 @@ class TooFewLabels(Untestable):
     """There are rows enough, but they have next to no labels, or a single class."""
 
 
+class Unavailable(OSError):
+    """Storage, a server or the time ran out, through no fault of the input. The message is one line that says which."""
+
+
 def suggest(wanted: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a mistyped one, or else the first few."""
     names = list(known)

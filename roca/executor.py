@@ -40,7 +40,7 @@ class Kept(Generic[T]):
 class Capacity:
     workers: int
     gpu_workers: int
-    # How much of the blocks each worker may hold in memory between passes.
+    # How much of the blocks a worker may hold in memory between passes. One with little memory holds less.
     cache_bytes: float
 
 
@@ -77,6 +77,12 @@ class Executor(Protocol):
     def capacity(self) -> Capacity:
         """What the workers can take at present."""
 
+    def requiring(self, check: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
+        """Call `check` on every worker, and within the context on each that joins. Its InputError ends the work."""
+
+    def recover(self) -> None:
+        """After a failed step, drop the work under way. Raises if the workers can take no more."""
+
 
 def map_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
     """The `Map` that is a plain loop."""
@@ -88,13 +94,13 @@ def batched(items: Sequence[T], length: int) -> list[Sequence[T]]:
     return [items[first : first + length] for first in range(0, len(items), length)]
 
 
-def results_in_order(futures: Iterable[Future[T]], ahead: int) -> Iterator[T]:
-    """Yield each result, drawing no more futures than `ahead` beyond it. What is left over is cancelled."""
+def results_in_order(futures: Iterable[Future[T]], ahead: Callable[[], int]) -> Iterator[T]:
+    """Yield each result, drawing no more futures than `ahead()` beyond it. What is left over is cancelled."""
     running: deque[Future[T]] = deque()
     try:
         for future in futures:
             running.append(future)
-            if len(running) > ahead:
+            while len(running) > ahead():
                 yield running[0].result()
                 running.popleft()
         while running:
@@ -143,7 +149,7 @@ class InProcessExecutor:
                 return function(item, *shared)
 
         futures = (self._pool.submit(contextvars.copy_context().run, run, item) for item in items)
-        return results_in_order(futures, ITEMS_AHEAD * self._threads)
+        return results_in_order(futures, lambda: ITEMS_AHEAD * self._threads)
 
     def map_with_progress(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any, listener: Callable[..., None], gpu: bool
@@ -158,6 +164,14 @@ class InProcessExecutor:
 
     def capacity(self) -> Capacity:
         return self._capacity
+
+    @contextlib.contextmanager
+    def requiring(self, check: Callable[[], None]) -> Iterator[None]:
+        check()
+        yield
+
+    def recover(self) -> None:
+        """A failed step leaves nothing under way."""
 
 
 @contextlib.contextmanager

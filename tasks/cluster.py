@@ -7,38 +7,22 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future as LocalFuture
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from distributed import Client, Future
 
-from roca.blocks.cache import DEFAULT_CACHE_BYTES
 from roca.executor import ITEMS_AHEAD, results_in_order
+from roca.progress import PROGRESS
 from roca.remote import OpaqueCall, Placeholder, call_with_shared, name_of
+from tasks.cluster_watch import ClusterWatch
 from tasks.local_cluster import start_local_cluster
 from tasks.remote_cluster import join_cluster
+from tasks.workers import Worker
 
 T = TypeVar("T")
-_LIBRARY_BYTES = 512 << 20
-_THREAD_BYTES = 256 << 20
 
 # The bounded sample is sent inside a task on purpose: unlike scattered data, it survives the loss of a worker.
 warnings.filterwarnings("ignore", "Sending large graph")
-
-
-@dataclass(frozen=True)
-class Worker:
-    address: str
-    threads: int
-    memory_limit: int | None
-    has_gpu: bool
-
-    @property
-    def cache_bytes(self) -> float:
-        """Its room for blocks. Dask cannot spill them, so a worker that they made pause would never resume."""
-        if not self.memory_limit:
-            return DEFAULT_CACHE_BYTES
-        return max(0, self.memory_limit - _LIBRARY_BYTES - self.threads * _THREAD_BYTES) / 2
 
 
 class Cluster:
@@ -52,8 +36,7 @@ class Cluster:
         self._stack = contextlib.ExitStack()
         self._lock = threading.Lock()
         self._background = ThreadPoolExecutor(1)
-        self._starting: LocalFuture[Client] | None = None
-        self._workers: list[Worker] = []
+        self._starting: LocalFuture[ClusterWatch] | None = None
         self._turns = itertools.count()
 
     def __enter__(self) -> Self:
@@ -63,37 +46,45 @@ class Cluster:
         self._background.shutdown()
         self._stack.close()
 
-    def start(self) -> LocalFuture[Client]:
+    def start(self) -> LocalFuture[ClusterWatch]:
         """Start or join the cluster in the background, unless that has begun."""
         with self._lock:
             if self._starting is None:
                 self._starting = self._background.submit(self._connect)
             return self._starting
 
-    def _connect(self) -> Client:
-        if self._scheduler:
-            return join_cluster(self._scheduler, self._stack)
-        return start_local_cluster(self._stack)
+    def _connect(self) -> ClusterWatch:
+        client = join_cluster(self._scheduler, self._stack) if self._scheduler else start_local_cluster(self._stack)
+        return self._stack.enter_context(ClusterWatch(client, checks_versions=bool(self._scheduler)))
 
     @property
-    def client(self) -> Client:
+    def watch(self) -> ClusterWatch:
         return self.start().result()
 
     @property
-    def workers(self) -> list[Worker]:
-        """The workers as they were last listed. Items are dealt among these."""
-        return self._workers or self.list_workers()
+    def client(self) -> Client:
+        return self.watch.client
 
-    def list_workers(self) -> list[Worker]:
-        described = self.client.scheduler_info(n_workers=-1)["workers"]
-        workers = [
-            Worker(address, info["nthreads"], info["memory_limit"], has_gpu=info["resources"].get("GPU", 0) >= 1)
-            for address, info in sorted(described.items())
-        ]
-        # While all are restarting, tasks wait for whichever comes back.
-        if workers:
-            self._workers = workers
-        return self._workers
+    @property
+    def workers(self) -> list[Worker]:
+        """The workers as they were last seen. Items are dealt among these."""
+        while not self.watch.workers:
+            PROGRESS.info("Waiting for a Dask worker")
+            try:
+                # An adaptive cluster starts workers only for a task.
+                self.submit(int).result()
+            finally:
+                self.watch.look()
+        return self.watch.workers
+
+    def check_alive(self) -> None:
+        """Raise if the cluster was started, and can take no more work."""
+        if self._starting is not None:
+            self.watch.look()
+
+    def cancel_all(self) -> None:
+        if self._starting is not None:
+            self.client.cancel([Future(key, self.client) for key in list(self.client.futures)])
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future:
         """Run `function(*arguments)` on a worker. A future among the arguments stands for its result."""
@@ -105,8 +96,10 @@ class Cluster:
 
     def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
         """The `Map` over the workers."""
-        threads = sum(worker.threads for worker in self.workers)
-        return results_in_order(self.submit_each(function, items, shared), ITEMS_AHEAD * threads)
+        return results_in_order(self.submit_each(function, items, shared), self._items_ahead)
+
+    def _items_ahead(self) -> int:
+        return ITEMS_AHEAD * sum(worker.threads for worker in self.workers)
 
     def submit_each(
         self, function: Callable[..., Any], items: Sequence[Any], shared: Sequence[object], gpu: bool = False
@@ -126,7 +119,8 @@ class Cluster:
         if gpu:
             placement = {"resources": {"GPU": 1}}
         elif turn is not None:
-            preferred = self.workers[turn % len(self.workers)]
+            workers = self.workers
+            preferred = workers[turn % len(workers)]
             placement = {"workers": [preferred.address], "allow_other_workers": True}
         # Without fifo_timeout, Dask would take the last of several tasks first, when it is the first that is awaited.
         return self.client.submit(call, *inputs, pure=False, fifo_timeout="0ms", **placement)

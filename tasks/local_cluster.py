@@ -2,14 +2,15 @@
 
 import contextlib
 import logging
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 from distributed.system import MEMORY_LIMIT
 from distributed.utils import get_mp_context
 
-from roca.devices import claim_gpu, has_gpu
+from roca.devices import has_gpu
 
 _MAX_WORKERS = 8
 _WORKER_BYTES = 2 << 30
@@ -25,6 +26,15 @@ _UNWATCHED = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
+
+
+class _LocalCluster(LocalCluster):
+    def new_worker_spec(self) -> dict[object, dict[str, Any]]:
+        """Give the GPU to the first worker. A resource that is part of its specification survives its restarts."""
+        ((name, spec),) = super().new_worker_spec().items()
+        if has_gpu() and not self.worker_spec:
+            spec = spec | {"options": spec["options"] | {"resources": {"GPU": 1}}}
+        return {name: spec}
 
 
 def worker_count(cores: int, memory: int) -> int:
@@ -43,21 +53,19 @@ def start_local_cluster(stack: contextlib.ExitStack) -> Client:
         # Or the fork server would import from the current folder, where a user's module may hide a library.
         environment["PYTHONSAFEPATH"] = "1"
     stack.enter_context(dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}))
-    local = LocalCluster(
+    local = _LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         # With an equal share each, the one worker that holds a wide sample would be killed on a half-empty machine.
         memory_limit=None,
         host="127.0.0.1",
-        protocol="tcp://",
+        # Dask runs whatever it is sent. Only this process and its workers hold the key, which is made for this run.
+        protocol="tls://",
+        security=Security.temporary(),
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address=None,
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.getLogger("distributed").getEffectiveLevel(),
     )
     stack.callback(local.close)
-    client = stack.enter_context(contextlib.closing(Client(local)))
-    if has_gpu():
-        first_worker = next(iter(client.nthreads()))
-        client.run(claim_gpu, workers=[first_worker])
-    return client
+    return stack.enter_context(contextlib.closing(Client(local)))

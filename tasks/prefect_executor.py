@@ -1,5 +1,6 @@
 """The `Executor` of a flow run: each named step is a Prefect task, and the workers are Dask's."""
 
+import contextlib
 import functools
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -12,11 +13,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.states import State
 
+from data_catalog.hiding import showable_error
 from data_catalog.storage_errors import StorageUnavailable
 from roca.executor import Capacity, Kept
 from roca.remote import OpaqueCall, ProgressSender
 from tasks import progress
 from tasks.cluster import Cluster
+from tasks.workers import ANSWER_SECONDS
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,7 +29,14 @@ TASK_THREADS = 16
 
 
 def _run(work: Callable[[], T]) -> T:
-    return work()
+    try:
+        return work()
+    except Exception as error:
+        # Prefect logs what a task raises, and stores its text.
+        shown = showable_error(error)
+        if shown is error:
+            raise
+    raise shown
 
 
 def _may_pass(task: object, run: object, state: State) -> bool:
@@ -105,22 +115,35 @@ class PrefectExecutor:
         client = self._cluster.client
         topic = f"roca-{uuid.uuid4().hex}"
         client.subscribe_topic(topic, pass_on)
+        self._cluster.watch.needs_gpu = gpu
         try:
             futures = list(self._cluster.submit_each(function, items, (*shared, ProgressSender(topic)), gpu))
             return [future.result() for future in futures]
         finally:
-            client.unsubscribe_topic(topic)
+            self._cluster.watch.needs_gpu = False
+            if client.status == "running":
+                client.unsubscribe_topic(topic)
 
     def broadcast(self, function: Callable[..., T], *arguments: object) -> dict[str, T | Exception]:
-        return self._cluster.client.run(OpaqueCall(function, arguments), on_error="return")
+        self._cluster.check_alive()
+        call = OpaqueCall(function, arguments)
+        return self._cluster.client.run(call, on_error="return", callback_timeout=ANSWER_SECONDS)
 
     def capacity(self) -> Capacity:
-        workers = self._cluster.list_workers()
+        self._cluster.watch.look()
+        workers = self._cluster.workers
         return Capacity(
             workers=len(workers),
             gpu_workers=sum(worker.has_gpu for worker in workers),
-            cache_bytes=min(worker.cache_bytes for worker in workers),
+            cache_bytes=max(worker.cache_bytes for worker in workers),
         )
+
+    def requiring(self, check: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
+        return self._cluster.watch.requiring(check)
+
+    def recover(self) -> None:
+        self._cluster.check_alive()
+        self._cluster.cancel_all()
 
     def _run_on_worker(self, function: Callable[..., T], arguments: Sequence[object]) -> T:
         return self._submit(function, arguments).result()

@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from tests.support import services
 from tests.support.prefect_api import PrefectApi
 
 # Before Prefect is imported: the tests must not touch a developer's own Prefect, catalog or cloud account.
-for name in [name for name in os.environ if name.startswith(("PREFECT_", "ROCA_", "AWS_"))]:
+for name in [name for name in os.environ if name.startswith(("PREFECT_", "ROCA_", "AWS_", "AZURE_", "GOOGLE_"))]:
     del os.environ[name]
 os.environ |= {
     "PREFECT_HOME": tempfile.mkdtemp(prefix="roca-tests-"),
@@ -22,6 +23,8 @@ os.environ |= {
     "OPENBLAS_NUM_THREADS": "1",
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "false",
     "AWS_EC2_METADATA_DISABLED": "true",
+    # Or gcsfs would ask Google about each bucket, over a protocol that the emulator does not speak.
+    "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
 }
@@ -69,6 +72,30 @@ def s3_server(tmp_path_factory):
 @pytest.fixture
 def bucket(s3_server):
     return s3_server.new_bucket()
+
+
+@pytest.fixture(scope="session")
+def azure_server():
+    if not shutil.which("azurite-blob"):
+        pytest.skip("Azurite is not on the PATH")
+    with services.azurite() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gcs_server():
+    with services.gcs_emulator() as server:
+        yield server
+
+
+@pytest.fixture(params=["disk", "s3", "azure", "gcs"])
+def root(request, tmp_path):
+    """An empty place on each kind of storage."""
+    from data_catalog.locations import Location
+
+    if request.param == "disk":
+        return Location.of(str(tmp_path / "store"))
+    return request.getfixturevalue(f"{request.param}_server").new_bucket()
 
 
 @dataclass

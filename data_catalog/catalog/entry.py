@@ -17,6 +17,7 @@ from roca.gates import Gates
 from roca.settings import PARTIAL, Settings
 
 _CRON_FIELDS = 5
+_HOURS_A_YEAR = 8760
 # The keys that shape a result. They hold no secret.
 _SHAPING_KEYS = {"label", "image", "text", "columns", "read", "embedding", "test", "compare"}
 
@@ -57,6 +58,7 @@ class EntrySettings(ReadingSettings):
     compare: CompareSettings = CompareSettings()
     gates: Gates = Gates()
     schedule: Schedule | None = None
+    timeout_hours: float = Field(24, gt=0, le=_HOURS_A_YEAR, description="How long one delivery's audit may take.")
     notify: tuple[str, ...] = Field((), description="Prefect notification blocks, as type/name.")
 
     def given(self) -> dict[str, JsonValue]:

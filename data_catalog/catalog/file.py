@@ -8,11 +8,12 @@ import yaml
 from pydantic import Field, ValidationError
 
 from data_catalog.catalog.entry import Entry, Overrides
-from data_catalog.store.history import check_name
+from data_catalog.store.root import check_name
 from roca.errors import InputError
+from roca.limits import MAX_CATALOG_VALUES
 from roca.settings import Settings, first_problem
 
-# No key lies deeper, and a document may refer to itself.
+# No key lies deeper.
 _MAX_DEPTH = 6
 # The line of each key, by the keys that lead to it.
 _KeyLines = dict[tuple[str, ...], int]
@@ -50,7 +51,12 @@ def _parse(path: str) -> tuple[dict[str, object], _KeyLines]:
     try:
         text = Path(path).read_text("utf-8-sig")
         document = yaml.compose(text, yaml.SafeLoader)
+        # Counted before they are built, since a few aliases can stand for billions.
+        if _count_values(document, {}) > MAX_CATALOG_VALUES:
+            raise InputError(f"{path} holds more than {MAX_CATALOG_VALUES:,} values, once its aliases are spelled out.")
         content = yaml.safe_load(text)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot read the catalog {path}: {error.strerror}.") from None
     except UnicodeError:
@@ -61,9 +67,25 @@ def _parse(path: str) -> tuple[dict[str, object], _KeyLines]:
         raise InputError(f"{place}: not valid YAML: {error.problem}.") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not valid YAML: it holds a control character.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply, or an alias in it refers to itself.") from None
+    except (ValueError, KeyError, AttributeError, IndexError, OverflowError, TypeError):
+        # PyYAML lets these through from a value such as 2026-13-45 or `!!bool x`.
+        raise InputError(f"{path}: not valid YAML: a date, a number or a tagged value cannot be read.") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold the key 'datasets', with an entry for each data set.")
     return content, _key_lines(document, (), path)
+
+
+def _count_values(node: yaml.Node | None, counted: dict[int, int]) -> int:
+    if id(node) not in counted:
+        children = []
+        if isinstance(node, yaml.MappingNode):
+            children = [child for pair in node.value for child in pair]
+        elif isinstance(node, yaml.SequenceNode):
+            children = node.value
+        counted[id(node)] = 1 + sum(_count_values(child, counted) for child in children)
+    return counted[id(node)]
 
 
 def _key_lines(node: yaml.Node | None, above: tuple[str, ...], path: str) -> _KeyLines:

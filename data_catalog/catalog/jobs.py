@@ -14,7 +14,7 @@ from data_catalog.redaction import redact
 from data_catalog.sources.file_source import FileSource
 from data_catalog.sources.formats import format_of, is_image
 from data_catalog.sources.protocol import Source
-from data_catalog.store.history import MAX_NAME_LENGTH, Store, check_name, is_name
+from data_catalog.store.root import MAX_NAME_LENGTH, Store, check_name, is_name
 from roca.errors import InputError, suggest
 
 DEFAULT_CATALOG = "roca.yaml"

@@ -31,6 +31,8 @@ class Content:
     name: str
     # An image's bytes or a text, or None if there is none.
     value: bytes | str | None
+    # Where the image was fetched from, if the cell names a file.
+    file: Location | None = None
 
 
 def find_media_column(
@@ -81,12 +83,14 @@ def _points_to_images(part: StoredPart, table: pa.Table, name: str) -> bool:
     if not all(is_image(path) for path in paths):
         return False
     # Beside measurements, a column of file names is only an identifier unless the files are there.
-    files = (_locate(part.folder, path) for path in paths[:_PATHS_LOOKED_UP])
+    files = (locate_image(part.folder, path) for path in paths[:_PATHS_LOOKED_UP])
     return any(file.exists() for file in files if file)
 
 
-def _locate(folder: Location, path: str) -> Location | None:
+def locate_image(folder: Location, path: str) -> Location | None:
     """Resolve a path against its table's folder. A table cannot send us to another kind of storage, or another host."""
+    if "\0" in path:
+        return None
     if "://" in path:
         scheme, _, inner = path.partition("://")
         same_storage = folder.protocol == scheme and not scheme.startswith(("http", "ftp"))
@@ -95,6 +99,13 @@ def _locate(folder: Location, path: str) -> Location | None:
         return folder / path
     joined = posixpath.join(folder.path, path.replace("\\", "/"))
     return folder.at(posixpath.normpath(joined))
+
+
+def image_path(cell: object) -> str | None:
+    """The path that a cell of an image column names, unless it holds the image itself."""
+    if isinstance(cell, dict):
+        cell = cell["bytes"] or cell.get("path")
+    return cell if isinstance(cell, str) else None
 
 
 def contents(part: StoredPart, table: pa.Table, media: MediaColumn, first_row: int = 0) -> Iterator[Content]:
@@ -109,8 +120,9 @@ def contents(part: StoredPart, table: pa.Table, media: MediaColumn, first_row: i
             if path:
                 name += f" ({redact(path)})"
             value = value["bytes"] or path
+        file = None
         if media.role == "image" and isinstance(value, str):
             name = redact(value)
-            file = _locate(part.folder, value)
+            file = locate_image(part.folder, value)
             value = file.read_if_present() if file else None
-        yield Content(name, value)
+        yield Content(name, value, file)

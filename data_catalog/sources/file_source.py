@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 from data_catalog.locations import Location
 from data_catalog.sources.file_delivery import FileDelivery, stamps_of
 from data_catalog.sources.formats import data_shards
+from data_catalog.sources.linked_images import have_changed
 from data_catalog.sources.listing import Shard, list_source
 from data_catalog.sources.protocol import Arrivals, Manifest
 from data_catalog.sources.readers.options import ReadSettings
@@ -46,6 +47,9 @@ class FileSource:
         groups, waiting = self._complete_groups(listing.root, listing.shards)
         find_pending = {"snapshot": self._snapshot, "new_files": self._new_files, "partition": self._partitions}
         pending = find_pending[self.delivery.kind](listing.root, groups, last, again)
+        if not pending and last and have_changed(listing.root, last.images):
+            repeated = find_pending[self.delivery.kind](listing.root, groups, last, True)
+            pending = [delivery for delivery in repeated if delivery.stamps == last.files]
         if self.delivery.kind == "partition" and last and not groups and not waiting:
             raise InputError(f"{self} holds no partition any more. Was it emptied, or has it moved?")
         return Arrivals(pending, waiting, newest=_newest_time(groups))

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from urllib.parse import unquote
 
+from fsspec.utils import glob_translate
+
 from data_catalog.drivers import WEB
 from data_catalog.file_info import Details, FileInfo
 from data_catalog.locations import Location
@@ -122,8 +124,16 @@ def _folder_before_wildcards(pattern: str) -> str:
 
 def _files_matching(source: Location, pattern: str) -> dict[str, Details]:
     """Find the files that match, and all files in the folders that match."""
+    try:
+        with source.explained("read"):
+            matches = source.fs.glob(pattern, detail=True)
+    except Refused:
+        # fsspec asks about the folder's bare name, which credentials for `folder/*` do not cover.
+        wanted = re.compile(f"{glob_translate(pattern)}|{glob_translate(f'{pattern}/**')}")
+        below = _files_below(source, _folder_before_wildcards(pattern))
+        return {path: details for path, details in below.items() if wanted.match(path)}
     found: dict[str, Details] = {}
-    for path, info in source.fs.glob(pattern, detail=True).items():
+    for path, info in matches.items():
         if info["type"] == "directory":
             found |= _files_below(source, path)
         else:
@@ -167,7 +177,7 @@ def _web_file_info(file: Location, details: Details) -> FileInfo:
     if info.etag or info.modified:
         return info
     with contextlib.suppress(Missing), file.open() as content:
-        return replace(info, etag=hashlib.file_digest(content, "sha256").hexdigest())  # type: ignore[arg-type]
+        return replace(info, etag=hashlib.file_digest(content, "sha256").hexdigest())  # type: ignore[call-overload]
     return info
 
 

@@ -39,6 +39,13 @@ class FilePart:
         return self.shard.location.parent
 
     @property
+    def root(self) -> Location:
+        folder = self.folder
+        for _ in range(self.name.count("/")):
+            folder = folder.parent
+        return folder
+
+    @property
     def format(self) -> Format:
         known = format_of(self.name)
         assert known, "only files in a known format become parts"
@@ -103,6 +110,10 @@ class ImageFolderPart:
     @property
     def name(self) -> str:
         return self.label or "."
+
+    @property
+    def root(self) -> Location:
+        return self.folder
 
     def without(self, columns: Sequence[str]) -> Self:
         return self

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 import pyarrow as pa
+from pydantic import Field
 
 from data_catalog.locations import Location
 from roca.executor import Map
@@ -17,14 +18,16 @@ Effort = Literal["small", "columnar", "large"]
 
 
 class Manifest(Frozen):
-    """A version's `delivery.json`, from which a source tells what is new."""
+    """What has been audited, from which a source tells what is new."""
 
-    # The delivery's `stamps`.
+    # The last delivery's `stamps`.
     files: dict[str, str]
-    # The `covers` of this delivery and of all earlier ones.
+    # The `covers` of all deliveries.
     seen: dict[str, str]
     # A digest of the settings that shaped the result.
     settings: str
+    # The stamps of the images that the last delivery's rows name, by their paths from the source's folder.
+    images: dict[str, str] = Field(default_factory=dict)
 
 
 class StoredPart(Part, Protocol):
@@ -33,6 +36,10 @@ class StoredPart(Part, Protocol):
     @property
     def folder(self) -> Location:
         """What the paths of images in its rows are relative to."""
+
+    @property
+    def root(self) -> Location:
+        """The source's folder, in which those images are expected."""
 
     def without(self, columns: Sequence[str]) -> "StoredPart":
         """The same rows, for a caller that has no use for these columns. They are skipped if that is cheaper."""

@@ -60,6 +60,10 @@ class Reading:
         self._classes: Classes | None = None
         self._dataset: Dataset | None = None
 
+    @property
+    def confines_paths(self) -> bool:
+        return self._settings.read.confine_paths
+
     def check_early(self) -> Head:
         """Read as far as this process can in a few seconds, so that bad input is refused before any server starts."""
         head = self.head

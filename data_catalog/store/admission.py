@@ -32,10 +32,10 @@ class Identity:
     def of_version(self, history: History, version: VersionSummary) -> Hashable:
         if self.kind == "partition" and version.delivery:
             return version.delivery
-        manifest = history.manifest(version)
-        if manifest is None or self.kind == "partition":
+        record = history.delivery(version)
+        if record is None or self.kind == "partition":
             return version.version
-        return self.of(version.delivery, manifest.files)
+        return self.of(version.delivery, record.files)
 
 
 def admitted_versions(history: History, gates: Gates | None) -> Iterator[VersionSummary]:
@@ -49,7 +49,8 @@ def admitted_versions(history: History, gates: Gates | None) -> Iterator[Version
             yield version
         elif version.decision != "reject" and gates is not None and judged_again < _MAX_JUDGED_AGAIN:
             judged_again += 1
-            if not failed(history.report(version).evaluate(gates)):
+            report = history.report_if_whole(version)
+            if report and not failed(report.evaluate(gates)):
                 yield version
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
+from data_catalog.hiding import hide
 from data_catalog.store.admission import Identity, admitted_versions
 from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
@@ -49,22 +50,35 @@ def choose_baseline(
 ) -> BaselineChoice:
     """Take the last deliveries that were admitted, other than the `new` one itself. `gates` are the entry's own."""
     remembered = list(islice(_one_of_each_delivery(history, identity, new, gates), REMEMBERED))
-    labelled = [version for version in remembered if version.class_shares]
-    reference = next((version for version in labelled if version.is_tested), None)
-    chosen = labelled[:BASELINE_SIZE]
+    labelled = _with_whole_reports(history, [version for version in remembered if version.class_shares])
+    chosen = list(islice(labelled, BASELINE_SIZE))
     if pinned:
-        reference = history.summary(pinned)
-        if not reference.is_tested:
-            raise InputError(f"Version {pinned} of {history.name} has too few labels to be the reference.")
-    if reference and reference not in chosen:
+        reference: Member | None = _pinned_member(history, pinned)
+    else:
+        reference = next((member for member in chain(chosen, labelled) if member.version.is_tested), None)
+    if reference and reference.version not in [member.version for member in chosen]:
         chosen = [*chosen[: BASELINE_SIZE - 1], reference]
-    members = {version.version: Member(version, history.report(version)) for version in chosen}
+    members = {member.version.version: member for member in chosen}
     return BaselineChoice(
         members=[members[number] for number in sorted(members)],
-        reference=members[reference.version] if reference else None,
-        others=[version for version in remembered if version not in chosen],
-        is_pinned_to_itself=reference is not None and identity.of_version(history, reference) == new,
+        reference=members[reference.version.version] if reference else None,
+        others=[version for version in remembered if version.version not in members],
+        is_pinned_to_itself=reference is not None and identity.of_version(history, reference.version) == new,
     )
+
+
+def _with_whole_reports(history: History, versions: Sequence[VersionSummary]) -> Iterator[Member]:
+    for version in versions:
+        report = history.report_if_whole(version)
+        if report:
+            yield Member(version, report)
+
+
+def _pinned_member(history: History, number: int) -> Member:
+    version = history.summary(number)
+    if not version.is_tested:
+        raise InputError(f"Version {number} of {history.name} has too few labels to be the reference.")
+    return Member(version, history.report(version))
 
 
 def _one_of_each_delivery(
@@ -90,13 +104,16 @@ def load_baseline(
     if not settings.keep_sample:
         return replace(known, not_compared="It was turned off.")
 
-    batches = {member.version.version: history.batch(member.version, member.report) for member in choice.members}
+    batches = {}
+    for member in choice.members:
+        with history.noting_damage():
+            batches[member.version.version] = history.batch(member.version, member.report)
     censuses = {version.title: history.census(version) for version in choice.others}
     last = choice.members[-1]
     baseline = Baseline(
         batches=[batch for batch in batches.values() if batch],
         others={title: census for title, census in censuses.items() if census},
-        is_snapshot=last.report.dataset.source == snapshot_of,
+        is_snapshot=snapshot_of in (last.report.dataset.source, hide(last.report.dataset.source)),
         itself=choice.reference.version.title if choice.reference and choice.is_pinned_to_itself else None,
         suspicions={
             member.version.title: lasting_suspicions(member.report.problems)
@@ -108,8 +125,12 @@ def load_baseline(
         return replace(
             known, baseline=baseline, not_compared="No earlier version with two classes has passed its gates."
         )
-    batch = batches[reference.version]
-    not_compared = None if batch else "The reference's sample was pruned, or never kept."
+    batch = batches.get(reference.version)
+    not_compared = None
+    if reference.version not in batches:
+        not_compared = "The reference's sample is damaged. `roca check` names the file."
+    elif batch is None:
+        not_compared = "The reference's sample was pruned, or never kept."
     labels = _earlier_labels(history, last) if snapshot_of else None
     return replace(known, baseline=baseline, reference_batch=batch, not_compared=not_compared, labels=labels)
 
@@ -128,5 +149,7 @@ def _opinions(choice: BaselineChoice, pinned: int | None) -> list[Opinion]:
 
 
 def _earlier_labels(history: History, member: Member) -> EarlierLabels | None:
-    kept = history.rows(member.version, LABELS)
+    kept = None
+    with history.noting_damage():
+        kept = history.rows(member.version, LABELS)
     return None if kept is None else EarlierLabels.of(member.version.title, member.report.dataset.label, kept)

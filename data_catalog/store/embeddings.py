@@ -16,7 +16,9 @@ import pyarrow as pa
 from data_catalog.locations import Location
 from data_catalog.sources.contents import Content, contents
 from data_catalog.sources.protocol import StoredPart
-from data_catalog.store.parquet import parquet_bytes, parse_parquet
+from data_catalog.storage_errors import Damaged
+from data_catalog.store.files import read_table
+from data_catalog.store.parquet import parquet_bytes
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
 from roca.features.dataset import MediaColumn
 
@@ -59,6 +61,8 @@ class EmbeddedStripe:
     unreadable: int = 0
     # The first few unreadable inputs, with the reasons.
     problems: dict[str, str] = field(default_factory=dict)
+    # A sentence for each cached chunk that was damaged, and so was computed again.
+    damage: list[str] = field(default_factory=list)
 
     def note_problems(self, names: Sequence[str], problems: Sequence[str | None]) -> None:
         for name, problem in zip(names, problems, strict=True):
@@ -92,12 +96,12 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
             done.chunks[number] = digest
             names = [content.name for content in chunk]
             file = job.chunk_file(digest)
-            stored = file.read_if_present()
+            stored = _cached_chunk(file, done)
             if stored is None:
                 started.append(_StartedChunk(file, names))
                 yield from (content.value for content in chunk)
             else:
-                done.note_problems(names, parse_parquet(stored)["problem"].to_pylist())
+                done.note_problems(names, stored["problem"].to_pylist())
                 done.cached += len(chunk)
                 report(0, len(chunk))
 
@@ -112,6 +116,14 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
             report(len(outcomes), 0)
             outcomes = []
     return done
+
+
+def _cached_chunk(file: Location, done: EmbeddedStripe) -> pa.Table | None:
+    try:
+        return read_table(file)
+    except Damaged as error:
+        done.damage.append(str(error))
+        return None
 
 
 def _embed_lazily(values: Iterator[bytes | str | None], job: EmbeddingJob) -> Iterator[_VectorOrProblem]:

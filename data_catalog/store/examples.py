@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from data_catalog.sources.contents import Content, contents
+from data_catalog.sources.linked_images import lies_within
+from data_catalog.sources.parts import ImageFolderPart
 from data_catalog.store.embedded_parts import EmbeddedPart
 from roca.checks.subject import Example
 from roca.executor import Map
@@ -14,6 +16,8 @@ from roca.features.labels import Labelling
 from roca.features.sample import split_positions
 
 _EXCERPT_LENGTH = 160
+# A table must not get someone else's picture into a report.
+_NOT_SHOWN = "Outside the source, so not shown"
 
 
 def fetch_examples(parts: Sequence[EmbeddedPart], dataset: Dataset, run: Map, positions: np.ndarray) -> list[Example]:
@@ -28,6 +32,7 @@ def _fetch_from_part(
     wanted: tuple[EmbeddedPart, np.ndarray], labelling: Labelling, cutter: Cutter | None
 ) -> list[Example]:
     embedded, positions = wanted
+    is_folder_of_images = isinstance(embedded.part, ImageFolderPart)
     examples = []
     start = 0
     for table, vectors in embedded.beside_vectors(embedded.part):
@@ -39,7 +44,9 @@ def _fetch_from_part(
         positions_here = positions[(positions >= start) & (positions < end)]
         rows = audited[positions_here - start]
         for row, content in zip(rows, contents(embedded.part, table.take(rows), embedded.job.media), strict=True):
-            examples.append(_example(content, labelling.classes[y[row]]))
+            label = labelling.classes[y[row]]
+            is_foreign = content.file and not is_folder_of_images and not lies_within(content.file, embedded.part.root)
+            examples.append(Example(label=label, excerpt=_NOT_SHOWN) if is_foreign else _example(content, label))
         start = end
     return examples
 

@@ -1,49 +1,35 @@
-"""The versioned report store. docs/store.md describes its layout.
+"""The versions of one data set. docs/store.md describes the layout.
 
 A version's files go into a folder of their own. The version exists from the moment that its one small record is
 created, which only one writer can do. So it appears whole or not at all, and racing writers each get a number.
 """
 
 import contextlib
-import json
 import re
 import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import TypeVar
 
 import pyarrow as pa
-from pydantic import BaseModel, ValidationError
 
 from data_catalog.locations import Location
 from data_catalog.sources.protocol import Manifest
-from data_catalog.storage_errors import StorageUnavailable
-from data_catalog.store.parquet import parquet_bytes, parse_parquet
+from data_catalog.storage_errors import Damaged
+from data_catalog.store.files import damaged, read_model, read_required, read_table
+from data_catalog.store.index import IndexEntry, valid_entries
+from data_catalog.store.parquet import parquet_bytes
+from data_catalog.store.records import AcceptanceRecord, DeliveryRecord, summarise
 from roca.decision import Acceptance
-from roca.errors import InputError, suggest
+from roca.errors import InputError
 from roca.features.census import Census, census_of_sample
-from roca.report.model import SCHEMA_VERSION, Report, VersionSummary
+from roca.report.model import Report, VersionSummary
 from roca.report.status import Status
 from roca.shift.batch import Batch
 
-MAX_NAME_LENGTH = 100
-_NAME = re.compile(r"[^\W_][\w.-]*(?<!\.)")
-_Stored = TypeVar("_Stored", Report, VersionSummary)
-_Model = TypeVar("_Model", bound=BaseModel)
-
-
-def is_name(name: str) -> bool:
-    return len(name) <= MAX_NAME_LENGTH and bool(_NAME.fullmatch(name))
-
-
-def check_name(name: str) -> str:
-    if not is_name(name):
-        raise InputError(
-            f"{name!r} cannot name a data set. Use up to {MAX_NAME_LENGTH} letters, digits, dots, dashes and "
-            "underscores, starting with a letter or digit."
-        )
-    return name
+_RECORD_NAME = re.compile(r"(?P<number>[1-9][0-9]*)\.json")
+_FOLDER_NAME = re.compile(r"v(?P<number>[1-9][0-9]*)-[0-9a-f]{8}")
+_LOST_REASON = "The reason is lost, since its file is damaged."
 
 
 @dataclass(frozen=True)
@@ -55,96 +41,140 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Store:
-    root: Location
-
-    @property
-    def embeddings(self) -> Location:
-        return self.root / "cache" / "embeddings"
-
-    @property
-    def staging(self) -> Location:
-        return self.root / "cache" / "staging"
-
-    def dataset(self, name: str) -> "History":
-        return History(name, self.root / "datasets" / check_name(name))
-
-    def names(self) -> list[str]:
-        return [child.name for child in (self.root / "datasets").children() if is_name(child.name)]
-
-    def existing(self, name: str) -> "History":
-        history = self.dataset(name)
-        if not history.latest_number():
-            others = [other for other in self.names() if other != name]
-            raise InputError(f"The store {self.root} has no data set {name!r}. {suggest(name, others)}")
-        return history
-
-    def probe(self, check: Callable[[Location], None] = lambda probe: None) -> None:
-        """Fail now if the store cannot be written. `check` is handed a file that exists during the call."""
-        probe = self.root / f".probe-{uuid.uuid4().hex}"
-        try:
-            probe.write(b"probe")
-        except InputError as error:
-            raise InputError(str(error).replace(str(probe), f"to the store {self.root}")) from None
-        try:
-            check(probe)
-        finally:
-            probe.remove()
-
-
-@dataclass(frozen=True)
 class History:
-    """The versions of one data set."""
-
     name: str
     folder: Location
+    # A sentence for each damaged file that was met, and done without.
+    damage: set[str] = field(default_factory=set, compare=False)
+
+    @contextlib.contextmanager
+    def noting_damage(self) -> Iterator[None]:
+        """Leave the block at a damaged file, and note which it was."""
+        try:
+            yield
+        except Damaged as error:
+            self.damage.add(str(error))
 
     def record(self, version: int) -> Location:
         return self.folder / "versions" / f"{version}.json"
 
+    def numbers(self) -> list[int]:
+        """Those of all records, in order. There may be gaps."""
+        names = (_RECORD_NAME.fullmatch(file.name) for file in (self.folder / "versions").children())
+        return sorted(int(name["number"]) for name in names if name)
+
     def latest_number(self) -> int:
         """The number of the latest version, or 0 if there is none."""
-        # The hint says where to start looking. A stale or damaged one only costs time.
-        hint = (self.folder / "latest").read_if_present() or b""
-        number = int(hint) if hint.isdigit() and self.record(int(hint)).exists() else 0
-        while self.record(number + 1).exists():
-            number += 1
-        return number
+        return max(self.numbers(), default=0)
+
+    def folders(self) -> dict[str, int]:
+        """The folders that were written for a version, whether or not they became one, with their numbers."""
+        names = (_FOLDER_NAME.fullmatch(child.name) for child in self.folder.children())
+        return {name[0]: int(name["number"]) for name in names if name}
 
     def summary(self, version: int) -> VersionSummary:
-        stored = self.record(version).read_if_present()
-        if stored is None:
+        summary, _ = self._read_record(version)
+        return self._with_acceptance(summary)
+
+    def _read_record(self, version: int) -> tuple[VersionSummary, bool]:
+        """Also gives whether the record is whole. If it is not, the summary comes from the version's report."""
+        try:
+            summary = read_model(VersionSummary, self.record(version))
+            if summary and summary.version != version:
+                raise damaged(self.record(version))
+        except Damaged as error:
+            self.damage.add(str(error))
+            summary = self.recovered_summary(version)
+            if summary is None:
+                raise
+            return summary, False
+        if summary is None:
             raise InputError(f"{self.name} has no version {version}. Its latest is {self.latest_number()}.")
-        summary = _parse(VersionSummary, stored, self.record(version))
-        return summary.model_copy(update={"accepted": self._acceptance(version)})
+        return summary, True
+
+    def recovered_summary(self, version: int) -> VersionSummary | None:
+        """What the record must have said, if exactly one whole report has its number."""
+        found = []
+        for folder, number in self.folders().items():
+            if number == version:
+                with contextlib.suppress(Damaged):
+                    found.append(summarise(read_required(Report, self.folder / folder / "report.json"), folder))
+        return found[0] if len(found) == 1 else None
 
     def accept(self, version: int, reason: str) -> bool:
         """Record that the version is sound, whatever it says itself. Gives False if that is on record already."""
-        acceptance = Acceptance(reason=reason, accepted_at=datetime.now(UTC))
-        return self._acceptance_file(self.summary(version).version).create(acceptance.model_dump_json().encode())
+        summary = self.summary(version)
+        if summary.accepted and summary.accepted.reason != _LOST_REASON:
+            return False
+        file = self.acceptance_file(version)
+        record = AcceptanceRecord(reason=reason, accepted_at=datetime.now(UTC), folder=summary.folder)
+        if summary.accepted or (file.exists() and not self.summary(version).accepted):
+            file.remove()
+        return file.create(record.model_dump_json().encode())
 
-    def _acceptance_file(self, version: int) -> Location:
+    def acceptance_file(self, version: int) -> Location:
         return self.folder / "accepted" / f"{version}.json"
 
-    def _acceptance(self, version: int) -> Acceptance | None:
-        return _read_if_present(Acceptance, self._acceptance_file(version))
+    def _with_acceptance(self, summary: VersionSummary) -> VersionSummary:
+        record: AcceptanceRecord | None = AcceptanceRecord(reason=_LOST_REASON, accepted_at=summary.created_at)
+        with self.noting_damage():
+            record = read_model(AcceptanceRecord, self.acceptance_file(summary.version))
+        if record is None or record.folder not in (None, summary.folder):
+            return summary
+        return summary.model_copy(update={"accepted": Acceptance(reason=record.reason, accepted_at=record.accepted_at)})
 
     def latest(self) -> VersionSummary | None:
-        number = self.latest_number()
-        return self.summary(number) if number else None
+        """The latest version that can be read."""
+        for number in reversed(self.numbers()):
+            with self.noting_damage():
+                return self.summary(number)
+        return None
+
+    def after(self, version: int) -> list[VersionSummary]:
+        later = []
+        for number in self.numbers():
+            if number > version:
+                with self.noting_damage():
+                    later.append(self.summary(number))
+        return later
 
     def all(self) -> list[VersionSummary]:
-        """Every version, oldest first. Those that the history page has seen come from one file."""
-        stored = (self.folder / "history.json").read_if_present() or b"[]"
-        try:
-            known = [VersionSummary.model_validate(version) for version in json.loads(stored)]
-        except ValueError:
-            known = []
-        latest = self.latest_number()
-        newer = [self.summary(version) for version in range(len(known) + 1, latest + 1)]
-        accepted = {file.name for file in (self.folder / "accepted").children()} if known else set()
-        known = [self.summary(each.version) if f"{each.version}.json" in accepted else each for each in known[:latest]]
-        return known + newer
+        """Every version that can be read, oldest first."""
+        return [entry.summary for entry in self._entries()]
+
+    @property
+    def index_file(self) -> Location:
+        return self.folder / "history.json"
+
+    def index(self) -> list[IndexEntry]:
+        """What `history.json` should hold now."""
+        entries = []
+        seen: dict[str, str] = {}
+        for entry in self._entries():
+            if entry.covers is None and (record := self.delivery(entry.summary)):
+                added = {name: stamp for name, stamp in record.seen.items() if seen.get(name) != stamp}
+                entry = replace(entry, covers=added | record.covers)
+            seen |= entry.covers or {}
+            entries.append(entry)
+        return entries
+
+    def _entries(self) -> list[IndexEntry]:
+        listed = (self.folder / "versions").files()
+        stamps = {
+            int(found["number"]): info.stamp for name, info in listed.items() if (found := _RECORD_NAME.fullmatch(name))
+        }
+        if not stamps:
+            return []
+        entries = valid_entries(self.index_file.read_if_present() or b"", stamps)
+        for number in stamps.keys() - entries.keys():
+            with self.noting_damage():
+                summary, is_whole = self._read_record(number)
+                entries[number] = IndexEntry(summary, stamps[number] if is_whole else None)
+        accepted = {file.name for file in (self.folder / "accepted").children()}
+        for number, entry in entries.items():
+            if f"{number}.json" in accepted:
+                entries[number] = replace(entry, summary=self._with_acceptance(entry.summary))
+        return [entries[number] for number in sorted(entries)]
 
     @property
     def status_file(self) -> Location:
@@ -152,26 +182,35 @@ class History:
 
     def status(self) -> Status:
         """The next run writes a damaged one anew, if there is anything to say."""
-        try:
-            return _read_if_present(Status, self.status_file) or Status()
-        except InputError:
-            return Status()
+        with contextlib.suppress(Damaged):
+            return read_model(Status, self.status_file) or Status()
+        return Status()
 
     def last_manifest(self) -> Manifest | None:
-        latest = self.latest()
-        if latest is None:
-            return None
-        return Manifest.model_validate_json(self.file(latest, "delivery.json").read())
+        """What the versions have covered, with the last delivery that is on record."""
+        entries = self.index()
+        seen = {name: stamp for entry in entries for name, stamp in (entry.covers or {}).items()}
+        for entry in reversed(entries):
+            if record := self.delivery(entry.summary):
+                return Manifest(files=record.files, seen=seen, settings=record.settings, images=record.images)
+        return None
 
-    def manifest(self, version: VersionSummary) -> Manifest | None:
-        return _read_if_present(Manifest, self.file(version, "delivery.json"))
+    def delivery(self, version: VersionSummary) -> DeliveryRecord | None:
+        with self.noting_damage():
+            return read_required(DeliveryRecord, self.file(version, "delivery.json"))
+        return None
 
     def file(self, version: VersionSummary, name: str) -> Location:
         return self.folder / version.folder / name
 
     def report(self, version: VersionSummary) -> Report:
-        file = self.file(version, "report.json")
-        return _parse(Report, file.read(), file).model_copy(update={"accepted": version.accepted})
+        report = read_required(Report, self.file(version, "report.json"))
+        return report.model_copy(update={"accepted": version.accepted})
+
+    def report_if_whole(self, version: VersionSummary) -> Report | None:
+        with self.noting_damage():
+            return self.report(version)
+        return None
 
     def sample_file(self, folder: str) -> Location:
         return self.folder / "samples" / f"{folder}.parquet"
@@ -184,23 +223,19 @@ class History:
 
     def rows(self, version: VersionSummary, name: str) -> pa.Table | None:
         """One of the version's lists of rows, if it was kept and has not been pruned."""
-        file = self.rows_file(version.folder, name)
-        stored = file.read_if_present()
-        try:
-            return None if stored is None else parse_parquet(stored)
-        except (pa.ArrowException, OSError):
-            raise InputError(f"{file} is damaged: it is not what RoCA wrote.") from None
+        return read_table(self.rows_file(version.folder, name))
 
     def census(self, version: VersionSummary) -> Census | None:
-        return _read_if_present(Census, self.census_file(version.folder))
+        with self.noting_damage():
+            return read_model(Census, self.census_file(version.folder))
+        return None
 
     def batch(self, version: VersionSummary, report: Report | None = None) -> Batch | None:
         """The version's stored sample, if it was kept and has not been pruned."""
-        stored = self.sample_file(version.folder).read_if_present()
-        if stored is None:
+        sample = read_table(self.sample_file(version.folder))
+        if sample is None:
             return None
         report = report or self.report(version)
-        sample = parse_parquet(stored)
         return Batch(
             sample=sample,
             summary=report.dataset,
@@ -212,18 +247,23 @@ class History:
 
     def publish(
         self,
-        draft_for: Callable[[int, str], Draft],
+        draft_for: Callable[[int, str], Draft | None],
         sample: pa.Table | None,
         census: Census | None = None,
         rows: Mapping[str, pa.Table] | None = None,
-    ) -> VersionSummary:
-        """Add a version. `draft_for(version, folder)` is called again whenever another writer takes the number."""
+    ) -> VersionSummary | None:
+        """Add a version. `draft_for(version, folder)` is called again whenever another writer takes the number.
+
+        It may give None to withdraw.
+        """
         sample_bytes = None if sample is None else parquet_bytes(sample)
         lists = {name: parquet_bytes(table) for name, table in (rows or {}).items()}
         while True:
             version = self.latest_number() + 1
             folder = f"v{version}-{uuid.uuid4().hex[:8]}"
             draft = draft_for(version, folder)
+            if draft is None:
+                return None
             for name, content in draft.files.items():
                 (self.folder / folder / name).write(content)
             if sample_bytes is not None:
@@ -233,35 +273,15 @@ class History:
             for name, content in lists.items():
                 self.rows_file(folder, name).write(content)
             if self.record(version).create(draft.summary.model_dump_json().encode()):
-                # Only a hint. Failing over it would have the version published a second time.
-                with contextlib.suppress(StorageUnavailable):
-                    (self.folder / "latest").write(str(version).encode())
                 return draft.summary
-            (self.folder / folder).remove()
-            self.sample_file(folder).remove()
-            self.census_file(folder).remove()
-            for name in lists:
-                self.rows_file(folder, name).remove()
+            self.remove_draft(folder)
+            if self.latest_number() < version:
+                raise InputError(f"The listing of {self.folder} lacks version {version}, though its record is there.")
 
-
-def _read_if_present(model: type[_Model], file: Location) -> _Model | None:
-    stored = file.read_if_present()
-    if stored is None:
-        return None
-    try:
-        return model.model_validate_json(stored)
-    except ValidationError:
-        raise InputError(f"{file} is damaged: it is not what RoCA wrote.") from None
-
-
-def _parse(model: type[_Stored], stored: bytes, file: Location) -> _Stored:
-    try:
-        content = json.loads(stored)
-        if content["schema_version"] > SCHEMA_VERSION:
-            raise InputError(
-                f"{file} is in store format {content['schema_version']}, and this RoCA reads formats up to "
-                f"{SCHEMA_VERSION}. Upgrade RoCA."
-            )
-        return model.model_validate(content)
-    except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError):
-        raise InputError(f"{file} is damaged: it is not what RoCA wrote.") from None
+    def remove_draft(self, folder: str) -> None:
+        """Remove all that was written for a version that never came to be. The folder, which shows it, goes last."""
+        for kind in ("samples", "rows"):
+            for file in (self.folder / kind).children():
+                if file.name.startswith(f"{folder}."):
+                    file.remove()
+        (self.folder / folder).remove()

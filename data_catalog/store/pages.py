@@ -1,36 +1,55 @@
 """Keep the store's history pages and its index up to date."""
 
-import json
 from datetime import UTC, datetime
 
-from data_catalog.store.history import History, Store
+from data_catalog.store.history import History
+from data_catalog.store.index import index_bytes
+from data_catalog.store.root import Store
 from roca.errors import InputError
 from roca.report.overview import Standing, history_page, index_page
 from roca.report.status import Status
 
 
 def refresh_pages(store: Store, history: History) -> None:
-    """Write the history and the index, each again until nothing was published meanwhile.
+    """Write all that is derived from the data set's records, again until nothing was published meanwhile.
 
     So a slow writer cannot leave a page stale.
     """
     shown = None
-    while (current := (history.all(), history.status())) != shown:
-        versions, status = current
-        records = [version.model_dump(mode="json") for version in versions]
-        (history.folder / "history.json").write(json.dumps(records).encode())
+    while (current := (history.index(), history.status())) != shown:
+        entries, status = current
+        versions = [entry.summary for entry in entries]
         page = history_page(history.name, versions, status, datetime.now(UTC))
         (history.folder / "history.html").write(page.encode())
+        if versions:
+            (history.folder / "latest").write(str(versions[-1].version).encode())
+        refresh_index_page(store)
+        # Last, since it shows a later run that the others were written.
+        history.index_file.write(index_bytes(entries))
         shown = current
-    indexed = None
-    while (standings := _standings(store)) != indexed:
+
+
+def refresh_index_page(store: Store) -> None:
+    shown = None
+    while (standings := _standings(store)) != shown:
         (store.root / "index.html").write(index_page(standings, datetime.now(UTC)).encode())
-        indexed = standings
+        shown = standings
+
+
+def are_pages_stale(store: Store, history: History) -> bool:
+    """Whether a refresh is missing or was cut short, or a record has changed since."""
+    entries = history.index()
+    if not entries and not history.status_file.exists():
+        return False
+    pages = (history.folder / "history.html", store.root / "index.html")
+    return history.index_file.read_if_present() != index_bytes(entries) or not all(page.exists() for page in pages)
 
 
 def record_status(store: Store, history: History, status: Status) -> None:
     """A run that finds all as it was writes nothing."""
     if status != history.status():
+        # Then the pages count as stale if this is cut short.
+        (history.folder / "history.html").remove()
         history.status_file.write(status.model_dump_json().encode())
         refresh_pages(store, history)
 
@@ -51,4 +70,5 @@ def _standing(history: History) -> Standing:
     except InputError as error:
         # A neighbour that this release cannot read must not fail the audit of another data set.
         return Standing(history.name, None, Status(failures=[str(error)]))
-    return Standing(history.name, version, status)
+    failures = [*status.failures, *sorted(history.damage)]
+    return Standing(history.name, version, status.model_copy(update={"failures": failures}))

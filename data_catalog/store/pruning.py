@@ -1,13 +1,14 @@
-"""Remove caches, stored samples and lists of rows. Reports are never touched."""
+"""Remove caches, stored samples, lists of rows and what killed runs left. No version's report is touched."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from data_catalog.locations import Location
-from data_catalog.sources.listing import Shard, list_source
 from data_catalog.store.admission import NO_DELIVERY, Identity
 from data_catalog.store.baseline import choose_baseline
-from data_catalog.store.history import History, Store
+from data_catalog.store.history import History
+from data_catalog.store.leftovers import files_before, files_in, find_leftovers
+from data_catalog.store.root import Store
 from roca.checks.label_errors.check import LABELS
 
 
@@ -19,7 +20,7 @@ class Pruned:
 
 def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bool) -> Pruned:
     """Remove old files. Each baseline's samples stay unless `references_too`, since the next audit needs them."""
-    folders = [store.embeddings, store.staging]
+    folders = [store.embeddings, store.staging, store.runs]
     spared = set()
     for name in store.names():
         history = store.dataset(name)
@@ -28,18 +29,16 @@ def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bo
             spared |= {file.path for file in _needed_by_next_audit(history)}
 
     cutoff = datetime.now(UTC) - older_than
-    old = [file for folder in folders for file in _files_before(cutoff, folder) if file.location.path not in spared]
+    old = [file for folder in folders for file in files_before(cutoff, folder) if file.location.path not in spared]
+    leftovers = find_leftovers(store, cutoff)
+    sizes = {file.location.path: file.size for file in old}
+    sizes |= {file.location.path: file.size for leftover in leftovers for file in files_in(leftover.location)}
     if not dry_run:
         for file in old:
             file.location.remove()
-    return Pruned(files=len(old), bytes=sum(file.size for file in old))
-
-
-def _files_before(cutoff: datetime, folder: Location) -> list[Shard]:
-    if not folder.exists():
-        return []
-    listing = list_source(folder)
-    return [file for file in listing.shards + listing.hidden if file.modified and file.modified <= cutoff]
+        for leftover in leftovers:
+            leftover.remove()
+    return Pruned(files=len(sizes), bytes=sum(sizes.values()))
 
 
 def _needed_by_next_audit(history: History) -> list[Location]:
@@ -47,7 +46,10 @@ def _needed_by_next_audit(history: History) -> list[Location]:
     latest = history.latest()
     if latest is None:
         return []
-    report = history.report(latest)
+    report = history.report_if_whole(latest)
+    if report is None:
+        # Nothing tells what is needed, so all stays.
+        return [file for kind in ("samples", "rows") for file in (history.folder / kind).children()]
     compare = report.entry.get("compare")
     pinned = compare.get("reference") if isinstance(compare, dict) else None
     identity = Identity("partition" if latest.delivery else "snapshot")

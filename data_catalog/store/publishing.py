@@ -1,21 +1,21 @@
 """Write a report as a new version."""
 
-from data_catalog.sources.protocol import Delivery, Manifest
 from data_catalog.store.history import Draft, History
 from data_catalog.store.parquet import parquet_bytes
-from roca.checks.gate import failed
+from data_catalog.store.records import DeliveryRecord, summarise
 from roca.pipeline import Findings
-from roca.report.model import CLASSES_IN_HISTORY, Report, VersionSummary
+from roca.report.model import Report, VersionSummary
 from roca.report.pages import Figures, report_page
 from roca.shift.batch import Batch
 
-_COLUMNS_IN_HISTORY = 20
 
-
-def manifest_after(last: Manifest | None, delivery: Delivery, settings_digest: str) -> Manifest:
-    """The manifest of the next version. It also carries all that earlier versions have covered."""
-    seen = last.seen if last else {}
-    return Manifest(files=dict(delivery.stamps), seen={**seen, **delivery.covers}, settings=settings_digest)
+def version_since(history: History, since: int, delivered: DeliveryRecord) -> VersionSummary | None:
+    """The version after number `since` that already holds the delivery, or some of it."""
+    for version in history.after(since):
+        record = history.delivery(version)
+        if record and record.overlaps(delivered):
+            return version
+    return None
 
 
 def publish_report(
@@ -23,11 +23,16 @@ def publish_report(
     unnumbered: Report,
     findings: Findings,
     figures: Figures,
-    manifest: Manifest,
+    delivered: DeliveryRecord,
     kept: Batch | None,
-) -> Report:
-    """Publish the report under the next free number, with the rows to keep. Gives it with that number and location."""
-    files = {"delivery.json": manifest.model_dump_json().encode()}
+    since: int,
+    may_repeat: bool,
+) -> Report | None:
+    """Publish the report under the next free number, with the rows to keep. Gives it with that number and location.
+
+    Unless `may_repeat`, it gives None if another run has published the delivery after version `since`.
+    """
+    files = {"delivery.json": delivered.model_dump_json().encode()}
     for output in findings.outputs.values():
         for name, table in output.tables.items():
             files[f"{name}.parquet"] = parquet_bytes(table)
@@ -36,7 +41,10 @@ def publish_report(
         location = str(history.folder / folder / "report.html")
         return unnumbered.model_copy(update={"version": version, "location": location})
 
-    def draft_for(version: int, folder: str) -> Draft:
+    def draft_for(version: int, folder: str) -> Draft | None:
+        # Only one writer gets this number, and it has seen every version before it.
+        if not may_repeat and version_since(history, since, delivered):
+            return None
         report = numbered(version, folder)
         pages = {
             "report.html": report_page(report, figures, findings.outputs).encode(),
@@ -44,43 +52,11 @@ def publish_report(
         }
         return Draft(summarise(report, folder), files | pages)
 
-    if kept:
+    # An earlier try may have succeeded, and only lost the reply.
+    published = next((each for each in history.after(since) if each.created_at == unnumbered.created_at), None)
+    if published is None and kept:
         rows = {name: table for output in findings.outputs.values() for name, table in output.rows.items()}
         published = history.publish(draft_for, kept.sample, kept.census, rows)
-    else:
+    elif published is None:
         published = history.publish(draft_for, None)
-    return numbered(published.version, published.folder)
-
-
-def summarise(report: Report, folder: str) -> VersionSummary:
-    data = report.dataset
-    causes = report.acceptance.causes if report.acceptance else []
-    headline_test = report.calibrated if report.settings.method == "calibrated" else report.paper
-    largest = sorted(data.classes, key=lambda name: -data.classes[name])[:CLASSES_IN_HISTORY]
-    score = report.acceptance.score if report.acceptance else None
-    moved = report.acceptance.moved_columns if report.acceptance else []
-    faulty = dict.fromkeys(name for problem in report.problems for name in problem.faulty_columns)
-    return VersionSummary(
-        version=report.version,
-        folder=folder,
-        created_at=report.created_at,
-        delivery=data.delivery,
-        rows=data.rows,
-        fingerprint=data.fingerprint,
-        verdict=report.verdict,
-        direction=report.as_reference().direction,
-        anticausal_probability=report.anticausal_probability,
-        p_value=headline_test.p_value if headline_test else None,
-        cluster_share=report.calibrated.cluster_share if report.calibrated else None,
-        class_shares={name: data.classes[name] / data.rows for name in largest},
-        change=report.change,
-        passed=not failed(report.gates),
-        decision=report.decision,
-        cause=causes[0].sentence if causes else None,
-        failed_gates=failed(report.gates),
-        accuracy=score.accuracy if score else None,
-        usual_accuracy=score.usual if score else None,
-        label_error_rate=report.label_errors.rate if report.label_errors else None,
-        moved_columns=moved[:_COLUMNS_IN_HISTORY],
-        faulty_columns=list(faulty)[:_COLUMNS_IN_HISTORY],
-    )
+    return numbered(published.version, published.folder) if published else None

@@ -92,7 +92,7 @@ def audit_all(
     """Audit every entry of the catalog. One that fails does not stop the others."""
     terminal.set_up_logging(verbose)
     path, loaded = _required_catalog(catalog)
-    with flow_session(scheduler or loaded.scheduler) as cluster:
+    with flow_session(scheduler or loaded.scheduler, has_work=False) as cluster:
         from flows.audit import run_catalog_flow
         from flows.outcome import AuditFailed
 
@@ -126,13 +126,14 @@ def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
     from flows.arrivals import audit_arrivals
     from flows.intake import list_deliveries
     from flows.status import recording_refusal
+    from flows.supervisor import Supervisor
 
     with in_process_session(job.request.scheduler) as executor:
         if job.entry.notify:
             executor.say("Nobody will be notified of a failure: --in-process has no Prefect server to send through")
         with recording_refusal(job):
             intake = list_deliveries(job)
-        outcome = audit_arrivals(executor, job, intake)
+        outcome = audit_arrivals(executor, job, Supervisor(), intake)
     if verbose and _exit_code(outcome) == ExitCode.INTERNAL_FAILURE:
         traceback.print_exception(outcome.error)
     return outcome
@@ -140,12 +141,11 @@ def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
 
 def _audit_as_flow(job: "Job") -> "Outcome":
     from flows.intake import check_early
-    from flows.status import recording_refusal
 
-    # An entry's failures must reach its notification blocks, and those need the server.
-    with recording_refusal(job):
-        intake = None if job.entry.notify else check_early(job)
-    has_work = intake is not None and bool(intake.arrivals.pending)
+    intake = check_early(job)
+    # An entry's flow must start even if its scheduler is gone, to raise the alert.
+    may_fail_early = not (job.is_entry and job.scheduler)
+    has_work = may_fail_early and intake is not None and bool(intake.arrivals.pending)
     with flow_session(job.scheduler, has_work) as cluster:
         return run_flow(job.request, cluster, intake)
 
@@ -192,7 +192,7 @@ def conclude(outcomes: Sequence["Outcome"], as_json: bool, verbose: bool) -> Exi
             continue
         if len(outcomes) > 1:
             message = f"{outcome.name}: {message}"
-        if _exit_code(outcome) == ExitCode.INTERNAL_FAILURE and not verbose:
+        if any(failure.is_internal for failure in outcome.failures) and not verbose:
             message += " Run with --verbose for the details."
         terminal.complain(message)
     return min((_exit_code(outcome) for outcome in outcomes if outcome.problem), default=ExitCode.DONE)

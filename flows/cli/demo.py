@@ -10,7 +10,7 @@ from flows.cli.session import flow_session
 
 if TYPE_CHECKING:
     from data_catalog.demo import DemoSet
-    from data_catalog.store.history import Store
+    from data_catalog.store.root import Store
     from roca.report.model import Report
 
 
@@ -18,13 +18,17 @@ def demo(*, store: StoreUrl = None, as_json: Json = False, verbose: Verbose = Fa
     """Audit seven monthly deliveries, of which three go wrong, and two more data sets. It needs no network."""
     terminal.set_up_logging(verbose)
     from data_catalog.catalog.file import Catalog
-    from data_catalog.catalog.jobs import Request, open_store
+    from data_catalog.catalog.jobs import Request, one_off_job, open_store
     from data_catalog.demo import write_demo_data
+    from flows.intake import list_deliveries
 
-    opened = open_store(store, Catalog())
+    # A catalog in this folder describes the user's own data and store, which the demo must keep out of.
+    no_catalog = Catalog()
+    opened = open_store(store, no_catalog)
     sets = write_demo_data(opened)
+    jobs = [one_off_job(Request(each.source, store=store, overrides=each.overrides), no_catalog) for each in sets]
     with flow_session(scheduler=None) as cluster:
-        outcomes = [run_flow(Request(each.source, store=store, overrides=each.overrides), cluster) for each in sets]
+        outcomes = [run_flow(job.request, cluster, list_deliveries(job)) for job in jobs]
     if as_json:
         terminal.print_json({outcome.name: outcome.report for outcome in outcomes})
     if as_json or any(outcome.problem for outcome in outcomes):

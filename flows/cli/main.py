@@ -4,15 +4,17 @@ import gc
 import os
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError
 
+from data_catalog.hiding import showable_error
 from data_catalog.redaction import redact
 from flows.cli import auditing, comparing, demo, scoring, sources, store, suspects, terminal
 from flows.cli.exit_codes import ExitCode
 from roca import __version__
-from roca.errors import InputError
+from roca.errors import InputError, Unavailable
 
 # A fork server's socket lies under the temporary folder, and a socket's path holds 107 bytes.
 _LONGEST_SOCKET_FOLDER = 70
@@ -38,6 +40,7 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     auditing.audit_all,
     auditing.serve,
     store.prune,
+    store.check,
     scoring.scorecard,
 )
 for _order, _command in enumerate(_COMMANDS):
@@ -70,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return ExitCode.INTERRUPTED.value
     except Exception as error:
-        if "--verbose" in arguments:
-            raise
+        if "--verbose" in arguments and not isinstance(error, Unavailable):
+            traceback.print_exception(showable_error(error))
         terminal.complain(error if isinstance(error, OSError) else f"Internal failure: {type(error).__name__}: {error}")
         return ExitCode.INTERNAL_FAILURE.value

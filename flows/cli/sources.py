@@ -185,9 +185,11 @@ def _first_entry(
     from roca.features.labels import MIN_ROWS
 
     min_rows = max(MIN_ROWS, summary.rows // _MIN_ROWS_DIVISOR[delivery.kind])
+    read = {"confine_paths": True} | flags.read.model_dump(mode="json", exclude_unset=True)
     return {
         "source": source,
         **flags.given(),
+        "read": read,
         # As the source spells it.
         "label": summary.label,
         "delivery": {"kind": delivery.kind} | delivery.model_dump(exclude_defaults=True),

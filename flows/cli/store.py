@@ -1,15 +1,19 @@
-"""The commands that work on the store: history, show, accept and prune. They need neither Prefect nor Dask."""
+"""The commands that work on the store: history, show, accept, prune and check. They need neither Prefect nor Dask."""
 
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from flows.cli import terminal
+from flows.cli.exit_codes import ExitCode
 from flows.cli.options import CatalogFile, Json, StoreUrl, Switch
 from flows.cli.session import with_secrets
 from roca.errors import InputError
+from roca.text import counted
 
 if TYPE_CHECKING:
-    from data_catalog.store.history import Store
+    from data_catalog.store.checking import Finding
+    from data_catalog.store.history import History
+    from data_catalog.store.root import Store
     from roca.report.model import VersionSummary
 
 _MAX_DAYS = 36_500
@@ -34,12 +38,18 @@ def history(name: str, /, *, store: StoreUrl = None, catalog: CatalogFile = None
     """
     stored = open_named_store(store, catalog).existing(name)
     versions = stored.all()
+    _name_damage(stored)
     if as_json:
         terminal.print_json(versions)
         return
     header = ("Version", "Delivery", "Rows", "Direction", "Decision")
     terminal.print_table([_history_row(version) for version in versions], header)
     terminal.print_line(f"Page: {stored.folder / 'history.html'}")
+
+
+def _name_damage(history: "History") -> None:
+    for sentence in sorted(history.damage):
+        terminal.complain(f"{sentence} See `roca check`.")
 
 
 def _history_row(version: "VersionSummary") -> tuple[object, ...]:
@@ -69,6 +79,7 @@ def show(
     """
     stored = open_named_store(store, catalog).existing(name)
     summary = stored.summary(stored.latest_number() if version is None else version)
+    _name_damage(stored)
     # The store may have moved since the report was written.
     report = stored.report(summary).model_copy(update={"location": str(stored.file(summary, "report.html"))})
     if as_json:
@@ -130,7 +141,7 @@ def prune(
     catalog: CatalogFile = None,
     as_json: Json = False,
 ) -> None:
-    """Remove old caches, stored samples and lists of suspects. Reports are never removed.
+    """Remove old caches, stored samples, lists of suspects, and what killed runs left. Reports are never removed.
 
     Parameters
     ----------
@@ -151,3 +162,50 @@ def prune(
         return
     verb = "Would remove" if dry_run else "Removed"
     terminal.print_line(f"{verb} {pruned.files:,} files, {pruned.bytes / 1e6:,.1f} MB.")
+
+
+def check(
+    name: str | None = None,
+    /,
+    *,
+    repair: Switch = False,
+    store: StoreUrl = None,
+    catalog: CatalogFile = None,
+    as_json: Json = False,
+) -> int:
+    """Read every file of the store, and name those that are damaged, missing or left over.
+
+    Parameters
+    ----------
+    name
+        One data set. By default, all.
+    repair
+        Write again what can be derived, and remove what is of no use.
+    """
+    from data_catalog.store.checking import check_store
+
+    opened = open_named_store(store, catalog)
+    if not opened.root.exists():
+        raise InputError(f"There is no store at {opened.root}.")
+    names = [opened.existing(name).name] if name else opened.names()
+    findings = check_store(opened, names, repair)
+    remaining = [finding for finding in findings if not finding.repaired]
+    if as_json:
+        terminal.print_json({"sound": not remaining, "findings": findings})
+    else:
+        _print_findings(findings, len(names))
+    return ExitCode.BAD_INPUT if remaining else ExitCode.DONE
+
+
+def _print_findings(findings: list["Finding"], data_sets: int) -> None:
+    for finding in findings:
+        terminal.print_line(f"{finding.file} is {finding.problem}.")
+        if finding.repaired:
+            terminal.print_line(f"  Repaired: {finding.remedy}")
+        elif finding.can_be_repaired:
+            terminal.print_line(f"  With --repair: {finding.remedy}")
+        else:
+            terminal.print_line(f"  Cannot be repaired. {finding.remedy}")
+    repaired = sum(finding.repaired for finding in findings)
+    found = f"{counted(len(findings), 'problem')}, {repaired:,} repaired" if findings else "all is sound"
+    terminal.print_line(f"Checked {counted(data_sets, 'data set')}: {found}.", "bold")

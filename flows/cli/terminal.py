@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from data_catalog.hiding import showable
 from roca.progress import PROGRESS
 from roca.text import printable
 
@@ -44,11 +45,11 @@ def set_up_logging(verbose: bool, service: bool = False, in_process: bool = Fals
 
 class _Progress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+        print(showable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 def complain(message: object) -> None:
-    print(f"roca: {printable(message)}", file=sys.stderr)
+    print(f"roca: {showable(message)}", file=sys.stderr)
 
 
 def print_json(document: object) -> None:

@@ -1,5 +1,7 @@
 """The blocks that a worker holds in memory between passes."""
 
+import math
+import sys
 import threading
 import time
 
@@ -9,6 +11,27 @@ from roca.blocks.rows import Block
 ABANDONED_SECONDS = 900
 # For a process that has no memory limit. With its libraries and one block being encoded, it then stays under 2 GiB.
 DEFAULT_CACHE_BYTES = 768 << 20
+_LIBRARY_BYTES = 512 << 20
+_THREAD_BYTES = 256 << 20
+
+
+def room_for_blocks(memory_limit: int | None, threads: int) -> float:
+    """That of a Dask worker. Dask cannot spill blocks, so a worker that they made pause would never resume."""
+    if not memory_limit:
+        return DEFAULT_CACHE_BYTES
+    return max(0, memory_limit - _LIBRARY_BYTES - threads * _THREAD_BYTES) / 2
+
+
+def _room_here() -> float:
+    if "distributed" not in sys.modules:
+        return math.inf
+    from distributed import get_worker
+
+    try:
+        worker = get_worker()
+    except ValueError:
+        return math.inf
+    return room_for_blocks(worker.memory_manager.memory_limit, worker.state.nthreads)
 
 
 class BlockCache:
@@ -36,7 +59,7 @@ class BlockCache:
         """
         with self._lock:
             held = sum(other.nbytes for other in self._blocks.values())
-            if held + block.nbytes <= max_bytes:
+            if held + block.nbytes <= min(max_bytes, _room_here()):
                 self._blocks[run, number] = block
 
     def release(self, run: str) -> None:

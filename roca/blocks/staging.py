@@ -46,7 +46,7 @@ def staged_blocks(
     try:
         yield executor.step("encode-blocks", _encode_blocks, executor, dataset, plan, settings, area, run)
     finally:
-        # What a failure here leaves behind is for `roca prune`, and must not hide the run's own outcome.
+        # What a failure here leaves behind is for a later run, and must not hide the run's own outcome.
         with contextlib.suppress(OSError, ValueError):
             executor.broadcast(release_blocks, run)
         with contextlib.suppress(OSError, ValueError):

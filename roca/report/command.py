@@ -12,12 +12,12 @@ def reproducing_command(report: Report) -> str:
     # The label comes first, as in the manual.
     settings: dict[str, JsonValue] = {"label": report.entry["label"], "seed": report.seed}
     for key, value in report.entry.items():
-        if key == "compare":
-            continue
         if isinstance(value, dict):
             settings |= value
         else:
             settings[key] = value
+    # A pinned version has no flag.
+    settings.pop("reference", None)
     words = ["roca", "audit", report.dataset.source]
     for key, value in settings.items():
         words += _flag_words(flag_name(key), value)

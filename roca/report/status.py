@@ -21,6 +21,7 @@ class Status(Frozen):
     due_at: datetime | None = Field(None, description="When the next delivery is late, by the gate on age.")
     is_late: bool = False
     backfill: Backfill | None = None
+    damage: list[str] = Field(default_factory=list, description="The damaged files of the store that it did without.")
 
     def is_late_at(self, now: datetime) -> bool:
         """The entry's own runs may have stopped, so another data set's run can find it late too."""

@@ -13,8 +13,10 @@ from roca.embeddings.settings import EncoderIdentity
 from roca.features.census import Census
 from roca.features.dataset import Dataset
 from roca.features.parts import normalise_name
+from roca.features.sample import sample_positions
 from roca.features.summary import DataSummary
 from roca.features.values import as_text
+from roca.seeding import stream
 from roca.settings import Role
 
 _VERSION_NUMBER = re.compile(r" \(version \d+\)$")
@@ -58,6 +60,13 @@ class Batch:
         if self.label is None or self.label not in self.sample.column_names:
             return np.full(self.sample.num_rows, None)
         return np.array(as_text(self.sample, self.label).to_pylist(), object)
+
+    def with_at_most(self, rows: int, seed: int) -> Self:
+        """With many classes, the tests draw more rows than the user allows to be stored."""
+        if self.sample.num_rows <= rows:
+            return self
+        kept = sample_positions(self.sample.num_rows, rows, stream(seed, "stored sample"))
+        return replace(self, sample=self.sample.take(kept))
 
     def with_label_named(self, name: str) -> Self:
         """The same batch, unless another of its columns has that name."""

@@ -7,9 +7,9 @@ import pytest
 
 from data_catalog.locations import Location
 from data_catalog.sources.file_source import FileSource
+from data_catalog.sources.protocol import Manifest
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
-from data_catalog.store.publishing import manifest_after
 from roca.errors import InputError
 
 
@@ -28,7 +28,8 @@ class Inbox:
         """The files of each pending delivery, which then count as published."""
         pending = self.source.find_arrivals(self.last, again).pending
         for delivery in pending:
-            self.last = manifest_after(self.last, delivery, settings_digest="")
+            seen = self.last.seen if self.last else {}
+            self.last = Manifest(files=delivery.stamps, seen=seen | delivery.covers, settings="")
         return [list(delivery.stamps) for delivery in pending]
 
 

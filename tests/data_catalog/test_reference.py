@@ -5,8 +5,8 @@ import pytest
 from data_catalog.locations import Location
 from data_catalog.store.admission import Identity, standing_versions
 from data_catalog.store.baseline import choose_baseline, load_baseline
-from data_catalog.store.history import Store
 from data_catalog.store.publishing import summarise
+from data_catalog.store.root import Store
 from data_catalog.store.settings import CompareSettings
 from roca.acceptance.baseline import BASELINE_SIZE
 from roca.errors import InputError

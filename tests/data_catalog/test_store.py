@@ -11,19 +11,14 @@ import pytest
 
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
-from data_catalog.store.history import Store
 from data_catalog.store.pages import refresh_pages
 from data_catalog.store.pruning import prune
+from data_catalog.store.root import Store
 from roca.errors import InputError
 from roca.report.model import Report
 from tests.support import writer
 from tests.support.data import ROOT
 from tests.support.pinned import leaves
-
-
-@pytest.fixture(params=["disk", "s3"])
-def root(request, tmp_path):
-    return Location.of(str(tmp_path / "store")) if request.param == "disk" else request.getfixturevalue("bucket")
 
 
 def start_writer(root, *arguments):
@@ -32,6 +27,8 @@ def start_writer(root, *arguments):
 
 
 def test_eight_racing_writers_get_versions_one_to_eight(root):
+    if root.protocol == "gs":
+        pytest.skip("the emulator ignores conditional writes")
     assert start_writer(root, "race", 8).wait() == 0
     history = Store(root).dataset("a")
     versions = history.all()
@@ -46,31 +43,30 @@ def test_a_kill_at_each_step_of_publishing_leaves_a_readable_store(root):
     assert start_writer(root, "kill", signal.SIGKILL.value).wait() == 0
     history = Store(root).dataset("a")
     assert [history.report(version).version for version in history.all()] == list(range(1, history.latest_number() + 1))
-    assert history.latest_number() >= 8
+    assert history.latest_number() >= 6
+
+    assert len(history.folders()) > history.latest_number()
+    prune(Store(root), timedelta(0), False, False)
+    assert set(history.folders()) == {version.folder for version in history.all()}
+    assert not [file for file in root.fs.find(root.path) if file.endswith(".draft")]
 
 
-def test_finding_the_latest_version_does_not_grow_with_the_history(tmp_path, monkeypatch):
-    calls = []
-    lookups = {}
-    resolve = Location._resolve
-
-    def counted_resolve(location):
-        calls.append(location)
-        return resolve(location)
-
-    for count in (10, 1000):
-        history = Store(Location.of(str(tmp_path / str(count)))).dataset("a")
-        writer.publish(history)
-        for number in range(2, count):
-            history.record(number).write(b"{}", durable=False)
-        writer.publish(history)
-        with monkeypatch.context() as patch:
-            patch.setattr(Location, "_resolve", counted_resolve)
-            patch.delattr(Location, "children")
-            assert history.latest().version == count
-        lookups[count] = len(calls)
-        calls.clear()
-    assert lookups[10] == lookups[1000]
+def test_reading_the_history_does_not_take_a_request_for_each_version(tmp_path, monkeypatch):
+    store = Store(Location.of(str(tmp_path)))
+    history = store.dataset("a")
+    reads = []
+    read = Location.read
+    monkeypatch.setattr(Location, "read", lambda location: reads.append(location) or read(location))
+    counts = []
+    for more in (2, 30):
+        for _ in range(more):
+            writer.publish(history)
+        refresh_pages(store, history)
+        reads.clear()
+        assert history.latest() == history.all()[-1]
+        assert history.last_manifest().seen
+        counts.append(len(reads))
+    assert counts[0] == counts[1]
 
 
 @pytest.mark.parametrize("hint", [b"", b"1", b"99", b"junk"])

@@ -106,15 +106,18 @@ def test_compare_two_sources(roca, prefect_url, scheduler):
 
 
 def test_the_demo_tells_its_story(roca, prefect_url, shared_cluster_as_local, monkeypatch):
-    from flows.cli import demo
+    from data_catalog.catalog import jobs
 
-    def run_with_small_tests(request, cluster, run_flow=demo.run_flow):
+    def job_with_small_tests(request, catalog, one_off_job=jobs.one_off_job):
         keys = request.overrides.model_dump(exclude_unset=True)
         small = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
-        return run_flow(replace(request, overrides=Overrides.of(keys | {"test": small})), cluster)
+        return one_off_job(replace(request, overrides=Overrides.of(keys | {"test": small})), catalog)
 
-    monkeypatch.setattr(demo, "run_flow", run_with_small_tests)
+    monkeypatch.setattr(jobs, "one_off_job", job_with_small_tests)
+    Path("roca.yaml").write_text("store: production")
     reports = roca("demo", "--json").json
+    assert not Path("production").exists()
+    Path("roca.yaml").unlink()
     verdicts = {name: report["verdict"] for name, report in reports.items()}
     assert verdicts == {"demo-orchard": "anticausal", "demo-tumours": "anticausal", "demo-rule": "causal"}
     months = [roca("show", "demo-orchard", version, "--json").json for version in range(1, 8)]

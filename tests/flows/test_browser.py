@@ -13,7 +13,7 @@ import pytest
 
 import roca
 from data_catalog.locations import Location
-from data_catalog.store.history import Store
+from data_catalog.store.root import Store
 from flows.cli.main import main
 from roca.report.overview import history_page
 from roca.report.status import Status

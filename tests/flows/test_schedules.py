@@ -4,11 +4,10 @@ from pathlib import Path
 
 import yaml
 
-from data_catalog.store.history import Store
-from tests.support.data import ROOT, frame, nights, save, write_catalog
+from data_catalog.store.root import Store
+from tests.support.data import ROOT, SMALL, frame, nights, save, write_catalog
 from tests.support.services import BIN, running, wait_for
 
-SMALL = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
 QUICK_POLLS = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "1"}
 
 
@@ -68,7 +67,6 @@ def test_serve_runs_an_entry_beside_the_users_own_modules(api, scheduler, tmp_pa
     with running(BIN / "roca", "serve", cwd=tmp_path, **environment):
         deployment = wait_for(lambda: api.find("deployments/name/roca-audit/served"))
         assert deployment["schedules"][0]["schedule"].items() >= schedule.items()
-        assert deployment["global_concurrency_limit"]["limit"] == 1
         run = api.post(f"deployments/{deployment['id']}/create_flow_run", state={"type": "SCHEDULED"})
         assert api.final_state(run) == "COMPLETED"
     assert roca("show", "served", "--json").json["verdict"] == "anticausal"

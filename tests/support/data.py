@@ -63,3 +63,16 @@ def pictures(count, seed=0):
     rng = np.random.default_rng(seed)
     labels = ["across", "down"] * (count // 2)
     return pd.DataFrame({"image": [picture(label, rng) for label in labels], "label": labels})
+
+
+SMALL = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
+
+
+def partitioned(count, name="a", **keys):
+    """Write the folders in/1, in/2 and so on, and a catalog with an entry for them. Gives one more delivery's rows."""
+    *delivered, further = nights(count + 1)
+    for number, rows in enumerate(delivered, start=1):
+        save(rows, f"in/{number}/a.parquet")
+    entry = {"source": "in", "label": "label", "delivery": {"kind": "partition"}, "test": SMALL} | keys
+    write_catalog(store="roca-store", datasets={name: entry})
+    return further

@@ -1,6 +1,9 @@
 """Real servers on loopback."""
 
+import base64
 import contextlib
+import http.server
+import json
 import os
 import shutil
 import signal
@@ -8,6 +11,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import urllib.request
 import uuid
@@ -93,11 +97,7 @@ class S3:
         return {"key": self.key, "secret": self.secret, "endpoint_url": self.endpoint}
 
     def new_bucket(self):
-        from data_catalog.locations import Location
-
-        bucket = Location.of(f"s3://test-{uuid.uuid4().hex[:12]}", self.options)
-        bucket.fs.mkdir(bucket.path)
-        return bucket
+        return _made(f"s3://test-{uuid.uuid4().hex[:12]}", self.options)
 
 
 @contextlib.contextmanager
@@ -115,3 +115,83 @@ def s3_server(folder):
     with running(*command, MINIO_BROWSER="off", MINIO_UPDATE="off", **keys):
         wait_for(lambda: answers(server.endpoint + health))
         yield server
+
+
+@dataclass
+class Azure:
+    endpoint: str
+    account: str = "roca"
+    key: str = base64.b64encode(b"very-secret-test-value").decode()
+
+    def options(self, endpoint=None):
+        address = f"{endpoint or self.endpoint}/{self.account}"
+        return {"connection_string": f"AccountName={self.account};AccountKey={self.key};BlobEndpoint={address};"}
+
+    def new_bucket(self):
+        return _made(f"az://test-{uuid.uuid4().hex[:12]}", self.options())
+
+
+@contextlib.contextmanager
+def azurite():
+    port = free_port()
+    server = Azure(f"http://127.0.0.1:{port}")
+    flags = ("--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent")
+    command = ("azurite-blob", "--blobHost", "127.0.0.1", "--blobPort", port, *flags)
+    with running(*command, AZURITE_ACCOUNTS=f"{server.account}:{server.key}"):
+        wait_for(lambda: _listens(port))
+        yield server
+
+
+@dataclass
+class Gcs:
+    endpoint: str
+
+    def options(self, endpoint=None):
+        return {"token": "anon", "project": "test", "endpoint_url": endpoint or self.endpoint}
+
+    def new_bucket(self):
+        return _made(f"gs://test-{uuid.uuid4().hex[:12]}", self.options())
+
+
+@contextlib.contextmanager
+def gcs_emulator():
+    port = free_port()
+    with running(BIN / "gcp-storage-emulator", "start", "--host", "127.0.0.1", "--port", port, "--in-memory"):
+        wait_for(lambda: _listens(port))
+        yield Gcs(f"http://127.0.0.1:{port}")
+
+
+def _listens(port):
+    socket.create_connection(("127.0.0.1", port)).close()
+    return True
+
+
+def _made(url, options):
+    from data_catalog.locations import Location
+
+    bucket = Location.of(url, options)
+    bucket.fs.mkdir(bucket.path)
+    return bucket
+
+
+@contextlib.contextmanager
+def web_server(handler):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@contextlib.contextmanager
+def webhook(status=200):
+    """Yields its URL, and the list of the messages that it has received."""
+    messages = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"])
+            self.send_response_only(status)
+            self.end_headers()
+
+    with web_server(Handler) as url:
+        yield url, messages

@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 from data_catalog.locations import Location
-from data_catalog.store.history import Draft, Store
+from data_catalog.store.history import Draft
+from data_catalog.store.root import Store
 
 FIXTURE = Store(Location.of(str(Path(__file__).parents[1] / "fixtures/store-format-1"))).dataset("orders")
 # Children are forked before any storage client exists, so that none pays for the imports again.
@@ -22,6 +23,7 @@ def publish(history, **changes):
     def draft_for(version, folder):
         files = {
             "writer": str(os.getpid()).encode(),
+            "delivery.json": json.dumps({"files": {}, "covers": {folder: "stamp"}, "settings": ""}).encode(),
             "report.json": report.model_copy(update={"version": version}).model_dump_json().encode(),
         }
         return Draft(summary.model_copy(update={"version": version, "folder": folder} | changes), files)

@@ -1,3 +1,4 @@
+import functools
 import os
 from pathlib import Path
 
@@ -6,15 +7,14 @@ import pytest
 
 import roca as library
 from data_catalog.locations import Location
-from data_catalog.store.history import Store
-from flows.delivery import check_store
+from data_catalog.store.root import Store
 from roca.blocks.staging import stage_part
 from roca.checks.paper import bootstraps
-from roca.devices import claim_gpu
 from roca.errors import InputError
 from tasks import local_cluster, remote_cluster
-from tasks.cluster import Cluster, Worker
+from tasks.cluster import Cluster
 from tasks.prefect_executor import PrefectExecutor
+from tasks.workers import Worker
 from tests.support.data import frame, save
 from tests.support.services import dask_cluster, free_port, wait_for
 
@@ -92,8 +92,11 @@ def test_workers_without_the_package_are_named(roca, tmp_path):
 
 def test_a_store_that_workers_cannot_see_is_named(cluster):
     only_here = Store(Location.of("memory://store"))
-    with pytest.raises(InputError, match="cannot reach the store"):
-        check_store(PrefectExecutor(cluster), only_here)
+    marker = only_here.root / "marker"
+    marker.write(b"x")
+    check = functools.partial(only_here.check_visible, marker)
+    with pytest.raises(InputError, match="cannot reach the store"), PrefectExecutor(cluster).requiring(check):
+        pass
 
 
 def test_only_a_few_tasks_run_ahead_and_the_rest_never_start(cluster, tmp_path):
@@ -120,9 +123,11 @@ def test_gpu_tasks_go_to_the_worker_with_the_resource(cluster):
     executor = PrefectExecutor(cluster)
     chosen = [cluster.workers[1].address]
     (pid,) = cluster.client.run(os.getpid, workers=chosen).values()
-    cluster.client.run(claim_gpu, workers=chosen)
+    cluster.client.run(
+        lambda dask_worker: dask_worker.loop.add_callback(dask_worker.set_resources, GPU=1), workers=chosen
+    )
     try:
-        assert executor.capacity().gpu_workers == 1
+        wait_for(lambda: executor.capacity().gpu_workers == 1)
         pids = executor.map_with_progress(lambda item, report: os.getpid(), range(6), listener=print, gpu=True)
         assert pids == [pid] * 6
     finally:

@@ -23,6 +23,7 @@ class ReadSettings(Settings):
     quotes: bool = Field(True, description="Whether double quotes enclose the cells of a CSV file.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
     skip_bad_shards: bool = Field(False, description="Leave out shards that cannot be read, and name them.")
+    confine_paths: bool = Field(False, description="Refuse a table that names images outside the source's folder.")
 
     @field_validator("separator", mode="before")
     @classmethod

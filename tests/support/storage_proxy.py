@@ -1,10 +1,11 @@
-"""A proxy on loopback that makes a test's S3 server fail."""
+"""A proxy on loopback that makes a test's storage server fail."""
 
 import contextlib
 import http.client
 import http.server
-import threading
 from typing import NamedTuple
+
+from tests.support.services import web_server
 
 
 class Refusal(NamedTuple):
@@ -14,8 +15,8 @@ class Refusal(NamedTuple):
 
 
 @contextlib.contextmanager
-def s3_proxy(upstream, refuse):
-    """Pass requests on to the S3 server, unless `refuse(method, path)` gives a Refusal. Yields the proxy's URL."""
+def storage_proxy(upstream, refuse, reply_headers=lambda path: {}):
+    """Pass requests on to the server, unless `refuse(method, path)` gives a Refusal. Yields the proxy's URL."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -31,7 +32,7 @@ def s3_proxy(upstream, refuse):
             with contextlib.closing(http.client.HTTPConnection(upstream.removeprefix("http://"))) as connection:
                 connection.request(self.command, self.path, body, headers)
                 response = connection.getresponse()
-                self.reply(response.status, dict(response.getheaders()), response.read())
+                self.reply(response.status, dict(response.getheaders()) | reply_headers(self.path), response.read())
 
         def reply(self, status, headers, content):
             headers = {name.title(): value for name, value in headers.items()}
@@ -46,7 +47,8 @@ def s3_proxy(upstream, refuse):
 
         do_GET = do_PUT = do_HEAD = do_DELETE = do_POST = relay
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+        def log_message(self, *arguments):
+            pass
+
+    with web_server(Handler) as url:
+        yield url

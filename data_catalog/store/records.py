@@ -1,0 +1,63 @@
+"""The small files that say what a version is: its record, what was delivered, and who accepted it."""
+
+from pydantic import Field
+
+from roca.checks.gate import failed
+from roca.decision import Acceptance
+from roca.report.model import CLASSES_IN_HISTORY, Report, VersionSummary
+from roca.settings import Frozen
+
+_COLUMNS_IN_HISTORY = 20
+
+
+class DeliveryRecord(Frozen):
+    """A version's `delivery.json`. The fields are those of `Manifest` and `Delivery`."""
+
+    files: dict[str, str]
+    covers: dict[str, str] = Field(default_factory=dict)
+    # In place of `covers`, release 0.2.0 wrote those of this delivery and of all earlier ones.
+    seen: dict[str, str] = Field(default_factory=dict, exclude=True)
+    settings: str
+    images: dict[str, str] = Field(default_factory=dict)
+
+    def overlaps(self, other: "DeliveryRecord") -> bool:
+        return self.files == other.files or not self.covers.items().isdisjoint(other.covers.items())
+
+
+class AcceptanceRecord(Acceptance):
+    # It does not pass to another version that was given the same number.
+    folder: str | None = None
+
+
+def summarise(report: Report, folder: str) -> VersionSummary:
+    data = report.dataset
+    causes = report.acceptance.causes if report.acceptance else []
+    headline_test = report.calibrated if report.settings.method == "calibrated" else report.paper
+    largest = sorted(data.classes, key=lambda name: -data.classes[name])[:CLASSES_IN_HISTORY]
+    score = report.acceptance.score if report.acceptance else None
+    moved = report.acceptance.moved_columns if report.acceptance else []
+    faulty = dict.fromkeys(name for problem in report.problems for name in problem.faulty_columns)
+    return VersionSummary(
+        version=report.version,
+        folder=folder,
+        created_at=report.created_at,
+        delivery=data.delivery,
+        rows=data.rows,
+        fingerprint=data.fingerprint,
+        verdict=report.verdict,
+        direction=report.as_reference().direction,
+        anticausal_probability=report.anticausal_probability,
+        p_value=headline_test.p_value if headline_test else None,
+        cluster_share=report.calibrated.cluster_share if report.calibrated else None,
+        class_shares={name: data.classes[name] / data.rows for name in largest},
+        change=report.change,
+        passed=not failed(report.gates),
+        decision=report.decision,
+        cause=causes[0].sentence if causes else None,
+        failed_gates=failed(report.gates),
+        accuracy=score.accuracy if score else None,
+        usual_accuracy=score.usual if score else None,
+        label_error_rate=report.label_errors.rate if report.label_errors else None,
+        moved_columns=moved[:_COLUMNS_IN_HISTORY],
+        faulty_columns=list(faulty)[:_COLUMNS_IN_HISTORY],
+    )
