@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
@@ -13,6 +12,7 @@ from distributed.utils import get_mp_context
 from roca.devices import has_gpu
 
 _MAX_WORKERS = 8
+_START_SECONDS = 300
 _WORKER_BYTES = 2 << 30
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # glibc then keeps the large arrays that one pass frees for the next, in place of faulting them in again.
@@ -26,15 +26,6 @@ _UNWATCHED = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
-
-
-class _LocalCluster(LocalCluster):
-    def new_worker_spec(self) -> dict[object, dict[str, Any]]:
-        """Give the GPU to the first worker. A resource that is part of its specification survives its restarts."""
-        ((name, spec),) = super().new_worker_spec().items()
-        if has_gpu() and not self.worker_spec:
-            spec = spec | {"options": spec["options"] | {"resources": {"GPU": 1}}}
-        return {name: spec}
 
 
 def worker_count(cores: int, memory: int) -> int:
@@ -53,8 +44,8 @@ def start_local_cluster(stack: contextlib.ExitStack) -> Client:
         # Or the fork server would import from the current folder, where a user's module may hide a library.
         environment["PYTHONSAFEPATH"] = "1"
     stack.enter_context(dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}))
-    local = _LocalCluster(
-        n_workers=workers,
+    local = LocalCluster(
+        n_workers=workers - 1 if has_gpu() else workers,
         threads_per_worker=1,
         # With an equal share each, the one worker that holds a wide sample would be killed on a half-empty machine.
         memory_limit=None,
@@ -68,4 +59,14 @@ def start_local_cluster(stack: contextlib.ExitStack) -> Client:
         silence_logs=logging.getLogger("distributed").getEffectiveLevel(),
     )
     stack.callback(local.close)
+    if has_gpu():
+        _add_gpu_worker(local)
     return stack.enter_context(contextlib.closing(Client(local)))
+
+
+def _add_gpu_worker(local: LocalCluster) -> None:
+    """A resource that is part of a worker's specification survives its restarts. One that is set later does not."""
+    options = local.new_spec["options"] | {"resources": {"GPU": 1}}
+    local.worker_spec["gpu"] = local.new_spec | {"options": options}
+    local.scale(len(local.worker_spec))
+    local.wait_for_workers(len(local.worker_spec), timeout=_START_SECONDS)

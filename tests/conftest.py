@@ -57,6 +57,14 @@ def api(prefect_url):
     return PrefectApi(prefect_url)
 
 
+@pytest.fixture
+def webhook(prefect_url):
+    """The messages that reach the block NOTIFY."""
+    with services.webhook() as (url, messages):
+        services.save_webhook_block(url)
+        yield messages
+
+
 @pytest.fixture(scope="session")
 def scheduler():
     with services.dask_cluster(workers=2) as (address, _):

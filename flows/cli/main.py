@@ -13,6 +13,7 @@ from data_catalog.hiding import showable_error
 from data_catalog.redaction import redact
 from flows.cli import auditing, comparing, demo, scoring, sources, store, suspects, terminal
 from flows.cli.exit_codes import ExitCode
+from flows.cli.leaving import limit_exit
 from roca import __version__
 from roca.errors import InputError, Unavailable
 
@@ -56,6 +57,7 @@ def run() -> int:
         os.environ.setdefault("DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD", "forkserver")
     code = main()
     gc.freeze()
+    limit_exit(code)
     return code
 
 

@@ -79,7 +79,9 @@ def _is_image_struct(saved: pa.DataType) -> bool:
     if not pa.types.is_struct(saved) or "bytes" not in saved.names:
         return False
     content = saved["bytes"].type
-    return _is_bytes(content) or pa.types.is_null(content)
+    path = saved["path"].type if "path" in saved.names else pa.null()
+    is_path = pa.types.is_string(path) or pa.types.is_large_string(path) or pa.types.is_null(path)
+    return bool(is_path and (_is_bytes(content) or pa.types.is_null(content)))
 
 
 def _column_kind(table: pa.Table, name: str) -> Kind:

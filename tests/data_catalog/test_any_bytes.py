@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from data_catalog.catalog.entry import Entry
@@ -108,6 +108,7 @@ def test_any_bytes_give_rows_or_an_input_error(name, data):
 
 @MANY
 @given(column=st.sampled_from(["label", "colour", "extra"]), values=st.lists(JSON_VALUES, min_size=1, max_size=3))
+@example(column="colour", values=[{"bytes": None, "path": 1}])
 def test_any_json_gives_rows_or_an_input_error(column, values):
     rows = [row | {column: values[number % len(values)]} for number, row in enumerate(TABLE.to_dict("records"))]
     check_read_or_refused("a.jsonl", "\n".join(map(json.dumps, rows)).encode())

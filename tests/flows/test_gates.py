@@ -1,13 +1,8 @@
-import http.server
-import json
 import os
-import threading
 from pathlib import Path
 
-import pytest
-
 from tests.support.data import frame, nights, save, write_catalog
-from tests.support.services import wait_for
+from tests.support.services import NOTIFY, wait_for
 
 
 def statuses(ran):
@@ -65,34 +60,13 @@ def test_an_undecided_verdict_is_never_the_expected_one(audit):
     assert ran.json["verdict"] == "no_signal"
 
 
-@pytest.fixture
-def webhook(prefect_url):
-    from prefect.blocks.notifications import CustomWebhookNotificationBlock
-
-    received = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-            self.send_response(200)
-            self.end_headers()
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/"
-        block = CustomWebhookNotificationBlock(name="team", url=url, json_data={"text": "{{body}}"})
-        block.save("team", overwrite=True)
-        yield received
-        server.shutdown()
-
-
 def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, api, scheduler):
     small = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
     entry = {
         "source": str(save(frame(), "a.parquet")),
         "label": "label",
         "test": small,
-        "notify": ["custom-webhook/team"],
+        "notify": [NOTIFY],
     }
     datasets = {"broken": entry | {"source": "gone"}, "gated": entry | {"gates": {"expect": "causal"}}, "good": entry}
     write_catalog(scheduler=scheduler, datasets=datasets)
@@ -102,7 +76,7 @@ def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, api, 
     failure, refusal = webhook
     assert "does not exist" in failure
     assert "expect failed" in refusal
-    assert json.loads(refusal)["text"].startswith("gated, version 1: accept. No fault")
+    assert refusal.startswith("gated, version 1: accept. No fault")
 
     runs = api.post("flow_runs/filter", sort="START_TIME_DESC")
     states = {run["parameters"].get("source"): run["state_type"] for run in runs}

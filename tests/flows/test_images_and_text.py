@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support.data import pictures, save
+from tests.support.data import pictures, save, write_catalog
 
 pytest.importorskip("transformers")
 SMALL = ("--label", "label", "--image-size", 28)
@@ -155,3 +155,31 @@ def test_faults_are_found_in_text(audit):
     assert problem["kind"] == "swapped_classes"
     [problem] = deliver("resent", reviews(2)[::-1])["problems"]
     assert problem["kind"] == "resent"
+
+
+def test_a_table_that_names_images_outside_its_folder(audit, roca):
+    data = pictures(40)
+    Path("private").mkdir()
+    for row in data.itertuples():
+        Path(f"private/{row.Index}.png").write_bytes(row.image)
+    Path("vendor").mkdir()
+    Path("vendor/link").symlink_to("../private")
+    folders = itertools.cycle(["../private", "link", Path("private").absolute()])
+    data.assign(image=[f"{next(folders)}/{row}.png" for row in data.index]).to_csv("vendor/a.csv", index=False)
+    write_catalog(datasets={"a": {"source": "vendor/a.csv", "label": "label", "embedding": {"image_size": 28}}})
+
+    report = audit("a").json
+    assert any("40 images outside the source's folder" in warning for warning in report["warnings"])
+    assert "data:image/jpeg" not in Path(report["location"]).read_text()
+    assert "Nothing has changed" in audit("a").err
+
+    Path("private/0.png").write_bytes(pictures(2, seed=9)["image"][0])
+    assert audit("a").json["version"] == 2
+    (chunk, *_) = sorted(Path("roca-store/cache/embeddings").glob("*/*"), key=lambda file: -file.stat().st_mtime)
+    chunk.write_bytes(b"cut short")
+    assert f"{chunk.name} is damaged" in audit("a", "--force").err
+
+    roca("init", "vendor/a.csv", "--label", "label", "--name", "confined")
+    refused = audit("confined")
+    assert refused.code == 2
+    assert "confine_paths" in refused.err

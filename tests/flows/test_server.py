@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 from prefect.settings import PREFECT_API_DATABASE_CONNECTION_URL, PREFECT_HOME, temporary_settings
@@ -38,6 +39,19 @@ def query(database, statement):
         return connection.execute(statement).fetchall()
 
 
+def statuses_for_a_stranger(process):
+    """How each port that speaks HTTP answers a web page that asks for the flow runs."""
+    statuses = set()
+    for connection in process.net_connections():
+        if connection.status == "LISTEN":
+            with contextlib.suppress(httpx.TransportError):
+                url = f"http://127.0.0.1:{connection.laddr.port}/api/flow_runs/count"
+                reply = httpx.post(url, headers={"Origin": "http://example.test"}, timeout=60)
+                assert "access-control-allow-origin" not in reply.headers
+                statuses.add(reply.status_code)
+    return statuses
+
+
 def listening_addresses(process):
     family = [process, *process.children(recursive=True)]
     connections = [connection for member in family for connection in member.net_connections()]
@@ -57,6 +71,7 @@ def test_racing_first_runs_beside_the_users_own_modules(tmp_path):
     # By its second line, the server listens.
     progress = [first.stderr.readline(), first.stderr.readline()]
     assert listening_addresses(first) == {"127.0.0.1"}
+    assert statuses_for_a_stranger(first) - {404} == {401}
 
     first_out, first_err = first.communicate()
     second_out, second_err = second.communicate()

@@ -18,6 +18,8 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 BIN = Path(sys.executable).parent
 
 
@@ -26,14 +28,20 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=180, pause=0.2):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with contextlib.suppress(OSError):
             if result := condition():
                 return result
-        time.sleep(0.2)
+        time.sleep(pause)
     raise TimeoutError(f"{condition} did not hold within {seconds} s")
+
+
+def is_running(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def answers(url):
@@ -61,25 +69,47 @@ def running(*command, cwd=None, **environment):
 
 
 @contextlib.contextmanager
+def prefect_process(port, **environment):
+    start = (BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui")
+    with running(
+        *start, PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS="2", **environment
+    ) as process:
+        wait_for(lambda: answers(f"http://127.0.0.1:{port}/api/health"))
+        yield process
+
+
+@contextlib.contextmanager
 def prefect_server():
     port = free_port()
-    start = (BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui")
-    with running(*start, PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS="2"):
-        wait_for(lambda: answers(f"http://127.0.0.1:{port}/api/health"))
+    with prefect_process(port):
         yield f"http://127.0.0.1:{port}/api"
+
+
+_NO_DASHBOARD = ("--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+@contextlib.contextmanager
+def dask_scheduler():
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    with running(BIN / "dask", "scheduler", "--host", address, *_NO_DASHBOARD) as process:
+        wait_for(lambda: _listens(port))
+        yield address, process
+
+
+def dask_worker(address, *flags, **environment):
+    command = (BIN / "dask", "worker", address, "--host", "127.0.0.1", "--nthreads", 1, "--no-nanny", *_NO_DASHBOARD)
+    return running(*command, *flags, **{"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | environment)
 
 
 @contextlib.contextmanager
 def dask_cluster(workers, *worker_flags, **worker_environment):
     from distributed import Client
 
-    address = f"tcp://127.0.0.1:{free_port()}"
-    private = ("--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    worker = (BIN / "dask", "worker", address, "--host", "127.0.0.1", "--nthreads", 1, "--no-nanny", *private)
-    environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | worker_environment
     with contextlib.ExitStack() as stack:
-        stack.enter_context(running(BIN / "dask", "scheduler", "--host", address, *private))
-        processes = [stack.enter_context(running(*worker, *worker_flags, **environment)) for _ in range(workers)]
+        address, _ = stack.enter_context(dask_scheduler())
+        starts = [dask_worker(address, *worker_flags, **worker_environment) for _ in range(workers)]
+        processes = [stack.enter_context(start) for start in starts]
         with Client(address, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(workers, timeout=120)
         yield address, processes
@@ -195,3 +225,13 @@ def webhook(status=200):
 
     with web_server(Handler) as url:
         yield url, messages
+
+
+NOTIFY = "custom-webhook/team"
+
+
+def save_webhook_block(url):
+    """Save it as NOTIFY, on the server that Prefect's settings name."""
+    from prefect.blocks.notifications import CustomWebhookNotificationBlock
+
+    CustomWebhookNotificationBlock(name="team", url=url, json_data={"message": "{{body}}"}).save("team", overwrite=True)

@@ -1,0 +1,1 @@
+"""Leave `roca serve` alone with a stream of deliveries, while its processes and its storage are killed."""
