@@ -31,12 +31,14 @@ def audit_arrivals(
     """Publish a version for each pending delivery. An error does not escape: it is part of the outcome."""
     outcome = Outcome(job.name)
     intake = None
-    # The run's marker stays until its alerts are out, so that a later run makes up for any that a kill prevents.
-    with contextlib.ExitStack() as until_told:
+    audits = None
+    was_told = False
+    try:
         try:
             with supervisor.time_limit():
                 intake = executor.step("list-deliveries", list_deliveries, job, supervisor.read_block, checked_early)
-            _Audits(executor, intake, supervisor, outcome).run(until_told)
+            audits = _Audits(executor, intake, supervisor, outcome)
+            audits.run()
         except Exception as error:
             outcome.add_failure(error)
         if outcome.stepped_aside:
@@ -44,7 +46,15 @@ def audit_arrivals(
         if intake:
             _name_damage(executor, intake, outcome)
         record_run(job, outcome, intake, supervisor.read_block)
-        supervisor.conclude(outcome)
+        was_told = supervisor.conclude(outcome)
+    except KeyboardInterrupt:
+        # Whoever pressed Ctrl-C knows.
+        was_told = True
+        raise
+    finally:
+        # Only now, so that a later run makes up for the alerts that a kill prevents.
+        if audits and audits.started:
+            audits.started.finish(was_told)
     if intake and outcome.published:
         _remove_abandoned_drafts(intake)
     return outcome
@@ -58,9 +68,10 @@ class _Audits:
         self._intake = intake
         self._supervisor = supervisor
         self._outcome = outcome
+        self.started: Run | None = None
         self._age = check_age(intake.job.entry.gates, intake.last_delivered, datetime.now(UTC))
 
-    def run(self, until_told: contextlib.ExitStack) -> None:
+    def run(self) -> None:
         executor = self._executor
         intake = self._intake
         others = executor.step("find-other-runs", find_other_runs, intake)
@@ -75,8 +86,7 @@ class _Audits:
         try:
             if intake.arrivals.pending or others.killed:
                 executor.step("check-store", check_store, executor, intake.store)
-                executor.step("start-run", run.start)
-                until_told.callback(run.finish)
+                self.started = executor.step("start-run", run.start)
                 executor.step("clean-up", clean_up_after, others.killed, executor, intake, self._supervisor)
             if intake.arrivals.pending:
                 with contextlib.ExitStack() as stack:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from prefect import flow
+from prefect.settings import temporary_settings
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from data_catalog.redaction import redact
 from tasks.prefect_executor import TASK_THREADS
+from tasks.server_errors import ServerUnavailable
 
 T = TypeVar("T")
 
@@ -26,9 +28,16 @@ def run_as_flow(options: Mapping[str, Any], work: Callable[[], T], shown: Mappin
     """
 
     def run(**parameters: object) -> T:
-        return work()
+        try:
+            return work()
+        except Exception as error:
+            # Or Prefect would spend a minute on each of several tries to report the failure.
+            if isinstance(error, ServerUnavailable) or isinstance(error.__cause__, ServerUnavailable):
+                own_settings.client.max_retries = 0
+            raise
 
     keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in shown]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     parameters = {name: redact(value) if isinstance(value, str) else value for name, value in shown.items()}
-    return flow(**options, validate_parameters=False)(run)(**parameters)
+    with temporary_settings() as own_settings:
+        return flow(**options, validate_parameters=False)(run)(**parameters)

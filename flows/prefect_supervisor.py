@@ -18,7 +18,7 @@ from roca.checks.gate import failed
 from roca.errors import Unavailable
 from roca.report.model import Report
 from tasks import alerts, artifacts, secrets
-from tasks.server_errors import server_explained
+from tasks.server_errors import ServerUnavailable, server_answers, server_explained
 
 _SECONDS_AN_HOUR = 3600
 
@@ -54,8 +54,11 @@ class PrefectSupervisor(Supervisor):
         if not was_open or was_open[0]:
             self._alerts.send(alerts.AUDIT_FAILED, sentence)
 
-    def conclude(self, outcome: Outcome) -> None:
+    def conclude(self, outcome: Outcome) -> bool:
         raise_alerts(self._alerts, outcome)
+        return (
+            not any(isinstance(failure.error, ServerUnavailable) for failure in outcome.failures) and server_answers()
+        )
 
 
 def raise_alerts(channels: alerts.Alerts, outcome: Outcome) -> None:

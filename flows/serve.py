@@ -23,10 +23,9 @@ from data_catalog.catalog.secrets import hide_in_environment
 from flows.audit import audit_flow
 from flows.guard import descendants_guarded
 from flows.prefect_supervisor import end_flow_run
-from flows.server import server_answers
 from tasks.alerts import AUDIT_FAILED, Alerts, remember_blocks
 from tasks.progress import say
-from tasks.server_errors import ServerUnavailable
+from tasks.server_errors import ServerUnavailable, server_answers
 
 _OPEN_STATES = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 _CUT_OFF = "The run was cut off, since `roca serve` stopped. The next one takes over what it left."

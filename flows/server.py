@@ -12,7 +12,7 @@ from prefect.settings import get_current_settings, temporary_settings
 from data_catalog.redaction import redact
 from roca.errors import InputError, Unavailable
 from tasks.progress import say
-from tasks.server_errors import server_explained
+from tasks.server_errors import server_answers, server_explained
 
 # Prefect's default is too short for a first migration on a busy machine.
 _TEMPORARY_START_SECONDS = 120
@@ -81,8 +81,3 @@ def _start_own_server(stack: contextlib.ExitStack, scheduling: bool) -> None:
         # The first client starts it.
         if not server_answers():
             raise OSError("Prefect's temporary server does not answer.") from error
-
-
-def server_answers() -> bool:
-    with get_client(sync_client=True) as client:
-        return client.api_healthcheck() is None

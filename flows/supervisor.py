@@ -28,5 +28,6 @@ class Supervisor:
     def report_death(self, killed: Marker, sentence: str) -> None:
         """An earlier run never finished."""
 
-    def conclude(self, outcome: Outcome) -> None:
-        """The run is over."""
+    def conclude(self, outcome: Outcome) -> bool:
+        """The run is over. Gives False if a later run must tell of it, since not everyone could be told now."""
+        return True

@@ -1,9 +1,10 @@
-"""Put a failed request to Prefect's server into words."""
+"""Tell whether Prefect's server answers, and put a failed request to it into words."""
 
 import contextlib
 from collections.abc import Iterator
 from http import HTTPStatus
 
+from prefect import get_client
 from prefect.settings import get_current_settings
 
 from data_catalog.redaction import redact
@@ -31,3 +32,8 @@ def server_explained() -> Iterator[None]:
         if type(cause).__module__.startswith(("httpx", "httpcore")) or status:
             raise ServerUnavailable(f"The Prefect server at {url} stopped answering.") from None
         raise
+
+
+def server_answers() -> bool:
+    with get_client(sync_client=True) as client:
+        return client.api_healthcheck() is None

@@ -118,12 +118,15 @@ class Run:
         self.marker = self.marker.model_copy(update={"delivery": name})
         self._write()
 
-    def finish(self) -> None:
-        """If storage fails now, the marker stays, and a later run cleans up."""
+    def finish(self, was_told: bool = True) -> None:
+        """Unless people were told how it went, or if storage fails now, the marker stays for a later run."""
         with self._writing:
             self._finished.set()
         with contextlib.suppress(InputError, OSError):
-            clear_run(self.store, self.marker)
+            if was_told:
+                clear_run(self.store, self.marker)
+            else:
+                self.staging.remove()
 
     def _beat(self) -> None:
         while not self._finished.wait(HEARTBEAT_SECONDS):

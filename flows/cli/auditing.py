@@ -112,7 +112,7 @@ def audit_all(
 def serve(
     *, catalog: CatalogFile = None, store: StoreUrl = None, scheduler: Scheduler = None, verbose: Verbose = False
 ) -> None:
-    """Run the catalog's schedules until stopped, one run at a time per entry."""
+    """Run the catalog's schedules until stopped."""
     terminal.set_up_logging(verbose, service=True)
     path, loaded = _required_catalog(catalog)
     from flows.serve import serve_catalog

@@ -22,7 +22,7 @@ def limit_exit(code: int) -> None:
 def _exit_when_overdue(code: int) -> None:
     from prefect.settings import get_current_settings
 
-    from flows.server import server_answers
+    from tasks.server_errors import server_answers
 
     try:
         deadline = time.monotonic() + _MOST_SECONDS

@@ -12,6 +12,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from data_catalog.locations import Location
 from data_catalog.store.root import Store
+from data_catalog.store.runs import Marker, Run, read_markers
 from flows import delivery
 from tests.support import services
 from tests.support.data import frame, partitioned, save
@@ -145,7 +146,6 @@ def test_after_serve_is_killed_the_next_one_cleans_up_and_catches_up(api, schedu
 
 def test_only_a_scheduled_run_steps_aside_for_one_that_is_at_work():
     from data_catalog.catalog.jobs import Request, find_job
-    from data_catalog.store.runs import Marker, Run
     from flows.arrivals import audit_arrivals
     from flows.supervisor import Supervisor
     from roca.executor import in_process
@@ -164,7 +164,7 @@ def test_only_a_scheduled_run_steps_aside_for_one_that_is_at_work():
     at_work.finish()
 
 
-def test_a_command_whose_prefect_server_dies_ends_and_tells(scheduler, prefect_url, roca, tmp_path):
+def test_a_command_whose_prefect_server_dies_ends_and_tells(scheduler, api, roca, tmp_path):
     partitioned(2, notify=[NOTIFY])
     port = services.free_port()
     url = f"http://127.0.0.1:{port}/api"
@@ -182,7 +182,12 @@ def test_a_command_whose_prefect_server_dies_ends_and_tells(scheduler, prefect_u
             wait_for(left_behind, pause=0.01)
             os.killpg(server.pid, signal.SIGKILL)
             assert command.wait(120) == 1
-    (message,) = messages
+        (message,) = messages
     assert "Prefect server" in message
     assert deliveries() == ["1"]
+
+    (marker,) = read_markers(Store(Location.of("roca-store")))
+    assert roca("audit", "a", "--scheduler", scheduler).code == 0
+    assert api.final_state({"id": marker.flow_runs[0]}) == "CRASHED"
+    assert deliveries() == ["1", "2"]
     assert left_behind() == []
