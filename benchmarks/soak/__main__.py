@@ -5,7 +5,7 @@ import contextlib
 import random
 import sys
 import time
-from collections import Counter
+from collections import Counter, deque
 from pathlib import Path
 
 import psutil
@@ -20,6 +20,7 @@ PARTITIONS = 120
 # The last `roca serve` is not killed, so that it lives long enough to show whether its memory grows.
 EARLY_FAULTS = {"serve": 6, "run": 1, "worker": 2, "storage": 3}
 LATE_FAULTS = {"run": 3, "worker": 5, "storage": 4}
+_SPARE_FACTOR = 3
 _LATEST_STRIKE_SECONDS = 12
 _CATCH_UP_SECONDS = 1200
 _STOP_SECONDS = 60
@@ -28,21 +29,30 @@ _OPEN_STATES = ("PENDING", "RUNNING", "CANCELLING")
 
 def soak(folder: Path, seed: int) -> bool:
     rng = random.Random(seed)
-    partitions = make_partitions(PARTITIONS, seed)
+    # A kill that comes too late is tried again, with more partitions.
+    to_come = deque(make_partitions(_SPARE_FACTOR * PARTITIONS, seed))
+    partitions: list[Partition] = []
     early = _shuffled(EARLY_FAULTS, rng)
     faults = early + _shuffled(LATE_FAULTS, rng)
     per_fault = PARTITIONS // len(faults)
     started = time.monotonic()
     with webhook() as (url, messages), contextlib.closing(Rig(folder, url, rng)) as rig:
+
+        def deliver() -> None:
+            for _ in range(per_fault):
+                partition = to_come.popleft()
+                (rig.source / partition.name / partition.file).write(partition.content)
+                partitions.append(partition)
+
         rig.start_serve()
         for number, fault in enumerate(faults):
-            for partition in partitions[number * per_fault : (number + 1) * per_fault]:
-                (rig.source / partition.name / partition.file).write(partition.content)
+            deliver()
             if number in (0, len(early)):
                 rig.run_at_work()
                 age = time.time() - rig.serve.create_time()
                 print(f"Memory of serve, {age / 60:.0f} minutes old: {rig.serve_mib():.0f} MiB", flush=True)
-            _strike(rig, fault, rng)
+            while not _strike(rig, fault, rng):
+                deliver()
             versions = rig.store.dataset(NAME).latest_number()
             print(f"{(time.monotonic() - started) / 60:4.1f} min: killed {fault}; {versions} versions", flush=True)
 
@@ -61,15 +71,15 @@ def _shuffled(counts: dict[str, int], rng: random.Random) -> list[str]:
     return faults
 
 
-def _strike(rig: Rig, fault: str, rng: random.Random) -> None:
-    """Only a kill that meets a run at work counts."""
-    while True:
-        marker = rig.run_at_work()
-        time.sleep(rng.uniform(0, _LATEST_STRIKE_SECONDS))
-        if any(each.id == marker.id and each.is_alive() for each in read_markers(rig.store)):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                getattr(rig, f"kill_{fault}")(psutil.Process(marker.pid))
-                return
+def _strike(rig: Rig, fault: str, rng: random.Random) -> bool:
+    """Only a kill that meets a run at work counts. Gives whether this one did."""
+    marker = rig.run_at_work()
+    time.sleep(rng.uniform(0, _LATEST_STRIKE_SECONDS))
+    if any(each.id == marker.id and each.is_alive() for each in read_markers(rig.store)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            getattr(rig, f"kill_{fault}")(psutil.Process(marker.pid))
+            return True
+    return False
 
 
 def _wait_until_caught_up(rig: Rig, partitions: list[Partition], messages: list[str]) -> None:
