@@ -12,6 +12,7 @@ from roca.text import printable
 
 # A shorter value may be an ordinary word too, so it is hidden only where it stands as in an address.
 _UNMISTAKABLE_LENGTH = 8
+_ENDINGS = re.compile(r"\.[a-z]{2,7}(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,12 @@ class Secret:
         """Yield each form in which a library, or a path derived from it, might quote the value."""
         for spelling in (self.value, quote(self.value), quote(self.value, safe=""), redact(self.value)):
             yield Secret(spelling, self.reference)
-        folder, _, _ = redact(self.value).rpartition("/")
+        folder, _, file_name = redact(self.value).rpartition("/")
         _, _, below_protocol = folder.partition("://")
         if "/" in below_protocol:
             yield Secret(folder, f"{self.reference}/..")
+        if folder.startswith("http") and below_protocol:
+            yield Secret(file_name, self.reference)
 
 
 # All that this process has substituted.
@@ -55,6 +58,13 @@ def hide(text: str, secrets: Iterable[Secret] | None = None) -> str:
     # Longest first, because one secret may hold another.
     pattern = "|".join(_pattern(value) for value in sorted(references, key=len, reverse=True))
     return re.sub(pattern, lambda found: references[found[0]], text)
+
+
+def hide_in_name(file_name: str, secrets: Iterable[Secret]) -> str:
+    """The name keeps its endings, which tell the format."""
+    shown = hide(file_name, secrets)
+    endings = _ENDINGS.search(file_name)
+    return shown + endings[0] if endings and not shown.endswith(endings[0]) else shown
 
 
 def _pattern(value: str) -> str:

@@ -7,7 +7,6 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 from typing import IO, Any
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ import fsspec
 
 from data_catalog import drivers, storage_errors
 from data_catalog.file_info import Details, FileInfo
-from data_catalog.hiding import Secret, hide
+from data_catalog.hiding import Secret, hide, hide_in_name
 from data_catalog.opening import open_for_reading
 from data_catalog.redaction import redact, remove_secrets
 from data_catalog.storage_errors import Missing, Refused, StorageUnavailable
@@ -23,7 +22,6 @@ from roca.errors import InputError
 
 DRAFT_ENDING = ".draft"
 _LONGEST_REASON = 300
-_LONGEST_ENDINGS = len(".snappy.parquet")
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,11 +88,8 @@ class Location:
 
     @property
     def shown_name(self) -> str:
-        """The name without secrets. It keeps its endings, which tell the format."""
-        shown = hide(self.name, self.secrets)
-        endings = "".join(PurePosixPath(self.name).suffixes[-2:])
-        is_ending_hidden = not shown.endswith(endings) and len(endings) <= _LONGEST_ENDINGS
-        return shown + endings if is_ending_hidden else shown
+        """The name without secrets."""
+        return hide_in_name(self.name, self.secrets)
 
     @property
     def parent(self) -> "Location":

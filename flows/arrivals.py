@@ -11,15 +11,15 @@ from data_catalog.storage_errors import Damaged, StorageUnavailable
 from data_catalog.store.admission import standing_versions
 from data_catalog.store.leftovers import abandoned_drafts
 from data_catalog.store.pages import are_pages_stale, refresh_pages
-from data_catalog.store.runs import Run
+from data_catalog.store.runs import Marker, Run
 from flows.delivery import audit_delivery
 from flows.intake import Intake, check_store, list_deliveries
 from flows.outcome import Outcome
 from flows.status import record_run
-from flows.succession import clean_up_after, find_other_runs, in_safe_order, successor
+from flows.succession import clean_up_after, find_other_runs, in_safe_order, stuck_sentence, successor
 from flows.supervisor import Supervisor
 from roca.checks.gate import GateResult, failed
-from roca.errors import InputError
+from roca.errors import InputError, OutOfTime, Unavailable
 from roca.executor import Executor
 from roca.gates import check_age
 from roca.report.model import Report, VersionSummary
@@ -47,16 +47,12 @@ def audit_arrivals(
             _name_damage(executor, intake, outcome)
         record_run(job, outcome, intake, supervisor.read_block)
         was_told = supervisor.conclude(outcome)
-    except KeyboardInterrupt:
-        # Whoever pressed Ctrl-C knows.
-        was_told = True
-        raise
     finally:
         # Only now, so that a later run makes up for the alerts that a kill prevents.
         if audits and audits.started:
-            audits.started.finish(was_told)
-    if intake and outcome.published:
-        _remove_abandoned_drafts(intake)
+            audits.started.finish(was_told or not job.is_entry)
+    if intake and audits and audits.killed:
+        _remove_drafts_of(audits.killed, intake)
     return outcome
 
 
@@ -69,6 +65,7 @@ class _Audits:
         self._supervisor = supervisor
         self._outcome = outcome
         self.started: Run | None = None
+        self.killed: list[Marker] = []
         self._age = check_age(intake.job.entry.gates, intake.last_delivered, datetime.now(UTC))
 
     def run(self) -> None:
@@ -79,6 +76,9 @@ class _Audits:
             executor.say("Another run is at work on this data set, so this one leaves it to that")
             self._outcome.stepped_aside = True
             return
+        self.killed = others.killed
+        for marker in others.stuck if self._supervisor.is_scheduled else []:
+            self._outcome.add_failure(Unavailable(stuck_sentence(marker)))
         for reason in intake.arrivals.waiting:
             executor.say(f"Waiting: {reason}")
 
@@ -131,7 +131,7 @@ class _Audits:
 
     def _check_others_can_go_on(self, error: Exception, delivery: Delivery) -> None:
         """Raise if the fault is not the delivery's, but that of the cluster or of the storage as a whole."""
-        self._executor.recover()
+        self._executor.recover(is_stuck=isinstance(error, OutOfTime))
         if isinstance(error, StorageUnavailable):
             self._intake.history.latest_number()
             with contextlib.suppress(InputError):
@@ -195,7 +195,8 @@ def _name_damage(executor: Executor, intake: Intake, outcome: Outcome) -> None:
     outcome.new_damage = [sentence for sentence in damage if sentence not in told]
 
 
-def _remove_abandoned_drafts(intake: Intake) -> None:
+def _remove_drafts_of(killed: list[Marker], intake: Intake) -> None:
+    after = min(marker.told_until for marker in killed)
     with contextlib.suppress(InputError, OSError):
-        for draft in abandoned_drafts(intake.store, intake.history):
+        for draft in abandoned_drafts(intake.store, intake.history, after=after):
             draft.remove()

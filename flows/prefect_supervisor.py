@@ -15,7 +15,7 @@ from data_catalog.store.runs import Marker
 from flows.outcome import Outcome
 from flows.supervisor import Supervisor
 from roca.checks.gate import failed
-from roca.errors import Unavailable
+from roca.errors import OutOfTime
 from roca.report.model import Report
 from tasks import alerts, artifacts, secrets
 from tasks.server_errors import ServerUnavailable, server_answers, server_explained
@@ -42,7 +42,7 @@ class PrefectSupervisor(Supervisor):
             with timeout(self._hours * _SECONDS_AN_HOUR, Overdue):
                 yield
         except Overdue:
-            raise Unavailable(f"It was given up after {self._hours:g} hours, the entry's timeout_hours.") from None
+            raise OutOfTime(f"It was given up after {self._hours:g} hours, the entry's timeout_hours.") from None
 
     def announce(self, report: Report) -> None:
         with server_explained():

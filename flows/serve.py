@@ -18,13 +18,16 @@ from prefect.types.entrypoint import EntrypointType
 
 from data_catalog.catalog.entry import Schedule
 from data_catalog.catalog.file import Catalog
-from data_catalog.catalog.jobs import store_url
+from data_catalog.catalog.jobs import open_store, store_url
 from data_catalog.catalog.secrets import hide_in_environment
+from data_catalog.store.runs import read_markers
 from flows.audit import audit_flow
 from flows.guard import descendants_guarded
 from flows.prefect_supervisor import end_flow_run
+from roca.errors import InputError
 from tasks.alerts import AUDIT_FAILED, Alerts, remember_blocks
 from tasks.progress import say
+from tasks.secrets import read_block
 from tasks.server_errors import ServerUnavailable, server_answers
 
 _OPEN_STATES = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
@@ -46,7 +49,7 @@ def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str
         say(f"{name}: {when}")
         deployments.append(_deployment(name, schedule, {"source": name} | shared))
         alerts[name] = Alerts(name, entry.notify)
-        _close_earlier_runs(name, alerts[name])
+        _close_earlier_runs(name, alerts[name], _runs_at_work(name, store, catalog))
     remember_blocks({name: entry.notify for name, entry in catalog.datasets.items()})
     say("Serving. Press Ctrl-C to stop")
     # Prefect imports each run's flow from the working folder first, where a user's module may hide a library.
@@ -65,7 +68,15 @@ def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str
             raise
 
 
-def _close_earlier_runs(name: str, alerts: Alerts) -> None:
+def _runs_at_work(name: str, store: str | None, catalog: Catalog) -> set[str]:
+    """The flow runs of another `roca serve`, as while one takes over from the other."""
+    with contextlib.suppress(InputError, OSError):
+        markers = read_markers(open_store(store, catalog, read_block), name)
+        return {flow_run for marker in markers if marker.is_alive() for flow_run in marker.flow_runs}
+    return set()
+
+
+def _close_earlier_runs(name: str, alerts: Alerts, at_work: set[str]) -> None:
     """End the runs that died with the last `roca serve`, and keep only the last of those that it missed."""
     with get_client(sync_client=True) as client:
         try:
@@ -79,6 +90,8 @@ def _close_earlier_runs(name: str, alerts: Alerts) -> None:
             return client.read_flow_runs(flow_run_filter=flow_run_filter, sort=FlowRunSort.EXPECTED_START_TIME_ASC)
 
         for run in runs_in(_OPEN_STATES):
+            if str(run.id) in at_work:
+                continue
             say(f"{name}: {_CUT_OFF}")
             alerts.send(AUDIT_FAILED, _CUT_OFF)
             end_flow_run(run.id, _CUT_OFF)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from data_catalog.sources.protocol import Delivery
 from data_catalog.store.leftovers import abandoned_staging
@@ -13,18 +14,35 @@ from roca.executor import Executor
 
 # Once may be chance. A delivery during which so many runs in a row died is probably what kills them.
 _SUSPICIOUS_DEATHS = 2
+# In which a run that has reached its time limit gives the delivery up by itself.
+_GRACE = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
 class OtherRuns:
     at_work: list[Marker]
+    # Alive, but far past the time limit.
+    stuck: list[Marker]
     killed: list[Marker]
 
 
 def find_other_runs(intake: Intake) -> OtherRuns:
     markers = read_markers(intake.store, intake.job.name)
-    at_work = [marker for marker in markers if marker.is_alive()]
-    return OtherRuns(at_work, killed=[marker for marker in markers if marker not in at_work])
+    alive = [marker for marker in markers if marker.is_alive()]
+    too_early = datetime.now(UTC) - timedelta(hours=intake.job.entry.timeout_hours) - _GRACE
+    return OtherRuns(
+        at_work=[marker for marker in alive if marker.advanced_at >= too_early],
+        stuck=[marker for marker in alive if marker.advanced_at < too_early],
+        killed=[marker for marker in markers if marker not in alive],
+    )
+
+
+def stuck_sentence(marker: Marker) -> str:
+    host, *_ = marker.machine.split()
+    return (
+        f"Another run, process {marker.pid} on {host}, has not advanced since "
+        f"{marker.advanced_at:%Y-%m-%d %H:%M} UTC. Stop it. This run does its work."
+    )
 
 
 def successor(intake: Intake, killed: Sequence[Marker], supervisor: Supervisor) -> Run:

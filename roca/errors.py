@@ -27,7 +27,11 @@ class TooFewLabels(Untestable):
 
 
 class Unavailable(OSError):
-    """Storage, a server or the time ran out, through no fault of the input. The message is one line that says which."""
+    """Storage, a server or time failed the work, and not the input. The message is one line that says which."""
+
+
+class OutOfTime(Unavailable):
+    """The work was given up, and some of it may still be running."""
 
 
 def suggest(wanted: str, known: Iterable[str]) -> str:

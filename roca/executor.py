@@ -80,8 +80,11 @@ class Executor(Protocol):
     def requiring(self, check: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
         """Call `check` on every worker, and within the context on each that joins. Its InputError ends the work."""
 
-    def recover(self) -> None:
-        """After a failed step, drop the work under way. Raises if the workers can take no more."""
+    def recover(self, is_stuck: bool = False) -> None:
+        """After a failed step, drop the work under way, by force if it is stuck.
+
+        Raises if the workers can take no more.
+        """
 
 
 def map_here(function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
@@ -170,7 +173,7 @@ class InProcessExecutor:
         check()
         yield
 
-    def recover(self) -> None:
+    def recover(self, is_stuck: bool = False) -> None:
         """A failed step leaves nothing under way."""
 
 

@@ -42,3 +42,8 @@ class ProgressSender:
         from distributed import get_worker
 
         get_worker().log_event(self.topic, numbers)
+
+
+def is_stuck_under_nanny(dask_worker: Any) -> bool:
+    """Whether the worker still runs a task that was cancelled, and can be restarted."""
+    return bool(dask_worker.nanny) and any(task.state == "cancelled" for task in dask_worker.state.executing)

@@ -17,7 +17,7 @@ from roca.remote import OpaqueCall, Placeholder, call_with_shared, name_of
 from tasks.cluster_watch import ClusterWatch
 from tasks.local_cluster import start_local_cluster
 from tasks.remote_cluster import join_cluster
-from tasks.workers import Worker
+from tasks.workers import Worker, restart_stuck_workers
 
 T = TypeVar("T")
 
@@ -82,9 +82,12 @@ class Cluster:
         if self._starting is not None:
             self.watch.look()
 
-    def cancel_all(self) -> None:
-        if self._starting is not None:
-            self.client.cancel([Future(key, self.client) for key in list(self.client.futures)])
+    def cancel_all(self, by_force: bool) -> None:
+        if self._starting is None:
+            return
+        self.client.cancel([Future(key, self.client) for key in list(self.client.futures)])
+        if by_force:
+            restart_stuck_workers(self.client)
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future:
         """Run `function(*arguments)` on a worker. A future among the arguments stands for its result."""

@@ -141,9 +141,9 @@ class PrefectExecutor:
     def requiring(self, check: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
         return self._cluster.watch.requiring(check)
 
-    def recover(self) -> None:
+    def recover(self, is_stuck: bool = False) -> None:
         self._cluster.check_alive()
-        self._cluster.cancel_all()
+        self._cluster.cancel_all(is_stuck)
 
     def _run_on_worker(self, function: Callable[..., T], arguments: Sequence[object]) -> T:
         return self._submit(function, arguments).result()

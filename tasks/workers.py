@@ -9,11 +9,13 @@ from distributed import Client
 
 from roca.blocks.cache import room_for_blocks
 from roca.errors import InputError, Unavailable
+from roca.remote import is_stuck_under_nanny
 
 # For an answer from the scheduler or from a worker. One that computes may hold the interpreter for a while.
 ANSWER_SECONDS = 120
 WAIT_VARIABLE = "ROCA_WORKER_WAIT_SECONDS"
 _DEFAULT_WAIT_SECONDS = 120
+_WIND_DOWN_SECONDS = 2
 
 
 class ClusterUnavailable(Unavailable):
@@ -62,6 +64,15 @@ def find_obstacle(client: Client, workers: Sequence[Worker], needs_gpu: bool) ->
     if paused and (len(paused) == len(workers) or any(client.processing(paused).values())):
         return f"has had its worker {paused[0]} paused by too low a --memory-limit"
     return None
+
+
+def restart_stuck_workers(client: Client) -> None:
+    """Dask cannot stop a task that has begun. Only a nanny can, by restarting the worker."""
+    time.sleep(_WIND_DOWN_SECONDS)
+    answers = client.run(is_stuck_under_nanny, on_error="ignore", callback_timeout=ANSWER_SECONDS)
+    stuck = [address for address, is_stuck in answers.items() if is_stuck]
+    if stuck:
+        client.restart_workers(stuck, timeout=ANSWER_SECONDS, raise_for_error=False)
 
 
 class Patience:

@@ -9,6 +9,7 @@ from typing import Any
 from data_catalog.catalog.entry import Entry, Overrides
 from data_catalog.catalog.file import Catalog, load_catalog
 from data_catalog.catalog.secrets import ReadBlock, expand_address, expand_options
+from data_catalog.hiding import hide_in_name
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
 from data_catalog.sources.file_source import FileSource
@@ -107,12 +108,14 @@ def open_store(named: str | None, catalog: Catalog, read_block: ReadBlock | None
     # The catalog's options belong to the catalog's store, and are sent to no other.
     options = catalog.store_options if named in (None, catalog.store) else {}
     url = store_url(named, catalog)
-    return Store(locate(url, options, read_block))
+    return Store(locate(url, options, read_block, is_store=True))
 
 
-def locate(typed: str, options: Mapping[str, Any] | None = None, read_block: ReadBlock | None = None) -> Location:
+def locate(
+    typed: str, options: Mapping[str, Any] | None = None, read_block: ReadBlock | None = None, is_store: bool = False
+) -> Location:
     """The location that a user typed, with the references in it and in its options replaced."""
-    address = expand_address(typed, read_block)
+    address = expand_address(typed, read_block, is_store)
     return Location.of(address.url, expand_options(options or {}, read_block), address.secrets)
 
 
@@ -125,7 +128,7 @@ def default_name(typed: str) -> str:
         before_wildcards = _WILDCARD.split(path)[0]
         path = before_wildcards.rpartition("/")[0]
     name = re.split(r"[/\\]", path.rstrip("/"))[-1]
-    name = Location(name, secrets=address.secrets).shown_name
+    name = hide_in_name(name, address.secrets)
     if format_of(name) or is_image(name):
         name = _ENDINGS.sub("", name)
     name = re.sub(r"[^\w.-]+", "-", name)

@@ -12,6 +12,7 @@ from data_catalog.redaction import PUBLIC_OPTIONS, redact
 from roca.errors import InputError
 
 _REFERENCE = re.compile(r"\$\{(?P<block>block:)?(?P<name>[\w.-]+)\}")
+_NAMES_A_SECRET = re.compile("TOKEN|SECRET|KEY|PASS|CRED|AUTH|SIG|SAS", re.IGNORECASE)
 # The variables in which `hide_in_environment` keeps what the user typed.
 _OWN_VARIABLE = "ROCA_URL_"
 ReadBlock = Callable[[str], object]
@@ -29,22 +30,26 @@ class Address:
     secrets: tuple[Secret, ...]
 
 
-def expand_address(typed: str, read_block: ReadBlock | None = None) -> Address:
+def expand_address(typed: str, read_block: ReadBlock | None = None, is_store: bool = False) -> Address:
     """Replace ${NAME} by that environment variable, and ${block:name} by that Prefect Secret block."""
     whole = _REFERENCE.fullmatch(typed)
     if whole and whole["name"].startswith(_OWN_VARIABLE):
         typed = str(_look_up(whole, read_block))
-    secrets = []
+    secrets: list[Secret] = []
+    # The values that a report's link, or the names of a data set and of its files, are made of.
+    places: list[Secret] = []
 
     def substitute(reference: re.Match[str]) -> str:
         value = str(_look_up(reference, read_block))
-        # A variable that only says where a folder or a bucket is must stay visible, or no report could be found.
-        is_place = reference.start() == 0 and not reference["block"] and not value.startswith("http")
-        if not is_place:
-            secrets.append(Secret(value, reference[0]))
+        is_needed = is_store or reference.start() == 0 or "/" not in typed[reference.end() :].rstrip("/")
+        is_place = is_needed and not reference["block"] and not _NAMES_A_SECRET.search(reference["name"])
+        (places if is_place else secrets).append(Secret(value, reference[0]))
         return value
 
     url = _REFERENCE.sub(substitute, typed)
+    # On a web server, knowing any part of an address can be all that gives access.
+    if url.startswith(("http://", "https://")):
+        secrets += places
     remember(secrets)
     return Address(url, tuple(secrets))
 

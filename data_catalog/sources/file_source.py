@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from data_catalog.hiding import hide_in_name
 from data_catalog.locations import Location
 from data_catalog.sources.file_delivery import FileDelivery, stamps_of
 from data_catalog.sources.formats import data_shards
@@ -47,9 +48,11 @@ class FileSource:
         groups, waiting = self._complete_groups(listing.root, listing.shards)
         find_pending = {"snapshot": self._snapshot, "new_files": self._new_files, "partition": self._partitions}
         pending = find_pending[self.delivery.kind](listing.root, groups, last, again)
-        if not pending and last and have_changed(listing.root, last.images):
-            repeated = find_pending[self.delivery.kind](listing.root, groups, last, True)
-            pending = [delivery for delivery in repeated if delivery.stamps == last.files]
+        if last and all(each.stamps != last.files for each in pending) and have_changed(listing.root, last.images):
+            # With no history, every partition is found. The other kinds give their last delivery again.
+            history = None if self.delivery.kind == "partition" else last
+            candidates = find_pending[self.delivery.kind](listing.root, groups, history, True)
+            pending = [each for each in candidates if each.stamps == last.files] + pending
         if self.delivery.kind == "partition" and last and not groups and not waiting:
             raise InputError(f"{self} holds no partition any more. Was it emptied, or has it moved?")
         return Arrivals(pending, waiting, newest=_newest_time(groups))
@@ -58,9 +61,13 @@ class FileSource:
         if _UNPARTITIONED not in groups:
             return []
         shards = groups[_UNPARTITIONED]
-        if last and last.files == stamps_of(shards) and not again:
+        if last and not again and stamps_of(shards) in (last.files, self._with_hidden_names(last.files)):
             return []
         return [FileDelivery(None, root, shards, {}, self.read, self._list)]
+
+    def _with_hidden_names(self, stamps: Mapping[str, str]) -> dict[str, str]:
+        """Release 0.2.0 recorded a file's name with any secret in it."""
+        return {hide_in_name(name, self.location.secrets): stamp for name, stamp in stamps.items()}
 
     def _new_files(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:
         ready = data_shards(groups.get(_UNPARTITIONED, []))

@@ -5,8 +5,9 @@ import glob
 import hashlib
 import posixpath
 import re
+import time
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
 
 from fsspec.utils import glob_translate
@@ -19,6 +20,7 @@ from data_catalog.storage_errors import Missing, Refused
 from roca.errors import InputError
 from roca.features.labels import natural_order
 
+_RECENT = timedelta(minutes=5)
 # The folder name with which Hive and Spark stand for a missing value.
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -174,11 +176,20 @@ def _web_file_info(file: Location, details: Details) -> FileInfo:
     """A page of links says nothing about its files, and some servers say nothing even of a single one."""
     was_asked = "url" in details
     info = FileInfo.of(details if was_asked else file.details() or details)
-    if info.etag or info.modified:
+    if info.etag or (info.modified and not _is_time_of_request(file, info.modified)):
         return info
     with contextlib.suppress(Missing), file.open() as content:
         return replace(info, etag=hashlib.file_digest(content, "sha256").hexdigest())  # type: ignore[call-overload]
     return info
+
+
+def _is_time_of_request(file: Location, modified: datetime) -> bool:
+    """A server that makes the file for each request gives that moment as its date."""
+    if datetime.now(UTC) - modified > _RECENT:
+        return False
+    # Such a date counts whole seconds.
+    time.sleep(1)
+    return FileInfo.of(file.details() or {}).modified != modified
 
 
 def _refuse_table_formats(source: Location, root: Location, files: list[Shard]) -> None:

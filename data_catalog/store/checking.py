@@ -76,7 +76,7 @@ def _faults(store: Store, names: list[str]) -> Iterator[_Fault]:
 
 
 def _record_faults(history: History) -> Iterator[_Fault]:
-    for number in range(1, history.latest_number() + 1):
+    for number in range(1, history.last_published() + 1):
         file = history.record(number)
         problem = _problem(partial(read_required, VersionSummary), file)
         if problem is None:

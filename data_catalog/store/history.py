@@ -17,7 +17,7 @@ from data_catalog.locations import Location
 from data_catalog.sources.protocol import Manifest
 from data_catalog.storage_errors import Damaged
 from data_catalog.store.files import damaged, read_model, read_required, read_table
-from data_catalog.store.index import IndexEntry, valid_entries
+from data_catalog.store.index import IndexEntry, last_version_named, valid_entries
 from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.records import AcceptanceRecord, DeliveryRecord, summarise
 from roca.decision import Acceptance
@@ -66,6 +66,12 @@ class History:
     def latest_number(self) -> int:
         """The number of the latest version, or 0 if there is none."""
         return max(self.numbers(), default=0)
+
+    def last_published(self) -> int:
+        """As `latest_number`, but counting a folder whose record is lost, if a derived file still knows of it."""
+        hint = (self.folder / "latest").read_if_present() or b""
+        known = max(last_version_named(self.index_file.read_if_present() or b""), int(hint) if hint.isdigit() else 0)
+        return max([self.latest_number(), *(number for number in self.folders().values() if number <= known)])
 
     def folders(self) -> dict[str, int]:
         """The folders that were written for a version, whether or not they became one, with their numbers."""
@@ -131,12 +137,7 @@ class History:
         return None
 
     def after(self, version: int) -> list[VersionSummary]:
-        later = []
-        for number in self.numbers():
-            if number > version:
-                with self.noting_damage():
-                    later.append(self.summary(number))
-        return later
+        return [later for later in self.all() if later.version > version]
 
     def all(self) -> list[VersionSummary]:
         """Every version that can be read, oldest first."""

@@ -46,3 +46,11 @@ def valid_entries(stored: bytes, stamps: Mapping[int, str]) -> dict[int, IndexEn
 
 def _seal(line: Mapping[str, object], stamp: str) -> str:
     return hashlib.sha256((stamp + json.dumps(line)).encode()).hexdigest()[:16]
+
+
+def last_version_named(stored: bytes) -> int:
+    """By any entry, valid or not."""
+    try:
+        return max((int(line["version"]) for line in json.loads(stored)), default=0)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return 0

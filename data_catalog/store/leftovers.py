@@ -43,16 +43,24 @@ def abandoned_staging(store: Store) -> list[Leftover]:
     return [Leftover(folder, folder.remove) for folder in staged if folder.name not in alive]
 
 
-def abandoned_drafts(store: Store, history: History, cutoff: datetime | None = None) -> list[Leftover]:
-    """The folders whose number went to another folder and, given a cutoff, the old ones beyond the latest version."""
+def abandoned_drafts(store: Store, history: History, cutoff: datetime | None = None, after: int = 0) -> list[Leftover]:
+    """The folders whose number went to another folder and, given a cutoff, the old ones that nothing ever named.
+
+    Only numbers above `after` count.
+    """
     # In this order, since a run keeps its marker from before it writes a folder until after it writes the record.
     folders = history.folders()
     if any(marker.is_alive() for marker in read_markers(store, history.name)):
         return []
     winners = {version.version: version.folder for version in history.all() if version.folder in folders}
-    latest = history.latest_number()
+    latest = history.last_published()
+    # A run writes only the number after the latest. So these were versions, and all their records are lost.
+    if not winners and len(set(folders.values())) > 1:
+        return []
     abandoned = []
     for folder, number in folders.items():
+        if number <= after:
+            continue
         place = history.folder / folder
         has_lost = number in winners and winners[number] != folder
         if has_lost or (cutoff and number > latest and files_before(cutoff, place) == files_in(place)):

@@ -9,6 +9,7 @@ from data_catalog.store.baseline import choose_baseline
 from data_catalog.store.history import History
 from data_catalog.store.leftovers import files_before, files_in, find_leftovers
 from data_catalog.store.root import Store
+from data_catalog.store.runs import read_markers
 from roca.checks.label_errors.check import LABELS
 
 
@@ -30,6 +31,8 @@ def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bo
 
     cutoff = datetime.now(UTC) - older_than
     old = [file for folder in folders for file in files_before(cutoff, folder) if file.location.path not in spared]
+    at_work = tuple(marker.name for marker in read_markers(store) if marker.is_alive())
+    old = [file for file in old if not file.name.startswith(at_work)]
     leftovers = find_leftovers(store, cutoff)
     sizes = {file.location.path: file.size for file in old}
     sizes |= {file.location.path: file.size for leftover in leftovers for file in files_in(leftover.location)}

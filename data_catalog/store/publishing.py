@@ -11,10 +11,16 @@ from roca.shift.batch import Batch
 
 def version_since(history: History, since: int, delivered: DeliveryRecord) -> VersionSummary | None:
     """The version after number `since` that already holds the delivery, or some of it."""
-    for version in history.after(since):
-        record = history.delivery(version)
-        if record and record.overlaps(delivered):
-            return version
+    for entry in history.index():
+        if entry.summary.version <= since:
+            continue
+        if delivered.covers:
+            holds_it = not delivered.covers.items().isdisjoint((entry.covers or {}).items())
+        else:
+            record = history.delivery(entry.summary)
+            holds_it = record is not None and record.files == delivered.files
+        if holds_it:
+            return entry.summary
     return None
 
 

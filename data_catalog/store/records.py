@@ -20,9 +20,6 @@ class DeliveryRecord(Frozen):
     settings: str
     images: dict[str, str] = Field(default_factory=dict)
 
-    def overlaps(self, other: "DeliveryRecord") -> bool:
-        return self.files == other.files or not self.covers.items().isdisjoint(other.covers.items())
-
 
 class AcceptanceRecord(Acceptance):
     # It does not pass to another version that was given the same number.

@@ -47,8 +47,11 @@ class Marker(Frozen):
     flow_runs: list[str] = Field(default_factory=list)
     # Nobody has been told yet of the versions after this one.
     told_until: int = 0
-    # What it is auditing.
+    # What it is auditing, and since when.
     delivery: str | None = None
+    advanced_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    # It has ended, though its process may live on.
+    is_over: bool = False
     # How many runs in a row died during each delivery.
     deaths: dict[str, int] = Field(default_factory=dict)
 
@@ -57,7 +60,7 @@ class Marker(Frozen):
         return f"{self.dataset}{NAME_SEPARATOR}{self.id}"
 
     def is_alive(self) -> bool:
-        if datetime.now(UTC) - self.seen_at > SILENT_UNTIL_DEAD:
+        if self.is_over or datetime.now(UTC) - self.seen_at > SILENT_UNTIL_DEAD:
             return False
         return self.machine != this_machine() or _is_running(self.pid)
 
@@ -115,7 +118,7 @@ class Run:
         return self
 
     def note_delivery(self, name: str | None) -> None:
-        self.marker = self.marker.model_copy(update={"delivery": name})
+        self.marker = self.marker.model_copy(update={"delivery": name, "advanced_at": datetime.now(UTC)})
         self._write()
 
     def finish(self, was_told: bool = True) -> None:
@@ -127,6 +130,9 @@ class Run:
                 clear_run(self.store, self.marker)
             else:
                 self.staging.remove()
+                # Its delivery did not kill it.
+                over = self.marker.model_copy(update={"is_over": True, "delivery": None})
+                self.file.write(over.model_dump_json().encode())
 
     def _beat(self) -> None:
         while not self._finished.wait(HEARTBEAT_SECONDS):

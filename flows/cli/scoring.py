@@ -34,7 +34,7 @@ def scorecard(
     from data_catalog.catalog.jobs import locate
     from data_catalog.scorecard import read_manifest
 
-    target = locate(out)
+    target = locate(out, is_store=True)
     real_sets = locate(folder) if folder else None
     if real_sets:
         # Raises before any server starts.

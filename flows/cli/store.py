@@ -146,7 +146,7 @@ def prune(
     Parameters
     ----------
     older_than_days
-        Keep what is younger. With 0, an audit that is running can fail.
+        Keep what is younger. With 0, an audit of images or text that is running can fail.
     references
         Also remove the baseline, which the next deliveries would be compared with.
     dry_run
@@ -187,7 +187,10 @@ def check(
     opened = open_named_store(store, catalog)
     if not opened.root.exists():
         raise InputError(f"There is no store at {opened.root}.")
-    names = [opened.existing(name).name] if name else opened.names()
+    names = opened.names()
+    if name:
+        # One that has lost all its records is what a check is for.
+        names = [name if name in names else opened.existing(name).name]
     findings = check_store(opened, names, repair)
     remaining = [finding for finding in findings if not finding.repaired]
     if as_json:

@@ -193,3 +193,19 @@ def test_stray_spaces_in_a_sheets_far_corners_add_nothing():
     summary = reading_of("a.xlsx").dataset().summary
     assert summary.rows == 40
     assert list(summary.columns) == list(TABLE)
+
+
+def test_a_sheet_of_mostly_stray_spaces_is_refused():
+    workbook = openpyxl.load_workbook(io.BytesIO(SOUND["a.xlsx"]))
+    for row in range(1, 1000):
+        workbook.active[f"XFD{row}"] = " "
+    workbook.save("a.xlsx")
+    with pytest.raises(InputError, match="blank cells"):
+        reading_of("a.xlsx").dataset()
+
+
+def test_a_date_with_a_time_of_day_is_no_damage():
+    table = pa.Table.from_pandas(TABLE).append_column("day", pa.array(range(40), pa.int64()).view(pa.date64()))
+    with pa.ipc.new_file("a.arrow", table.schema) as writer:
+        writer.write_table(table)
+    assert reading_of("a.arrow").dataset().summary.rows == 40

@@ -1,6 +1,7 @@
 """Each kind of storage, as it really answers and fails."""
 
 import contextlib
+import email.utils
 import errno
 import gzip
 import http.server
@@ -254,6 +255,17 @@ def test_a_change_on_a_web_server_is_seen_with_or_without_a_date(site):
     assert dated.modified == datetime(2026, 10, 21, 7, 28, tzinfo=UTC)
     site.headers = {"Last-Modified": "Thu, 22 Oct 2026 07:28:00 GMT"}
     assert shard().stamp != dated.stamp
+
+
+def test_a_date_that_is_only_the_time_of_the_request_is_no_change(site):
+    class Now:
+        def __str__(self):
+            return email.utils.formatdate(usegmt=True)
+
+    site.headers = {"Last-Modified": Now()}
+    first, second = (list_source(Location.of(f"{site.url}/a.csv")).shards[0] for _ in range(2))
+    assert first.modified != second.modified
+    assert first.stamp == second.stamp
 
 
 def test_a_file_on_the_hugging_face_hub_is_stamped_by_its_content():

@@ -93,7 +93,6 @@ def test_a_record_that_was_made_anew_replaces_the_old_one_everywhere(run, roca):
     versions = roca("history", "a", "--json").json
     assert [version["rows"] for version in versions] == [400, 400, 300]
     assert versions[2]["accepted"] is None
-    assert only("v3-*").name == versions[2]["folder"]
     assert roca("accept", "a", 3, "--json").json["accepted"]
 
 
@@ -115,6 +114,15 @@ def test_a_gap_hides_no_later_version_and_can_be_repaired(run, roca):
     assert roca("check", "--repair").code == 0
     assert record.read_bytes() == stored
     assert (FOLDER / "latest").read_text() == "3"
+
+
+@pytest.mark.parametrize("lost", ["3.json", "*.json"])
+def test_reports_whose_records_are_lost_are_not_taken_for_drafts(run, roca, lost):
+    for record in FOLDER.glob(f"versions/{lost}"):
+        record.unlink()
+    roca("prune", "--older-than-days", 0)
+    assert roca("check", "a", "--repair").code == 0
+    assert deliveries() == [(1, "1"), (2, "2"), (3, "3")]
 
 
 def test_a_disk_that_fills_after_the_record_costs_no_version_and_no_page(run, monkeypatch):

@@ -1,16 +1,19 @@
 """Runs that race, hang or are killed, as real processes."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psutil
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from data_catalog.locations import Location
+from data_catalog.store.pruning import prune
 from data_catalog.store.root import Store
 from data_catalog.store.runs import Marker, Run, read_markers
 from flows import delivery
@@ -84,6 +87,24 @@ def test_a_delivery_that_kills_its_run_holds_back_no_other_and_no_alert_is_lost(
     assert "was cut off while it audited 2" in death
     assert "version 1" in gate
     assert "min_rows failed" in gate
+
+
+def test_a_gate_that_failed_before_ctrl_c_is_still_told(roca, monkeypatch):
+    partitioned(2, gates={"min_rows": 300})
+    save(frame(rows=100), "in/1/a.parquet")
+    plain = delivery._subject
+
+    def interrupt_the_second(executor, intake, *others):
+        if intake.history.latest_number():
+            raise KeyboardInterrupt
+        return plain(executor, intake, *others)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(delivery, "_subject", interrupt_the_second)
+        with contextlib.suppress(SystemExit):
+            roca("audit", "a", "--in-process")
+    assert roca("audit", "a", "--in-process").code == 3
+    assert roca("audit", "a", "--in-process").code == 0
 
 
 def test_whatever_a_delivery_raises_and_however_long_it_takes_the_next_is_audited(audit_as_flow, webhook, monkeypatch):
@@ -160,6 +181,11 @@ def test_only_a_scheduled_run_steps_aside_for_one_that_is_at_work():
         assert audit_arrivals(executor, job, scheduled).stepped_aside
         assert deliveries() == []
         assert len(audit_arrivals(executor, job, Supervisor()).published) == 1
+
+        at_work.marker = at_work.marker.model_copy(update={"advanced_at": datetime.now(UTC) - timedelta(days=2)})
+        at_work.start()
+        assert "has not advanced" in audit_arrivals(executor, job, scheduled).failure
+    prune(job.open_store(), timedelta(0), references_too=False, dry_run=False)
     assert (at_work.staging / "block.arrow").exists()
     at_work.finish()
 

@@ -72,19 +72,29 @@ def test_a_secret_in_a_path_appears_nowhere(roca, api, scheduler, webhook, monke
     [
         ("http://host/${X}.csv", TOKEN, "http://host/${X}.csv", "X"),
         ("http://${X}.host/a.csv", "key7", "http://${X}.host/a.csv", "a"),
-        ("${X}", f"https://host/{TOKEN}/a.csv?sig=1", "${X}", "a"),
-        ("/data/${X}", "orders.csv", "/data/${X}", "X"),
-        # Where a folder or a bucket is, is no secret.
+        ("${X}", f"https://host/{TOKEN}/a.csv?sig=1", "${X}", "X"),
+        ("${X}", f"https://host/{TOKEN}.csv", "${X}", "X"),
+        ("s3://bucket/${X}/a.csv", TOKEN, "s3://bucket/${X}/a.csv", "a"),
+        ("/data/${X_TOKEN}", f"{TOKEN}.2026-09-01.parquet", "/data/${X_TOKEN}", "X_TOKEN"),
+        # These only say where files are.
+        ("/data/${X}", "orders.csv", "/data/orders.csv", "orders"),
         ("${X}/a.csv", "/data", "/data/a.csv", "a"),
         ("${X}", "s3://key:password@bucket/store", "s3://bucket/store", "store"),
     ],
 )
 def test_how_an_address_with_a_reference_is_shown(typed, value, shown, name, monkeypatch):
     monkeypatch.setenv("X", value)
+    monkeypatch.setenv("X_TOKEN", value)
     location = locate(typed)
     assert str(location) == shown
     assert TOKEN not in f"{location.parent} {location.shown_name} {location!r}"
     assert default_name(typed) == name
+
+
+def test_a_reports_link_works_where_a_variable_names_the_stores_folder(audit, monkeypatch):
+    monkeypatch.setenv("STAGE", "production")
+    report = audit(save(frame(), "a.parquet"), "--label", "label", "--store", "stores/${STAGE}/roca").json
+    assert Path(report["location"]).exists()
 
 
 @given(secret=st.text("abcXYZ019+/=_-", min_size=8), before=st.text(), after=st.text())

@@ -108,3 +108,12 @@ def test_a_local_cluster_admits_no_stranger_and_keeps_its_gpu_through_a_restart(
         first = gpu_process()
         os.kill(first, signal.SIGKILL)
         assert gpu_process() != first
+
+
+def test_workers_that_are_stuck_are_freed_for_the_next_delivery():
+    with Cluster(None) as cluster:
+        hanging = [cluster.submit(time.sleep, 600) for _ in cluster.workers]
+        wait_for(lambda: all(cluster.client.run(lambda dask_worker: dask_worker.state.executing_count).values()))
+        PrefectExecutor(cluster).recover(is_stuck=True)
+        assert all(future.cancelled() for future in hanging)
+        assert cluster.submit(abs, -1).result(timeout=120) == 1

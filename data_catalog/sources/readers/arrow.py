@@ -65,8 +65,7 @@ def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Col
         )
 
     for batch in parquet.iter_batches(rows, row_groups, columns if without else None, use_threads=False):
-        # The reader does not check that text is UTF-8.
-        batch.validate(full=True)
+        _validate(batch)
         table = pa.Table.from_batches([batch])
         if long_texts:
             table = with_short_texts(table).cast(pa.schema([schema.field(name) for name in table.column_names]))
@@ -104,11 +103,21 @@ def read_ipc(file: IO[bytes]) -> Iterator[pa.Table]:
         reader = pa.ipc.open_stream(file)
         batches = reader
     for batch in batches:
-        # Arrow trusts the offsets in such a file, and damaged ones would crash the process.
-        batch.validate(full=True)
+        _validate(batch)
         table = pa.Table.from_batches([batch], reader.schema)
         for piece in _slices(table):
             yield _with_class_names(piece)
+
+
+def _validate(batch: pa.RecordBatch) -> None:
+    """Arrow's readers trust a file's offsets and its UTF-8, and damaged ones would crash the process.
+
+    Dates and decimals are let off, since common writers bend Arrow's rules for their values.
+    """
+    batch.validate()
+    for column in batch.columns:
+        if not pa.types.is_temporal(column.type) and not pa.types.is_decimal(column.type):
+            column.validate(full=True)
 
 
 def _slices(table: pa.Table) -> Iterator[pa.Table]:

@@ -26,6 +26,9 @@ _CELL_OVERHEAD = 16
 # How far down a sheet to look for a table.
 _TABLE_SEARCH_ROWS = 50
 _MAX_SHRINKING = 100
+# Blank cells beside the table cost as much time as filled ones.
+_FREE_CELLS = 10_000_000
+_MAX_BLANKS_PER_CELL = 100
 
 
 def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
@@ -92,11 +95,17 @@ def _text_rows(sheet: ReadOnlyWorksheet) -> Iterator[list[str]]:
     """Stream the sheet's rows as text. They differ in length."""
     # Some writers record a wrong extent, which would cut the rows short.
     sheet.reset_dimensions()
+    walked = 0
+    kept = 0
     for row in sheet.iter_rows(values_only=True):
         cells = [_cell_text(cell) for cell in row]
         # A stray space far to the right must not widen the table.
         while cells and not cells[-1].strip():
             cells.pop()
+        walked += len(row)
+        kept += len(cells)
+        if walked > _FREE_CELLS + _MAX_BLANKS_PER_CELL * kept:
+            raise InputError("its rows run on in blank cells, far to the right of the table. Delete those columns")
         yield cells
 
 
