@@ -91,7 +91,8 @@ class Rig:
         run.kill()
 
     def kill_worker(self, run: psutil.Process) -> None:
-        workers = [child for child in run.children() if "spawn_main" in " ".join(child.cmdline())]
+        # The run starts a fork server, and that starts the workers.
+        workers = [worker for child in run.children() for worker in child.children()]
         if not workers:
             raise psutil.NoSuchProcess(run.pid)
         self._rng.choice(workers).kill()
