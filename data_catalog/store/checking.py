@@ -9,6 +9,7 @@ from data_catalog.locations import Location
 from data_catalog.storage_errors import Damaged
 from data_catalog.store.files import read_model, read_required, read_table
 from data_catalog.store.history import History
+from data_catalog.store.index import folders_named
 from data_catalog.store.leftovers import files_in, find_leftovers
 from data_catalog.store.pages import are_pages_stale, refresh_pages
 from data_catalog.store.records import AcceptanceRecord, DeliveryRecord
@@ -55,6 +56,9 @@ def check_store(store: Store, names: list[str], repair: bool) -> list[Finding]:
                 repaired=repair and fault.repair is not None,
             )
         )
+    for history in map(store.dataset, names if repair else []):
+        if are_pages_stale(store, history):
+            refresh_pages(store, history)
     return findings
 
 
@@ -139,7 +143,9 @@ def _page_faults(store: Store, history: History) -> Iterator[_Fault]:
             yield _Fault(page, problem, remedy, refresh)
     if (history.folder / "latest").read_if_present() != str(latest.version).encode():
         yield _Fault(history.folder / "latest", "out of date", remedy, refresh)
-    if are_pages_stale(store, history):
+    # Its seals do not count: they also break when a sound store is copied, which only costs time.
+    indexed = folders_named(history.index_file.read_if_present() or b"")
+    if indexed != {version.version: version.folder for version in history.all()}:
         yield _Fault(history.index_file, "out of date", "Write it and the pages again from the records.", refresh)
 
 

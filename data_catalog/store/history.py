@@ -17,7 +17,7 @@ from data_catalog.locations import Location
 from data_catalog.sources.protocol import Manifest
 from data_catalog.storage_errors import Damaged
 from data_catalog.store.files import damaged, read_model, read_required, read_table
-from data_catalog.store.index import IndexEntry, last_version_named, valid_entries
+from data_catalog.store.index import IndexEntry, folders_named, valid_entries
 from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.records import AcceptanceRecord, DeliveryRecord, summarise
 from roca.decision import Acceptance
@@ -70,7 +70,7 @@ class History:
     def last_published(self) -> int:
         """As `latest_number`, but counting a folder whose record is lost, if a derived file still knows of it."""
         hint = (self.folder / "latest").read_if_present() or b""
-        known = max(last_version_named(self.index_file.read_if_present() or b""), int(hint) if hint.isdigit() else 0)
+        known = max([int(hint) if hint.isdigit() else 0, *folders_named(self.index_file.read_if_present() or b"")])
         return max([self.latest_number(), *(number for number in self.folders().values() if number <= known)])
 
     def folders(self) -> dict[str, int]:

@@ -48,9 +48,9 @@ def _seal(line: Mapping[str, object], stamp: str) -> str:
     return hashlib.sha256((stamp + json.dumps(line)).encode()).hexdigest()[:16]
 
 
-def last_version_named(stored: bytes) -> int:
-    """By any entry, valid or not."""
+def folders_named(stored: bytes) -> dict[int, str]:
+    """By version, whether or not the entry's seal still fits."""
     try:
-        return max((int(line["version"]) for line in json.loads(stored)), default=0)
+        return {int(line["version"]): line["folder"] for line in json.loads(stored)}
     except (ValueError, TypeError, KeyError, RecursionError):
-        return 0
+        return {}

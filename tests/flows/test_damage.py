@@ -162,9 +162,8 @@ def test_partitions_that_the_release_recorded_are_not_audited_again(run):
     assert "Nothing has changed" in run().err
 
 
-def test_the_store_of_format_1_lacks_nothing_that_cannot_be_derived(roca):
+def test_the_store_of_format_1_is_sound(roca):
     shutil.copytree(ROOT / "tests/fixtures/store-format-1", "roca-store")
-    assert roca("check", "--repair").code == 0
     assert roca("check", "--json").json == {"sound": True, "findings": []}
 
 
