@@ -7,22 +7,20 @@ from datetime import UTC, datetime
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.sources.protocol import Delivery
-from data_catalog.storage_errors import Damaged, StorageUnavailable
-from data_catalog.store.admission import standing_versions
+from data_catalog.storage_errors import StorageUnavailable
 from data_catalog.store.leftovers import abandoned_drafts
 from data_catalog.store.pages import are_pages_stale, refresh_pages
 from data_catalog.store.runs import Marker, Run
 from flows.delivery import audit_delivery
 from flows.intake import Intake, check_store, list_deliveries
+from flows.judging import judge
 from flows.outcome import Outcome
 from flows.status import record_run
 from flows.succession import clean_up_after, find_other_runs, in_safe_order, stuck_sentence, successor
 from flows.supervisor import Supervisor
-from roca.checks.gate import GateResult, failed
 from roca.errors import InputError, OutOfTime, Unavailable
 from roca.executor import Executor
 from roca.gates import check_age
-from roca.report.model import Report, VersionSummary
 
 
 def audit_arrivals(
@@ -50,7 +48,8 @@ def audit_arrivals(
     finally:
         # Only now, so that a later run makes up for the alerts that a kill prevents.
         if audits and audits.started:
-            audits.started.finish(was_told or not job.is_entry)
+            is_all_told = was_told and not audits.has_unread_gates
+            audits.started.finish(is_all_told or not job.is_entry)
     if intake and audits and audits.killed:
         _remove_drafts_of(audits.killed, intake)
     return outcome
@@ -66,6 +65,7 @@ class _Audits:
         self._outcome = outcome
         self.started: Run | None = None
         self.killed: list[Marker] = []
+        self.has_unread_gates = False
         self._age = check_age(intake.job.entry.gates, intake.last_delivered, datetime.now(UTC))
 
     def run(self) -> None:
@@ -77,32 +77,38 @@ class _Audits:
             self._outcome.stepped_aside = True
             return
         self.killed = others.killed
-        for marker in others.stuck if self._supervisor.is_scheduled else []:
-            self._outcome.add_failure(Unavailable(stuck_sentence(marker)))
+        if others.stuck and self._supervisor.is_scheduled:
+            self._outcome.add_failure(Unavailable(stuck_sentence(others.stuck[0])))
         for reason in intake.arrivals.waiting:
             executor.say(f"Waiting: {reason}")
 
         run = successor(intake, others.killed, self._supervisor)
         try:
-            if intake.arrivals.pending or others.killed:
-                executor.step("check-store", check_store, executor, intake.store)
-                self.started = executor.step("start-run", run.start)
-                executor.step("clean-up", clean_up_after, others.killed, executor, intake, self._supervisor)
-            if intake.arrivals.pending:
-                with contextlib.ExitStack() as stack:
-                    seeing_the_store = functools.partial(intake.store.check_visible, run.file)
-                    executor.step("check-workers", lambda: stack.enter_context(executor.requiring(seeing_the_store)))
-                    self._audit_pending(run)
-            elif intake.last_version:
-                executor.say(f"Nothing has changed since version {intake.last_version}, so nothing was computed")
+            self._catch_up(run)
         except Exception as error:
             self._outcome.add_failure(error)
             # What was published before the failure is still held to its gates.
             with contextlib.suppress(InputError, OSError):
-                self._judge(run.marker.told_until)
+                self._judge(run)
             return
         self._refresh_pages()
-        executor.step("judge", self._judge, run.marker.told_until)
+        self._judge(run)
+
+    def _catch_up(self, run: Run) -> None:
+        executor = self._executor
+        intake = self._intake
+        if intake.arrivals.pending or self.killed:
+            executor.step("check-store", check_store, executor, intake.store)
+            self.started = executor.step("start-run", run.start)
+            executor.step("clean-up", clean_up_after, self.killed, executor, intake, self._supervisor)
+        if intake.arrivals.pending:
+            sees_the_store = functools.partial(intake.store.check_visible, run.file)
+            with contextlib.ExitStack() as stack:
+                # As a step, so that it is tried again while storage is unavailable.
+                executor.step("check-workers", lambda: stack.enter_context(executor.requiring(sees_the_store)))
+                self._audit_pending(run)
+        elif intake.last_version:
+            executor.say(f"Nothing has changed since version {intake.last_version}, so nothing was computed")
 
     def _audit_pending(self, run: Run) -> None:
         intake = self._intake
@@ -147,41 +153,12 @@ class _Audits:
         except (InputError, OSError) as error:
             history.damage.add(f"The pages of {history.name} are out of date. {error}")
 
-    def _judge(self, told_until: int) -> None:
-        """Gather the gates that fail. Those of an entry's newest delivery keep failing until a better one arrives."""
-        outcome = self._outcome
-        job = self._intake.job
-        history = self._intake.history
-        judged = {report.version: report for report in outcome.published}
-        outcome.judged = list(judged.values())
-        outcome.failed_gates = _failed_gates(outcome.judged, self._age)
-        if not job.is_entry:
-            return
-        standing = standing_versions(history, job.entry.delivery.kind)
-        outcome.newest_version = standing[0].version if standing else None
-        for version in standing:
-            if version.version not in judged:
-                judged[version.version] = self._evaluated_again(version)
-                outcome.standing = outcome.standing or judged[version.version]
-        # Those of a racing run, and those that a killed run never told of.
-        for version in history.after(told_until):
-            if version.version not in judged and not version.passed:
-                with history.noting_damage():
-                    judged[version.version] = self._evaluated_again(version)
-        outcome.judged = list(judged.values())
-        outcome.failed_gates = _failed_gates(outcome.judged, self._age)
-
-    def _evaluated_again(self, version: VersionSummary) -> Report:
+    def _judge(self, run: Run) -> None:
         try:
-            report = self._intake.history.report(version)
-        except Damaged as error:
-            raise Damaged(f"{error} So its gates cannot be checked. --force audits the last delivery again.") from None
-        return report.model_copy(update={"gates": report.evaluate(self._intake.job.entry.gates) + self._age})
-
-
-def _failed_gates(reports: list[Report], age: list[GateResult]) -> list[GateResult]:
-    own_gates = [gate for report in reports for gate in report.gates if gate not in age]
-    return failed(age + own_gates)
+            self._executor.step("judge", judge, self._intake, self._age, run.marker.told_until, self._outcome)
+        except StorageUnavailable:
+            self.has_unread_gates = True
+            raise
 
 
 def _name_damage(executor: Executor, intake: Intake, outcome: Outcome) -> None:
