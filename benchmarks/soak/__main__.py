@@ -21,6 +21,7 @@ PARTITIONS = 120
 EARLY_FAULTS = {"serve": 6, "run": 1, "worker": 2, "storage": 3}
 LATE_FAULTS = {"run": 3, "worker": 5, "storage": 4}
 _SPARE_FACTOR = 3
+_BACKLOG_BATCHES = 4
 _LATEST_STRIKE_SECONDS = 12
 _CATCH_UP_SECONDS = 1200
 _STOP_SECONDS = 60
@@ -47,6 +48,8 @@ def soak(folder: Path, seed: int) -> bool:
         rig.start_serve()
         for number, fault in enumerate(faults):
             deliver()
+            # So that the kills are spread over the work, and do not all meet its beginning.
+            wait_for(lambda: _backlog(rig, partitions) <= _BACKLOG_BATCHES * per_fault, _CATCH_UP_SECONDS, pause=2)
             if number in (0, len(early)):
                 rig.run_at_work()
                 age = time.time() - rig.serve.create_time()
@@ -84,12 +87,16 @@ def _strike(rig: Rig, fault: str, rng: random.Random) -> bool:
 
 def _wait_until_caught_up(rig: Rig, partitions: list[Partition], messages: list[str]) -> None:
     """Then wait for one more whole run, and for the pause after it. If that never comes, the report says what lacks."""
-    readable = {partition.name for partition in partitions if partition.kind != "unreadable"}
     with contextlib.suppress(TimeoutError):
-        wait_for(lambda: readable <= _versions_by_delivery(rig).keys(), _CATCH_UP_SECONDS, pause=5)
+        wait_for(lambda: not _backlog(rig, partitions), _CATCH_UP_SECONDS, pause=5)
         wait_for(lambda: not read_markers(rig.store), _CATCH_UP_SECONDS)
         told = len(messages)
         wait_for(lambda: len(messages) > told and not rig.flow_run_states().keys() & _OPEN_STATES, _CATCH_UP_SECONDS)
+
+
+def _backlog(rig: Rig, partitions: list[Partition]) -> int:
+    readable = {partition.name for partition in partitions if partition.kind != "unreadable"}
+    return len(readable - _versions_by_delivery(rig).keys())
 
 
 def _versions_by_delivery(rig: Rig) -> Counter[str | None]:
