@@ -1,4 +1,4 @@
-"""Speed and memory, each beside its peer: python -m benchmarks.speed [million kmeans scale limits small]"""
+"""Speed and memory, each beside its peer: python -m benchmarks.speed [million kmeans scale limits small keys]"""
 
 import sys
 import tempfile
@@ -29,8 +29,23 @@ from roca.pipeline import run_checks
 from roca.settings import AuditSettings, ColumnSettings
 
 EMPTY_FLOW = "from prefect import flow\nflow(lambda: None)()"
+# The command. If its first argument is "open", its Prefect server has no password and its Dask cluster no TLS.
+WITH_OR_WITHOUT_KEYS = """
+import contextlib, os, sys
+from flows.cli import main, session
+os.environ |= session._SHORT_LIVED_SERVER | {"DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD": "forkserver"}
+from flows import server
+from tasks import local_cluster
+if sys.argv.pop(1) == "open":
+    secured = local_cluster.LocalCluster
+    local_cluster.LocalCluster = lambda protocol, security, **others: secured(protocol="tcp://", **others)
+    local_cluster.Security.temporary = lambda: None
+    server._admitting_only_this_run = contextlib.nullcontext
+sys.exit(main.run())
+"""
 REPEATS = 3
 TURNS = 7
+KEY_TURNS = 5
 
 
 def standardised_million() -> tuple[np.ndarray, np.ndarray]:
@@ -125,8 +140,23 @@ def small(folder: Path) -> None:
         print(f"wdbc: {medians}; ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})")
 
 
+def keys(folder: Path) -> None:
+    source = write_shards(folder / "keys", 1_000_000)
+    seconds = defaultdict(list)
+    for turn in range(KEY_TURNS):
+        for kind in ("open", "secured") if turn % 2 else ("secured", "open"):
+            _, *words = audit_command(source, folder / f"{kind}-{turn}")
+            command = [sys.executable, "-c", WITH_OR_WITHOUT_KEYS, kind, *words]
+            seconds[kind].append(timed_command(command, folder).seconds)
+    ratios = np.divide(seconds["secured"], seconds["open"])
+    medians = (
+        f"{np.median(seconds['secured']):.1f} s with a password and TLS, {np.median(seconds['open']):.1f} s without"
+    )
+    print(f"1M × 128: {medians}; ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})")
+
+
 if __name__ == "__main__":
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (million, kmeans, scale, limits, small)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (million, kmeans, scale, limits, small, keys)}
     with tempfile.TemporaryDirectory() as scratch:
         # Prefect's first start creates its database, which no figure here is about.
         run_audit(write_shards(Path(scratch) / "warm", 200, columns=4, classes=2), Path(scratch))
