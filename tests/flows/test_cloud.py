@@ -53,7 +53,7 @@ def refusal_of_store(audit_as_flow):
 def test_wrong_keys_are_one_line(refusal_of_store, s3_server, bucket):
     if not s3_server.is_minio:
         pytest.skip("moto accepts any keys")
-    assert "Cannot read" in refusal_of_store(f"{bucket}/store", s3_server.options | {"secret": "a-wrong-secret"})
+    assert "signature" in refusal_of_store(f"{bucket}/store", s3_server.options | {"secret": "a-wrong-secret"})
 
 
 def test_a_missing_bucket_is_one_line(refusal_of_store, s3_server):
