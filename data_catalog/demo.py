@@ -10,7 +10,7 @@ from data_catalog.catalog.entry import Overrides
 from data_catalog.locations import Location
 from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.root import Store
-from roca.features.parts import to_table
+from roca.features.from_python import to_table
 from roca.simulate import orchard, syn_causal
 
 _RULE_ROWS = 3000

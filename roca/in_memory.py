@@ -1,6 +1,8 @@
 """The public functions: the pipeline on tables in memory, with no server and no store."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -13,7 +15,8 @@ from roca.errors import InputError
 from roca.executor import in_process
 from roca.features.census import take_census
 from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart, find_column, to_column, to_series, to_table, value_text
+from roca.features.from_python import index_warnings, to_column, to_series, to_table, value_text
+from roca.features.parts import MemoryPart, find_column
 from roca.features.values import as_text, codes_of
 from roca.frames import read_frames
 from roca.health.study import study_sample
@@ -87,6 +90,7 @@ def audit(
     table, label_column = labelled_table(*_features_and_labels(X, y, label))
     with in_process() as executor:
         dataset = DatasetReader(columns, test).for_audit([MemoryPart(table)], label_column)
+        dataset = replace(dataset, warnings=index_warnings(X, y) + dataset.warnings)
         findings = run_checks(executor, Subject(dataset, test, earlier=Earlier(declared=direction), keeps_rows=True))
     result = AuditResult.model_validate(findings.fields() | {"settings": test})
 
@@ -221,6 +225,8 @@ def find_label_errors(
     settings = AuditSettings.checked({"seed": seed})
     columns = _column_settings(roles, missing_labels, missing_values)
     X, y = _features_and_labels(X, y, label)
+    for sentence in index_warnings(X, y):
+        warnings.warn(sentence, stacklevel=3)
     if X is None and probabilities is not None:
         # Something must stand for the features, though no learner will read it.
         table, label = labelled_table(pd.DataFrame({"row": np.arange(len(y))}), y)

@@ -11,3 +11,5 @@ MAX_LINE_CHARACTERS = 16 << 20
 # Of a workbook's texts and styles, which are read whole, once unpacked.
 MAX_WORKBOOK_PART_BYTES = 256 << 20
 MAX_CATALOG_VALUES = 200_000
+# Of a sparse matrix, or of sparse columns, in Python.
+MAX_DENSE_CELLS = 200_000_000

@@ -9,7 +9,8 @@ import pandas as pd
 from benchmarks.label_errors.cases import LABEL, Split, tables
 from roca.features.census import take_census
 from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart, to_table
+from roca.features.from_python import to_table
+from roca.features.parts import MemoryPart
 from roca.health.survey import survey_columns
 from roca.settings import AuditSettings, ColumnSettings
 

@@ -16,7 +16,8 @@ from roca.features.row_hashes import hash_ids, hash_numbers, hash_text, hash_vec
 from roca.features.sample import values_per_row
 from roca.features.sketch import Sketch, SketchBuilder
 from roca.features.summary import DataSummary
-from roca.features.values import as_categories, as_text, as_vectors, parse_numbers
+from roca.features.values import as_categories, as_text, parse_numbers
+from roca.features.vectors import as_vectors
 from roca.settings import Frozen
 
 _KEPT_CATEGORIES = 1000

@@ -11,6 +11,17 @@ from roca.spelling import role_setting
 
 # Above the class limit, so that a label's counts are exact whenever it can be audited.
 TRACKED_VALUES = 5 * MAX_CLASSES
+# So many different codes among whole numbers show that those are codes too.
+MIN_CODES = 2
+# Up to this many values, numbers in text pass for categories, such as "1", "2" and "more".
+_FEW_VALUES = 20
+# Whole numbers that all have this many digits, or more, name things.
+_SERIAL_DIGITS = 7
+_CODE_DIGITS = 3
+# A pair is a place or an interval, which unit length would ruin.
+_MIN_SPELT_LENGTH = 3
+_NEAR_THE_START = 0.05
+_DENSE = 0.5
 # What messages call each kind. Any other is "text".
 _KIND_NAMES = {"number": "numbers", "boolean": "booleans", "time": "timestamps", "vector": "lists", "image": "bytes"}
 
@@ -47,8 +58,22 @@ class ColumnProfile:
     # How many cells are neither numbers nor missing. A batch of text that was not parsed counts as one.
     non_numbers: int = 0
     first_non_number: NonNumber | None = None
-    # The lengths of its lists, if it holds vectors.
+    # The first few different ones that look like codes, such as "PC 17599".
+    codes: set[str] = field(default_factory=set)
+    # The lengths of its lists, other than empty ones, if it holds vectors or text that spells them.
     lengths: set[int] = field(default_factory=set)
+    # How many cells of text spell a list of numbers, or a missing one.
+    spelt_lists: int = 0
+    # The currencies and percent signs of its numbers.
+    units: set[str] = field(default_factory=set)
+    ambiguous_amount: str | None = None
+    has_fractions: bool = False
+    # Whether its name, or a leading zero, says that whole numbers in text are no quantity.
+    may_be_codes: bool = False
+    # Of a label: the classes that its type lists, whether or not a row has them.
+    declared: set[str] = field(default_factory=set)
+    # The room that its cells take in memory.
+    size: int = 0
     # Whether text that parses as numbers has fractions or gaps, as measurements have and codes do not.
     looks_measured: bool = False
 
@@ -64,17 +89,68 @@ class ColumnProfile:
         self.first_non_number = self.first_non_number or other.first_non_number
         self.lengths |= other.lengths
         self.looks_measured |= other.looks_measured
+        if len(self.codes) < MIN_CODES:
+            self.codes |= other.codes
+        self.spelt_lists += other.spelt_lists
+        self.units |= other.units
+        self.ambiguous_amount = self.ambiguous_amount or other.ambiguous_amount
+        self.has_fractions |= other.has_fractions
+        self.may_be_codes |= other.may_be_codes
+        self.declared |= other.declared
+        self.size += other.size
         if len(self.counts) > TRACKED_VALUES:
             self.counts = Counter(dict(self.counts.most_common(TRACKED_VALUES)))
             self.counts_complete = False
 
-    @property
-    def all_numbers(self) -> bool:
-        """Whether the column is numeric unless the user says otherwise."""
+    def is_numeric(self, rows: int) -> bool:
+        """Whether the column is numeric unless the user says otherwise. `rows` counts the whole data set."""
         numeric_kinds = {"number", "untyped"}
-        if self.looks_measured:
+        if self.looks_measured or self._is_quoted_quantity:
             numeric_kinds.add("text")
-        return self.kinds.keys() <= numeric_kinds and not self.non_numbers
+        is_sound = not self.non_numbers and not self.has_unclear_amounts
+        return self.kinds.keys() <= numeric_kinds and is_sound and not self.is_flag(rows)
+
+    def is_flag(self, rows: int) -> bool:
+        """Whether each cell is 1 or missing."""
+        return self.numbers.low == self.numbers.high == 1 and self.numbers.count < rows and not self.non_numbers
+
+    @property
+    def has_unclear_amounts(self) -> bool:
+        return len(self.units) > 1 or self.ambiguous_amount is not None
+
+    @property
+    def _is_quoted_quantity(self) -> bool:
+        """Whether whole numbers in quotes are too many for categories, and unlike codes."""
+        if self.may_be_codes or not self.has_many_values or not self.numbers.count:
+            return False
+        return not self.is_numbered and self._common_digits < _SERIAL_DIGITS
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its values are like numbered categories: they fill a range from about 1, or recur at one width."""
+        high = self.numbers.high
+        fills_range = 0 <= self.numbers.low <= max(1, _NEAR_THE_START * high) and len(self.counts) >= _DENSE * high
+        recurs = self.counts_complete and len(self.counts) < _DENSE * self.present
+        return fills_range or (recurs and self._common_digits >= _CODE_DIGITS)
+
+    @property
+    def _common_digits(self) -> int:
+        """How many digits each number has, or 0 if they differ."""
+        lowest, highest = (len(f"{end:.0f}") for end in (self.numbers.low, self.numbers.high))
+        return lowest if lowest == highest else 0
+
+    @property
+    def has_many_values(self) -> bool:
+        return not self.counts_complete or len(self.counts) > _FEW_VALUES
+
+    @property
+    def spells_lists(self) -> bool:
+        return bool(self.lengths) and self.spelt_lists == self.present
+
+    @property
+    def spells_vectors(self) -> bool:
+        """Whether its text is vectors unless the user says otherwise. A few different lists are categories."""
+        return self.spells_lists and self.has_many_values and max(self.lengths) >= _MIN_SPELT_LENGTH
 
     def kind(self, name: str) -> Kind:
         """The one kind that all parts agree on. Untyped text goes along with any kind of single values."""

@@ -8,9 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.errors import InputError
-from roca.features.column_profile import ColumnProfile, NonNumber
+from roca.features.column_names import names_a_code
+from roca.features.column_profile import MIN_CODES, ColumnProfile, NonNumber
 from roca.features.moments import Moments
-from roca.features.values import CONTENT_DIGEST, as_categories, as_text, kind_of, parse_numbers
+from roca.features.values import (
+    CONTENT_DIGEST,
+    ambiguous_amount,
+    as_categories,
+    as_text,
+    kind_of,
+    parse_numbers,
+    plain_array,
+    units_of,
+)
+from roca.features.vectors import may_spell_lists, parse_lists
 from roca.limits import MAX_CELL_BYTES, MAX_VECTOR_LENGTH
 from roca.settings import ColumnSettings
 
@@ -21,6 +32,8 @@ _ROWS_TRIED_AS_NUMBERS = 32
 _ROWS_SEARCHED_FOR_MANY_NUMBERS = 1024
 # Longer values are prose, never categories; keeping them would carry whole rows back to the caller.
 _LONGEST_CATEGORY = 500
+_CODE = r"^\s*\pL.*\d"
+_LEADING_ZERO = r"^\s*(0\d|\+)"
 
 
 class ColumnProfiler:
@@ -54,6 +67,7 @@ class ColumnProfiler:
 
     def profile(self) -> ColumnProfile:
         """Read the column. Call it once."""
+        self._profile.size = self._column.nbytes
         numbers = None
         if self._may_be_numbers():
             numbers = self._read_numbers()
@@ -66,12 +80,19 @@ class ColumnProfiler:
                 self._profile.counts_complete = False
             else:
                 self._count_categories()
+                self._read_spelt_lists()
         elif self._kind == "vector":
             self._read_vectors()
         elif self._kind == "image":
             self._digest_images()
         elif self._kind == "time":
             self._digest.update(parse_numbers(self._table, self._name).numbers.tobytes())
+        elif self._profile.numbers.low == self._profile.numbers.high == 1:
+            # It may prove to be a flag, and so categories.
+            self._profile.counts = Counter(as_text(self._table, self._name).to_pylist())
+
+        if self._is_label and pa.types.is_dictionary(self._column.type) and self._kind == "text":
+            self._profile.declared = {name for chunk in self._column.chunks for name in chunk.dictionary.to_pylist()}
 
         if not self._profile.present:
             # The type of a column without values must not clash with its type in other parts.
@@ -105,9 +126,20 @@ class ColumnProfiler:
         profile.non_numbers = len(non_numbers)
         if len(non_numbers):
             profile.first_non_number = NonNumber(text=non_numbers[0].as_py(), part=self._part)
+            codes = non_numbers.filter(pc.match_substring_regex(non_numbers, _CODE))
+            profile.codes = set(codes.unique()[:MIN_CODES].to_pylist())
+        if self._kind in ("text", "untyped") and profile.numbers.count:
+            profile.has_fractions = bool((numbers % 1 > 0).any())
+            if not len(non_numbers):
+                profile.units = units_of(plain_array(self._table, self._name))
+            if profile.units - {"%"}:
+                profile.ambiguous_amount = ambiguous_amount(self._table, self._name)
         if self._kind == "text":
-            whole_numbers = int((numbers % 1 == 0).sum())
-            profile.looks_measured = whole_numbers < profile.present
+            text = plain_array(self._table, self._name)
+            profile.looks_measured = profile.has_fractions or profile.numbers.count < profile.present
+            profile.looks_measured |= bool(profile.units)
+            has_leading_zero = bool(pc.any(pc.match_substring_regex(text, _LEADING_ZERO)).as_py())
+            profile.may_be_codes = has_leading_zero or names_a_code(self._name)
         if self._kind == "number":
             # NaN, infinity and the codes for "missing" are gaps too, though Arrow does not count them as null.
             profile.present = profile.numbers.count
@@ -115,7 +147,7 @@ class ColumnProfiler:
 
     def _too_many_numbers_to_count(self, numbers: np.ndarray) -> bool:
         """Whether this is text that spells so many different numbers that it will not prove to be categories."""
-        if self._known_categorical or self._profile.non_numbers:
+        if self._known_categorical or self._profile.non_numbers or self._profile.has_unclear_amounts:
             return False
         if self._kind != "untyped" and not self._profile.looks_measured:
             return False
@@ -142,8 +174,18 @@ class ColumnProfiler:
         self._profile.counts = Counter(counts)
         self._profile.counts_complete = len(counts) == len(values)
 
+    def _read_spelt_lists(self) -> None:
+        is_text = self._kind in ("text", "untyped") and not pa.types.is_dictionary(self._column.type)
+        if self._is_label or self._role not in (None, "vector") or not is_text or not may_spell_lists(self._column):
+            return
+        lists, count = parse_lists(plain_array(self._table, self._name))
+        lengths = _lengths_of(lists)
+        if max(lengths, default=0) <= MAX_VECTOR_LENGTH:
+            self._profile.lengths = lengths
+            self._profile.spelt_lists = count
+
     def _read_vectors(self) -> None:
-        lengths = set(pc.unique(pc.list_value_length(self._column)).drop_null().to_pylist())
+        lengths = _lengths_of(self._column)
         longest = max(lengths, default=0)
         if longest > MAX_VECTOR_LENGTH and self._role != "ignored":
             raise InputError(
@@ -165,3 +207,8 @@ class ColumnProfiler:
             content = cell["bytes"] if isinstance(cell, dict) else cell
             if content:
                 self._digest.update(content)
+
+
+def _lengths_of(lists: pa.Array | pa.ChunkedArray) -> set[int]:
+    """An empty list is a missing one."""
+    return set(pc.unique(pc.list_value_length(lists)).drop_null().to_pylist()) - {0}

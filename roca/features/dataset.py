@@ -13,13 +13,15 @@ from roca.features.column_profile import UnreadableColumn
 from roca.features.column_warnings import column_warnings
 from roca.features.cuts import CutPart, Cutter, find_cut
 from roca.features.encoding import Encoder, fit_encoder
+from roca.features.label_copies import one_hot_copies
 from roca.features.labels import MIN_CLASS_ROWS, RARE_SHARE, Classes, Labelling, count_classes, find_classes
 from roca.features.parts import Part
 from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
 from roca.features.quantities import is_to_be_cut
-from roca.features.roles import UNINFORMATIVE, Decision, decide, fits_role
+from roca.features.roles import COPIES_LABEL, NOT_NAMED, ON_REQUEST, UNINFORMATIVE, Decision, decide, fits_role
 from roca.features.sample import enlarged, sample_positions, take_rows, unify, without_missing_labels
+from roca.features.shard_fit import ShardFit
 from roca.features.summary import DataSummary, LabelCut, LeftOut
 from roca.seeding import stream
 from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverride
@@ -148,13 +150,12 @@ class DatasetReader:
         columns = self._with_roles(self._inheritable_roles(label)).model_copy(update={"missing_labels": missing_labels})
         merged = Profile()
         offsets = [0]
+        fit = ShardFit(label)
         for part, profile in zip(parts, self.run(profile_part, parts, label, columns, keep_unlabelled), strict=True):
-            if merged.columns and profile.columns and merged.columns.keys().isdisjoint(profile.columns):
-                raise InputError(
-                    f"{part.name} shares no column with the shards before it. Does it lack its header row?"
-                )
+            fit.add(part.name, profile)
             merged.merge(profile)
             offsets.append(merged.rows)
+        merged.notes += fit.warnings
         return merged, np.array(offsets)
 
     def _inheritable_roles(self, label: str | None) -> dict[str, RoleOverride]:
@@ -210,6 +211,8 @@ class DatasetReader:
             name: Decision("label") if name == label else self._decide(name, profile, sample, y, inherited.get(name))
             for name in profile.columns
         }
+        if y is not None:
+            decisions |= self._one_hot_copies(decisions, sample, y)
         summary = _summarise(profile, label, classes, decisions)
         encoder = fit_encoder(summary.columns, profile, sample, self.columns)
         return Dataset(
@@ -223,9 +226,14 @@ class DatasetReader:
             training_positions=training_positions,
             test_sample=sample if len(test_positions) == len(positions) else rows_at(test_positions),
             summary=summary,
-            warnings=classes.warnings + column_warnings(profile, decisions, encoder),
+            warnings=profile.notes + classes.warnings + column_warnings(profile, decisions, encoder),
             column_settings=self.columns,
         )
+
+    def _one_hot_copies(self, decisions: dict[str, Decision], sample: pa.Table, y: np.ndarray) -> dict[str, Decision]:
+        features = [name for name, decision in decisions.items() if decision.role in ("numeric", "categorical")]
+        copies = one_hot_copies(sample, features, y)
+        return {name: Decision.ignored(COPIES_LABEL) for name in copies if name not in self.columns.roles}
 
     def _decide(
         self, name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, inherited: RoleOverride | None
@@ -235,7 +243,9 @@ class DatasetReader:
             return Decision(self.media.role)
         if name not in self.columns.roles:
             if self.media:
-                return Decision.ignored(f"not named as a feature beside the {self.media.role}")
+                return Decision.ignored(f"{NOT_NAMED} beside the {self.media.role}")
+            if any(self.columns.roles.get(parent) == "ignored" for parent in _parents(name)):
+                return Decision.ignored(ON_REQUEST)
             if reason := self.precedent.why_left_out(name, profile.rows, has_classes=y is not None):
                 return Decision.ignored(reason)
         try:
@@ -250,9 +260,15 @@ def _cut(parts: Sequence[Part], cutter: Cutter | None) -> Sequence[Part]:
     return parts if cutter is None else [CutPart(part, cutter) for part in parts]
 
 
+def _parents(name: str) -> list[str]:
+    """The nested fields that a dotted column may have come from: "a" and "a.b" for "a.b.c"."""
+    return [name[:position] for position, character in enumerate(name) if character == "."]
+
+
 def check_roles_exist(columns: ColumnSettings, names: Collection[str]) -> None:
-    for name in columns.roles:
-        if name not in names:
+    parents = {parent for name in names for parent in _parents(name)}
+    for name, role in columns.roles.items():
+        if name not in names and not (role == "ignored" and name in parents):
             raise InputError(f"There is no column {name!r} to give a role. {suggest(name, names)}")
 
 
@@ -287,11 +303,13 @@ def _summarise(profile: Profile, label: str | None, classes: Classes, decisions:
         rows={reason: rows for reason, rows in rows_by_reason.items() if rows},
         classes=classes.set_aside,
     )
+    numeric = [name for name, decision in decisions.items() if decision.role == "numeric"]
     return DataSummary(
         rows=profile.rows,
         label=label,
         classes=classes.counts,
         columns={name: decision.role for name, decision in decisions.items()},
+        units={name: " and ".join(sorted(units)) for name in numeric if (units := profile.columns[name].units)},
         left_out=left_out,
         fingerprint=profile.digest,
     )

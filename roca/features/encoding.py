@@ -12,7 +12,8 @@ from roca.errors import InputError
 from roca.features.column_profile import ColumnProfile
 from roca.features.moments import Moments
 from roca.features.profile import Profile
-from roca.features.values import as_categories, as_vectors, codes_of, parse_numbers
+from roca.features.values import as_categories, codes_of, parse_numbers
+from roca.features.vectors import as_vectors
 from roca.limits import MAX_ENCODED_COLUMNS
 from roca.settings import ColumnSettings, Role
 

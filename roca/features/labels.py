@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from roca.features.profile import Profile
 from roca.features.values import as_text, codes_of
 from roca.limits import MAX_CLASSES
 from roca.settings import ColumnSettings
-from roca.spelling import spelt
+from roca.spelling import role_setting, spelt
 
 # A smaller class is set aside.
 MIN_CLASS_ROWS = 3
@@ -31,6 +31,8 @@ _MANY_NUMERIC_CLASSES = 50
 _MAX_SPELLING_WARNINGS = 10
 # Class names that often mean "no label".
 _MISSING_LOOKALIKES = ("?", "na", "n/a", "#n/a", "nan", "null", "\\n")
+_LIST = re.compile(r"\[.*\]|\{.*\}")
+_LIST_SEPARATOR = re.compile("[,;|]")
 # A decimal mark or a negative exponent.
 _FRACTION = re.compile(r"[.,]|e-")
 # Its group is a decimal number without its final zeros: the "1.5" of "1.500".
@@ -114,7 +116,9 @@ def find_classes(profile: Profile, label: str, columns: ColumnSettings) -> Class
         counts=kept,
         unlabelled=profile.unlabelled,
         set_aside=rare,
-        warnings=_spelling_warnings(kept) + _meaning_warnings(kept, is_numeric(column)),
+        warnings=_spelling_warnings(kept)
+        + _meaning_warnings(kept, is_numeric(column))
+        + _reading_warnings(label, counts.keys(), column.declared - set(columns.missing_labels)),
     )
     _check_size(classes, label, all_rows=profile.rows + profile.unlabelled)
     return classes
@@ -155,6 +159,8 @@ def _check_values_are_classes(profile: Profile, label: str, is_declared: bool) -
     """Refuse a label that holds identifiers or prose, or numbers that were not cut."""
     column = profile.columns[label]
     values = len(column.counts.keys() - {None})
+    if not is_declared:
+        _refuse_lists(label, [name for name in column.counts if name is not None])
     is_vouched_for = is_declared and column.counts_complete
     if values > MANY_VALUES and (has_fractions(column) or are_scattered(column)) and not is_vouched_for:
         amount = f"{values:,}" if column.counts_complete else f"over {values:,}"
@@ -167,6 +173,42 @@ def _check_values_are_classes(profile: Profile, label: str, is_declared: bool) -
         raise InputError(f"The label {label!r} looks like an ID or free text: {evidence}.")
     if not column.counts_complete:
         raise InputError(f"The label {label!r} holds text too long for a class name.")
+
+
+def _refuse_lists(label: str, names: Sequence[str]) -> None:
+    """Lists of one length, such as the interval "[0, 10]", can be the names of classes."""
+    if not names or not all(_LIST.fullmatch(name) for name in names):
+        return
+    longest = max(names, key=lambda name: name.count(","))
+    if len({name.count(",") for name in names}) > 1:
+        raise InputError(
+            f"The label {label!r} holds lists, such as {longest!r}. It must be one class per row. "
+            f"To take each list as a class, use {role_setting(label, 'categorical')}."
+        )
+
+
+def _reading_warnings(label: str, names: Collection[str], declared: set[str]) -> list[str]:
+    """Warn of classes that hint at a file that was not understood, or is not whole."""
+    warnings = []
+    if label in names:
+        setting = spelt(flag="use --no-header", python="read it without one")
+        warnings.append(f"One class is named {label!r}, as the column is. If the file has no header, {setting}.")
+    combined = [name for name in names if _combines_others(name, names)]
+    if combined:
+        warnings.append(
+            f"Labels such as {combined[0]!r} look like lists of classes. Each counts as one class of its own: "
+            "multi-label data is better audited one label at a time."
+        )
+    absent = sorted(declared - set(names), key=natural_order)
+    if absent:
+        warnings.append(f"The label declares the classes {quote_names(absent)}, but no row has them.")
+    return warnings
+
+
+def _combines_others(name: str, names: Collection[str]) -> bool:
+    pieces = [piece.strip() for piece in _LIST_SEPARATOR.split(name)]
+    is_list_of_words = _LIST.fullmatch(name) and name[1] in "'\""
+    return len(pieces) > 1 and bool(is_list_of_words or all(piece in names and not piece.isdigit() for piece in pieces))
 
 
 def _check_size(classes: Classes, label: str, all_rows: int) -> None:

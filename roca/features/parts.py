@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-from numpy.typing import ArrayLike
 
 from roca.errors import InputError, quote_names, suggest
 from roca.limits import MAX_COLUMNS
@@ -18,7 +16,8 @@ from roca.limits import MAX_COLUMNS
 _BATCH_CELLS = 4_000_000
 _MIN_BATCH_ROWS = 1024
 _MAX_BATCH_ROWS = 65_536
-_PLAIN_TYPE_OF_VIEW = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+# A reader leaves a warning for the user under this key of a table's metadata.
+_NOTE = b"roca.note"
 
 
 class Part(Protocol):
@@ -84,19 +83,6 @@ def find_column(wanted: str, names: Sequence[str]) -> str:
     return matches[0]
 
 
-def without_views(table: pa.Table) -> pa.Table:
-    """Cast Arrow's view types to plain ones. Polars writes text in them, but few of Arrow's own functions take them."""
-    for number, field in enumerate(table.schema):
-        if pa.types.is_dictionary(field.type) and field.type.value_type in _PLAIN_TYPE_OF_VIEW:
-            plain = pa.dictionary(field.type.index_type, _PLAIN_TYPE_OF_VIEW[field.type.value_type])
-        elif field.type in _PLAIN_TYPE_OF_VIEW:
-            plain = _PLAIN_TYPE_OF_VIEW[field.type]
-        else:
-            continue
-        table = table.set_column(number, field.name, table[number].cast(plain))
-    return table
-
-
 def without_dictionaries(table: pa.Table) -> pa.Table:
     """Decode dictionary columns. A few rows of one still carry every value of the rows that they were taken from."""
     for number, field in enumerate(table.schema):
@@ -106,53 +92,11 @@ def without_dictionaries(table: pa.Table) -> pa.Table:
     return table
 
 
-def to_table(data: pd.DataFrame | pa.Table | ArrayLike) -> pa.Table:
-    """A DataFrame, an Arrow table or a two-dimensional array as an Arrow table, without any index."""
-    if isinstance(data, pa.Table):
-        return without_views(data)
-    if hasattr(data, "toarray"):
-        raise InputError("Sparse matrices are not supported. Pass X.toarray().")
-    # Polars and the like export themselves. pandas could too, but it would bring its index and refuse mixed columns.
-    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series):
-        return without_views(pa.table(data))
-    try:
-        frame = pd.DataFrame(data)
-    except ValueError as error:
-        raise InputError(f"The features must be a table or a two-dimensional array: {error}") from None
-    names = [str(name) for name in frame.columns]
-    check_column_names(names, "The data")
-    return pa.Table.from_arrays([to_column(values) for _, values in frame.items()], names=names)
+def with_note(table: pa.Table, sentence: str) -> pa.Table:
+    """Attach a warning about how the rows were read."""
+    return table.replace_schema_metadata({**(table.schema.metadata or {}), _NOTE: sentence.encode()})
 
 
-def to_column(values: pd.Series | ArrayLike) -> pa.Array:
-    """One value per row as an Arrow array. Values that fit no single Arrow type become text."""
-    series = to_series(values)
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        # pandas' way to say that integer codes, or intervals, are categories.
-        names = pa.array([value_text(name) for name in series.cat.categories], pa.string())
-        codes = pa.array(series.cat.codes, mask=series.isna().to_numpy())
-        return pa.DictionaryArray.from_arrays(codes, names)
-    try:
-        return pa.array(series.infer_objects(), from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        return pa.array(series.map(value_text, na_action="ignore"), pa.string(), from_pandas=True)
-
-
-def to_series(values: pd.Series | ArrayLike) -> pd.Series:
-    """Values of the shape (rows,) or (rows, 1) as a Series."""
-    if isinstance(values, pd.Series):
-        return values
-    if np.ndim(values) == 2 and np.shape(values)[1] == 1:
-        values = np.asarray(values)[:, 0]
-    if np.ndim(values) != 1:
-        raise InputError(f"Expected one value per row, but got shape {np.shape(values)}.")
-    return pd.Series(values)
-
-
-def value_text(value: object) -> str:
-    """A Python value as the name of a class or category: True is "true", and 1.0 is "1"."""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value)
+def note_of(table: pa.Table) -> str | None:
+    note = (table.schema.metadata or {}).get(_NOTE)
+    return note.decode(errors="replace") if note else None

@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from roca.errors import InputError
 from roca.features.column_profile import ColumnProfile
 from roca.features.column_profiler import ColumnProfiler
-from roca.features.parts import Part, check_column_names, columns_like
+from roca.features.parts import Part, check_column_names, columns_like, note_of
 from roca.features.values import as_text, kind_of
 from roca.settings import ColumnSettings
+
+_MAX_NOTES = 5
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Profile:
     saved_index: set[str] = field(default_factory=set)
     # The fingerprint of the content, in the order in which it was read.
     digest: str = ""
+    # The first few warnings of the readers.
+    notes: list[str] = field(default_factory=list)
 
     def merge(self, other: "Profile") -> None:
         """Take in the profile of the rows that follow."""
@@ -35,6 +39,7 @@ class Profile:
         for name, column in other.columns.items():
             self.columns.setdefault(name, ColumnProfile()).merge(column)
         self.saved_index |= other.saved_index
+        self.notes = list(dict.fromkeys(self.notes + other.notes))[:_MAX_NOTES]
         self.digest = hashlib.sha256((self.digest + other.digest).encode()).hexdigest()
 
 
@@ -67,6 +72,7 @@ def _profile_batch(
         columns=columns,
         saved_index=_saved_index(table),
         digest=digest.hexdigest(),
+        notes=[note] if (note := note_of(table)) else [],
     )
 
 

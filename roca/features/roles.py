@@ -5,11 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from roca.features.column_profile import ColumnProfile, UnreadableColumn
+from roca.errors import quote_names
+from roca.features.column_names import names_a_code
+from roca.features.column_profile import MIN_CODES, ColumnProfile, UnreadableColumn
+from roca.features.label_copies import label_association
 from roca.features.profile import Profile
-from roca.features.screening import holds_amounts, label_association, why_not_a_feature
+from roca.features.screening import TIMESTAMPS, holds_amounts, may_be_identifier, why_not_a_feature
 from roca.features.values import as_categories, parse_numbers
+from roca.features.vectors import may_spell_lists, parse_lists
 from roca.settings import ANNOTATIONS, ColumnSettings, Role, RoleOverride
 from roca.spelling import role_setting, spelt
 
@@ -19,15 +24,20 @@ ALL_MISSING = "every value is missing"
 UNINFORMATIVE = (CONSTANT, ALL_MISSING)
 COPIES_LABEL = "copies the label"
 ON_REQUEST = "left out on request"
+NOT_NAMED = "not named as a feature"
+SAVED_INDEX = "a saved pandas index"
 
 # From these associations with the label on, a column is left out, or kept with a warning.
 _COPY_ASSOCIATION = 0.99
 _NEAR_COPY_ASSOCIATION = 0.85
-# Up to this many values, a mix of numbers and words passes for categories, such as "1", "2" and "more".
-_MAX_MIXED_CATEGORIES = 20
+# Beside so many different numbers, a word or two more likely stand for "missing" than make them all categories.
+_MIN_QUANTITY_VALUES = 6
+_MAX_MISSING_WORDS = 2
 _QUOTED_CHARACTERS = 40
 # The names that pandas gives an index, in Parquet and after a round trip through CSV.
 _INDEX_NAME = re.compile(r"^(__index_level_\d+__|Unnamed: 0(\.\d+)?)$")
+# As NumPy prints a long array.
+_SHORTENED_LIST = r"^\[[-+\d.e,\s]+\.\.\.[-+\d.e,\s]+\]$"
 _SINGLE_VALUE_KINDS = {"number", "untyped", "text", "boolean", "time"}
 
 
@@ -71,14 +81,19 @@ def decide(
     values = _sampled_values(sample, name, role, settings)
     if override is None:
         reason = None if inherited else why_not_a_feature(name, column, values, profile.rows)
-        if role == "categorical" and holds_amounts(values):
-            return _decide_for_amounts(name, values, usable_as_categories=reason is None)
+        if role == "categorical" and (column.has_unclear_amounts or holds_amounts(values)):
+            return _decide_for_amounts(name, column, values, usable_as_categories=reason is None)
+        if role == "categorical":
+            decision = Decision(role, warning=_warning_on_text(name, column, values))
+        elif not reason and not inherited and may_be_identifier(name, values):
+            advice = f"If it is an identifier, use {role_setting(name, 'id')}."
+            decision = Decision(role, warning=f"Column {name!r} is a feature, though its values all differ. {advice}")
         if reason:
-            return Decision.ignored(reason)
+            return Decision.ignored(reason, decision.warning)
 
     if y is None:
         return decision
-    return _decide_against_label(name, role, label_association(values, y), overridden=override is not None)
+    return _decide_against_label(name, decision, label_association(values, y), overridden=override is not None)
 
 
 def fits_role(column: ColumnProfile, role: RoleOverride) -> bool:
@@ -87,8 +102,9 @@ def fits_role(column: ColumnProfile, role: RoleOverride) -> bool:
 
 
 def _kinds_fit(column: ColumnProfile, role: RoleOverride) -> bool:
-    fitting = {"vector"} if role == "vector" else _SINGLE_VALUE_KINDS
-    return column.kinds.keys() <= fitting and len(column.lengths) <= 1
+    if role != "vector":
+        return column.kinds.keys() <= _SINGLE_VALUE_KINDS
+    return (column.kinds.keys() <= {"vector"} or column.spells_lists) and len(column.lengths) == 1
 
 
 def _decide_from_profile(name: str, profile: Profile, override: RoleOverride | None) -> Decision:
@@ -102,8 +118,8 @@ def _decide_from_profile(name: str, profile: Profile, override: RoleOverride | N
         _check_override(name, column, override)
         return Decision(override)
     if name in profile.saved_index or _INDEX_NAME.match(name):
-        return Decision.ignored("a saved pandas index")
-    return _decide_from_kind(name, column)
+        return Decision.ignored(SAVED_INDEX)
+    return _decide_from_kind(name, column, profile.rows)
 
 
 def _check_override(name: str, column: ColumnProfile, role: RoleOverride) -> None:
@@ -122,24 +138,25 @@ def _if_missing() -> str:
     return f"If that means 'missing', say so with {spelt(flag='--missing-value', python='missing_values=')}"
 
 
-def _decide_from_kind(name: str, column: ColumnProfile) -> Decision:
+def _decide_from_kind(name: str, column: ColumnProfile, rows: int) -> Decision:
     kind = column.kind(name)
-    if kind == "vector":
-        has_one_length = len(column.lengths) == 1 and 0 not in column.lengths
-        return Decision("vector") if has_one_length else Decision.ignored("lists of unequal length")
+    if kind == "vector" or column.spells_vectors:
+        if not column.lengths:
+            return Decision.ignored(ALL_MISSING)
+        return Decision("vector") if len(column.lengths) == 1 else Decision.ignored("lists of unequal length")
     if kind == "time":
-        return Decision.ignored("timestamps")
+        return Decision.ignored(TIMESTAMPS)
     if kind in ("image", "other"):
         return Decision.ignored("bytes or nested values")
-    if column.all_numbers:
+    if column.is_numeric(rows):
         return Decision("numeric")
     stray = column.first_non_number
     if kind == "boolean" or stray is None:
         return Decision("categorical")
     # Measurements with a stray word among them would make nonsense as categories, so the user must choose.
-    many_values = not column.counts_complete or len(column.counts) > _MAX_MIXED_CATEGORIES
     mostly_numbers = column.numbers.count > column.non_numbers
-    if kind == "number" or (many_values and mostly_numbers):
+    are_codes = names_a_code(name) or (len(column.codes) >= MIN_CODES and not column.has_fractions)
+    if kind == "number" or (column.has_many_values and mostly_numbers and not are_codes):
         text = stray.text[:_QUOTED_CHARACTERS]
         raise UnreadableColumn(
             f"Column {name!r} holds numbers, but also {text!r} in {stray.part}. "
@@ -168,23 +185,53 @@ def _sampled_values(sample: pa.Table, name: str, role: Role, settings: ColumnSet
     return as_categories(sample, name)
 
 
-def _decide_for_amounts(name: str, values: pa.Array, usable_as_categories: bool) -> Decision:
+def _warning_on_text(name: str, column: ColumnProfile, values: pa.Array) -> str | None:
+    """Warn of text that was meant as numbers or as vectors."""
+    if not column.non_numbers and column.has_many_values and column.is_numbered and not column.may_be_codes:
+        setting = role_setting(name, "numeric")
+        return f"Column {name!r} holds whole numbers as text, taken for codes. If they are not, use {setting}."
+    distinct = values.drop_null().unique()
+    if len(distinct) < _MIN_QUANTITY_VALUES:
+        return None
+    if pc.any(pc.match_substring_regex(distinct, _SHORTENED_LIST)).as_py():
+        return f"Column {name!r} holds lists that were cut short with '...' when they were saved. Save it as Parquet."
+    if (
+        may_spell_lists(pa.chunked_array([distinct]))
+        and 0 < len(distinct) - parse_lists(distinct)[1] < len(distinct) / 2
+    ):
+        return f"Column {name!r} holds lists of numbers, but also other text, so it was not read as vectors."
+    numbers, words = parse_numbers(pa.table({name: distinct}), name)
+    is_quantity = np.count_nonzero(~np.isnan(numbers)) >= _MIN_QUANTITY_VALUES and not names_a_code(name)
+    if not is_quantity or not 0 < len(words) <= _MAX_MISSING_WORDS:
+        return None
+    quoted = quote_names(word[:_QUOTED_CHARACTERS] for word in words.to_pylist())
+    return f"Column {name!r} was not read as numbers, since it also holds {quoted}. {_if_missing()}."
+
+
+def _decide_for_amounts(name: str, column: ColumnProfile, values: pa.Array, usable_as_categories: bool) -> Decision:
     """Say how to make numbers of text such as "12 kg". Until then, it is categories at best."""
     example = values.drop_null()[0].as_py()
     warning = f"Column {name!r} holds text such as {example!r}. Remove the unit to use it as numbers."
+    if len(column.units) > 1:
+        warning = f"Column {name!r} mixes the units {quote_names(sorted(column.units))}. Convert it to one."
+    elif column.ambiguous_amount:
+        warning = (
+            f"The point of {column.ambiguous_amount!r} in column {name!r} could separate thousands. "
+            f"If it does, remove it. If it is a decimal mark, use {role_setting(name, 'numeric')}."
+        )
     if usable_as_categories:
         return Decision("categorical", warning=warning)
     return Decision.ignored("numbers with a unit", warning)
 
 
-def _decide_against_label(name: str, role: Role, association: float, overridden: bool) -> Decision:
+def _decide_against_label(name: str, decision: Decision, association: float, overridden: bool) -> Decision:
     """Leave out a copy of the label, and warn of a near copy."""
     if association >= _COPY_ASSOCIATION and not overridden:
         return Decision.ignored(COPIES_LABEL)
     if association >= _NEAR_COPY_ASSOCIATION:
         return Decision(
-            role,
+            decision.role,
             warning=f"Column {name!r} nearly copies the label. If it was derived from the label, it alone can make "
             f"the data look anticausal: leave it out with {role_setting(name, 'ignored')}.",
         )
-    return Decision(role)
+    return decision

@@ -12,11 +12,11 @@ from roca.features.labels import Labelling
 from roca.features.parts import Part, without_dictionaries
 from roca.features.profile import Profile
 from roca.features.values import as_text, kind_of, parse_numbers
+from roca.features.vectors import as_lists
 from roca.settings import ColumnSettings
 
 T = TypeVar("T")
 
-_VECTOR_TYPE = pa.list_(pa.float64())
 # These are never features as they are, and can be large.
 _UNSAMPLED_KINDS = {"image", "other"}
 
@@ -89,9 +89,9 @@ def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings:
         role = "categorical" if name == label else settings.roles.get(name)
         if role in ("ignored", "id") or column.kinds.keys() & _UNSAMPLED_KINDS:
             continue
-        if "vector" in column.kinds:
-            pieces = [_vectors(table, name) for table in tables]
-        elif role in ("numeric", "probability") or (role is None and column.all_numbers):
+        if "vector" in column.kinds or role == "vector" or (role is None and column.spells_vectors):
+            pieces = [as_lists(table, name) for table in tables]
+        elif role in ("numeric", "probability") or (role is None and column.is_numeric(profile.rows)):
             pieces = [_numbers(table, name, settings) for table in tables]
         else:
             pieces = [as_text(table, name) for table in tables]
@@ -109,13 +109,6 @@ def without_missing_labels(sample: pa.Table, label: str, settings: ColumnSetting
 def _numbers(table: pa.Table, name: str, settings: ColumnSettings) -> pa.Array:
     """The column as float64, with null for what is missing."""
     return pa.array(parse_numbers(table, name, settings.missing_values).numbers, from_pandas=True)
-
-
-def _vectors(table: pa.Table, name: str) -> pa.Array:
-    """The column as lists of float64, or all null if this table holds no lists under the name."""
-    if name in table.column_names and kind_of(table.field(name)) == "vector":
-        return table.column(name).combine_chunks().cast(_VECTOR_TYPE, safe=False)
-    return pa.nulls(table.num_rows, _VECTOR_TYPE)
 
 
 def values_per_row(sample: pa.Table, name: str) -> int:

@@ -40,6 +40,9 @@ class DataSummary(Frozen):
     label_cut: LabelCut | None = Field(None, description="Null unless the label holds a quantity.")
     classes: dict[str, int]
     columns: dict[str, Role]
+    units: dict[str, str] = Field(
+        default_factory=dict, description="The currency or percent sign of the numeric columns that have one."
+    )
     left_out: LeftOut
     fingerprint: str = Field(description="A digest of the content that was read.")
 

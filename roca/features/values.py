@@ -1,4 +1,4 @@
-"""Read one Arrow column as numbers, text or vectors, whatever type it was saved with.
+"""Read one Arrow column as numbers or text, whatever type it was saved with.
 
 A column that the table lacks reads as all missing, since shards may differ in their columns.
 """
@@ -23,7 +23,14 @@ CONTENT_DIGEST = b"roca.content"
 # Among numbers, these mean "missing", in any case.
 MISSING_TOKENS = ("", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "#div/0!")
 
-_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+PLAIN_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_CURRENCY = "(?:us|ca|au|r)?[$]|[€£¥₹₩₽]|usd|eur|gbp|chf|jpy|cad|aud|cny|inr"
+# A currency before or after a number, or a percent sign after it. It is matched against lower case.
+_UNIT_BEFORE = rf"^([+(-]?)(?:{_CURRENCY}) *([+-]?[\d.])"
+_UNIT_AFTER = rf"(\d) ?(?:{_CURRENCY}|%)(\)?)$"
+# Excel's accounting format writes zero so.
+_DASH_FOR_ZERO = rf"^((?:{_CURRENCY}) *-|- *(?:{_CURRENCY}))$"
+_UNIT = rf"(?P<unit>{_CURRENCY}|%)"
 # For each decimal mark, what may separate the thousands.
 _THOUSANDS_SEPARATORS = {".": "[, ']", ",": "[. ']"}
 _NO_BREAK_SPACES = "[\u00a0\u202f]"
@@ -63,14 +70,14 @@ def kind_of(field: pa.Field) -> Kind:
         return "time"
     if pa.types.is_list(saved) or pa.types.is_large_list(saved) or pa.types.is_fixed_size_list(saved):
         return "vector" if _is_number(saved.value_type) else "other"
-    return "image" if _is_bytes(saved) or _is_image_struct(saved) else "other"
+    return "image" if is_bytes(saved) or _is_image_struct(saved) else "other"
 
 
 def _is_number(saved: pa.DataType) -> bool:
     return bool(pa.types.is_integer(saved) or pa.types.is_floating(saved) or pa.types.is_decimal(saved))
 
 
-def _is_bytes(saved: pa.DataType) -> bool:
+def is_bytes(saved: pa.DataType) -> bool:
     return bool(pa.types.is_binary(saved) or pa.types.is_large_binary(saved))
 
 
@@ -81,15 +88,15 @@ def _is_image_struct(saved: pa.DataType) -> bool:
     content = saved["bytes"].type
     path = saved["path"].type if "path" in saved.names else pa.null()
     is_path = pa.types.is_string(path) or pa.types.is_large_string(path) or pa.types.is_null(path)
-    return bool(is_path and (_is_bytes(content) or pa.types.is_null(content)))
+    return bool(is_path and (is_bytes(content) or pa.types.is_null(content)))
 
 
-def _column_kind(table: pa.Table, name: str) -> Kind:
+def column_kind(table: pa.Table, name: str) -> Kind:
     is_present = table.schema.get_field_index(name) >= 0
     return kind_of(table.field(name)) if is_present else "empty"
 
 
-def _plain_array(table: pa.Table, name: str) -> pa.Array:
+def plain_array(table: pa.Table, name: str) -> pa.Array:
     """The column in one chunk, without dictionary encoding."""
     column = table.column(name)
     if pa.types.is_dictionary(column.type):
@@ -104,11 +111,11 @@ def _decimal_mark(table: pa.Table, name: str) -> str:
 
 def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> ParsedNumbers:
     """Read the column as numbers. `missing` lists words or numbers that mean "missing", beside the usual ones."""
-    kind = _column_kind(table, name)
+    kind = column_kind(table, name)
     non_numbers = pa.array([], pa.string())
     if kind == "empty":
         return ParsedNumbers(np.full(table.num_rows, np.nan), non_numbers)
-    column = _plain_array(table, name)
+    column = plain_array(table, name)
     if kind in ("text", "untyped"):
         column, non_numbers = _parse_text(column.cast(pa.string()), _decimal_mark(table, name), missing)
     elif pa.types.is_temporal(column.type):
@@ -139,19 +146,21 @@ def _parse_text(cells: pa.Array, mark: str, missing: Sequence[str]) -> tuple[pa.
         except pa.ArrowInvalid:
             pass
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    missing_tokens = [*MISSING_TOKENS, *(token.lower() for token in missing)]
+    missing_tokens = [*MISSING_TOKENS, *(token.strip().lower() for token in missing)]
     is_missing = pc.is_in(text, pa.array(missing_tokens))
+    is_percentage = pc.ends_with(text, "%")
     text = _in_plain_notation(text, mark)
-    is_number = pc.match_substring_regex(text, _NUMBER)
+    is_number = pc.match_substring_regex(text, PLAIN_NUMBER)
     numbers = pc.if_else(is_number, text, _NULL_TEXT).cast(pa.float64())
+    if is_percentage.true_count:
+        numbers = pc.if_else(is_percentage, pc.divide(numbers, 100), numbers)
     non_numbers = cells.filter(pc.invert(pc.or_(is_number, is_missing)))
     return numbers, non_numbers
 
 
 def _in_plain_notation(text: pa.Array, mark: str) -> pa.Array:
     """Respell numbers with an ASCII minus, a decimal point and no thousands separator: "1.234,5" is "1234.5"."""
-    text = pc.replace_substring_regex(text, _NO_BREAK_SPACES, " ")
-    text = pc.replace_substring(text, _MINUS_SIGN, "-")
+    text = without_units(text)
     if mark != EITHER_MARK:
         separator = _THOUSANDS_SEPARATORS[mark]
         grouped_in_threes = rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{mark}]\d*)?$"
@@ -162,12 +171,53 @@ def _in_plain_notation(text: pa.Array, mark: str) -> pa.Array:
     return text
 
 
+def without_units(text: pa.Array) -> pa.Array:
+    """Take currencies and percent signs off numbers in lower case. An accountant's "($5)" becomes "-5"."""
+    text = pc.replace_substring_regex(text, _NO_BREAK_SPACES, " ")
+    text = pc.replace_substring(text, _MINUS_SIGN, "-")
+    if not pc.any(pc.match_substring_regex(text, _UNIT)).as_py():
+        return text
+    bare = pc.replace_substring_regex(text, _DASH_FOR_ZERO, "0")
+    bare = pc.replace_substring_regex(bare, _UNIT_BEFORE, r"\1\2")
+    bare = pc.replace_substring_regex(bare, _UNIT_AFTER, r"\1\2")
+    signed = pc.replace_substring_regex(bare, r"^\((.*)\)$", r"-\1")
+    return pc.if_else(pc.equal(bare, text), text, signed)
+
+
+def units_of(text: pa.Array) -> set[str]:
+    """The currencies, and the percent sign, that a column of numbers is written with."""
+    # Every unit has a byte above the digits, or is "$" or "%". Plain numbers are spared the search.
+    content = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    if not ((content > ord("9")) | (content == ord("$")) | (content == ord("%"))).any():
+        return set()
+    found = pc.extract_regex(pc.utf8_lower(text), _UNIT)
+    units = set(pc.unique(pc.struct_field(found, "unit")).drop_null().to_pylist())
+    # 32.5 beside 50% could be a percentage too, or a share.
+    if "%" in units and pc.any(pc.match_substring_regex(text, r"^[^%]*[1-9][^%]*$")).as_py():
+        units.add("none")
+    return units
+
+
+def ambiguous_amount(table: pa.Table, name: str) -> str | None:
+    """An amount such as "2.942 €" beside whole ones, in a column where no other shows that the point is decimal."""
+    if _decimal_mark(table, name) != ".":
+        return None
+    cells = plain_array(table, name).drop_null()
+    bare = without_units(pc.utf8_lower(pc.utf8_trim_whitespace(cells)))
+    is_grouped = pc.match_substring_regex(bare, r"^-?[1-9]\d{0,2}\.\d{3}$")
+    shows_the_mark = pc.and_not(pc.match_substring_regex(bare, r"\d[.,]\d"), is_grouped)
+    has_whole = pc.match_substring_regex(bare, r"^-?\d+$").true_count > 0
+    if is_grouped.true_count and has_whole and not shows_the_mark.true_count:
+        return str(cells.filter(is_grouped)[0].as_py())
+    return None
+
+
 def as_text(table: pa.Table, name: str) -> pa.Array:
     """The column as text, with null for what is missing. Equal numbers get the same text: 1.0 is "1"."""
-    kind = _column_kind(table, name)
+    kind = column_kind(table, name)
     if kind == "empty":
         return pa.nulls(table.num_rows, pa.string())
-    column = _plain_array(table, name)
+    column = plain_array(table, name)
     if pa.types.is_floating(column.type):
         # Adding zero turns -0.0 into 0.0.
         without_negative_zero = pc.add(column, pa.scalar(0, column.type))
@@ -198,20 +248,3 @@ def codes_of(text: pa.Array, vocabulary: Sequence[str | None]) -> np.ndarray:
     """Each cell's place in the vocabulary, or -1: (rows,)."""
     places = pc.index_in(text, value_set=pa.array(vocabulary, pa.string()))
     return places.fill_null(-1).to_numpy()
-
-
-def as_vectors(table: pa.Table, name: str, length: int) -> np.ndarray:
-    """A column of lists as float64: (rows, length). What is missing, infinite or of another length is NaN."""
-    vectors = np.full((table.num_rows, length), np.nan)
-    if _column_kind(table, name) == "vector":
-        column = _plain_array(table, name)
-        has_list = pc.equal(pc.list_value_length(column), length).fill_null(False).to_numpy(zero_copy_only=False)
-        values = (
-            (column if has_list.all() else column.filter(has_list))
-            .flatten()
-            .cast(pa.float64(), safe=False)
-            .to_numpy(zero_copy_only=False)
-        )
-        vectors[has_list] = values.reshape(-1, length)
-    vectors[np.isinf(vectors)] = np.nan
-    return vectors

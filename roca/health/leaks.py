@@ -54,8 +54,7 @@ def find_leaks(
     sample: LabelledSample, columns: Sequence[ColumnHealth], explained_without: Callable[[Collection[str]], float]
 ) -> list[Leak]:
     """`explained_without` fits a model on all but the named columns, and tells how much of the label that explains."""
-    reasons = sample.summary.left_out.columns
-    leaks = [copy_of_label(name) for name, reason in reasons.items() if reason == COPIES_LABEL]
+    leaks = _copies(sample)
     if len(sample.y) < _MIN_ROWS or len(sample.y) - np.bincount(sample.y).max() < MIN_ROWS_OF_A_CLASS:
         return leaks
     leaks += _leaks_by_gaps(sample)
@@ -69,6 +68,19 @@ def find_leaks(
     known |= {name for leak in by_values for name in leak.names}
     remaining = [column for column in columns if column.name not in known]
     return leaks + by_values + _leaks_together(sample, remaining, others_are_weak)
+
+
+def _copies(sample: LabelledSample) -> list[Leak]:
+    """They were left out as the data was read. Beside over two classes, a column of two values is one-hot."""
+    names = [name for name, reason in sample.summary.left_out.columns.items() if reason == COPIES_LABEL]
+    one_hot = [name for name in names if len(sample.table.column(name).unique()) == 2 < len(sample.classes)]
+    whole = [copy_of_label(name) for name in names if name not in one_hot]
+    return [*whole, _together(one_hot)] if one_hot else whole
+
+
+def _together(names: list[str]) -> Leak:
+    sentence = f"{listed(names)} together spell out the label: were they made from it?"
+    return Leak(kind="together", names=names, sentence=sentence)
 
 
 def _leaks_by_gaps(sample: LabelledSample) -> list[Leak]:
@@ -147,6 +159,5 @@ def _leaks_together(
         return []
     strength = uncertainty_coefficient(joint, sample.y)
     if strength >= _NEAR_PERFECT or (strength >= _STRONG and others_are_weak(followers, strength)):
-        sentence = f"{listed(followers)} together spell out the label: were they made from it?"
-        return [Leak(kind="together", names=followers, sentence=sentence)]
+        return [_together(followers)]
     return []

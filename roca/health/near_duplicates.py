@@ -10,7 +10,7 @@ from roca.features.dataset import Dataset
 from roca.features.encoding import VectorColumn
 from roca.features.places import Rows
 from roca.features.row_hashes import hash_vectors
-from roca.features.values import as_vectors
+from roca.features.vectors import as_vectors
 from roca.health.result import NearDuplicates
 
 # The cosine, after the data's mean vector is taken out. Some encoders put all their vectors close together.

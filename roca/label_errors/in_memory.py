@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from roca.errors import InputError, quote_names
 from roca.features.dataset import Dataset
-from roca.features.parts import to_column, value_text
+from roca.features.from_python import to_column, value_text
 from roca.features.places import PartReader
 from roca.features.values import as_text
 from roca.label_errors.found import LabelErrors

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from roca.features.encoding import CategoricalColumn, Column, NumericColumn, VectorColumn
 from roca.features.row_hashes import hash_exact_numbers, hash_text, hash_vectors
-from roca.features.values import as_categories, as_vectors, parse_numbers
+from roca.features.values import as_categories, parse_numbers
+from roca.features.vectors import as_vectors
 
 # The scale is taken from the values between these quantiles, so that a wild one cannot flatten the rest.
 _BULK = (0.01, 0.99)

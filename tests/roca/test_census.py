@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from roca.features.census import Census, take_census
 from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart, to_table
+from roca.features.from_python import to_table
+from roca.features.parts import MemoryPart
 from roca.features.row_hashes import hash_numbers, hash_text, hash_vectors
 from roca.features.sketch import SketchBuilder
 from roca.settings import AuditSettings, ColumnSettings

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import roca
 from roca.features.dataset import DatasetReader
+from roca.features.from_python import to_table
 from roca.features.moments import Moments
-from roca.features.parts import MemoryPart, to_table
+from roca.features.parts import MemoryPart
 from roca.settings import AuditSettings, ColumnSettings
 from tests.support.data import frame
 
@@ -81,7 +82,7 @@ def test_many_categories_are_capped():
         ("when", lambda data: pd.date_range("2020", periods=len(data)), "timestamps", "numeric"),
         ("day", lambda data: ["2020-01-01", "2020-01-02"] * (len(data) // 2), "timestamps", "categorical"),
         ("target", lambda data: data["label"].map({"c0": 7, "c1": 3}), "copies the label", "numeric"),
-        ("ragged", lambda data: [[1.0] * (n % 3) for n in data.index], "unequal", None),
+        ("ragged", lambda data: [[1.0] * (n % 3 + 1) for n in data.index], "unequal", None),
     ],
 )
 def test_columns_are_left_out_with_a_reason_and_an_override(name, values, reason, override):

@@ -104,10 +104,10 @@ def test_a_full_ledger_stays_bounded_and_estimates(monkeypatch):
     [
         lambda rng: rng.normal(size=900),
         lambda rng: rng.choice(["price", "service", None], 900),
-        lambda rng: np.ones(900),
+        lambda rng: np.full(900, 7),
         lambda rng: pd.date_range("2025-01-01", periods=900, freq="h"),
     ],
-    ids=["numbers", "a reason, often empty", "a flag", "dates"],
+    ids=["numbers", "a reason, often empty", "one number", "dates"],
 )
 def test_a_column_that_is_filled_for_one_class_is_a_leak(values):
     data = customers()
@@ -127,9 +127,18 @@ def test_gaps_that_only_lean_to_a_class_are_no_leak():
     assert leaks(audited(data.assign(c=data["c"].where(np.random.default_rng(0).random(900) < chance)))) == []
 
 
-def test_one_hot_copies_are_named_together_and_the_direction_is_tested_without_them():
+def test_exact_one_hot_copies_are_named_together_and_left_out():
     x, y = roca.simulate.causal(900, columns=6, classes=4)
     result = audited(x.assign(label=y).join(pd.get_dummies(y, prefix="is", dtype=int)))
+    assert leaks(result) == [("together", ["is_0", "is_1", "is_2", "is_3"])]
+    assert result.decision == "review"
+    assert result.verdict == "causal"
+
+
+def test_near_one_hot_copies_are_named_together_and_the_direction_is_tested_without_them():
+    x, y = roca.simulate.causal(900, columns=6, classes=4)
+    before_corrections = pd.Series(y).mask(x.index < 2, (y + 1) % 4)
+    result = audited(x.assign(label=y).join(pd.get_dummies(before_corrections, prefix="is", dtype=int)))
     [(kind, names)] = leaks(result)
     assert kind == "together"
     assert sorted(names) == ["is_0", "is_1", "is_2", "is_3"]

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import roca
 from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart, to_table
+from roca.features.from_python import to_table
+from roca.features.parts import MemoryPart
 from roca.settings import AuditSettings, ColumnSettings
 from tests.support.deliveries import houses
 

@@ -64,6 +64,8 @@ def _type_change(name: str, last: Batch, new: Batch) -> str | None:
         return f"{named(name)} held lists, and now holds one and the same value."
     if role is None or why_left_out in (*UNINFORMATIVE, COPIES_LABEL):
         return None
+    if role == old_role and last.summary.units.get(name) != new.summary.units.get(name):
+        return f"{named(name)} held {_amounts(name, last)}, and now holds {_amounts(name, new)}."
     if role == old_role:
         old_length = values_per_row(last.sample, name)
         length = values_per_row(new.sample, name)
@@ -74,3 +76,9 @@ def _type_change(name: str, last: Batch, new: Batch) -> str | None:
         # It was the user who changed its role.
         return None
     return f"{named(name)} held {_CONTENT[old_role]}, and now holds {why_left_out or _CONTENT[role]}."
+
+
+def _amounts(name: str, batch: Batch) -> str:
+    """They read as numbers either way, but the user's own code would not take the one for the other."""
+    unit = batch.summary.units.get(name)
+    return f"amounts in {named(unit.upper())}" if unit else "numbers"

@@ -5,7 +5,7 @@ import numpy as np
 from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.usual import excess_share, spread
 from roca.decision import Decision, Kind, Problem
-from roca.features.parts import value_text
+from roca.features.from_python import value_text
 from roca.features.roles import ALL_MISSING, CONSTANT
 from roca.features.summary import NOT_EMBEDDED, DataSummary
 from roca.shift.batch import Batch
