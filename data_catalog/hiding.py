@@ -12,7 +12,7 @@ from roca.text import printable
 
 # A shorter value may be an ordinary word too, so it is hidden only where it stands as in an address.
 _UNMISTAKABLE_LENGTH = 8
-_ENDINGS = re.compile(r"\.[a-z]{2,7}(\.(gz|bz2|xz))?$", re.IGNORECASE)
+_ENDINGS = re.compile(r"\.[a-z]{2,7}(\.(gz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

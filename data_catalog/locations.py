@@ -59,7 +59,7 @@ class Location:
             raise
         except Exception as error:
             kind = storage_errors.classify(error) or Refused
-            raise kind(f"Cannot connect to {self}: {self._reason(error)}") from None
+            raise kind(f"Cannot connect to {self}: {self.reason(error)}") from None
 
     @property
     def fs(self) -> fsspec.AbstractFileSystem:
@@ -138,15 +138,16 @@ class Location:
             kind = storage_errors.classify(error)
             if kind is None:
                 raise
-            raise kind(f"Cannot {doing} {self}: {self._reason(error)}") from None
+            raise kind(f"Cannot {doing} {self}: {self.reason(error)}") from None
 
-    def _reason(self, error: Exception) -> str:
+    def reason(self, error: Exception) -> str:
+        """What a library's error says, in one line without secrets."""
         text = remove_secrets(hide(storage_errors.describe(error), self.secrets), self.url, self.options)
         return " ".join(text.split())[:_LONGEST_REASON]
 
-    def open(self, compression: str | None = None) -> contextlib.AbstractContextManager[IO[bytes]]:
+    def open(self) -> contextlib.AbstractContextManager[IO[bytes]]:
         """Open the file for reading."""
-        return open_for_reading(self.fs, self.path, compression, lambda: self.explained("read"))
+        return open_for_reading(self.fs, self.path, lambda: self.explained("read"))
 
     def read(self) -> bytes:
         with self.explained("read"):

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import IO, cast
 
 import fsspec
-from fsspec.compression import compr
 
 from data_catalog.drivers import GCS, WEB
 
@@ -18,9 +17,7 @@ Explained = Callable[[], contextlib.AbstractContextManager[None]]
 
 
 @contextlib.contextmanager
-def open_for_reading(
-    fs: fsspec.AbstractFileSystem, path: str, compression: str | None, explained: Explained
-) -> Iterator[IO[bytes]]:
+def open_for_reading(fs: fsspec.AbstractFileSystem, path: str, explained: Explained) -> Iterator[IO[bytes]]:
     with contextlib.ExitStack() as stack:
         with explained():
             if _serves_ranges(fs, path):
@@ -28,9 +25,8 @@ def open_for_reading(
             else:
                 raw = stack.enter_context(_downloaded(fs, path))
         watched = _WatchedFile(raw, explained)
-        file = cast(IO[bytes], watched)
         try:
-            yield stack.enter_context(compr[compression](file, mode="rb")) if compression else file
+            yield cast(IO[bytes], watched)
         except Exception:
             # zipfile, tarfile and Arrow each reword an error of their file as damage.
             if watched.failure:

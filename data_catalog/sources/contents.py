@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
-from data_catalog.sources.formats import is_image
+from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.settings import ReadingSettings
 from roca.errors import InputError, quote_names
@@ -21,7 +21,7 @@ _IMAGE_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"BM", b"II*\0", b"MM
 # These stand in a container's header, after its size.
 _IMAGE_BRANDS = (b"WEBP", b"avif")
 _BRAND = slice(8, 12)
-_CELLS_INSPECTED = 32
+CELLS_INSPECTED = 32
 _PATHS_LOOKED_UP = 4
 
 
@@ -64,7 +64,7 @@ def _checked(media: MediaColumn, table: pa.Table, label: str | None) -> MediaCol
 def _holds_images(table: pa.Table, name: str) -> bool:
     if kind_of(table.field(name)) != "image":
         return False
-    for cell in table.column(name)[:_CELLS_INSPECTED].drop_null().to_pylist():
+    for cell in table.column(name)[:CELLS_INSPECTED].drop_null().to_pylist():
         content = cell
         # Hugging Face stores an image as its bytes, its path, or both.
         if isinstance(cell, dict):
@@ -79,15 +79,15 @@ def _holds_images(table: pa.Table, name: str) -> bool:
 def _points_to_images(part: StoredPart, table: pa.Table, name: str) -> bool:
     if kind_of(table.field(name)) not in ("text", "untyped"):
         return False
-    paths = table.column(name)[:_CELLS_INSPECTED].drop_null().to_pylist()
+    paths = table.column(name)[:CELLS_INSPECTED].drop_null().to_pylist()
     if not all(is_image(path) for path in paths):
         return False
     # Beside measurements, a column of file names is only an identifier unless the files are there.
-    files = (locate_image(part.folder, path) for path in paths[:_PATHS_LOOKED_UP])
+    files = (locate_file(part.folder, path) for path in paths[:_PATHS_LOOKED_UP])
     return any(file.exists() for file in files if file)
 
 
-def locate_image(folder: Location, path: str) -> Location | None:
+def locate_file(folder: Location, path: str) -> Location | None:
     """Resolve a path against its table's folder. A table cannot send us to another kind of storage, or another host."""
     if "\0" in path:
         return None
@@ -123,6 +123,6 @@ def contents(part: StoredPart, table: pa.Table, media: MediaColumn, first_row: i
         file = None
         if media.role == "image" and isinstance(value, str):
             name = redact(value)
-            file = locate_image(part.folder, value)
+            file = locate_file(part.folder, value)
             value = file.read_if_present() if file else None
         yield Content(name, value, file)

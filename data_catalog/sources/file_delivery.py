@@ -1,27 +1,45 @@
 """A delivery that is a set of files."""
 
+import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
 from data_catalog.locations import Location
-from data_catalog.sources.formats import FORMATS, Selection, data_shards, format_of, is_image
+from data_catalog.sources.formats import FORMAT_NAMES, PARQUET, Selection, format_of, is_zip
+from data_catalog.sources.image_classes import LABEL, FolderClasses, find_folder_classes
+from data_catalog.sources.layouts import Layout, data_shards, find_layout, may_hold_rows, refuse_twins
 from data_catalog.sources.listing import Shard
+from data_catalog.sources.names import is_image
 from data_catalog.sources.parts import FilePart, image_folder_parts
-from data_catalog.sources.protocol import Effort, Split, StoredPart
+from data_catalog.sources.protocol import SMALL_BYTES, Effort, Split, StoredPart
 from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.unread import warn_of_set_aside, warn_of_unread
+from data_catalog.sources.zipped import unzipped
 from data_catalog.storage_errors import Damaged
 from roca.errors import InputError, quote_names
 from roca.executor import Map
+from roca.features.labels import natural_order
+from roca.features.parts import columns_like
+from roca.features.shard_fit import series_of
 from roca.features.summary import DAMAGED
 
-# One process reads this much in a few seconds: whole, or where a single column can be read alone.
-SMALL_BYTES = 32 << 20
+# One process reads a single column of this much in a few seconds.
 _COLUMNAR_BYTES = 2 << 30
 _FEW_SHARDS = 100
 _MAX_SKIPPED_NAMED = 100
+_FILES_SEARCHED_FOR_LABEL = 10
+_NAMES_A_LABEL = re.compile("label|class|target|category", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Files:
+    parts: list[FilePart]
+    # Damaged zip archives, and the members of others that are no data, with the reasons.
+    left_out: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,8 @@ class FileDelivery:
     read: ReadSettings
     # Lists the files that would make up this delivery now.
     list_again: Callable[[], Sequence[Shard]]
+    label: str = LABEL
+    hidden: Sequence[Shard] = ()
 
     @functools.cached_property
     def stamps(self) -> dict[str, str]:
@@ -42,19 +62,24 @@ class FileDelivery:
     @property
     def effort(self) -> Effort:
         # Until they are embedded, images are only a list of paths.
-        if self._is_image_folder:
+        if self._classes:
             return "small"
-        if len(self._data) > _FEW_SHARDS:
+        data = self._layout.data
+        if len(data) > _FEW_SHARDS:
             return "large"
-        size = sum(shard.size for shard in self._data)
+        size = sum(shard.size for shard in data)
         if size <= SMALL_BYTES:
             return "small"
-        if size <= _COLUMNAR_BYTES and all(file.format.split for file in self._files()):
+        if size <= _COLUMNAR_BYTES and all(format_of(shard.name) is PARQUET for shard in data):
             return "columnar"
         return "large"
 
     def first_batches(self) -> Iterator[tuple[StoredPart, pa.Table]]:
-        parts = image_folder_parts(self.root, self._data) if self._is_image_folder else self._files()
+        parts: Sequence[StoredPart]
+        if self._classes:
+            parts = image_folder_parts(self.root, self._images, self._classes)
+        else:
+            parts = sorted(self._files.parts, key=lambda file: file is not self._first_with_label)
         damaged = 0
         for part in parts:
             try:
@@ -68,19 +93,24 @@ class FileDelivery:
             raise self._all_damaged()
 
     def split(self, run: Map) -> Split:
-        others = [shard.name for shard in self.shards if shard.name not in self.stamps]
-        skipped = dict.fromkeys(others[:_MAX_SKIPPED_NAMED], "not a data format")
-        if self._is_image_folder:
-            return Split(image_folder_parts(self.root, self._data), skipped)
-        files = self._files()
-        parts = []
-        for file, pieces in zip(files, run(_split_file, files), strict=True):
-            parts += pieces
-            if not pieces:
+        unread = [shard for shard in self.shards if shard.name not in self.stamps]
+        skipped = {shard.name: self._layout.why_left_out(shard.name) for shard in unread[:_MAX_SKIPPED_NAMED]}
+        warnings = self._warnings([shard for shard in unread if shard.name not in self._layout.beside])
+        if self._classes:
+            tables = [shard.name for shard in self._layout.data if not is_image(shard.name)]
+            skipped |= dict.fromkeys(tables[:_MAX_SKIPPED_NAMED], "it has no label, and the folders give one")
+            parts = image_folder_parts(self.root, self._images, self._classes)
+            return Split(parts, skipped, self._classes.warnings + warnings)
+        files = self._files.parts
+        skipped |= self._files.left_out
+        pieces = []
+        for file, of_file in zip(files, run(_split_file, files), strict=True):
+            pieces += of_file
+            if not of_file:
                 skipped[file.name] = DAMAGED
-        if not parts:
+        if not pieces:
             raise self._all_damaged()
-        return Split(parts, skipped)
+        return Split(pieces, skipped, warnings)
 
     def check_unchanged(self) -> None:
         differences = stamps_of(self.list_again()).items() ^ self.stamps.items()
@@ -92,20 +122,79 @@ class FileDelivery:
             )
 
     @functools.cached_property
-    def _data(self) -> list[Shard]:
-        data = data_shards(self.shards)
-        if data:
-            return data
-        formats = ", ".join(known.name for known in FORMATS)
-        found = f"It holds {quote_names(shard.name for shard in self.shards)}." if self.shards else "Nothing matches."
-        raise InputError(f"No {formats} or image files in {self.root}. {found}")
+    def _layout(self) -> Layout:
+        layout = find_layout(self.shards)
+        if layout.data:
+            refuse_twins(layout.data)
+            return layout
+        names = [shard.name for shard in self.shards]
+        found = f"It holds {quote_names(names)}." if names else "Nothing matches."
+        raise InputError(
+            " ".join([f"No {FORMAT_NAMES} or image files in {self.root}.", found, *warn_of_set_aside(self.hidden)])
+        )
 
-    @property
-    def _is_image_folder(self) -> bool:
-        return format_of(self._data[0].name) is None
+    @functools.cached_property
+    def _images(self) -> list[Shard]:
+        return [shard for shard in self.shards if is_image(shard.name)]
 
-    def _files(self) -> list[FilePart]:
-        return [FilePart(shard, Selection(self.read)) for shard in self._data]
+    @functools.cached_property
+    def _classes(self) -> FolderClasses | None:
+        """The classes of the images, unless the rows are those of tables."""
+        names = [image.name for image in self._images]
+        if is_image(self._layout.data[0].name):
+            return find_folder_classes(names, self.read.class_level)
+        if names and columns_like(self.label, [LABEL]) and self._first_with_label is None:
+            # The tables may only describe the images, as a list of captions does.
+            with contextlib.suppress(InputError):
+                classes = find_folder_classes(names, self.read.class_level)
+                columns = self._files.parts[0].first_columns() if self._files.parts else []
+                if len(classes.names) > 1 and not any(_NAMES_A_LABEL.search(name) for name in columns):
+                    warning = (
+                        f"The folders give the classes, since {self._layout.data[0].name} has no column {LABEL!r}. "
+                        f"If one of {quote_names(columns)} holds them, name it with --label."
+                    )
+                    return replace(classes, warnings=[*classes.warnings, warning])
+        return None
+
+    @functools.cached_property
+    def _files(self) -> _Files:
+        files = _Files(parts=[], left_out={})
+        for shard in self._layout.data:
+            file = FilePart(shard, Selection(self.read))
+            try:
+                parts, left_out = unzipped(file) if is_zip(shard.name) else ([file], {})
+            except Damaged:
+                if not self.read.skip_bad_shards:
+                    raise
+                parts = []
+                left_out = {shard.name: DAMAGED}
+            files.parts.extend(parts)
+            files.left_out.update(left_out)
+        return files
+
+    @functools.cached_property
+    def _first_with_label(self) -> FilePart | None:
+        """An unlabelled `test.csv` comes before `train.csv`. Of files that are named alike, one stands for all."""
+        by_series = {series_of(file.name): file for file in reversed(self._files.parts)}
+        if len(by_series) == 1 and not self._images:
+            return self._files.parts[0]
+        candidates = sorted(by_series.values(), key=lambda file: natural_order(file.name))
+        for file in candidates[:_FILES_SEARCHED_FOR_LABEL]:
+            try:
+                if columns_like(self.label, file.first_columns()):
+                    return file
+            except Damaged:
+                if not self.read.skip_bad_shards:
+                    raise
+        return None
+
+    def _warnings(self, unread: Sequence[Shard]) -> list[str]:
+        columns = [LABEL]
+        if not self._classes and any(may_hold_rows(shard) or format_of(shard.name) for shard in unread):
+            with contextlib.suppress(Damaged):
+                columns = self._first_with_label.first_columns() if self._first_with_label else columns
+        unread_data = warn_of_unread(unread, columns, Selection(self.read))
+        return self._layout.warnings + warn_of_set_aside(self.hidden) + unread_data
 
     def _all_damaged(self) -> InputError:
         return InputError(f"Every shard in {self.root} is damaged or incomplete.")

@@ -7,15 +7,18 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from data_catalog.hiding import hide_in_name
 from data_catalog.locations import Location
 from data_catalog.sources.file_delivery import FileDelivery, stamps_of
-from data_catalog.sources.formats import data_shards
+from data_catalog.sources.formats import format_of
+from data_catalog.sources.image_classes import LABEL
+from data_catalog.sources.layouts import data_shards
 from data_catalog.sources.linked_images import have_changed
 from data_catalog.sources.listing import Shard, list_source
+from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Arrivals, Manifest
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
@@ -35,13 +38,14 @@ class FileSource:
     location: Location
     delivery: DeliverySettings
     read: ReadSettings
+    label: str = LABEL
 
     def __str__(self) -> str:
         return str(self.location)
 
     def whole(self) -> FileDelivery:
         listing = list_source(self.location)
-        return FileDelivery(None, listing.root, listing.shards, {}, self.read, self._list)
+        return FileDelivery(None, listing.root, listing.shards, {}, self.read, self._list, self.label, listing.hidden)
 
     def find_arrivals(self, last: Manifest | None, again: bool) -> Arrivals:
         listing = list_source(self.location)
@@ -55,7 +59,13 @@ class FileSource:
             pending = [each for each in candidates if each.stamps == last.files] + pending
         if self.delivery.kind == "partition" and last and not groups and not waiting:
             raise InputError(f"{self} holds no partition any more. Was it emptied, or has it moved?")
+        pending = [replace(each, label=self.label, hidden=self._hidden_in(each, listing.hidden)) for each in pending]
         return Arrivals(pending, waiting, newest=_newest_time(groups))
+
+    def _hidden_in(self, delivery: FileDelivery, hidden: Sequence[Shard]) -> Sequence[Shard]:
+        if self.delivery.kind != "partition":
+            return hidden
+        return [shard for shard in hidden if shard.name.startswith(f"{delivery.name}/")]
 
     def _snapshot(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:
         if _UNPARTITIONED not in groups:
@@ -113,6 +123,8 @@ class FileSource:
         for shard in shards:
             groups[self._partition_of(shard)].append(shard)
         loose = data_shards(groups.pop(_UNPARTITIONED, []))
+        if any(_has_known_ending(shard) for shard in shards):
+            loose = [shard for shard in loose if _has_known_ending(shard)]
         if loose:
             names = quote_names(shard.name for shard in loose)
             raise InputError(f"{names} lies in no partition's folder, {self.delivery.depth} deep.")
@@ -151,6 +163,10 @@ class FileSource:
 
     def _list_partition(self, name: str) -> list[Shard]:
         return [shard for shard in self._list() if self._partition_of(shard) == name]
+
+
+def _has_known_ending(shard: Shard) -> bool:
+    return format_of(shard.name) is not None or is_image(shard.name)
 
 
 def _newest_time(groups: _Groups) -> datetime | None:

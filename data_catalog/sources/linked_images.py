@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from data_catalog.drivers import WEB
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
-from data_catalog.sources.contents import image_path, locate_image
+from data_catalog.sources.contents import image_path, locate_file
 from data_catalog.sources.parts import ImageFolderPart
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.storage_errors import Refused
@@ -39,7 +39,7 @@ def find_linked_images(part: StoredPart, column: str) -> LinkedImages:
             continue
         for cell in table.column(column):
             path = image_path(cell.as_py())
-            file = locate_image(folder, path) if path else None
+            file = locate_file(folder, path) if path else None
             if path and file:
                 linked.paths.add(posixpath.relpath(file.path, root.path))
                 if not lies_within(file, root):

@@ -1,11 +1,14 @@
 """Find the shards of a source, and recognise them again without reading them."""
 
 import contextlib
+import functools
 import glob
 import hashlib
+import os
 import posixpath
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
@@ -16,6 +19,8 @@ from data_catalog.drivers import WEB
 from data_catalog.file_info import Details, FileInfo
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
+from data_catalog.sources.names import is_hidden, is_image
+from data_catalog.sources.patterns import BRACES, expand_braces
 from data_catalog.storage_errors import Missing, Refused
 from roca.errors import InputError
 from roca.features.labels import natural_order
@@ -44,11 +49,8 @@ class Shard:
     modified: datetime | None
     # Changes whenever the content does: the ETag, or size and time.
     stamp: str
-
-    @property
-    def is_hidden(self) -> bool:
-        """Whether it is a marker, a checksum, or a temporary file of Spark or of an office program."""
-        return any(_is_hidden_name(name) for name in self.name.split("/"))
+    # Whether the source names this very file, which is then data whatever it is called.
+    is_source: bool = False
 
     @property
     def partition_values(self) -> dict[str, str | None]:
@@ -60,13 +62,6 @@ class Shard:
                 column, value = folder.split("=", 1)
                 values[unquote(column)] = None if value == _HIVE_NULL else unquote(value)
         return values
-
-
-def _is_hidden_name(name: str) -> bool:
-    if name.startswith("_"):
-        # A partition's column may start with an underscore.
-        return "=" not in name
-    return name.startswith((".", "~$"))
 
 
 @dataclass(frozen=True)
@@ -87,9 +82,13 @@ def list_source(source: Location) -> Listing:
         details = _details_unless_pattern(source, path)
         if details:
             if details["type"] == "file":
-                return Listing(root=source.parent, shards=[_shard(source, source.shown_name, details)], hidden=[])
+                shard = replace(_shard(source, source.shown_name, details), is_source=True)
+                return Listing(root=source.parent, shards=[shard], hidden=[])
             root = source.at(path)
             found = _files_below(source, path)
+        elif BRACES.search(redact(path)):
+            root = source.at(_folder_before_wildcards(path))
+            found = _files_in_braces(source, path)
         elif glob.has_magic(redact(path)):
             root = source.at(_folder_before_wildcards(path))
             found = _files_matching(source, path)
@@ -98,14 +97,14 @@ def list_source(source: Location) -> Listing:
             fs.ls(path, detail=False)
             root = source.at(path)
             found = {}
-        files = _shards_below(root, found)
+        files = _shards_below(root, _without_second_paths(found) if source.is_local else found)
 
     _refuse_table_formats(source, root, files)
     files.sort(key=lambda shard: natural_order(shard.name))
     return Listing(
         root=root,
-        shards=[shard for shard in files if not shard.is_hidden],
-        hidden=[shard for shard in files if shard.is_hidden],
+        shards=[shard for shard in files if not is_hidden(shard.name)],
+        hidden=[shard for shard in files if is_hidden(shard.name)],
     )
 
 
@@ -114,13 +113,13 @@ def _details_unless_pattern(source: Location, path: str) -> Details | None:
         return source.details()
     except Refused:
         # A server may refuse a pattern as a name, and still list what matches it.
-        if glob.has_magic(redact(path)):
+        if glob.has_magic(redact(path)) or BRACES.search(redact(path)):
             return None
         raise
 
 
 def _folder_before_wildcards(pattern: str) -> str:
-    fixed_start, *_ = re.split(r"[*?\[]", pattern)
+    fixed_start, *_ = re.split(r"[*?\[]", BRACES.sub("*", pattern))
     return posixpath.dirname(fixed_start)
 
 
@@ -143,14 +142,57 @@ def _files_matching(source: Location, pattern: str) -> dict[str, Details]:
     return found
 
 
-def _files_below(source: Location, folder: str) -> dict[str, Details]:
+def _files_in_braces(source: Location, pattern: str) -> dict[str, Details]:
+    """Each path that the braces stand for must exist, or a shard would be missed in silence."""
+    paths = expand_braces(pattern)
+    # One listing spares a request for each shard. A web server has none.
+    listed = {} if source.protocol in WEB else _files_matching(source, BRACES.sub("*", pattern))
+    found: dict[str, Details] = {}
+    for path in paths:
+        if path in listed:
+            found[path] = listed[path]
+            continue
+        if source.protocol in WEB:
+            matches = {path: details} if (details := source.at(path).details()) else {}
+        else:
+            matches = _files_matching(source, path)
+        if not matches:
+            raise Missing(f"Cannot read {source.at(path)}: it does not exist")
+        found |= matches
+    return found
+
+
+def _files_below(source: Location, folder: str, walked: set[str] | None = None) -> dict[str, Details]:
     """Find the files at any depth, also behind links to folders, which fsspec does not follow."""
     found = source.fs.find(folder, detail=True)
-    for path, info in list(found.items()):
-        if info.get("islink") and source.fs.isdir(path):
-            del found[path]
-            found |= _files_below(source, path + "/")
+    links = [path for path, info in found.items() if info.get("islink") and source.fs.isdir(path)]
+    walked = walked or {os.path.join(os.path.realpath(folder), "")}
+    for link in links:
+        del found[link]
+        target = os.path.join(os.path.realpath(link), "")
+        # A link into what was walked would double its files, and one to a folder above would never end.
+        if not any(target.startswith(known) or known.startswith(target) for known in walked):
+            walked.add(target)
+            found |= _files_below(source, link + "/", walked)
     return found
+
+
+def _without_second_paths(found: dict[str, Details]) -> dict[str, Details]:
+    """Keep one path to each file, and rather its own than a link's. A link to an image may put it in a class."""
+    real_folder = functools.cache(os.path.realpath)
+
+    def real_path(path: str) -> str:
+        if found[path].get("islink") and not is_image(path):
+            return os.path.realpath(path)
+        folder, name = posixpath.split(path)
+        return posixpath.join(real_folder(folder), name)
+
+    path_by_file: dict[str, str] = {}
+    for path in found:
+        file = real_path(path)
+        if file not in path_by_file or file == path:
+            path_by_file[file] = path
+    return {path: found[path] for path in path_by_file.values()}
 
 
 def _shards_below(root: Location, found: dict[str, Details]) -> list[Shard]:
@@ -209,12 +251,17 @@ def _refuse_table_formats(source: Location, root: Location, files: list[Shard]) 
         with contextlib.suppress(Refused):
             names += _table_metadata_names(table_folder)
 
-    for table_format, pattern in _TABLE_FORMATS.items():
-        if any(pattern.search(name) for name in names):
-            raise InputError(
-                f"{source} belongs to a table in {table_format} format, which RoCA does not read. "
-                "Export the table's current rows to Parquet, and audit those."
-            )
+    if table_format := table_format_among(names):
+        advice = "Give the table's own folder as the source."
+        if table_format == "Hudi":
+            advice = "RoCA does not read that format: export the current rows to Parquet."
+        raise InputError(
+            f"{source} has files of a table in {table_format} format, which may hold deleted rows. {advice}"
+        )
+
+
+def table_format_among(paths: Sequence[str]) -> str | None:
+    return next((name for name, pattern in _TABLE_FORMATS.items() if any(map(pattern.search, paths))), None)
 
 
 def _above_partitions(folder: Location) -> Location:

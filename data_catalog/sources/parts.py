@@ -2,21 +2,23 @@
 
 import contextlib
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import IO, Self
+from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
-from fsspec.utils import infer_compression
 
 from data_catalog.locations import Location
-from data_catalog.sources.formats import COMPRESSED, Format, Selection, format_of
+from data_catalog.sources.compression import decompressed
+from data_catalog.sources.formats import Selection, format_in, format_of, has_sure_ending
+from data_catalog.sources.image_classes import LABEL, FolderClasses
 from data_catalog.sources.listing import Shard
 from data_catalog.storage_errors import Damaged
 from roca.errors import InputError
-from roca.features.parts import without_views
+from roca.features.plain_types import plain_tables
 
 _MAX_REASON_LENGTH = 200
 # On average.
@@ -29,10 +31,12 @@ class FilePart:
 
     shard: Shard
     wanted: Selection
+    # Its path in the shard, if that is a zip archive.
+    member: str | None = None
 
     @property
     def name(self) -> str:
-        return self.shard.name
+        return f"{self.shard.name}/{self.member}" if self.member else self.shard.name
 
     @property
     def folder(self) -> Location:
@@ -41,41 +45,55 @@ class FilePart:
     @property
     def root(self) -> Location:
         folder = self.folder
-        for _ in range(self.name.count("/")):
+        for _ in range(self.shard.name.count("/")):
             folder = folder.parent
         return folder
-
-    @property
-    def format(self) -> Format:
-        known = format_of(self.name)
-        assert known, "only files in a known format become parts"
-        return known
 
     def without(self, columns: Sequence[str]) -> Self:
         return replace(self, wanted=replace(self.wanted, unneeded=tuple(columns)))
 
     def split(self) -> list[Self]:
-        if self.format.split is None:
+        named = format_of(self.name)
+        if self.member or (has_sure_ending(self.name) and named and not named.split):
             return [self]
         with self._open() as file:
-            runs = self.format.split(file)
+            split = format_in(file, self.name).split
+            runs = split(file) if split else [None]
         return [replace(self, wanted=replace(self.wanted, row_groups=run)) for run in runs]
 
     def tables(self) -> Iterator[pa.Table]:
-        with self._open() as file:
-            for table in self.format.read(file, self.wanted):
+        with contextlib.closing(self.stored_tables()) as stored:
+            for table in stored:
                 for column, value in self.shard.partition_values.items():
                     if column not in table.column_names:
                         table = table.append_column(column, _repeated(value, table.num_rows))
-                yield without_views(table)
+                yield from plain_tables(table)
+
+    def stored_tables(self) -> Generator[pa.Table, None, None]:
+        """The rows with the columns and the types that the file has."""
+        with self._open() as file:
+            yield from self._read(file)
+
+    def _read(self, file: IO[bytes]) -> Iterator[pa.Table]:
+        return format_in(file, self.name).read(file, self.wanted)
+
+    def first_columns(self) -> list[str]:
+        with contextlib.closing(self.tables()) as tables:  # type: ignore[type-var]
+            return next((table.column_names for table in tables if table.num_columns), [])
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
-        """Open the file, and turn what its reader raises into a message that names the file and the cause."""
+        with self.open_shard() as file, contextlib.ExitStack() as stack:
+            if self.member:
+                file = stack.enter_context(stack.enter_context(ZipFile(file)).open(self.member))
+            yield stack.enter_context(decompressed(file, self.name))
+
+    @contextlib.contextmanager
+    def open_shard(self) -> Iterator[IO[bytes]]:
+        """Open the file as it is stored. What its reader raises becomes a message that names the file and the cause."""
         if self.shard.size == 0:
             raise self._damaged("it has no bytes")
-        compression = infer_compression(self.name.lower()) if COMPRESSED.search(self.name) else None
-        with self.shard.location.open(compression) as file:
+        with self.shard.location.open() as file:
             try:
                 yield file
             except MemoryError:
@@ -119,14 +137,14 @@ class ImageFolderPart:
         return self
 
     def tables(self) -> Iterator[pa.Table]:
-        yield pa.table({"image": self.paths, "label": _repeated(self.label, len(self.paths))})
+        yield pa.table({"image": self.paths, LABEL: _repeated(self.label, len(self.paths))})
 
 
-def image_folder_parts(root: Location, images: Sequence[Shard]) -> list[ImageFolderPart]:
-    """Group the images into parts. An image's class is the folder that holds it."""
+def image_folder_parts(root: Location, images: Sequence[Shard], classes: FolderClasses) -> list[ImageFolderPart]:
+    """Group the images of each folder into parts."""
     parts = []
     for folder, shards in groupby(images, key=lambda shard: shard.name.rpartition("/")[0]):
-        label = folder.rpartition("/")[2].removeprefix("label=") or None
+        label = classes.by_folder[folder]
         paths: list[str] = []
         for shard in shards:
             # Cut by name, not by count, so that a new image changes one part and the others stay cached.

@@ -1,4 +1,4 @@
-"""What an audit needs of a source. `FileSource` is one; a table in a database could be another."""
+"""What an audit needs of a source. Files are one kind; lakehouse tables and databases are others."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from roca.settings import Frozen
 
 # What one process can read of a delivery in a few seconds: all of it, one column of it, or only its first rows.
 Effort = Literal["small", "columnar", "large"]
+SMALL_BYTES = 32 << 20
 
 
 class Manifest(Frozen):
@@ -50,6 +51,7 @@ class Split:
     parts: Sequence[StoredPart]
     # What was left out, by name, with the reason.
     skipped: Mapping[str, str]
+    warnings: Sequence[str] = ()
 
 
 class Delivery(Protocol):

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from data_catalog.sources.contents import find_media_column
+from data_catalog.sources.named_images import ImageNames, NamedImagesPart, columns_of_file_names, find_image_names
 from data_catalog.sources.protocol import Delivery, Split, StoredPart
 from data_catalog.sources.settings import ReadingSettings
 from roca.checks.paper.bootstraps import cluster_count
@@ -18,7 +19,7 @@ from roca.errors import InputError, TooFewLabels, Untestable
 from roca.executor import Map, map_here
 from roca.features.dataset import Dataset, DatasetReader, MediaColumn
 from roca.features.labels import Classes, find_classes, has_too_many_classes
-from roca.features.parts import MemoryPart, Part, check_column_names, columns_like, find_column
+from roca.features.parts import MemoryPart, Part, check_column_names, columns_like, find_column, note_of
 from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
 from roca.features.quantities import is_to_be_cut
@@ -40,6 +41,9 @@ class Head:
     columns: list[str]
     label: str | None
     media: MediaColumn | None
+    # Where the table names its images by less than their paths.
+    image_names: ImageNames | None = None
+    warnings: Sequence[str] = ()
 
 
 class Reading:
@@ -88,15 +92,23 @@ class Reading:
         check_column_names(table.column_names, part.name)
         label = None
         if self._needs != "nothing" or columns_like(self._settings.label, table.column_names):
-            label = find_column(self._settings.label, table.column_names)
+            label = _find_label(self._settings.label, table)
+        image_names = find_image_names(part, table, label, self._settings, self.delivery.stamps)
+        if image_names:
+            part = NamedImagesPart(part, image_names)
+            table = image_names.resolved(table)
         media = find_media_column(part, table, label, self._settings)
         if label is not None and self.delivery.effort != "small":
             self._check_limits(chain([first], batches), label)
-        return Head(table.column_names, label, media)
+        warnings = [] if media else _warn_of_absent_images(table, self._settings)
+        return Head(table.column_names, label, media, image_names, warnings)
 
     def split(self, run: Map = map_here) -> Split:
         if self._split is None:
-            self._split = self.delivery.split(run)
+            split = self.delivery.split(run)
+            if names := self.head.image_names:
+                split = replace(split, parts=[NamedImagesPart(part, names) for part in split.parts])
+            self._split = split
         return self._split
 
     def dataset(self, run: Map = map_here) -> Dataset:
@@ -105,7 +117,7 @@ class Reading:
             head = self.head
             split = self.split(run)
             dataset = self._read(split.parts, head, run, self._classes)
-            self._dataset = _with_left_out(dataset, files=split.skipped, rows={})
+            self._dataset = self._with_left_out(dataset, files=split.skipped, rows={})
         return self._dataset
 
     def embedded_dataset(
@@ -114,7 +126,7 @@ class Reading:
         """Profile and sample again, now from parts that give vectors and lack the `unreadable` rows."""
         dataset = self._read(parts, self.head, run, classes=None)
         rows = {NOT_EMBEDDED: unreadable} if unreadable else {}
-        return _with_left_out(dataset, files={**self.split(run).skipped, **problems}, rows=rows)
+        return self._with_left_out(dataset, files={**self.split(run).skipped, **problems}, rows=rows)
 
     def sample_numbers(self, wanted: Sequence[str]) -> list[np.ndarray]:
         """Draw a uniform sample of the named columns, as numbers."""
@@ -177,9 +189,37 @@ class Reading:
                 rows_read = profile.rows + profile.unlabelled
                 raise InputError(f"{error} Only the first {rows_read:,} rows were read.") from None
 
+    def _with_left_out(self, dataset: Dataset, files: Mapping[str, str], rows: Mapping[str, int]) -> Dataset:
+        """Add what was left out, and what was found to warn of, before the rows were read."""
+        left_out = dataset.summary.left_out
+        left_out = left_out.model_copy(update={"files": dict(files), "rows": {**left_out.rows, **rows}})
+        return replace(
+            dataset,
+            summary=dataset.summary.model_copy(update={"left_out": left_out}),
+            warnings=[*self.split().warnings, *self.head.warnings, *dataset.warnings],
+        )
 
-def _with_left_out(dataset: Dataset, files: Mapping[str, str], rows: Mapping[str, int]) -> Dataset:
-    """Add to the summary what was left out before the rows were read."""
-    left_out = dataset.summary.left_out
-    left_out = left_out.model_copy(update={"files": dict(files), "rows": {**left_out.rows, **rows}})
-    return replace(dataset, summary=dataset.summary.model_copy(update={"left_out": left_out}))
+
+def _find_label(label: str, table: pa.Table) -> str:
+    try:
+        return find_column(label, table.column_names)
+    except InputError as error:
+        raise InputError(f"{error} {note_of(table) or _hint_on_header(table.column_names)}".rstrip()) from None
+
+
+def _hint_on_header(names: Sequence[str]) -> str:
+    if len(names) == 1 and len(names[0].split()) > 1:
+        return "If that is several columns, name what parts them with --separator."
+    if any(name.strip("-. ").replace(".", "").isdigit() for name in names):
+        return "If the file has no header, use --no-header, which numbers the columns from 0."
+    return ""
+
+
+def _warn_of_absent_images(table: pa.Table, settings: ReadingSettings) -> list[str]:
+    names = [name for name in columns_of_file_names(table) if name not in settings.columns.roles]
+    if not names:
+        return []
+    return [
+        f"Column {names[0]!r} names image files that were not found, so no image was audited. "
+        "Give a source that holds both the table and the images."
+    ]

@@ -51,6 +51,10 @@ SOUND = {
     "a.csv.bz2": bz2.compress(CSV),
     "a.csv.xz": lzma.compress(CSV),
     "a.jsonl": TABLE.to_json(orient="records", lines=True).encode(),
+    "a.json": TABLE.to_json(orient="records").encode(),
+    "columns.json": TABLE.to_json().encode(),
+    "spaced": TABLE.to_csv(sep=" ", index_label=False).encode(),
+    "a.zip": written(lambda file: TABLE.to_csv(file, compression={"method": "zip", "archive_name": "a.csv"})),
     "a.parquet": TABLE.to_parquet(compression=None),
     "a.arrow": written(lambda file: TABLE.to_feather(file, compression="uncompressed")),
     "a.xlsx": written(TABLE.to_excel),
@@ -69,8 +73,16 @@ datasets:
   more: {<<: *orders, embedding: {encoder: model}}
 """
 JSON_VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=4),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["bytes", "path", "a"]), inner),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(st.characters(), max_size=4)
+    | st.text("[]1., $%(", max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["bytes", "path", "a", "type", "values", "size"]), inner)
+    ),
     max_leaves=4,
 )
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from csv import QUOTE_NONE, QUOTE_NONNUMERIC
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_catalog.sources.readers import lending
+from data_catalog.sources.readers import json_values, lending
 from roca.errors import InputError
 from tests.support.data import frame, save
-from tests.support.reading import read, reading_of
+from tests.support.reading import assert_reads_as, read, reading_of
 
 CLEAN = frame(rows=60, columns=3).assign(
     count=np.arange(60) % 7 * 400, city=["Köln", "Oslo, N", "Rome"] * 20, flag=[True, False] * 30
@@ -25,11 +26,7 @@ CLEAN.loc[[3, 40], "x1"] = np.nan
 
 
 def assert_same(dataset, data=CLEAN):
-    """Assert that the dataset has the classes, features and labels that `data` gives when it is read from Parquet."""
-    clean = read(save(data, "reference/clean.parquet"))
-    assert dataset.summary.classes == clean.summary.classes
-    assert dataset.encoder.encode(dataset.sample) == pytest.approx(clean.encoder.encode(clean.sample), abs=1e-6)
-    assert (dataset.labelling.codes(dataset.sample) == clean.labelling.codes(clean.sample)).all()
+    assert_reads_as(dataset, data)
 
 
 def csv(**options):
@@ -52,6 +49,28 @@ TEXTS = {
     "padded.csv": csv().replace("Rome", " Rome ", 3).replace("True", "TRUE", 3),
     "index.csv": csv(index=True),
     "thousands.csv": CLEAN.assign(count=CLEAN["count"].map("{:,}".format)).to_csv(index=False),
+    "spaces.txt": csv(sep=" ", na_rep="NA"),
+    "aligned.txt": csv(sep=" ", na_rep="NA").replace(" ", "   ").replace("Oslo,   N", "Oslo, N").replace("\n", " \n  "),
+    "numpy.txt": "# " + csv(sep=" ", na_rep="NA"),
+    "query.out": csv(),
+    "hive": csv(sep="\x01"),
+    "r.csv": csv(index=True, index_label=False),
+    "r-quoted.txt": CLEAN.rename(index=str).to_csv(sep=" ", index_label=False, na_rep="NA", quoting=QUOTE_NONNUMERIC),
+    "trailing-separator.csv": csv().replace("\n", ",\n").replace(",\n", "\n", 1),
+    "backslashes.csv": csv(quoting=QUOTE_NONE, escapechar="\\"),
+    "backslashed-quotes.csv": CLEAN.replace("Oslo, N", 'Oslo "N", 2').to_csv(
+        index=False, doublequote=False, escapechar="\\"
+    ),
+    "joined.csv": "\ufeff" + CLEAN[:25].to_csv(index=False) + "\ufeff" + CLEAN[25:].to_csv(index=False),
+    "joined-r.csv": CLEAN[:25].to_csv(index_label=False) + CLEAN[25:].to_csv(index_label=False),
+    "nul.csv": csv().replace("Rome", "Rome\0", 1) + "\0\0",
+    "array.json": CLEAN.to_json(orient="records", indent=2),
+    "array-on-a-line": CLEAN.to_json(orient="records"),
+    "objects.json": CLEAN.to_json(orient="records", indent=2).strip("[]").replace("},", "}"),
+    "by-column.json": CLEAN.to_json(),
+    "by-row.json": CLEAN.to_json(orient="index"),
+    "split.json": CLEAN.to_json(orient="split"),
+    "wrapped.json": CLEAN.to_json(orient="table", index=False),
     "lines.jsonl": CLEAN.to_json(orient="records", lines=True) + "\n",
 }
 
@@ -153,7 +172,7 @@ def test_equal_numbers_are_one_class_across_shards():
 
 def test_columns_spelled_differently_or_with_units_are_not_misread_in_silence():
     save(CLEAN[:30], "d/a.parquet")
-    save(CLEAN[30:].rename(columns={"x0": "X0 "}).assign(price=[f"{n / 4} €" for n in range(30)]), "d/b.parquet")
+    save(CLEAN[30:].rename(columns={"x0": "X0 "}).assign(price=[f"{n / 4} kg" for n in range(30)]), "d/b.parquet")
     amounts, spelling = read("d").warnings
     assert "Remove the unit" in amounts
     assert "'x0', 'X0 '" in spelling
@@ -218,6 +237,8 @@ def test_hive_partitions_markers_and_odd_paths():
         pytest.param("b.csv", b"", id="empty csv"),
         pytest.param("b.csv", csv().encode()[:-20], id="cut csv"),
         pytest.param("b.csv.gz", gzip.compress(csv().encode())[:-30], id="cut gzip"),
+        pytest.param("b.csv.xz", b"\xfd7zXZ\0" + bytes(range(99)), id="corrupt xz"),
+        pytest.param("b.csv.zip", b"PK\3\4 cut", id="cut zip"),
         pytest.param("b.jsonl", TEXTS["lines.jsonl"].encode()[:-20], id="cut json lines"),
         pytest.param("b.xlsx", b"PK\3\4 cut", id="cut workbook"),
         pytest.param("b.arrow", b"ARROW1\0\0 cut", id="cut arrow"),
@@ -237,11 +258,11 @@ def test_a_damaged_shard_is_named_unless_skipped(name, content):
     ("kind", "log", "partition"),
     [("Delta", "_delta_log/0.json", "day=1"), ("Iceberg", "metadata/v1.metadata.json", "data/day=1")],
 )
-def test_table_formats_are_refused_by_name(kind, log, partition):
+def test_the_files_of_a_lakehouse_table_are_never_read_loose(kind, log, partition):
     save(CLEAN, f"t/{partition}/a.parquet")
     Path("t", log).parent.mkdir()
     Path("t", log).write_text("{}")
-    for source in ("t", f"t/{partition}", "t/**/*.parquet", f"*/{partition}/*.parquet"):
+    for source in (f"t/{partition}", "t/**/*.parquet", f"*/{partition}/*.parquet"):
         with pytest.raises(InputError, match=kind):
             read(source)
 
@@ -285,6 +306,61 @@ def test_a_stray_quote_is_named():
     assert read("a.tsv", read={"quotes": False}).summary.rows == 60
 
 
+@pytest.mark.parametrize("save_as", [pd.DataFrame.to_csv, pd.DataFrame.to_excel])
+def test_no_row_is_lost_to_a_header_that_is_not_there(save_as):
+    name = "a.csv" if save_as is pd.DataFrame.to_csv else "a.xlsx"
+    save_as(CLEAN, name, index=False, header=False)
+    label = str(CLEAN.columns.get_loc("label"))
+    dataset = read(name, label=label)
+    assert_same(dataset)
+    assert "--header-row 1" in dataset.warnings[0]
+    assert not read(name, label=label, read={"header": False}).warnings
+    with pytest.raises(InputError, match="not like a header"):
+        read(name, label=CLEAN["label"][0])
+
+
+@pytest.mark.parametrize("names", [range(4), [400.5, 401.25, 402.5, "label"], range(2020, 2024)])
+def test_numbers_can_be_a_header(names):
+    data = CLEAN.iloc[:, :4].assign(label=[0, 1] * 30)
+    data.set_axis(list(names), axis=1).to_csv("a.csv", index=False)
+    assert_same(read("a.csv", label=str(names[-1])), data)
+
+
+def test_numbered_columns_beside_a_label_of_many_classes_are_a_header():
+    data = CLEAN.iloc[:, :2].assign(kind=[f"k{row % 15}" for row in range(60)])
+    data.set_axis([0, 1, "kind"], axis=1).to_csv("a.csv", index=False)
+    assert read("a.csv", label="kind").summary.rows == 60
+
+
+def test_a_first_row_that_was_taken_for_a_header_is_warned_of():
+    CLEAN.assign(city=["Rare", *CLEAN["city"][1:]]).to_csv("a.csv", index=False, header=False)
+    assert "--no-header" in read("a.csv", label=CLEAN["label"][0]).warnings[0]
+
+
+def test_joined_files_with_other_column_orders_are_refused():
+    Path("a.csv").write_text(csv() + CLEAN[CLEAN.columns[::-1]].to_csv(index=False))
+    with pytest.raises(InputError, match="second header"):
+        read("a.csv")
+
+
+def test_backslashes_are_text_unless_they_escape():
+    Path("a.csv").write_text("x,label\n" + "1,C:\\new\n2,C:\\\n3,C:\\\n" * 10)
+    assert list(read("a.csv").summary.classes) == ["C:\\", "C:\\new"]
+    Path("b.csv").write_text("x,label\n" + "1,a\n2,b\n3,b\n" * 100 + '4,"a\\", b"\n')
+    with pytest.raises(InputError, match="--backslash-escapes"):
+        read("b.csv")
+    assert read("b.csv", read={"backslash_escapes": True}).summary.left_out.classes == {'a", b': 1}
+
+
+def test_a_long_json_array_is_streamed(monkeypatch):
+    monkeypatch.setattr(json_values, "_CHUNK_CHARACTERS", 50)
+    Path("a.json").write_text(TEXTS["array.json"])
+    assert_same(read("a.json"))
+    Path("a.json").write_text(TEXTS["array.json"][:-2])
+    with pytest.raises(InputError, match="cut short"):
+        read("a.json")
+
+
 def test_a_missing_header_is_named():
     save(CLEAN, "d/a.parquet")
     Path("d/b.csv").write_text(csv(header=False))
@@ -303,6 +379,8 @@ def test_exit_waits_for_arrow_only_while_it_holds_a_csv_file():
     lending.wait_for_loans()
     Path("a.csv").write_text(CLEAN.to_csv(index=False))
     batches = reading_of("a.csv").delivery.first_batches()
+    # The first table gives only the columns.
+    next(batches)
     next(batches)
     assert lending._outstanding
     batches.close()

@@ -1,19 +1,21 @@
-"""CSV and its relatives. The first rows tell the separator, the header and the decimal mark; Arrow reads the rest."""
+"""CSV and its relatives. The first rows tell the dialect, the header and the decimal mark; Arrow reads the rest."""
 
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from data_catalog.sources.readers.grid import find_header, grid_schema, head_row_count, without_empty_rows
+from data_catalog.sources.readers.dialect import SPACE, Dialect, find_dialect
+from data_catalog.sources.readers.grid import grid_schema, without_empty_rows, without_repeated_headers
+from data_catalog.sources.readers.header import Header, find_header
 from data_catalog.sources.readers.lending import Loan
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError
@@ -23,43 +25,52 @@ from roca.limits import MAX_CELL_BYTES
 _HEAD_CHARACTERS = 4 * MAX_CELL_BYTES
 # Arrow needs a whole row in one block, and a character takes up to four bytes.
 _BLOCK_BYTES = 4 * _HEAD_CHARACTERS
-# On a tie the earlier wins: commas stand inside the values of the other kinds.
-_SEPARATORS = "\t;|,"
-# Spaces, tabs, and the Ctrl-Z with which old programs end a file.
-_BLANKS = " \t\x1a"
+# Spaces, tabs, padding, and the Ctrl-Z with which old programs end a file.
+_BLANKS = " \t\0\x1a"
+# UTF-16 can decode as UTF-8 without an error, but then it is full of NULs.
+_MAX_SHARE_OF_NULS = 0.2
+_UTF_16_CHARACTERS = 1000
 # Arrow's regular expressions cannot count repeats without limit.
 _MAX_REPEATS = 500
+_SPACED_BATCH_CELLS = 500_000
 
 # The limit is global, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), _HEAD_CHARACTERS))
 
 
 @dataclass(frozen=True)
-class _FirstRows:
-    cells: list[list[str]]
-    # The line on which each row ends, counted from 1. A quoted cell may span lines.
-    last_lines: list[int]
+class _Body:
+    """How to read the rows below the header."""
+
+    schema: pa.Schema
+    header: Header
+    dialect: Dialect
+    skip_lines: int
 
 
 def read_delimited(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
     """Read every cell as text. The first table is empty, so that even a file without rows gives its columns."""
     head = _read_head(file, settings)
-    separator = settings.separator or _guess_separator(head, settings)
-    first_rows = _parse_head(head, separator, settings)
-    header_index = find_header(first_rows.cells, settings.header_row)
-    header = first_rows.cells[header_index]
-    below_header = first_rows.cells[header_index + 1 :]
-    complete_rows = [row for row in below_header if len(row) == len(header)]
-    schema = grid_schema(header, complete_rows, separator, settings)
-    if not below_header:
-        yield schema.empty_table()
+    dialect = find_dialect(head, settings)
+    first_rows = dialect.first_rows(head, settings)
+    header = find_header(first_rows.cells, settings)
+    body = first_rows.cells[header.body_start :]
+    complete_rows = [row for row in body if len(row) == len(header.names)]
+    schema = grid_schema(header, complete_rows, dialect.separator, settings)
+    yield schema.empty_table()
+    if not body:
         return
 
-    reader = _open_body(file, schema, separator, settings, skip_lines=first_rows.last_lines[header_index])
-    yield schema.empty_table()
-    for batch in reader:
-        _refuse_swallowed_rows(batch, separator)
-        yield without_empty_rows(pa.Table.from_arrays(batch.columns, schema=schema))
+    skip_lines = first_rows.last_lines[header.body_start - 1] if header.body_start else 0
+    read_body = _read_spaced if dialect.separator == SPACE else _read_with_arrow
+    try:
+        for columns in read_body(file, _Body(schema, header, dialect, skip_lines), settings):
+            table = pa.Table.from_arrays([_without_nuls(column) for column in columns], schema=schema)
+            yield without_repeated_headers(without_empty_rows(table), header)
+    except pa.ArrowInvalid as error:
+        if not dialect.escapes and re.search(rf'\\["{re.escape(dialect.separator)}]', str(error)):
+            raise InputError("a backslash seems to escape a quote or a separator. Use --backslash-escapes") from None
+        raise
 
 
 def _read_head(file: IO[bytes], settings: ReadSettings) -> str:
@@ -69,66 +80,65 @@ def _read_head(file: IO[bytes], settings: ReadSettings) -> str:
     # Left attached, the wrapper would close the file.
     text.detach()
     file.seek(0)
-    if "\0" in head:
-        # UTF-16 can decode as UTF-8 without an error, but then it is full of NULs.
+    start = head[:_UTF_16_CHARACTERS]
+    if start.count("\0") > _MAX_SHARE_OF_NULS * len(start):
         raise UnicodeError
     if len(head) == _HEAD_CHARACTERS and not re.search("[\r\n]", head):
         raise InputError(f"its first line is longer than {_HEAD_CHARACTERS:,} characters")
-    return head
+    return head.replace("\0", "")
 
 
-def _parse_head(head: str, separator: str, settings: ReadSettings) -> _FirstRows:
-    reader = csv.reader(
-        io.StringIO(head, newline=""),
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if settings.quotes else csv.QUOTE_NONE,
-    )
-    cells = []
-    last_lines = []
-    for row in islice(reader, head_row_count(settings)):
-        cells.append(row)
-        last_lines.append(reader.line_num)
-    return _FirstRows(cells=cells, last_lines=last_lines)
+def _without_nuls(column: pa.Array) -> pa.Array:
+    content = np.frombuffer(column.buffers()[2] or b"", np.uint8)
+    return column if content.all() else pc.replace_substring(column, "\0", "")
 
 
-def _guess_separator(head: str, settings: ReadSettings) -> str:
-    """Choose the separator that splits the most rows into the same number of cells."""
+def _read_with_arrow(file: IO[bytes], body: _Body, settings: ReadSettings) -> Iterator[list[pa.Array]]:
+    dialect = body.dialect
 
-    def rows_of_equal_width(separator: str) -> int:
-        rows = _parse_head(head, separator, settings).cells
-        rows_by_width = Counter(len(row) for row in rows if len(row) > 1)
-        return max(rows_by_width.values(), default=0)
-
-    return max(_SEPARATORS, key=rows_of_equal_width)
-
-
-def _open_body(
-    file: IO[bytes], schema: pa.Schema, separator: str, settings: ReadSettings, skip_lines: int
-) -> pyarrow.csv.CSVStreamingReader:
-    """Open Arrow's reader on the rows below the header."""
-
-    def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+    def skip_if_no_data(row: pyarrow.csv.InvalidRow) -> str:
         """Tell Arrow what to do about a row with the wrong number of cells."""
-        has_content = bool(row.text.strip(separator + _BLANKS))
-        return "error" if has_content else "skip"
+        has_content = bool(row.text.strip(dialect.separator + _BLANKS))
+        is_header = row.text.replace('"', "") == dialect.separator.join(body.header.cells)
+        return "error" if has_content and not is_header else "skip"
 
-    return pyarrow.csv.open_csv(
+    reader = pyarrow.csv.open_csv(
         Loan(file),
         read_options=pyarrow.csv.ReadOptions(
             use_threads=False,
             block_size=_BLOCK_BYTES,
-            skip_rows=skip_lines,
-            column_names=schema.names,
+            skip_rows=body.skip_lines,
+            column_names=body.schema.names,
             encoding=settings.encoding,
         ),
         parse_options=pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            quote_char='"' if settings.quotes else False,
+            delimiter=dialect.separator,
+            quote_char='"' if dialect.quotes else False,
+            escape_char="\\" if dialect.escapes else False,
             newlines_in_values=True,
-            invalid_row_handler=Loan(skip_if_blank),
+            invalid_row_handler=Loan(skip_if_no_data),
         ),
-        convert_options=pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=body.schema, null_values=[""], strings_can_be_null=True
+        ),
     )
+    for batch in reader:
+        _refuse_swallowed_rows(batch, dialect.separator)
+        yield batch.columns
+
+
+def _read_spaced(file: IO[bytes], body: _Body, settings: ReadSettings) -> Iterator[list[pa.Array]]:
+    """Arrow would take each space of a run for a separator."""
+    text = io.TextIOWrapper(file, settings.codec, newline="")
+    lines = iter(lambda: text.readline(_HEAD_CHARACTERS), "")
+    numbered = body.dialect.rows(islice(lines, body.skip_lines, None), strict=True)
+    rows = (row for row, _ in numbered if any(row) and row != list(body.header.cells))
+    width = len(body.schema)
+    while batch := list(islice(rows, max(1, _SPACED_BATCH_CELLS // width))):
+        for row in batch:
+            if len(row) != width:
+                raise EOFError(f"expected {width} cells between spaces, got {len(row)}: {SPACE.join(row)}")
+        yield [pa.array([cell or None for cell in column], pa.string()) for column in zip(*batch, strict=True)]
 
 
 def _refuse_swallowed_rows(batch: pa.RecordBatch, separator: str) -> None:

@@ -1,4 +1,4 @@
-"""What CSV files and spreadsheets share: cells without types, under a header that may not be the first row."""
+"""What CSV files and spreadsheets share: cells without types."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from data_catalog.sources.readers.header import Header
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError
-from roca.features.parts import check_column_names
-from roca.features.values import EITHER_MARK, untyped_field
+from roca.features.parts import check_column_names, with_note
+from roca.features.values import EITHER_MARK, untyped_field, without_units
 
 # 1,234 and 1.234 fit either decimal mark, so they are evidence for neither.
 AMBIGUOUS_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -19,8 +20,7 @@ _NUMBER_WITH_MARK = {
     ".": re.compile(r"[+-]?(\d*|\d{1,3}([, ']\d{3})+)\.\d+([eE][+-]?\d+)?"),
 }
 _HEAD_ROWS = 200
-# A header fills more than this share of the cells that the fullest row does. A title or a note above it fills fewer.
-_MIN_HEADER_FULLNESS = 0.7
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def head_row_count(settings: ReadSettings) -> int:
@@ -28,46 +28,25 @@ def head_row_count(settings: ReadSettings) -> int:
     return _HEAD_ROWS + (settings.header_row or 0)
 
 
-def find_header(rows: Sequence[Sequence[str]], header_row: int | None) -> int:
-    """Find the index of the header: the first row that is about as full as the fullest.
-
-    `header_row` is the user's own choice, counted from 1. If there is one, it is only checked.
-    """
-    fullness = [_count_filled(row) for row in rows]
-    if not any(fullness):
-        raise InputError("it is empty")
-    if header_row:
-        if header_row > len(rows) or fullness[header_row - 1] == 0:
-            raise InputError(f"row {header_row} holds no column names")
-        return header_row - 1
-    threshold = _MIN_HEADER_FULLNESS * max(fullness)
-    return next(index for index, filled in enumerate(fullness) if filled > threshold)
-
-
-def _count_filled(row: Sequence[str]) -> int:
-    """Count the cells that hold something. A blank first cell counts beside others: a saved index has no name."""
-    filled = sum(1 for cell in row if cell.strip())
-    if filled > 0 and not row[0].strip():
-        filled += 1
-    return filled
-
-
 def grid_schema(
-    header: Sequence[str], rows: Sequence[Sequence[str]], separator: str | None, settings: ReadSettings
+    header: Header, rows: Sequence[Sequence[str]], separator: str | None, settings: ReadSettings
 ) -> pa.Schema:
     """Work out the columns' names and decimal marks from the header and the first rows.
 
-    Each of `rows` is as long as `header`. `separator` is None for a spreadsheet.
+    Each of `rows` is as long as the header. `separator` is None for a spreadsheet.
     """
-    names = [name if name.strip() else f"Unnamed: {number}" for number, name in enumerate(header)]
+    names = [name if name.strip() else f"Unnamed: {number}" for number, name in enumerate(header.names)]
     check_column_names(names, "it")
     marks = [settings.decimal] * len(names) if settings.decimal else _guess_decimal_marks(names, rows, separator)
-    return pa.schema([untyped_field(name, mark) for name, mark in zip(names, marks, strict=True)])
+    schema = pa.schema([untyped_field(name, mark) for name, mark in zip(names, marks, strict=True)])
+    return with_note(schema.empty_table(), header.note).schema if header.note else schema
 
 
 def _guess_decimal_marks(names: Sequence[str], rows: Sequence[Sequence[str]], separator: str | None) -> list[str]:
     """Give each column the mark that its own numbers show, or failing that, the one that the other columns show."""
-    columns = [[row[index].strip() for row in rows] for index in range(len(names))]
+    cells = pa.array([row[index].strip() for index in range(len(names)) for row in rows], pa.string())
+    bare = without_units(pc.utf8_lower(cells)).to_pylist()
+    columns = [bare[index * len(rows) : (index + 1) * len(rows)] for index in range(len(names))]
     shown_by_column = [_marks_shown(cells) for cells in columns]
     shown_in_file = set().union(*shown_by_column)
     marks = []
@@ -117,3 +96,27 @@ def without_empty_rows(table: pa.Table) -> pa.Table:
         if not pc.any(blank_so_far).as_py():
             return table
     return table.filter(pc.invert(blank_so_far))
+
+
+def without_repeated_headers(table: pa.Table, header: Header) -> pa.Table:
+    """Drop the headers that joining files leaves among the rows. All columns must be text."""
+    if len(header.cells) != table.num_columns or table.num_columns < 2:
+        return table
+    names = pa.array([*header.cells, _BYTE_ORDER_MARK + header.cells[0], f'{_BYTE_ORDER_MARK}"{header.cells[0]}"'])
+    is_header = None
+    for column in reversed(table.columns):
+        is_name = pc.is_in(column.fill_null(""), names)
+        is_header = is_name if is_header is None else pc.and_(is_header, is_name)
+        if not pc.any(is_header).as_py():
+            return table
+    candidates = table.filter(is_header)
+    are_repeats = []
+    for row in zip(*candidates.to_pydict().values(), strict=True):
+        cells = [(cell or "").lstrip(_BYTE_ORDER_MARK).strip('"') for cell in row]
+        are_repeats.append(cells == list(header.cells))
+        if not are_repeats[-1] and sorted(cells) == sorted(header.cells) and not any(map(str.isdigit, cells)):
+            raise InputError("it has a second header, with the columns in another order. Keep the files apart")
+    is_repeat = is_header.to_numpy(zero_copy_only=False).copy()  # type: ignore[union-attr]
+    # Under a header of numbers, a row of data may equal it.
+    is_repeat[is_repeat] = are_repeats if not all(map(str.isdigit, header.cells)) else False
+    return table.filter(~is_repeat)

@@ -1,4 +1,4 @@
-"""JSON Lines. Arrow's own reader refuses a column that mixes numbers with text, as labels often do."""
+"""JSON. Arrow's own reader refuses a column that mixes numbers with text, as labels often do."""
 
 import io
 import json
@@ -7,17 +7,46 @@ from typing import IO
 
 import pyarrow as pa
 
+from data_catalog.sources.readers.json_values import Record, read_objects, rows_of
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.readers.records import records_to_tables
 from roca.errors import InputError
 from roca.limits import MAX_LINE_CHARACTERS
 
 _BATCH_CHARACTERS = 8 << 20
+_START_CHARACTERS = 1 << 20
 
 
-def read_json_lines(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
-    """Read one row from each line that is not blank."""
+def read_json(file: IO[bytes], settings: ReadSettings, may_be_one_object: bool) -> Iterator[pa.Table]:
+    """With `may_be_one_object`, a file that holds a single object may hold a whole table in it."""
     text = io.TextIOWrapper(file, settings.codec)
+    start = text.read(_START_CHARACTERS).lstrip()
+    text.seek(0)
+    first_line, _, rest = start.partition("\n")
+    is_row_per_line = first_line.rstrip().endswith("}") and bool(rest.strip())
+    is_array = start.startswith("[")
+    if is_array or (may_be_one_object and start.startswith("{") and not is_row_per_line):
+        return _read_other_json(text, is_array)
+    return _read_lines(text)
+
+
+def _read_other_json(text: IO[str], is_array: bool) -> Iterator[pa.Table]:
+    records: list[Record] = []
+    characters = 0
+    count = 0
+    for record, length in read_objects(text):
+        if characters > _BATCH_CHARACTERS:
+            yield from records_to_tables(records)
+            records = []
+            characters = 0
+        records.append(record)
+        characters += length
+        count += 1
+    yield from records_to_tables(rows_of(records[0]) if count == 1 and not is_array else records)
+
+
+def _read_lines(text: IO[str]) -> Iterator[pa.Table]:
+    """Read one row from each line that is not blank."""
     first_line_number = 1
     while lines := _read_batch(text, first_line_number):
         records = [_parse_line(line, number) for number, line in enumerate(lines, first_line_number) if line.strip()]

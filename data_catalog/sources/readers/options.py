@@ -14,14 +14,25 @@ class ReadSettings(Settings):
         None,
         min_length=1,
         max_length=1,
-        description="The separator of a CSV file, where it is not found. Write a tab as 'tab'.",
+        description="The separator of a CSV file, where it is not found. It may be 'tab' or 'space'.",
     )
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark of a CSV file, where it is ambiguous."
     )
     header_row: int | None = Field(None, ge=1, description="The row that holds the column names, counted from 1.")
+    header: bool = Field(
+        True, description="Whether a row holds the column names. If none does, they are 0, 1 and so on."
+    )
+    backslash_escapes: bool | None = Field(
+        None, description="Whether a backslash escapes the next character of a CSV file, where that is not found."
+    )
     quotes: bool = Field(True, description="Whether double quotes enclose the cells of a CSV file.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
+    class_level: int | None = Field(
+        None, ge=1, description="The level of folders that holds the classes of images, counted from 1."
+    )
+    table: str | None = Field(None, description="The table or view of a database, as NAME or SCHEMA.NAME.")
+    query: str | None = Field(None, description="A SELECT statement, in place of a table.")
     skip_bad_shards: bool = Field(False, description="Leave out shards that cannot be read, and name them.")
     confine_paths: bool = Field(False, description="Refuse a table that names images outside the source's folder.")
 
@@ -29,6 +40,8 @@ class ReadSettings(Settings):
     @classmethod
     def _spelled_out(cls, separator: object) -> object:
         # A tab is hard to type in a shell.
+        if separator == "space":
+            return " "
         return "\t" if separator in ("tab", "\\t") else separator
 
     @field_validator("encoding")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 import pyarrow as pa
 
-from roca.features.parts import check_column_names, to_table
+from roca.features.from_python import from_frame
+from roca.features.parts import check_column_names
 
 # Where rows share few of their keys, a table has far more cells than the file has values.
 _MAX_CELLS = 16_000_000
@@ -16,4 +17,4 @@ def records_to_tables(records: Sequence[Mapping[str, object]]) -> Iterator[pa.Ta
     check_column_names(names, "it")
     rows = _MAX_CELLS // max(len(names), 1)
     for start in range(0, max(len(records), 1), rows):
-        yield to_table(pd.DataFrame(records[start : start + rows], dtype=object))
+        yield from_frame(pd.DataFrame(records[start : start + rows], dtype=object))

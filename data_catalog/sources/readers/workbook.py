@@ -11,14 +11,16 @@ from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from data_catalog.sources.readers.grid import (
     AMBIGUOUS_NUMBER,
-    find_header,
     grid_schema,
     head_row_count,
     without_empty_rows,
+    without_repeated_headers,
 )
+from data_catalog.sources.readers.header import find_header
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError, quote_names, suggest
-from roca.features.parts import batch_rows, value_text
+from roca.features.from_python import value_text
+from roca.features.parts import batch_rows
 from roca.limits import MAX_WORKBOOK_PART_BYTES
 
 # A cell held as a Python string takes many times the room of one in Arrow, so batches are that much shorter.
@@ -41,10 +43,10 @@ def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]
     rows = _text_rows(_choose_sheet(workbook, settings.sheet))
 
     head = list(islice(rows, head_row_count(settings)))
-    header_index = find_header(head, settings.header_row)
-    width = max(len(row) for row in head[header_index:])
-    header = _padded(head[header_index], width)
-    first_rows = [_padded(row, width) for row in head[header_index + 1 :]]
+    width = max((len(row) for row in head[(settings.header_row or 1) - 1 :]), default=0)
+    head = [_padded(row[:width], width) if row else row for row in head]
+    header = find_header(head, settings)
+    first_rows = [_padded(row, width) for row in head[header.body_start :]]
     schema = grid_schema(header, first_rows, separator=None, settings=settings)
     yield schema.empty_table()
 
@@ -53,7 +55,7 @@ def read_workbook(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]
     rows_per_batch = batch_rows(_CELL_OVERHEAD * width)
     while batch := list(islice(body, rows_per_batch)):
         columns = [_column(batch, index) for index in range(width)]
-        yield without_empty_rows(pa.table(columns, schema=schema))
+        yield without_repeated_headers(without_empty_rows(pa.table(columns, schema=schema)), header)
 
 
 def _check_unpacked_sizes(file: IO[bytes]) -> None:
