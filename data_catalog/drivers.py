@@ -13,6 +13,9 @@ AZURE = ("abfs", "abfss", "az")
 GCS = ("gs", "gcs")
 S3 = ("s3", "s3a")
 WEB = ("http", "https")
+POSTGRESQL = ("postgresql", "postgres")
+# A fourth slash starts an absolute path.
+SQLITE_PREFIX = "sqlite:///"
 # The extra of RoCA's package that brings each protocol's driver.
 _EXTRAS = dict.fromkeys(S3, "s3") | dict.fromkeys(GCS, "gcs") | dict.fromkeys(AZURE, "azure")
 _CONNECT_SECONDS = 30

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 # The `user:password@` or `user@` of a URL.
 USER_INFO = re.compile(
@@ -27,6 +27,11 @@ USER_INFO = re.compile(
 
 # Under these protocols a query may be a signature. Under the others, a ? belongs to the path.
 _URL_WITH_QUERY = re.compile(r"^(?:https?|abfss?|az)://[^?]*(?P<query>\?.*)$")
+_PASSWORD_PARAMETER = re.compile(r"[?&](ssl)?password=(?P<value>[^&]*)", re.IGNORECASE)
+_DATABASE_URL = re.compile(r"(jdbc:)?postgres(ql)?(\+\w+)?://")
+_FIRST_PARAMETER = re.compile(r"\?\w+=")
+# As in libpq's other form, "host=db password=...", which is no source, but may be typed as one.
+_PASSWORD_KEYWORD = re.compile(r"(?<=\s)password=('[^']*'|\S+)")
 _KEY_IN_OPTION = re.compile(r"\b(sig|AccountKey)=(?P<value>[^&;]+)")
 # Masking anything shorter would blot out parts of ordinary words.
 MIN_SECRET_LENGTH = 4
@@ -36,6 +41,9 @@ PUBLIC_OPTIONS = ("endpoint", "region")
 
 def redact(url: str) -> str:
     """Take the password and the signed query out of a URL."""
+    if _DATABASE_URL.match(url):
+        return _without_database_password(url)
+    url = _PASSWORD_KEYWORD.sub("", url)
     with_query = _URL_WITH_QUERY.match(url)
     if with_query:
         url = url[: with_query.start("query")]
@@ -47,6 +55,25 @@ def redact(url: str) -> str:
     if url.startswith(("abfs", "az:")) and not user_info["password"]:
         return url
     return url[: user_info.start()] + url[user_info.end() :]
+
+
+def split_database_url(url: str) -> tuple[str, dict[str, str]]:
+    """Take the user and the password out, as they were typed. Either may hold an "@" or a "/"."""
+    scheme, _, rest = url.partition("://")
+    parameters = _FIRST_PARAMETER.search(rest)
+    at = rest.rfind("@", 0, parameters.start() if parameters else None)
+    user, _, password = rest[: max(at, 0)].partition(":")
+    given = {name: value for name, value in (("user", user), ("password", password)) if value}
+    return f"{scheme}://{rest[at + 1 :]}", given
+
+
+def _without_database_password(url: str) -> str:
+    """The user and the other parameters stay, since they are needed to connect again."""
+    address, given = split_database_url(url)
+    without = _PASSWORD_PARAMETER.sub("", address)
+    if "?" in address and "?" not in without:
+        without = without.replace("&", "?", 1)
+    return without.replace("://", f"://{given['user']}@", 1) if "user" in given else without
 
 
 def remove_secrets(text: str, url: str, options: Mapping[str, object]) -> str:
@@ -65,6 +92,7 @@ def _secrets_in_options(options: Mapping[str, object]) -> Iterator[str]:
             yield from _secrets_in_options(value)
         elif isinstance(value, str) and not name.startswith(PUBLIC_OPTIONS):
             yield value
+            yield quote(value, safe="")
             # A library may quote a SAS token's signature, or a connection string's key, on its own.
             yield from (found["value"] for found in _KEY_IN_OPTION.finditer(value))
 
@@ -77,6 +105,12 @@ def _secrets_in_url(url: str) -> Iterator[str]:
         yield password
         yield unquote(password)
         yield user_info.group()
+    if _DATABASE_URL.match(url):
+        password = split_database_url(url)[1].get("password", "")
+        yield from (password, unquote(password), quote(unquote(password), safe=""))
+    for parameter in _PASSWORD_PARAMETER.finditer(url):
+        yield parameter["value"]
+        yield unquote(parameter["value"])
 
     with_query = _URL_WITH_QUERY.match(url)
     if with_query:

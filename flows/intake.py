@@ -8,7 +8,7 @@ from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
 from data_catalog.sources.protocol import Arrivals, Delivery, Source
 from data_catalog.sources.reading import Needs, Reading
-from data_catalog.store.admission import Identity
+from data_catalog.store.admission import Identity, standing_versions
 from data_catalog.store.baseline import BaselineChoice, choose_baseline
 from data_catalog.store.history import History
 from data_catalog.store.root import Store
@@ -38,9 +38,9 @@ class Intake:
     def last_delivered(self) -> datetime | None:
         if self.arrivals.newest:
             return self.arrivals.newest
-        # While a snapshot is being replaced, its age is that of the last one audited.
-        latest = self.history.latest()
-        return latest.created_at if latest else None
+        # As while a snapshot is being replaced, or where a table dates no rows, the age is that of the audit.
+        standing = standing_versions(self.history, self.job.entry.delivery.kind)
+        return standing[0].created_at if standing else None
 
     @functools.cached_property
     def first(self) -> Pending:
@@ -108,8 +108,8 @@ def check_early(job: Job) -> Intake | None:
         if job.entry.compare.reference:
             # Raises if the pinned version does not exist.
             intake.history.summary(job.entry.compare.reference)
-        # Of several deliveries, a bad one must not hold back the rest.
-        if len(intake.arrivals.pending) == 1:
+        # Of several deliveries, a bad one must not hold back the rest. A chosen encoder is tried before any is read.
+        if len(intake.arrivals.pending) == 1 and not job.entry.embedding.encoder:
             media = intake.first.reading.check_early().media
             if media and not job.scheduler:
                 require_extra(f"Auditing {media.role} data")

@@ -96,6 +96,14 @@ def gcs_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def postgresql():
+    if not services.postgresql_programs():
+        pytest.skip("PostgreSQL is not installed")
+    with services.postgresql() as server:
+        yield server
+
+
 @pytest.fixture(params=["disk", "s3", "azure", "gcs"])
 def root(request, tmp_path):
     """An empty place on each kind of storage."""

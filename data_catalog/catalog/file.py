@@ -8,6 +8,7 @@ import yaml
 from pydantic import Field, ValidationError
 
 from data_catalog.catalog.entry import Entry, Overrides
+from data_catalog.drivers import SQLITE_PREFIX
 from data_catalog.store.root import check_name
 from roca.errors import InputError
 from roca.limits import MAX_CATALOG_VALUES
@@ -121,6 +122,8 @@ def _with_resolved_paths(entry: Entry, folder: str) -> Entry:
 
 
 def _resolve(place: str, folder: str) -> str:
+    if place.startswith(SQLITE_PREFIX):
+        return SQLITE_PREFIX + _resolve(place.removeprefix(SQLITE_PREFIX), folder)
     if "://" in place or place.startswith(("${", "~")):
         return place
     return os.path.join(folder, place)

@@ -9,20 +9,22 @@ from typing import Any
 from data_catalog.catalog.entry import Entry, Overrides
 from data_catalog.catalog.file import Catalog, load_catalog
 from data_catalog.catalog.secrets import ReadBlock, expand_address, expand_options
+from data_catalog.drivers import POSTGRESQL, protocol_of
 from data_catalog.hiding import hide_in_name
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
-from data_catalog.sources.file_source import FileSource
-from data_catalog.sources.formats import format_of, is_image
+from data_catalog.sources.formats import format_of, is_zip
+from data_catalog.sources.kinds import open_source
+from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Source
 from data_catalog.store.root import MAX_NAME_LENGTH, Store, check_name, is_name
 from roca.errors import InputError, suggest
 
 DEFAULT_CATALOG = "roca.yaml"
 DEFAULT_STORE = "roca-store"
-_WILDCARD = re.compile(r"[*?]")
+_WILDCARD = re.compile(r"[*?{]")
 # Such as ".csv.gz" or ".snappy.parquet".
-_ENDINGS = re.compile(r"(\.(snappy|zstd))?\.\w+(\.(gz|bz2|xz))?$")
+_ENDINGS = re.compile(r"(\.(snappy|zstd))?\.\w+(\.(gz|bz2|xz|zst|zip))?$")
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Job:
     def open_source(self, read_block: ReadBlock | None = None) -> Source:
         entry = self.entry
         location = locate(entry.source, entry.source_options, read_block)
-        return FileSource(location, entry.delivery, entry.read)
+        return open_source(location, entry.delivery, entry.read, entry.label)
 
     def open_store(self, read_block: ReadBlock | None = None) -> Store:
         return open_store(self.request.store, self.catalog, read_block)
@@ -78,7 +80,11 @@ def one_off_job(request: Request, catalog: Catalog) -> Job:
     """The job for a path or a URL, which only the request's overrides describe."""
     if "label" not in request.overrides.model_fields_set:
         raise InputError("Name the label column with --label.")
-    name = default_name(request.source) if request.name is None else check_name(request.name)
+    table = request.overrides.read.table
+    if request.name is not None:
+        name = check_name(request.name)
+    else:
+        name = _as_name(table) if table else default_name(request.source)
     entry = Entry(source=request.source, label=request.overrides.label).overridden(request.overrides)
     return Job(name, entry, is_entry=False, request=request, catalog=catalog)
 
@@ -124,12 +130,18 @@ def default_name(typed: str) -> str:
     address = expand_address(typed)
     source = address.url
     path = redact(source) if "://" in source else os.path.abspath(source)
+    if protocol_of(path) in POSTGRESQL:
+        path, _, _parameters = path.partition("?")
     if _WILDCARD.search(path) and not os.path.exists(path):
         before_wildcards = _WILDCARD.split(path)[0]
         path = before_wildcards.rpartition("/")[0]
     name = re.split(r"[/\\]", path.rstrip("/"))[-1]
     name = hide_in_name(name, address.secrets)
-    if format_of(name) or is_image(name):
+    if format_of(name) or is_image(name) or is_zip(name):
         name = _ENDINGS.sub("", name)
-    name = re.sub(r"[^\w.-]+", "-", name)
+    return _as_name(name)
+
+
+def _as_name(text: str) -> str:
+    name = re.sub(r"[^\w.-]+", "-", text)
     return name[:MAX_NAME_LENGTH].strip("-_.") or "data"

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from data_catalog.sources.file_source import FileSource
-from data_catalog.sources.formats import data_shards, format_of
+from data_catalog.sources.layouts import data_shards
 from data_catalog.sources.listing import Shard, list_source
+from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Delivery, Source
 from data_catalog.sources.reading import Reading
 from data_catalog.sources.settings import DeliverySettings, ReadingSettings
+from data_catalog.sources.tables.lakehouse import LakehouseSource
 from roca.errors import InputError
 from roca.features.summary import DataSummary
 
@@ -27,8 +29,13 @@ _BARE_NUMBER = re.compile(r"\d\d?")
 
 def typical_delivery(source: Source, settings: ReadingSettings) -> tuple[DeliverySettings, DataSummary]:
     """How the source divides into deliveries, and what one of them holds."""
-    if isinstance(source, FileSource):
-        depth = partition_depth(list_source(source.location).shards, settings.label)
+    if isinstance(source, FileSource | LakehouseSource):
+        if isinstance(source, FileSource):
+            depth = partition_depth(list_source(source.location).shards, settings.label)
+        else:
+            files = source.current_version(source.location).files
+            paths = [[f"{field}={value}" for field, value in file.partition.items()] for file in files]
+            depth = _levels_of_periods(paths, settings.label)
         if depth:
             delivery = DeliverySettings(kind="partition", depth=depth)
             partitions = replace(source, delivery=delivery).find_arrivals(None, again=False).pending
@@ -54,9 +61,13 @@ def partition_depth(shards: Sequence[Shard], label: str) -> int:
     """How many levels of folders name a period for every data file. It is 0 where the source is one table."""
     data = data_shards(shards)
     paths = [shard.name.split("/")[:-1] for shard in data]
-    if any(format_of(shard.name) is None for shard in data):
+    if any(is_image(shard.name) for shard in data):
         # An image's own folder is its class.
         paths = [path[:-1] for path in paths]
+    return _levels_of_periods(paths, label)
+
+
+def _levels_of_periods(paths: Sequence[Sequence[str]], label: str) -> int:
     depth = 0
     for level in zip(*paths, strict=False):
         if not all(_names_a_period(folder, label, is_below_another=depth > 0) for folder in set(level)):

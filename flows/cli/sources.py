@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from data_catalog.catalog.entry import Overrides
+from data_catalog.drivers import SQLITE_PREFIX
 from data_catalog.redaction import redact
 from data_catalog.sources.settings import DeliverySettings
 from flows.cli import terminal
@@ -169,11 +170,12 @@ def init(
     command = f"roca audit {job.name}"
     if catalog:
         command += f" --catalog {path}"
-    layout = "Each folder is a delivery" if delivery.kind == "partition" else "The whole source is one delivery"
+    layout = "Each partition is a delivery" if delivery.kind == "partition" else "The whole source is one delivery"
     terminal.print_line(f"Added {job.name} to {path}. {layout}. Audit it with: {command}")
 
 
 def _relative_to_catalog(source: str, catalog: str) -> str:
+    source = source.removeprefix(SQLITE_PREFIX)
     if "://" in source or os.path.isabs(source) or source.startswith("${"):
         return source
     return os.path.relpath(source, os.path.dirname(catalog) or ".")

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import glob
 import http.server
 import json
 import os
@@ -17,6 +18,7 @@ import urllib.request
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 
@@ -50,11 +52,17 @@ def answers(url):
 
 
 @contextlib.contextmanager
-def running(*command, cwd=None, **environment):
+def running(*command, cwd=None, user=None, **environment):
     with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory() as empty:
         words = [str(word) for word in command]
         process = subprocess.Popen(
-            words, env={**os.environ, **environment}, cwd=cwd or empty, stdout=log, stderr=log, start_new_session=True
+            words,
+            env={**os.environ, **environment},
+            cwd=cwd or empty,
+            stdout=log,
+            stderr=log,
+            user=user,
+            start_new_session=True,
         )
         try:
             yield process
@@ -189,6 +197,44 @@ def gcs_emulator():
     with running(BIN / "gcp-storage-emulator", "start", "--host", "127.0.0.1", "--port", port, "--in-memory"):
         wait_for(lambda: _listens(port))
         yield Gcs(f"http://127.0.0.1:{port}")
+
+
+@dataclass
+class PostgreSQL:
+    port: int
+    password: str = "very-secret/test@value"
+
+    def url(self, password=None, database="postgres"):
+        return f"postgresql://tester:{quote(password or self.password, safe='')}@127.0.0.1:{self.port}/{database}"
+
+
+def postgresql_programs():
+    """Their folder. Debian keeps it off the PATH."""
+    found = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None)
+    return Path(found).resolve().parent if found else None
+
+
+@contextlib.contextmanager
+def postgresql():
+    server = PostgreSQL(free_port())
+    programs = postgresql_programs()
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.getuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(server.password)
+        if user:
+            shutil.chown(folder, user)
+        access = ("--username", "tester", "--pwfile", "password", "--auth", "scram-sha-256")
+        initialise = [programs / "initdb", "data", "--no-sync", "--encoding", "UTF8", "--locale", "C", *access]
+        subprocess.run(initialise, cwd=folder, user=user, check=True, capture_output=True)
+        start = (programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", server.port, "-k", "")
+        is_ready = [programs / "pg_isready", "--quiet", "--host", "127.0.0.1", "--port", str(server.port)]
+        with running(*start, cwd=folder, user=user) as process:
+            wait_for(lambda: subprocess.run(is_ready).returncode == 0)
+            yield server
+            # Its children lead process groups of their own, so it must end them itself.
+            process.send_signal(signal.SIGQUIT)
+            process.wait()
 
 
 def _listens(port):

@@ -1,0 +1,126 @@
+"""A source that is a Delta or Iceberg table: which of its current files make up each delivery.
+
+Each format's library says which files and rows count. The files are then read as any Parquet file is, since Delta's own
+scan keeps no order and cannot be shared out, and Iceberg's holds a whole file in memory.
+"""
+
+import contextlib
+import hashlib
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+
+from data_catalog.locations import Location
+from data_catalog.sources.formats import Selection
+from data_catalog.sources.listing import Shard
+from data_catalog.sources.parts import FilePart
+from data_catalog.sources.protocol import Arrivals, Manifest, StoredPart
+from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.settings import DeliverySettings
+from data_catalog.sources.tables.delivery import TableDelivery, check_delivery_settings, due_partitions, due_snapshot
+from roca.errors import InputError, Unavailable
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A data file, less the rows that were deleted from it."""
+
+    part: StoredPart
+    # Its path and its deletes.
+    stamp: str
+    size: int
+    # The value of each partition field, as text, or None where it is missing.
+    partition: Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class TableVersion:
+    stamp: str
+    written: datetime
+    partition_fields: Sequence[str]
+    # Oldest first.
+    files: Sequence[TableFile]
+
+
+@dataclass(frozen=True)
+class LakehouseSource:
+    location: Location
+    delivery: DeliverySettings
+    current_version: Callable[[Location], TableVersion]
+
+    def __str__(self) -> str:
+        return str(self.location)
+
+    def whole(self) -> TableDelivery:
+        version = self.current_version(self.location)
+        return _delivery(None, version.stamp, version.files)
+
+    def find_arrivals(self, last: Manifest | None, again: bool) -> Arrivals:
+        check_delivery_settings(self.delivery)
+        version = self.current_version(self.location)
+        if self.delivery.kind == "snapshot":
+            return due_snapshot(_delivery(None, version.stamp, version.files), version.written, last, again)
+        partitions = [self._partition(name, files, version) for name, files in self._partitions(version).items()]
+        return due_partitions(partitions, version.written, last, again)
+
+    def _partition(self, name: str, files: Sequence[TableFile], version: TableVersion) -> TableDelivery:
+        delivery = _delivery(name, _digest(files), files)
+        fields = set(version.partition_fields[: self.delivery.depth])
+        if all(fields <= file.partition.keys() for file in files):
+            return delivery
+        warning = "These rows are from before the table was partitioned as it is now. Other deliveries lack them."
+        return replace(delivery, warnings=[warning])
+
+    def _partitions(self, version: TableVersion) -> dict[str, list[TableFile]]:
+        if len(version.partition_fields) < self.delivery.depth:
+            raise InputError(
+                f"{self} has {len(version.partition_fields)} partition columns, but delivery.depth is "
+                f"{self.delivery.depth}. Audit a table without partitions as a snapshot."
+            )
+        fields = version.partition_fields[: self.delivery.depth]
+        partitions = defaultdict(list)
+        for file in version.files:
+            partitions["/".join(f"{field}={file.partition.get(field) or ''}" for field in fields)].append(file)
+        return partitions
+
+
+def _delivery(name: str | None, stamp: str, files: Sequence[TableFile]) -> TableDelivery:
+    return TableDelivery(name, stamp, [file.part for file in files], size=sum(file.size for file in files))
+
+
+def _digest(files: Sequence[TableFile]) -> str:
+    return hashlib.sha256("\n".join(sorted(file.stamp for file in files)).encode()).hexdigest()[:16]
+
+
+def kept_rows(file: FilePart, deleted_rows: np.ndarray) -> Iterator[pa.Table]:
+    """Stream the file without the rows at these sorted positions."""
+    start = 0
+    for table in file.stored_tables():
+        end = start + table.num_rows
+        deleted_here = deleted_rows[slice(*np.searchsorted(deleted_rows, [start, end]))] - start
+        is_kept = np.ones(table.num_rows, bool)
+        is_kept[deleted_here] = False
+        yield table.filter(is_kept) if len(deleted_here) else table
+        start = end
+
+
+def data_file(location: Location, size: int) -> FilePart:
+    shard = Shard(location, posixpath.basename(location.path), size, modified=None, stamp="")
+    return FilePart(shard, Selection(ReadSettings()))
+
+
+@contextlib.contextmanager
+def reading_table(table: Location, table_format: str) -> Iterator[None]:
+    """Turn whatever the table's library raises into one line without secrets."""
+    try:
+        with table.explained("read"):
+            yield
+    except (InputError, Unavailable):
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot read the {table_format} table {table}: {table.reason(error)}") from None
