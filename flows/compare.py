@@ -9,6 +9,7 @@ from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.sources.reading import Reading
 from data_catalog.store.root import Store
+from flows.devices import check_before_reading
 from flows.embedding import embed, embed_dataset
 from roca.acceptance.baseline import Baseline
 from roca.executor import Executor
@@ -58,6 +59,7 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
     """Read both sides, embed them if they hold images or text, and compare them under the reference's `job`."""
     entry = job.entry
     store = job.open_store(read_block)
+    executor.step("check-encoder", check_before_reading, executor, sides.reference, entry)
     new_head = executor.step("open-new", lambda: sides.new.head)
     dataset = executor.step("stage", sides.reference.dataset, executor.map)
     check_roles_exist(entry.columns, [*dataset.summary.columns, *new_head.columns])

@@ -16,6 +16,7 @@ from data_catalog.store.publishing import publish_report, version_since
 from data_catalog.store.records import DeliveryRecord
 from data_catalog.store.runs import Run
 from data_catalog.store.staging import StoreStaging
+from flows.devices import check_before_reading
 from flows.embedding import Embedded, embed_dataset
 from flows.intake import Intake, Pending
 from roca.checks.gate import GateResult
@@ -42,6 +43,8 @@ def audit_delivery(
     reading = pending.reading
     executor.say(f"Reading {delivery.name or intake.source}")
     try:
+        if entry.embedding.encoder or entry.embedding.device == "cuda":
+            executor.step("check-encoder", check_before_reading, executor, reading, entry)
         # Images and text are staged before they are embedded too, so that a fault in the labels does not wait for that.
         dataset = executor.step("stage", reading.dataset, executor.map)
         embedded = None

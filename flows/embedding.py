@@ -11,6 +11,7 @@ from data_catalog.sources.reading import Reading
 from data_catalog.store.embedded_parts import EmbeddedPart
 from data_catalog.store.embeddings import EmbeddedStripe, EmbeddingJob, Stripe, count_rows, embed_stripe
 from data_catalog.store.root import Store
+from flows.devices import has_cuda, uses_gpu_workers
 from roca.embeddings.settings import EmbeddingSettings, identify
 from roca.errors import InputError
 from roca.executor import Executor, batched
@@ -59,14 +60,9 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     # Before they are read, so that a change in between shows next time.
     image_stamps = stamp_images(parts[0].root, unlisted) if unlisted else {}
     capacity = executor.capacity()
-    on_gpu = settings.device != "cpu" and capacity.gpu_workers > 0
-    # A task whose resource no worker has would wait for ever.
-    if settings.device == "cuda" and not on_gpu:
-        raise InputError(
-            "--device cuda needs a GPU, and there is none. On a cluster, start its worker with `--resources GPU=1`."
-        )
+    on_gpu = uses_gpu_workers(executor, settings.device)
     identity = executor.call("identify-encoder", identify, media.role, settings)
-    executor.say(f"Embedding {noun} with {identity.model} {_where(on_gpu, settings)}")
+    executor.say(f"Embedding {noun} with {identity.model} {_where(executor, settings)}")
 
     job = EmbeddingJob(media, identity, settings, store.embeddings)
     meter = _Meter(sum(executor.map(count_rows, parts, media.column)), noun)
@@ -106,9 +102,11 @@ def _check_confined(outside: Sequence[str], is_required: bool) -> list[str]:
     return [f"{found} They were read, but are not shown. --confine-paths refuses such a table."]
 
 
-def _where(on_gpu: bool, settings: EmbeddingSettings) -> str:
-    if on_gpu:
+def _where(executor: Executor, settings: EmbeddingSettings) -> str:
+    if has_cuda(executor, settings.device):
         return "on the GPU"
+    if uses_gpu_workers(executor, settings.device):
+        return "(a worker has the resource GPU, but no CUDA device)"
     if settings.device == "cpu":
         return "on the CPU"
     return "(no worker has a GPU resource)"

@@ -18,3 +18,8 @@ def has_gpu() -> bool:
     import torch
 
     return torch.cuda.is_available()
+
+
+def finds_gpu(_item: object, report: object) -> bool:
+    """`has_gpu` in the form of a task that can be sent to the workers which claim to have one."""
+    return has_gpu()

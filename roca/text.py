@@ -1,12 +1,14 @@
 """Phrases that pages, artifacts and the terminal share."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from decimal import Decimal
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SMALLEST_P = 1e-4
 _LONGEST_NAME = 80
+_LONGEST_REASON = 500
 _EXPONENT_BELOW = 1e-9
 _EXPONENT_FROM = 1e15
 
@@ -72,3 +74,8 @@ def readable(number: float, digits: int = 3) -> str:
 def printable(text: object) -> str:
     """Spell out control characters, so that a label cannot steer the terminal."""
     return _CONTROL_CHARACTER.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def one_line(error: Exception) -> str:
+    """A library's message, which may run over many lines, as part of one of ours."""
+    return textwrap.shorten(str(error), _LONGEST_REASON, placeholder=" …") or type(error).__name__

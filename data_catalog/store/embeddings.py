@@ -19,13 +19,14 @@ from data_catalog.sources.protocol import StoredPart
 from data_catalog.storage_errors import Damaged
 from data_catalog.store.files import read_table
 from data_catalog.store.parquet import parquet_bytes
+from roca.devices import Device
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
 from roca.features.dataset import MediaColumn
 
 CHUNK_ROWS = 256
 VECTOR_TYPE = pa.list_(pa.float32())
-# Raised when the same inputs and encoder would give other vectors, so that older caches are not mixed in.
-_RECIPE = 1
+# Release 0.2.0 cached this as an input's problem, though it came of half precision.
+_OVERFLOW = "the encoder gave no finite vector"
 _NAMED_PROBLEMS = 100
 # An input's vector, or the reason why it has none.
 _VectorOrProblem = np.ndarray | str
@@ -39,8 +40,8 @@ class EmbeddingJob:
     cache: Location
 
     def chunk_file(self, digest: str) -> Location:
-        encoder = self.identity.model_dump_json(exclude={"model"}) + str(_RECIPE)
-        return self.cache / hashlib.sha256(encoder.encode()).hexdigest()[:16] / f"{digest}.parquet"
+        space = hashlib.sha256(self.identity.vector_space.encode()).hexdigest()[:16]
+        return self.cache / space / f"{digest}.parquet"
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,13 @@ class _StartedChunk:
 
     file: Location
     names: list[str]
+
+
+def try_encoder(identity: EncoderIdentity, device: Device, report: Callable[..., None]) -> None:
+    """Raise unless the model gives vectors. It stays loaded, for the embedding."""
+    from roca.embeddings.encoders import load_encoder
+
+    load_encoder(identity, device)
 
 
 def count_rows(part: StoredPart, column: str) -> int:
@@ -120,10 +128,11 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
 
 def _cached_chunk(file: Location, done: EmbeddedStripe) -> pa.Table | None:
     try:
-        return read_table(file)
+        stored = read_table(file)
     except Damaged as error:
         done.damage.append(str(error))
         return None
+    return None if stored is None or _OVERFLOW in stored["problem"].to_pylist() else stored
 
 
 def _embed_lazily(values: Iterator[bytes | str | None], job: EmbeddingJob) -> Iterator[_VectorOrProblem]:

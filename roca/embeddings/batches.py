@@ -9,7 +9,8 @@ from itertools import islice
 import numpy as np
 import torch
 
-from roca.embeddings.encoders import Content, Encoder, Prepared
+from roca.embeddings.encoder import Content, Encoder, Prepared
+from roca.embeddings.encoders import embed_without_overflow
 from roca.embeddings.images import Unreadable
 
 # The batch that is being embedded, and the next.
@@ -68,12 +69,12 @@ def _prepare(encoder: Encoder[Content, Prepared], content: Content | None) -> Pr
 def _embed_batch(encoder: Encoder[Content, Prepared], batch: list[Prepared | Unreadable]) -> list[np.ndarray | str]:
     """For each item in order, its vector or the reason why it has none."""
     readable = [item for item in batch if not isinstance(item, Unreadable)]
-    vectors = iter(encoder.embed(readable) if readable else ())
+    vectors = iter(embed_without_overflow(encoder, readable) if readable else ())
     outcomes: list[np.ndarray | str] = []
     for item in batch:
         if isinstance(item, Unreadable):
             outcomes.append(str(item))
         else:
             vector = next(vectors)
-            outcomes.append(vector if np.isfinite(vector).all() else "the encoder gave no finite vector")
+            outcomes.append(vector if np.isfinite(vector).all() else "its vector is not finite, even in full precision")
     return outcomes

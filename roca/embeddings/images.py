@@ -5,7 +5,7 @@ import io
 import warnings
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from roca.limits import MAX_IMAGE_PIXELS
 
@@ -15,6 +15,15 @@ _TOO_LARGE = f"over the limit of {MAX_IMAGE_PIXELS:,} pixels"
 _WHITE_IN_8_BITS = 255
 _WHITE_IN_16_BITS = 65535
 _THUMBNAIL_QUALITY = 75
+_TURN_BY_ORIENTATION = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 # MAX_IMAGE_PIXELS is checked here, with a message that names the image.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -31,13 +40,27 @@ def decode(content: bytes) -> Image.Image:
         opened = Image.open(io.BytesIO(content), formats=_FORMATS)
         if opened.width * opened.height > MAX_IMAGE_PIXELS:
             raise Unreadable(_TOO_LARGE)
-        return _as_rgb(ImageOps.exif_transpose(opened))
+        return _as_rgb(_upright(opened))
     except Image.DecompressionBombError:
         raise Unreadable(_TOO_LARGE) from None
     except Image.UnidentifiedImageError:
         raise Unreadable("not an image in a known format") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise Unreadable(str(error)) from None
+    except MemoryError:
+        raise
+    except Exception as error:
+        # A decoder may raise anything.
+        raise Unreadable(str(error) or type(error).__name__) from None
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Turn the image as its EXIF says. Pillow's own function also rewrites the other tags, and fails on a bad one."""
+    image.load()
+    try:
+        turn = _TURN_BY_ORIENTATION.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:
+        # The pixels are good, whatever is wrong with the tags.
+        return image
+    return image if turn is None else image.transpose(turn)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -85,8 +85,5 @@ class Batch:
         return None
 
     @property
-    def _vector_space(self) -> tuple[str, int | None] | None:
-        """What decides the vectors. A model's name does not: a local folder may move."""
-        if self.embedded_by is None:
-            return None
-        return self.embedded_by.revision, self.embedded_by.image_size
+    def _vector_space(self) -> str | None:
+        return self.embedded_by.vector_space if self.embedded_by else None

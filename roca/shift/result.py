@@ -10,7 +10,7 @@ from pydantic import Field
 
 from roca.decision import Judged
 from roca.errors import InputError, quote_names
-from roca.features.parts import value_text
+from roca.features.from_python import value_text
 from roca.settings import Direction, Frozen
 from roca.showable import Showable
 

@@ -3,13 +3,16 @@
 import io
 import itertools
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.support.data import pictures, save, write_catalog
+from roca.devices import has_gpu
+from roca.embeddings.settings import DEFAULT_ENCODERS
+from tests.support.data import frame, pictures, save, write_catalog
 
 pytest.importorskip("transformers")
 SMALL = ("--label", "label", "--image-size", 28)
@@ -183,3 +186,38 @@ def test_a_table_that_names_images_outside_its_folder(audit, roca):
     refused = audit("confined")
     assert refused.code == 2
     assert "confine_paths" in refused.err
+
+
+def test_a_model_that_cannot_work_is_refused_before_any_shard_is_read(audit_as_flow):
+    Path("a.parquet").write_bytes(b"damaged")
+    ran = audit_as_flow("a.parquet", "--label", "label", "--image", "image", "--encoder", DEFAULT_ENCODERS["text"])
+    assert ran.code == 2
+    assert f"Cannot use {DEFAULT_ENCODERS['text']!r} as an encoder of image data" in ran.err
+
+
+def test_other_vectors_are_neither_reused_nor_compared(audit):
+    texts = [f"Order {number} was {word}" for number in range(20) for word in ("lovely", "awful")]
+    save(pd.DataFrame({"text": texts, "label": ["good", "bad"] * 20}), "a.parquet")
+    flags = ("--label", "label", "--text", "text", "--name", "a")
+    audit("a.parquet", *flags)
+    prompted = audit(shutil.copy("a.parquet", "b.parquet"), *flags, "--prompt", "Review: ").json
+    assert prompted["embedding"]["cached"] == 0
+    assert prompted["comparison"]["column_differences"] == ["the encoder changed"]
+    assert prompted["acceptance"]["baseline"] == []
+
+
+def test_an_overflow_that_the_first_release_cached_is_computed_again(audit):
+    audit(save(pictures(30), "a.parquet"), *SMALL)
+    (chunk,) = Path("roca-store/cache/embeddings").glob("*/*")
+    pd.read_parquet(chunk).assign(problem="the encoder gave no finite vector").to_parquet(chunk)
+    assert audit("a.parquet", *SMALL).json["embedding"]["computed"] == 30
+
+
+@pytest.mark.skipif(has_gpu(), reason="there is a GPU")
+def test_a_gpu_is_claimed_only_where_torch_finds_one(audit, monkeypatch):
+    on_a_table = audit(save(frame(), "table.parquet"), "--label", "label", "--device", "cuda")
+    assert on_a_table.code == 2
+    assert "needs a GPU" in on_a_table.err
+    monkeypatch.setattr("flows.cli.session.has_gpu", lambda: True)
+    assert "no CUDA device" in audit(save(pictures(30), "a.parquet"), *SMALL).err
+    assert "claims one" in audit("table.parquet", "--label", "label", "--device", "cuda").err

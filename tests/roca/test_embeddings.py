@@ -10,7 +10,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from PIL import ExifTags, Image  # noqa: E402
+from PIL import ExifTags, Image, ImageOps  # noqa: E402
 from transformers import AutoImageProcessor, AutoModel, Dinov2Config, Dinov2Model, ViTImageProcessorPil  # noqa: E402
 
 from roca.embeddings.batches import embed_all  # noqa: E402
@@ -84,6 +84,28 @@ def test_damaged_and_huge_images_are_refused():
         decode(b"text")
     with pytest.raises(Unreadable, match="over the limit"):
         decode(with_claimed_size(whole, 12_000, 12_000))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_image_is_turned_as_pillow_would(orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    content = saved(Image.effect_noise((8, 5), 50), "PNG", exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB")
+    assert np.array_equal(decode(content), expected)
+
+
+def test_bad_tags_cost_no_picture_and_a_damaged_avif_is_unreadable():
+    assert decode(saved(Image.fromarray(GREY), "PNG", exif=b"Exif\0\0not a TIFF header")).size == GREY.shape[::-1]
+    # The resolution is text, where a fraction belongs.
+    tags = struct.pack("<HHII", 274, 3, 1, 3) + struct.pack("<HHI4s", 282, 2, 3, b"72")
+    wrong_type = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    assert decode(saved(Image.fromarray(GREY), "JPEG", exif=wrong_type)).getpixel((0, 0))[0] > 200
+    whole = saved(Image.effect_noise((64, 64), 50), "AVIF")
+    pixels_start = whole.index(b"mdat") + 4
+    for damaged in (whole[:-200], whole[:pixels_start].ljust(len(whole), b"\xff")):
+        with pytest.raises(Unreadable):
+            decode(damaged)
 
 
 @pytest.fixture
