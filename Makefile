@@ -26,8 +26,9 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	@touch $@
 
+# The tests import a small part of what is installed, so compiling it all would waste minutes.
 .venv/.for-tests: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[dev,embeddings,s3,gcs,azure,baselines]"
+	$(INSTALL) --no-compile --editable ".[dev,embeddings,s3,gcs,azure,delta,iceberg,sql,baselines]"
 	@touch $@ .venv/.installed
 
 docs/report.schema.json: FORCE

@@ -33,11 +33,17 @@ def statuses(ran):
 
 
 @pytest.fixture
-def three_months(audit):
+def three_months(audit, tmp_path_factory):
+    """The first test audits them, and the others start from a copy."""
+    audited = tmp_path_factory.getbasetemp() / "three-months"
+    if audited.exists():
+        shutil.copytree(audited, ".", dirs_exist_ok=True)
+        return
     catalog(fail_on="reject")
     for month in (1, 2, 3):
         deliver(month, trips(month))
     assert audit("trips").code == 0
+    shutil.copytree(".", audited)
 
 
 def test_a_rejected_delivery_alerts_until_it_is_corrected(three_months, audit, roca):
