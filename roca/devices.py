@@ -3,21 +3,41 @@
 import functools
 import importlib.util
 import os
+import re
 import shutil
 from typing import Literal
 
 Device = Literal["auto", "cpu", "cuda"]
+VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
 @functools.cache
 def has_gpu() -> bool:
     # Importing torch takes seconds, so it is not asked on a machine without a driver.
     has_driver = os.path.exists("/dev/nvidiactl") or shutil.which("nvidia-smi")
-    if not has_driver or not importlib.util.find_spec("torch"):
+    if not has_driver or os.environ.get(VISIBLE_GPUS) == "" or not importlib.util.find_spec("torch"):
         return False
     import torch
 
     return torch.cuda.is_available()
+
+
+def visible_gpus() -> list[str]:
+    """What `CUDA_VISIBLE_DEVICES` calls each GPU that this process may use."""
+    if not has_gpu():
+        return []
+    import torch
+
+    count = torch.cuda.device_count()
+    chosen = os.environ.get(VISIBLE_GPUS)
+    names = chosen.split(",") if chosen else [str(number) for number in range(count)]
+    return [name.strip() for name in names[:count]]
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """On a GPU that others have filled, CUDA and cuBLAS fail to start with errors of their own, and not torch's."""
+    words = f"{type(error).__name__} {error}"
+    return isinstance(error, RuntimeError) and re.search("OutOfMemory|out of memory|ALLOC_FAILED", words) is not None
 
 
 def finds_gpu(_item: object, report: object) -> bool:

@@ -1,52 +1,81 @@
-"""Feed an encoder: decoding runs ahead of inference, and the batch shrinks when memory runs out."""
+"""Feed an encoder: other threads make the next batches ready while the model works on one."""
 
+import logging
 import os
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import islice
+from typing import Generic
 
 import numpy as np
 import torch
 
-from roca.embeddings.encoder import Content, Encoder, Prepared
-from roca.embeddings.encoders import embed_without_overflow
+from roca.devices import is_out_of_memory
+from roca.embeddings.encoder import Content, Encoder, Prepared, Tensors
+from roca.embeddings.encoders import forward_without_overflow
 from roca.embeddings.images import Unreadable
 
-# The batch that is being embedded, and the next.
-_BATCHES_IN_MEMORY = 2
+_LOG = logging.getLogger(__name__)
 _MAX_DECODING_THREADS = 16
+# One piece of work for a decoding thread.
+_INPUTS_AT_A_TIME = 8
+
+
+@dataclass(frozen=True)
+class _Batch(Generic[Prepared]):
+    # Where its inputs stand in their window.
+    places: list[int]
+    prepared: list[Prepared]
+    tensors: Tensors
+
+
+@dataclass(frozen=True)
+class _Window(Generic[Prepared]):
+    """Consecutive inputs, which may go to the model in any order."""
+
+    size: int
+    # Why an input has no vector, by its place.
+    problems: dict[int, str]
+    batches: list[_Batch[Prepared]]
 
 
 def embed_all(
-    encoder: Encoder[Content, Prepared], contents: Iterable[Content | None], batch_size: int | None = None
+    encoder: Encoder[Content, Prepared],
+    contents: Iterable[Content | None],
+    batch_size: int | None = None,
+    threads: int | None = None,
 ) -> Iterator[np.ndarray | str]:
-    """Yield, for each input in order, its vector or the reason why it has none. At most two batches are in memory."""
-    batch_size = batch_size or encoder.batch_size
-    remaining = iter(contents)
-    pending: deque[Future[Prepared | Unreadable]] = deque()
-    with ThreadPoolExecutor(_decoding_threads(encoder.device)) as pool:
-        while True:
-            room = max(0, _BATCHES_IN_MEMORY * batch_size - len(pending))
-            for content in islice(remaining, room):
-                pending.append(pool.submit(_prepare, encoder, content))
-            if not pending:
-                return
-            # The inputs stay pending until they are embedded, so that they can be tried again in a smaller batch.
-            batch = [future.result() for future in islice(pending, batch_size)]
-            try:
-                outcomes = _embed_batch(encoder, batch)
-            except torch.OutOfMemoryError:
-                if batch_size == 1:
-                    raise
-                batch_size = max(1, len(batch) // 2)
-                # Later calls start from the smaller size.
-                encoder.batch_size = batch_size
-                torch.cuda.empty_cache()
-                continue
-            for outcome in outcomes:
-                pending.popleft()
-                yield outcome
+    """Yield, for each input in order, its vector or the reason why it has none."""
+    for window in _windows(encoder, iter(contents), batch_size, threads or _decoding_threads(encoder.device)):
+        outcomes: dict[int, np.ndarray | str] = dict(window.problems)
+        for batch in window.batches:
+            for place, vector in zip(batch.places, _embed(encoder, batch.prepared, batch.tensors), strict=True):
+                is_finite = np.isfinite(vector).all()
+                outcomes[place] = vector if is_finite else "its vector is not finite, even in full precision"
+        yield from (outcomes[place] for place in range(window.size))
+
+
+def _windows(
+    encoder: Encoder[Content, Prepared], contents: Iterator[Content | None], batch_size: int | None, threads: int
+) -> Iterator[_Window[Prepared]]:
+    """Yield each window while the next is being made. No more than those two are in memory."""
+    with ThreadPoolExecutor(threads) as decoding, ThreadPoolExecutor(1) as batching:
+
+        def start_next() -> Future[_Window[Prepared]] | None:
+            size = min(batch_size or encoder.batch_size, encoder.most_that_fit)
+            inputs = list(islice(contents, size * encoder.batches_sorted_together))
+            pieces = [
+                decoding.submit(_prepare, encoder, inputs[first : first + _INPUTS_AT_A_TIME])
+                for first in range(0, len(inputs), _INPUTS_AT_A_TIME)
+            ]
+            return batching.submit(_make_window, encoder, pieces, size) if inputs else None
+
+        upcoming = start_next()
+        while upcoming:
+            current = upcoming
+            upcoming = start_next()
+            yield current.result()
 
 
 def _decoding_threads(device: torch.device) -> int:
@@ -56,25 +85,48 @@ def _decoding_threads(device: torch.device) -> int:
     return 1
 
 
-def _prepare(encoder: Encoder[Content, Prepared], content: Content | None) -> Prepared | Unreadable:
-    """Prepare one input. A problem is returned, not raised, so that it does not fail the whole batch."""
-    if content is None:
-        return Unreadable("missing")
+def _prepare(encoder: Encoder[Content, Prepared], contents: Sequence[Content | None]) -> list[Prepared | Unreadable]:
+    """A problem is returned, not raised, so that it does not fail the other inputs."""
+    prepared: list[Prepared | Unreadable] = []
+    for content in contents:
+        try:
+            prepared.append(Unreadable("missing") if content is None else encoder.prepare(content))
+        except Unreadable as problem:
+            prepared.append(problem)
+    return prepared
+
+
+def _make_window(
+    encoder: Encoder[Content, Prepared], pieces: Sequence[Future[list[Prepared | Unreadable]]], batch_size: int
+) -> _Window[Prepared]:
+    items = [item for piece in pieces for item in piece.result()]
+    problems = {place: str(item) for place, item in enumerate(items) if isinstance(item, Unreadable)}
+    readable = {place: item for place, item in enumerate(items) if not isinstance(item, Unreadable)}
+    # Inputs of like length need little padding.
+    order = sorted(readable, key=lambda place: encoder.length(readable[place]))
+    batches = []
+    for first in range(0, len(order), batch_size):
+        places = order[first : first + batch_size]
+        prepared = [readable[place] for place in places]
+        batches.append(_Batch(places, prepared, encoder.collate(prepared)))
+    return _Window(len(items), problems, batches)
+
+
+def _embed(encoder: Encoder[Content, Prepared], prepared: list[Prepared], tensors: Tensors | None = None) -> np.ndarray:
+    """When the GPU's memory runs out, the batch is halved. If even one input does not fit, the CPU takes over."""
+    if len(prepared) > encoder.most_that_fit:
+        half = len(prepared) // 2
+        return np.concatenate([_embed(encoder, prepared[:half]), _embed(encoder, prepared[half:])])
     try:
-        return encoder.prepare(content)
-    except Unreadable as problem:
-        return problem
-
-
-def _embed_batch(encoder: Encoder[Content, Prepared], batch: list[Prepared | Unreadable]) -> list[np.ndarray | str]:
-    """For each item in order, its vector or the reason why it has none."""
-    readable = [item for item in batch if not isinstance(item, Unreadable)]
-    vectors = iter(embed_without_overflow(encoder, readable) if readable else ())
-    outcomes: list[np.ndarray | str] = []
-    for item in batch:
-        if isinstance(item, Unreadable):
-            outcomes.append(str(item))
-        else:
-            vector = next(vectors)
-            outcomes.append(vector if np.isfinite(vector).all() else "its vector is not finite, even in full precision")
-    return outcomes
+        return forward_without_overflow(encoder, tensors or encoder.collate(prepared))
+    except RuntimeError as error:
+        if not is_out_of_memory(error) or (len(prepared) == 1 and encoder.device.type == "cpu"):
+            raise
+    # Only now is the error gone, and with it the tensors that its traceback held.
+    if len(prepared) == 1:
+        _LOG.warning("The GPU has no memory for even one input, so embedding goes on on the CPU.")
+        encoder.load_on("cpu")
+    else:
+        encoder.most_that_fit = len(prepared) // 2
+    torch.cuda.empty_cache()
+    return _embed(encoder, prepared)

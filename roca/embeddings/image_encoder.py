@@ -10,9 +10,9 @@ import torch
 import transformers
 from PIL import Image, ImageOps
 
-from roca.embeddings.encoder import Encoder
+from roca.embeddings.encoder import Encoder, Tensors
 from roca.embeddings.images import decode
-from roca.embeddings.settings import FIRST_RECIPE, EncoderIdentity
+from roca.embeddings.model_files import FIRST_RECIPE, ModelChoice
 from roca.errors import quote_names
 
 # An image's long side is cropped to this many times its short side.
@@ -26,7 +26,7 @@ Inputs = dict[str, np.ndarray]
 class ImageEncoder(Encoder[bytes, Inputs]):
     """Embeds the bytes of image files."""
 
-    def __init__(self, identity: EncoderIdentity, device: str) -> None:
+    def __init__(self, identity: ModelChoice, device: str) -> None:
         super().__init__(identity, device)
         self._processor = transformers.AutoImageProcessor.from_pretrained(
             identity.model, backend="pil", **self._loading_options
@@ -57,21 +57,21 @@ class ImageEncoder(Encoder[bytes, Inputs]):
         processed = self._processor(image, return_tensors="pt", **self._processor_options)
         return {name: values[0].numpy() for name, values in processed.items()}
 
+    def collate(self, prepared: list[Inputs]) -> Tensors:
+        tensors = {name: torch.from_numpy(np.stack([own[name] for own in prepared])) for name in prepared[0]}
+        if self.device.type == "cuda":
+            return {name: tensor.pin_memory() for name, tensor in tensors.items()}
+        return tensors
+
     @torch.inference_mode()
-    def embed(self, prepared: list[Inputs]) -> np.ndarray:
-        inputs = {name: self._to_device(np.stack([own[name] for own in prepared])) for name in prepared[0]}
+    def forward(self, tensors: Tensors) -> np.ndarray:
+        inputs = {name: tensor.to(self.device, non_blocking=True) for name, tensor in tensors.items()}
         pixels = inputs["pixel_values"].float()
         inputs["pixel_values"] = (self._scaled(pixels) if self._scales_late else pixels).to(self.dtype)
         # CLIP and its relatives hold a tower for each kind of input, and a projection after it.
         forward = getattr(self.model, "get_image_features", self.model.forward)
-        outputs = forward(**inputs, **self._model_options(forward, len(prepared)))
+        outputs = forward(**inputs, **self._model_options(forward, len(pixels)))
         return self._pooled(outputs).float().flatten(1).cpu().numpy()
-
-    def _to_device(self, values: np.ndarray) -> torch.Tensor:
-        tensor = torch.from_numpy(values)
-        if self.device.type == "cuda":
-            return tensor.pin_memory().to(self.device, non_blocking=True)
-        return tensor
 
     def _scaled(self, pixels: torch.Tensor) -> torch.Tensor:
         """The processor's own arithmetic."""

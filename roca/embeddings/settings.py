@@ -12,13 +12,12 @@ from typing import Literal
 from pydantic import Field
 
 from roca.devices import Device
+from roca.embeddings.model_files import FIRST_RECIPE
 from roca.errors import InputError
 from roca.settings import Frozen, Settings
 from roca.text import one_line
 
 DEFAULT_ENCODERS = {"image": "facebook/dinov2-small", "text": "sentence-transformers/all-MiniLM-L6-v2"}
-# Release 0.2.0 pooled every model in one way. That was right for the defaults, which keep the first recipe.
-FIRST_RECIPE = 1
 _RECIPE = 2
 # These models need a prefix, which their cards name and their files do not.
 _E5 = re.compile(r"(^|[/_-])e5-(small|base|large)(?!.*instruct)")
@@ -111,16 +110,3 @@ def _config_from_hub(model: str) -> Path:
         raise InputError(
             f"The encoder {model!r} is not a folder, and the hub did not give it: {one_line(error)}"
         ) from None
-
-
-def model_file(identity: EncoderIdentity, name: str) -> Path | None:
-    """A file of the model, or None if it has no such file."""
-    if os.path.isdir(identity.model):
-        path = Path(identity.model, name)
-        return path if path.is_file() else None
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
-
-    with contextlib.suppress(EntryNotFoundError):
-        return Path(hf_hub_download(identity.model, name, revision=identity.revision))
-    return None

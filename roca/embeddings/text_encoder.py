@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from roca.embeddings.encoder import Encoder
+from roca.embeddings.encoder import Encoder, Tensors
 from roca.embeddings.images import Unreadable
-from roca.embeddings.settings import FIRST_RECIPE, EncoderIdentity, model_file
+from roca.embeddings.model_files import FIRST_RECIPE, ModelChoice, model_file
 
 if TYPE_CHECKING:
     from sentence_transformers.sentence_transformer.modules import Transformer
@@ -23,10 +23,12 @@ _MODULES_WITHOUT_OWN_WEIGHTS = ("Transformer", "CLIPModel", "Pooling", "Normaliz
 
 
 class TextEncoder(Encoder[str, str]):
-    def __init__(self, identity: EncoderIdentity, device: str) -> None:
+    batches_sorted_together = 16
+
+    def __init__(self, identity: ModelChoice, device: str) -> None:
         super().__init__(identity, device)
         # A fast tokenizer cannot be set up by two threads at once.
-        self._embedding = threading.Lock()
+        self._tokenising = threading.Lock()
 
     def _load_model(self) -> torch.nn.Module:
         from sentence_transformers import SentenceTransformer
@@ -42,9 +44,8 @@ class TextEncoder(Encoder[str, str]):
         if getattr(model.tokenizer, "pad_token", "") is None:
             model.tokenizer.pad_token = model.tokenizer.eos_token
         _limit_length(model[0])
-        self._prompt = self.identity.prompt
-        if self._prompt is None and not model.default_prompt_name:
-            self._prompt = next((model.prompts[task] for task in _TASKS if task in model.prompts), None)
+        own_prompts = [model.prompts[name] for name in (model.default_prompt_name, *_TASKS) if name in model.prompts]
+        self._prompt = self.identity.prompt if self.identity.prompt is not None else next(iter(own_prompts), None)
         return model
 
     def _refuse_pickled_modules(self) -> None:
@@ -62,12 +63,20 @@ class TextEncoder(Encoder[str, str]):
             raise Unreadable("empty")
         return text[:MAX_CHARACTERS]
 
-    def embed(self, prepared: list[str]) -> np.ndarray:
-        with self._embedding:
-            vectors = self.model.encode(  # type: ignore[operator]
-                prepared, prompt=self._prompt, batch_size=len(prepared), show_progress_bar=False
-            )
-        return np.asarray(vectors, np.float32)
+    def length(self, prepared: str) -> int:
+        return len(prepared)
+
+    def collate(self, prepared: list[str]) -> Tensors:
+        with self._tokenising:
+            return dict(self.model.preprocess(prepared, prompt=self._prompt))  # type: ignore[operator]
+
+    @torch.inference_mode()
+    def forward(self, tensors: Tensors) -> np.ndarray:
+        from sentence_transformers.util import batch_to_device
+
+        # The model writes into the dict that it is given, and a batch may be tried again.
+        vectors = self.model(batch_to_device(dict(tensors), self.device))["sentence_embedding"]
+        return vectors[:, : self.model.truncate_dim].float().cpu().numpy()
 
     def examples(self) -> list[str]:
         return ["The parcel came late.", "Forty-two apples, and a much longer sentence about what became of them."]

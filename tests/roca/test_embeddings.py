@@ -3,6 +3,7 @@
 import io
 import json
 import struct
+import threading
 import zlib
 
 import numpy as np
@@ -133,10 +134,10 @@ def test_the_default_encoder_gives_what_transformers_gives():
 
 def test_the_batch_shrinks_when_memory_runs_out_and_order_is_kept(local_model):
     class Cramped(ImageEncoder):
-        def embed(self, prepared):
-            if len(prepared) > 3:
+        def forward(self, tensors):
+            if len(tensors["pixel_values"]) > 3:
                 raise torch.OutOfMemoryError
-            return super().embed(prepared)
+            return super().forward(tensors)
 
     good = list(pictures(10)["image"])
     expected = vectors_of(ImageEncoder(local_model, "cpu"), good)
@@ -144,6 +145,38 @@ def test_the_batch_shrinks_when_memory_runs_out_and_order_is_kept(local_model):
     assert first == "not an image in a known format"
     assert last == "missing"
     assert np.array(vectors) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_cpu_takes_over_when_not_even_one_input_fits(local_model):
+    class Full(ImageEncoder):
+        def forward(self, tensors):
+            if self.device.type != "cpu":
+                raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
+            return super().forward(tensors)
+
+    contents = list(pictures(6)["image"])
+    encoder = Full(local_model, "meta")
+    assert vectors_of(encoder, contents) == pytest.approx(
+        vectors_of(ImageEncoder(local_model, "cpu"), contents), abs=1e-4
+    )
+    assert encoder.device.type == "cpu"
+
+
+def test_texts_are_tokenised_by_length_in_another_thread_and_keep_their_order(monkeypatch):
+    encoder = load_encoder(identify("text", EmbeddingSettings()), "cpu")
+    texts = [f"{number} " + "word " * (40 * (number % 2)) for number in range(8)]
+    alone = np.concatenate([vectors_of(encoder, [text]) for text in texts])
+    collate = encoder.collate
+    batches = []
+
+    def watched(prepared):
+        batches.append((threading.get_ident(), {len(text) for text in prepared}))
+        return collate(prepared)
+
+    monkeypatch.setattr(encoder, "collate", watched)
+    assert np.array(list(embed_all(encoder, texts, batch_size=4))) == pytest.approx(alone, abs=1e-4)
+    assert [len(lengths) for _, lengths in batches] == [1, 1]
+    assert threading.get_ident() not in [thread for thread, _ in batches]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

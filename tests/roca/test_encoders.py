@@ -184,7 +184,7 @@ def test_an_overflow_in_half_precision_is_not_the_inputs_fault():
     expected = vectors_of("image", folder)
     encoder = load_encoder(identify("image", EmbeddingSettings(encoder=folder)), "cpu")
     encoder.load(torch.float16)
-    assert not np.isfinite(encoder.embed([encoder.prepare(FILES[0])])).all()
+    assert not np.isfinite(encoder.forward(encoder.collate([encoder.prepare(FILES[0])]))).all()
     assert (np.array(list(embed_all(encoder, FILES))) == expected).all()
 
 
