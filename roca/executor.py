@@ -66,6 +66,9 @@ class Executor(Protocol):
     def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
         """Pass over parts or blocks, as `Map` describes. The n-th item goes to the same worker in every pass."""
 
+    def map_on_gpus(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        """As `map`, on the workers that have a GPU, each of which takes one item at a time."""
+
     def map_with_progress(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any, listener: Callable[..., None], gpu: bool
     ) -> list[T]:
@@ -153,6 +156,9 @@ class InProcessExecutor:
 
         futures = (self._pool.submit(contextvars.copy_context().run, run, item) for item in items)
         return results_in_order(futures, lambda: ITEMS_AHEAD * self._threads)
+
+    def map_on_gpus(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        return map_here(function, items, *shared)
 
     def map_with_progress(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any, listener: Callable[..., None], gpu: bool

@@ -89,7 +89,7 @@ def audit(
     columns = _column_settings(roles, missing_labels, missing_values)
     table, label_column = labelled_table(*_features_and_labels(X, y, label))
     with in_process() as executor:
-        dataset = DatasetReader(columns, test).for_audit([MemoryPart(table)], label_column)
+        dataset = executor.step("stage", DatasetReader(columns, test).for_audit, [MemoryPart(table)], label_column)
         dataset = replace(dataset, warnings=index_warnings(X, y) + dataset.warnings)
         findings = run_checks(executor, Subject(dataset, test, earlier=Earlier(declared=direction), keeps_rows=True))
     result = AuditResult.model_validate(findings.fields() | {"settings": test})

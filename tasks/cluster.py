@@ -20,6 +20,8 @@ from tasks.remote_cluster import join_cluster
 from tasks.workers import Worker, restart_stuck_workers
 
 T = TypeVar("T")
+# The arguments of `Client.submit` that say where a task may run.
+Placement = dict[str, object]
 
 # The bounded sample is sent inside a task on purpose: unlike scattered data, it survives the loss of a worker.
 warnings.filterwarnings("ignore", "Sending large graph")
@@ -94,36 +96,49 @@ class Cluster:
         futures = [argument for argument in arguments if isinstance(argument, Future)]
         values = [Placeholder() if isinstance(argument, Future) else argument for argument in arguments]
         # Left to itself, Dask would queue all calls on the one worker that holds their input.
-        turn = next(self._turns) if futures else None
-        return self._submit(OpaqueCall(function, values), futures, turn)
+        placement = self.in_turn(next(self._turns)) if futures else {}
+        return self._submit(OpaqueCall(function, values), futures, placement)
 
     def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
         """The `Map` over the workers."""
-        return results_in_order(self.submit_each(function, items, shared), self._items_ahead)
+        return results_in_order(self.submit_each(function, items, shared, self.in_turn), self._items_ahead)
+
+    def map_on_gpus(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        """The `Map` over the workers that have a GPU."""
+        return results_in_order(self.submit_each(function, items, shared, self._on_gpus_in_turn), self._items_ahead)
 
     def _items_ahead(self) -> int:
         return ITEMS_AHEAD * sum(worker.threads for worker in self.workers)
 
     def submit_each(
-        self, function: Callable[..., Any], items: Sequence[Any], shared: Sequence[object], gpu: bool = False
+        self,
+        function: Callable[..., Any],
+        items: Sequence[Any],
+        shared: Sequence[object],
+        place: Callable[[int], Placement],
     ) -> Iterator[Future]:
-        """Submit `function(item, *shared)` as each future is asked for.
-
-        The n-th item goes to the same worker in every pass, where its block is cached.
-        """
+        """Submit `function(item, *shared)` as each future is asked for, where `place` says for the item's number."""
         # Sent once, and not with each item.
         shared_on_cluster = self.submit(tuple, shared)
         for number, item in enumerate(items):
             call = OpaqueCall(call_with_shared, [function, item, Placeholder()], name_of(function))
-            yield self._submit(call, [shared_on_cluster], number, gpu)
+            yield self._submit(call, [shared_on_cluster], place(number))
 
-    def _submit(self, call: OpaqueCall, inputs: list[Future], turn: int | None, gpu: bool = False) -> Future:
-        placement: dict[str, object] = {}
-        if gpu:
-            placement = {"resources": {"GPU": 1}}
-        elif turn is not None:
-            workers = self.workers
-            preferred = workers[turn % len(workers)]
-            placement = {"workers": [preferred.address], "allow_other_workers": True}
+    def in_turn(self, number: int) -> Placement:
+        """The n-th item goes to the same worker in every pass, where its block is cached."""
+        workers = self.workers
+        return {"workers": [workers[number % len(workers)].address], "allow_other_workers": True}
+
+    def on_any_gpu(self, number: int) -> Placement:
+        return {"resources": {"GPU": 1}}
+
+    def _on_gpus_in_turn(self, number: int) -> Placement:
+        """Dask would take a preferred worker as leave to ignore the resource, so a resource of its own stands in."""
+        own_gpus = sorted(worker.local_gpu for worker in self.workers if worker.local_gpu)
+        if not own_gpus:
+            return self.on_any_gpu(number)
+        return {"resources": {"GPU": 1, own_gpus[number % len(own_gpus)]: 1}}
+
+    def _submit(self, call: OpaqueCall, inputs: list[Future], placement: Placement) -> Future:
         # Without fifo_timeout, Dask would take the last of several tasks first, when it is the first that is awaited.
         return self.client.submit(call, *inputs, pure=False, fifo_timeout="0ms", **placement)

@@ -9,7 +9,8 @@ from distributed import Client, LocalCluster, Security
 from distributed.system import MEMORY_LIMIT
 from distributed.utils import get_mp_context
 
-from roca.devices import has_gpu
+from roca.devices import VISIBLE_GPUS, visible_gpus
+from tasks.workers import LOCAL_GPU
 
 _MAX_WORKERS = 8
 _START_SECONDS = 300
@@ -35,8 +36,9 @@ def worker_count(cores: int, memory: int) -> int:
 
 def start_local_cluster(stack: contextlib.ExitStack) -> Client:
     """Start the cluster. Closing the stack stops it."""
-    workers = worker_count(CPU_COUNT, MEMORY_LIMIT)
-    threads = dict.fromkeys(_THREAD_VARIABLES, str(CPU_COUNT // workers))
+    gpus = visible_gpus()
+    workers = max(worker_count(CPU_COUNT, MEMORY_LIMIT), len(gpus))
+    threads = dict.fromkeys(_THREAD_VARIABLES, str(max(1, CPU_COUNT // workers)))
     environment = dask.config.get("distributed.nanny.pre-spawn-environ") | threads | _KEEP_FREED_MEMORY
     context = get_mp_context()
     if context.get_start_method() == "forkserver":
@@ -45,7 +47,9 @@ def start_local_cluster(stack: contextlib.ExitStack) -> Client:
         environment["PYTHONSAFEPATH"] = "1"
     stack.enter_context(dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}))
     local = LocalCluster(
-        n_workers=workers - 1 if has_gpu() else workers,
+        n_workers=workers - len(gpus),
+        # Each context on a GPU takes some hundred megabytes of it, so only its own worker sees it.
+        env={VISIBLE_GPUS: ""},
         threads_per_worker=1,
         # With an equal share each, the one worker that holds a wide sample would be killed on a half-empty machine.
         memory_limit=None,
@@ -59,14 +63,15 @@ def start_local_cluster(stack: contextlib.ExitStack) -> Client:
         silence_logs=logging.getLogger("distributed").getEffectiveLevel(),
     )
     stack.callback(local.close)
-    if has_gpu():
-        _add_gpu_worker(local)
+    if gpus:
+        _add_gpu_workers(local, gpus)
     return stack.enter_context(contextlib.closing(Client(local)))
 
 
-def _add_gpu_worker(local: LocalCluster) -> None:
+def _add_gpu_workers(local: LocalCluster, gpus: list[str]) -> None:
     """A resource that is part of a worker's specification survives its restarts. One that is set later does not."""
-    options = local.new_spec["options"] | {"resources": {"GPU": 1}}
-    local.worker_spec["gpu"] = local.new_spec | {"options": options}
+    for number, gpu in enumerate(gpus):
+        own = {"resources": {"GPU": 1, f"{LOCAL_GPU}{number}": 1}, "env": {VISIBLE_GPUS: gpu}}
+        local.worker_spec[f"gpu-{number}"] = local.new_spec | {"options": local.new_spec["options"] | own}
     local.scale(len(local.worker_spec))
     local.wait_for_workers(len(local.worker_spec), timeout=_START_SECONDS)

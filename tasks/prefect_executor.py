@@ -105,6 +105,19 @@ class PrefectExecutor:
     def map(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
         return self._cluster.map(function, items, *shared)
 
+    def map_on_gpus(self, function: Callable[..., T], items: Sequence[Any], *shared: Any) -> Iterator[T]:
+        with self._waiting_for_gpus(True):
+            yield from self._cluster.map_on_gpus(function, items, *shared)
+
+    @contextlib.contextmanager
+    def _waiting_for_gpus(self, needs_gpu: bool) -> Iterator[None]:
+        """Have the watch end the wait, should the last worker with a GPU leave."""
+        self._cluster.watch.needs_gpu = needs_gpu
+        try:
+            yield
+        finally:
+            self._cluster.watch.needs_gpu = False
+
     def map_with_progress(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any, listener: Callable[..., None], gpu: bool
     ) -> list[T]:
@@ -115,12 +128,12 @@ class PrefectExecutor:
         client = self._cluster.client
         topic = f"roca-{uuid.uuid4().hex}"
         client.subscribe_topic(topic, pass_on)
-        self._cluster.watch.needs_gpu = gpu
         try:
-            futures = list(self._cluster.submit_each(function, items, (*shared, ProgressSender(topic)), gpu))
-            return [future.result() for future in futures]
+            with self._waiting_for_gpus(gpu):
+                place = self._cluster.on_any_gpu if gpu else self._cluster.in_turn
+                futures = list(self._cluster.submit_each(function, items, (*shared, ProgressSender(topic)), place))
+                return [future.result() for future in futures]
         finally:
-            self._cluster.watch.needs_gpu = False
             if client.status == "running":
                 client.unsubscribe_topic(topic)
 

@@ -14,6 +14,8 @@ from roca.remote import is_stuck_under_nanny
 # For an answer from the scheduler or from a worker. One that computes may hold the interpreter for a while.
 ANSWER_SECONDS = 120
 WAIT_VARIABLE = "ROCA_WORKER_WAIT_SECONDS"
+# With a number after it, the resource of one worker of a local cluster, whose nanny always brings it back.
+LOCAL_GPU = "roca-local-gpu-"
 _DEFAULT_WAIT_SECONDS = 120
 _WIND_DOWN_SECONDS = 2
 
@@ -29,6 +31,7 @@ class Worker:
     memory_limit: int | None
     has_gpu: bool
     is_paused: bool = False
+    local_gpu: str | None = None
 
     @property
     def cache_bytes(self) -> float:
@@ -47,6 +50,7 @@ def list_workers(client: Client) -> list[Worker]:
             memory_limit=info["memory_limit"],
             has_gpu=info["resources"].get("GPU", 0) >= 1,
             is_paused=info["status"] == "paused",
+            local_gpu=next((name for name in info["resources"] if name.startswith(LOCAL_GPU)), None),
         )
         for address, info in sorted(described.items())
     ]

@@ -4,8 +4,14 @@ import math
 import sys
 import threading
 import time
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from roca.blocks.rows import Block
+
+if TYPE_CHECKING:
+    from roca.clustering.torch_step import DeviceBlock
+
+Held = TypeVar("Held", Block, "DeviceBlock")
 
 # A run that was killed never releases its blocks. On a lasting cluster, a later run does so after this long.
 ABANDONED_SECONDS = 900
@@ -22,8 +28,9 @@ def room_for_blocks(memory_limit: int | None, threads: int) -> float:
     return max(0, memory_limit - _LIBRARY_BYTES - threads * _THREAD_BYTES) / 2
 
 
-def _room_here() -> float:
-    if "distributed" not in sys.modules:
+def room_here() -> float:
+    """What this process's own limit on memory leaves for blocks."""
+    if not sys.modules.get("distributed"):
         return math.inf
     from distributed import get_worker
 
@@ -34,16 +41,17 @@ def _room_here() -> float:
     return room_for_blocks(worker.memory_manager.memory_limit, worker.state.nthreads)
 
 
-class BlockCache:
+class BlockCache(Generic[Held]):
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._blocks: dict[tuple[str, int], Block] = {}
+        self._blocks: dict[tuple[str, int], Held] = {}
+        self._crowded_out: set[str] = set()
         self._last_used: dict[str, float] = {}
 
     def __len__(self) -> int:
         return len(self._blocks)
 
-    def get(self, run: str, number: int) -> Block | None:
+    def get(self, run: str, number: int) -> Held | None:
         with self._lock:
             now = time.monotonic()
             for other, used in list(self._last_used.items()):
@@ -52,26 +60,35 @@ class BlockCache:
             self._last_used[run] = now
             return self._blocks.get((run, number))
 
-    def offer(self, run: str, number: int, block: Block, max_bytes: float) -> None:
+    def offer(self, run: str, number: int, block: Held, max_bytes: float) -> None:
         """Hold the block if there is room.
 
         Nothing is evicted: passes visit the blocks in a cycle, so the one evicted would always be the next needed.
         """
         with self._lock:
             held = sum(other.nbytes for other in self._blocks.values())
-            if held + block.nbytes <= min(max_bytes, _room_here()):
+            if held + block.nbytes <= max_bytes and run not in self._crowded_out:
                 self._blocks[run, number] = block
 
     def release(self, run: str) -> None:
         with self._lock:
             self._blocks = {(owner, number): block for (owner, number), block in self._blocks.items() if owner != run}
             self._last_used.pop(run, None)
+            self._crowded_out.discard(run)
+
+    def stop_holding(self, run: str) -> None:
+        """Release the run's blocks, and take no more of them, since something else needs the memory."""
+        with self._lock:
+            self.release(run)
+            self._crowded_out.add(run)
 
 
 # One per process, because a worker's tasks share nothing else.
-CACHE = BlockCache()
+CACHE: BlockCache[Block] = BlockCache()
+ON_GPU: "BlockCache[DeviceBlock]" = BlockCache()
 
 
 def release_blocks(run: str) -> None:
     """Run on each worker when the passes are over."""
     CACHE.release(run)
+    ON_GPU.release(run)

@@ -30,7 +30,7 @@ class BlockHandle:
         if block is None:
             rows = Rows.join([piece.load() for piece in self.pieces])
             block = Block(rows, self._weights(), squared_norms(rows.x))
-            cache.CACHE.offer(self.run, self.number, block, self.cache_bytes)
+            cache.CACHE.offer(self.run, self.number, block, min(self.cache_bytes, cache.room_here()))
         return block
 
     def _weights(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Encoded rows, alone and with the weights that resample them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -45,6 +45,8 @@ class Block:
     # (replicates, rows): how often each bootstrap replicate drew each row.
     weights: np.ndarray
     squared_norms: np.ndarray
+    # The rows' final clusters, (replicates, rows), by those replicates' numbers. One pass leaves them for the next.
+    clusters: dict[tuple[int, ...], np.ndarray] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:

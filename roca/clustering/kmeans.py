@@ -1,4 +1,4 @@
-"""k-means: the start, and the loop that drops each replicate from the pass once it has converged."""
+"""k-means: the loop that drops each replicate from the pass once it has converged."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,10 @@ from operator import add
 
 import numpy as np
 
-from roca.clustering.lloyd import Step, lloyd_step, nearest
+from roca.clustering.kernels import StepKernel
+from roca.clustering.lloyd import lloyd_step, nearest
+from roca.clustering.starts import kmeans_plus_plus
+from roca.clustering.step import Step
 from roca.executor import Map, map_here
 from roca.linear_algebra import squared_norms
 
@@ -30,49 +33,6 @@ class Fit:
     inertia: np.ndarray
     # Those of the slowest replicate.
     passes: int
-
-
-def kmeans_plus_plus(x: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
-    """Choose starting centres by greedy k-means++ (Arthur and Vassilvitskii 2007) on weighted rows.
-
-    It gives (k, width) from `x` of (rows, width) and `weights` of (rows,).
-    """
-    if weights.any():
-        in_resample = weights > 0
-        x = x[in_resample]
-        weights = weights[in_resample]
-    weights = weights.astype(float)
-    norms = squared_norms(x)
-    # For the middle term of |a - b|² = |a|² - 2 a·b + |b|².
-    minus_twice_columns = np.ascontiguousarray(-2 * x.T)
-    # As in scikit-learn.
-    candidates_per_centre = 2 + int(np.log(k))
-
-    chosen: list[int] = []
-    # Each row's squared distance to its nearest centre so far.
-    distances = np.full(len(x), np.inf)
-    for _ in range(k):
-        if chosen:
-            candidates = _draw_rows(weights * distances, candidates_per_centre, rng)
-        else:
-            candidates = _draw_rows(weights, 1, rng)
-        # What the distances would be with each candidate as a centre: (candidates, rows).
-        new_distances = x[candidates] @ minus_twice_columns + norms
-        new_distances += norms[candidates, None]
-        # Rounding can leave a distance just under zero.
-        np.maximum(new_distances, 0, out=new_distances)
-        np.minimum(new_distances, distances, out=new_distances)
-        best = int(np.argmin(new_distances @ weights))
-        chosen.append(candidates[best])
-        distances = new_distances[best]
-    return x[chosen]
-
-
-def _draw_rows(mass: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw row numbers with replacement, in proportion to `mass`. Where that is all zero, the last row is drawn."""
-    cumulative = np.cumsum(mass)
-    drawn = np.searchsorted(cumulative, rng.random(count) * cumulative[-1], side="right")
-    return np.minimum(drawn, len(mass) - 1)
 
 
 def converge(
@@ -104,7 +64,13 @@ def converge(
 
 
 def fit_in_memory(
-    x: np.ndarray, weights: np.ndarray, start: np.ndarray, *, min_gain: float = 0.0, run: Map = map_here
+    x: np.ndarray,
+    weights: np.ndarray,
+    start: np.ndarray,
+    *,
+    min_gain: float = 0.0,
+    run: Map = map_here,
+    step: StepKernel = lloyd_step,
 ) -> Fit:
     """Run k-means on `x` of (rows, width), with `weights` of (replicates, rows), from `start` as in `converge`."""
     norms = squared_norms(x)
@@ -112,7 +78,7 @@ def fit_in_memory(
 
     def one_pass(centres: np.ndarray, moving: np.ndarray) -> Step:
         def step_on(rows: slice) -> Step:
-            return lloyd_step(x[rows], weights[moving, rows], centres, norms[rows])
+            return step(x[rows], weights[moving, rows], centres, norms[rows])
 
         return reduce(add, run(step_on, slices))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roca.clustering.lloyd import nearest
+from roca.clustering.kernels import nearest_kernel
 
 
 @dataclass(frozen=True)
@@ -12,10 +12,11 @@ class Centres:
     """k-means centres: (replicates, k, width)."""
 
     centres: np.ndarray
+    fused: bool = False
 
     def assign(self, x: np.ndarray, replicates: slice = slice(None)) -> np.ndarray:
         """Each row's cluster in each of these replicates: (replicates, rows)."""
-        return nearest(x, self.centres[replicates])
+        return nearest_kernel(self.fused)(x, self.centres[replicates])
 
 
 @dataclass(frozen=True)

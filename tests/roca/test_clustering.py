@@ -9,6 +9,8 @@ import roca
 from roca import in_memory
 from roca.blocks import cache, plan, staging
 from roca.checks.paper import bootstraps
+from roca.clustering import kernels, starts
+from roca.clustering.fused import fused_nearest, fused_step
 from roca.clustering.kmeans import fit_in_memory
 from roca.clustering.lloyd import lloyd_step, nearest
 from roca.executor import InProcessExecutor, in_process, map_here
@@ -27,9 +29,9 @@ def blobs(rows, width, k, seed, spread=2.0):
 def test_each_replicate_matches_scikit_learn_on_its_resampled_copy(seed):
     x, _, rng = blobs(3000, 6, 4, seed)
     weights = rng.multinomial(len(x), np.full(len(x), 1 / len(x)), 3).astype(np.uint8)
-    starts = x[:12].reshape(3, 4, 6)
-    fit = fit_in_memory(x, weights, starts)
-    for drawn, start, centres, inertia in zip(weights, starts, fit.centres, fit.inertia, strict=True):
+    first_centres = x[:12].reshape(3, 4, 6)
+    fit = fit_in_memory(x, weights, first_centres)
+    for drawn, start, centres, inertia in zip(weights, first_centres, fit.centres, fit.inertia, strict=True):
         theirs = KMeans(4, init=start, n_init=1).fit(np.repeat(x, drawn, axis=0))
         assert centres == pytest.approx(theirs.cluster_centers_, abs=0.02)
         assert inertia == pytest.approx(theirs.inertia_, rel=1e-3)
@@ -43,17 +45,33 @@ def test_nearest_is_the_argmin_of_the_distances(k, replicates, seed):
     assert (nearest(x, centres) == np.square(x[None, :, None] - centres[:, None]).sum(axis=3).argmin(axis=2)).all()
 
 
+@given(st.integers(1, 9000), st.sampled_from([1, 2, 10, 200, 600]), st.integers(1, 4), st.integers(0, 99))
+def test_the_fused_kernel_gives_what_numpy_gives(rows, k, replicates, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(4, size=(rows, 5)).astype(np.float32)
+    centres = rng.integers(4, size=(replicates, k, 5)).astype(np.float32)
+    weights = rng.poisson(size=(replicates, rows)).astype(np.uint8)
+    weights[0] *= seed % 2
+    ours = fused_step(x, weights, centres, squared_norms(x))
+    theirs = lloyd_step(x, weights, centres, squared_norms(x))
+    assert (ours.sums == theirs.sums).all()
+    assert (ours.counts == theirs.counts).all()
+    assert (ours.inertia == theirs.inertia).all()
+    assert (fused_nearest(x, centres) == nearest(x, centres)).all()
+
+
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_the_torch_step_matches_the_numpy_step(device):
     torch = pytest.importorskip("torch")
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
-    from roca.clustering.torch_step import torch_step
+    from roca.clustering.torch_step import DeviceBlock
 
     x, _, rng = blobs(5000, 16, 5, 0)
-    arguments = x, rng.poisson(size=(3, len(x))).astype(np.uint8), x[:15].reshape(3, 5, 16), squared_norms(x)
-    ours = torch_step(*arguments, device)
-    theirs = lloyd_step(*arguments)
+    weights = rng.poisson(size=(3, len(x))).astype(np.uint8)
+    centres = x[:15].reshape(3, 5, 16)
+    ours = DeviceBlock(x, weights, squared_norms(x), device).step(centres, np.arange(3))
+    theirs = lloyd_step(x, weights, centres, squared_norms(x))
     assert (ours.counts == theirs.counts).all()
     assert ours.sums == pytest.approx(theirs.sums, abs=0.05)
     assert ours.inertia == pytest.approx(theirs.inertia, rel=1e-5)
@@ -79,6 +97,18 @@ def test_shared_passes_over_many_blocks_reach_the_inertia_of_a_full_fit(monkeypa
     streamed = roca.audit(x, y, **QUICK).paper
     assert streamed.inertia == pytest.approx(whole.inertia, rel=0.02)
     assert np.sum(streamed.clusters.counts) == 6000
+
+
+def test_a_large_audit_takes_the_fused_kernel_to_the_same_result(monkeypatch):
+    x, y, _ = blobs(6000, 10, 3, 0)
+    monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
+    plain = roca.audit(x, y, **QUICK).paper
+    monkeypatch.setattr(kernels, "LARGE_PASS", 0)
+    monkeypatch.delattr(kernels, "lloyd_step")
+    monkeypatch.delattr(kernels, "nearest")
+    fused = roca.audit(x, y, **QUICK).paper
+    assert fused.inertia == pytest.approx(plain.inertia, rel=1e-5)
+    assert fused.agreement == pytest.approx(plain.agreement, abs=1e-3)
 
 
 def test_what_the_caller_receives_in_a_pass_stops_growing_with_the_blocks(monkeypatch):
@@ -151,3 +181,30 @@ def test_only_majority_permits_more_clusters_than_classes():
     assert len(roca.audit(x, y, clusters=5, assignment="majority", **QUICK).paper.clusters.counts) == 5
     with pytest.raises(roca.InputError, match="majority"):
         roca.audit(x, y, clusters=5)
+
+
+def test_many_clusters_on_few_blocks_are_shared_out_by_replicate_to_the_same_result(monkeypatch):
+    x, y, _ = blobs(3000, 10, 3, 0)
+    monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
+    settings = QUICK | {"bootstraps": 7}
+    shared_passes = roca.audit(x, y, **settings).paper
+    monkeypatch.setattr(bootstraps, "_MANY_CLUSTERS", 3)
+    by_replicate = roca.audit(x, y, **settings).paper
+    assert by_replicate.slopes == shared_passes.slopes
+    assert by_replicate.inertia == pytest.approx(shared_passes.inertia, rel=1e-5)
+
+
+def test_candidates_from_stock_start_as_well_as_fresh_ones(monkeypatch):
+    x, _, _ = blobs(2000, 4, 150, 0, spread=20)
+
+    def mean_inertia():
+        inertias = []
+        for seed in range(8):
+            centres = starts.kmeans_plus_plus(x, np.ones(len(x)), 150, np.random.default_rng(seed))
+            assert len(np.unique(centres, axis=0)) == 150
+            inertias.append(np.square(x - centres[nearest(x, centres[None])[0]]).sum())
+        return np.mean(inertias)
+
+    fresh = mean_inertia()
+    monkeypatch.setattr(starts, "_MANY_CLUSTERS", 100)
+    assert mean_inertia() == pytest.approx(fresh, rel=0.05)

@@ -130,6 +130,7 @@ def test_gpu_tasks_go_to_the_worker_with_the_resource(cluster):
         wait_for(lambda: executor.capacity().gpu_workers == 1)
         pids = executor.map_with_progress(lambda item, report: os.getpid(), range(6), listener=print, gpu=True)
         assert pids == [pid] * 6
+        assert list(executor.map_on_gpus(lambda item: os.getpid(), range(6))) == pids
     finally:
         cluster.client.run(lambda dask_worker: dask_worker.loop.add_callback(dask_worker.set_resources, GPU=0))
         wait_for(lambda: executor.capacity().gpu_workers == 0)

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 import pytest
 from distributed import Client, Security
 
+from roca.devices import VISIBLE_GPUS
 from roca.errors import InputError
 from tasks import cluster_watch, local_cluster
 from tasks.cluster import Cluster
@@ -90,8 +91,9 @@ def test_tls_without_settings_is_one_line(roca):
     assert "distributed.comm.tls" in ran.err
 
 
-def test_a_local_cluster_admits_no_stranger_and_keeps_its_gpu_through_a_restart(monkeypatch):
-    monkeypatch.setattr(local_cluster, "has_gpu", lambda: True)
+def test_a_local_cluster_admits_no_stranger_and_keeps_a_worker_per_gpu_through_a_restart(monkeypatch):
+    monkeypatch.setattr(local_cluster, "visible_gpus", lambda: ["4", "7"])
+    monkeypatch.setattr(local_cluster, "worker_count", lambda cores, memory: 3)
     with Cluster(None) as cluster:
         address = cluster.client.scheduler.address
         with pytest.raises(OSError, match=r"(?i)connect"):
@@ -100,14 +102,17 @@ def test_a_local_cluster_admits_no_stranger_and_keeps_its_gpu_through_a_restart(
             Client(address, security=Security.temporary(), timeout=1, set_as_default=False)
         assert all(worker.address.startswith("tls://127.0.0.1:") for worker in cluster.workers)
 
-        def gpu_process():
-            executor = PrefectExecutor(cluster)
-            return executor.map_with_progress(lambda item, report: os.getpid(), [1], listener=print, gpu=True)[0]
+        def one_pass():
+            found = PrefectExecutor(cluster).map_on_gpus(lambda item: (os.getenv(VISIBLE_GPUS), os.getpid()), range(6))
+            return list(zip(*found, strict=True))
 
-        assert sum(worker.has_gpu for worker in cluster.workers) == 1
-        first = gpu_process()
-        os.kill(first, signal.SIGKILL)
-        assert gpu_process() != first
+        assert sorted(cluster.client.run(os.getenv, VISIBLE_GPUS).values()) == ["", "4", "7"]
+        gpus, processes = one_pass()
+        assert gpus == ("4", "7") * 3
+        os.kill(processes[0], signal.SIGKILL)
+        wait_for(lambda: len(set(cluster.client.run(os.getpid, on_error="ignore").values()) - {processes[0]}) == 3)
+        cluster.check_alive()
+        assert one_pass()[0] == gpus
 
 
 def test_workers_that_are_stuck_are_freed_for_the_next_delivery():

@@ -1,6 +1,7 @@
 """Match clusters to classes, and count the rows whose cluster stands for their label.
 
-Rows count as often as a replicate drew them. Counts from several blocks add up.
+Rows count as often as a replicate drew them. Counts from several blocks add up. `replicates` are the numbers
+of those that the clusterer was fitted for.
 """
 
 from collections.abc import Sequence
@@ -13,14 +14,18 @@ from roca.blocks.handles import BlockHandle
 from roca.clustering.models import Clusterer
 
 
-def tabulate(handle: BlockHandle, clusterer: Clusterer, k: int, classes: int) -> sparse.csr_array:
+def tabulate(
+    handle: BlockHandle, clusterer: Clusterer, replicates: list[int], k: int, classes: int
+) -> sparse.csr_array:
     """The replicates' tables of clusters against classes, stacked: (replicates * k, classes).
 
     Sparse, for the sake of many classes.
     """
     block = handle.open()
+    assigned = clusterer.assign(block.rows.x)
+    block.clusters[tuple(replicates)] = assigned.astype(np.min_scalar_type(k))
     tables = []
-    for clusters, weights in zip(clusterer.assign(block.rows.x), block.weights, strict=True):
+    for clusters, weights in zip(assigned, block.weights[replicates], strict=True):
         cells = clusters * classes + block.rows.y
         counts = np.bincount(cells, weights, minlength=k * classes)
         tables.append(sparse.csr_array(counts.reshape(k, classes)))
@@ -40,7 +45,9 @@ def match(tables: Sequence[sparse.csr_array], assignment: str) -> np.ndarray:
     return np.array([pseudo_labels(table.toarray(), assignment) for table in tables])
 
 
-def count_agreement(handle: BlockHandle, clusterer: Clusterer, pseudo: np.ndarray, edges: np.ndarray) -> np.ndarray:
+def count_agreement(
+    handle: BlockHandle, clusterer: Clusterer, replicates: list[int], pseudo: np.ndarray, edges: np.ndarray
+) -> np.ndarray:
     """Count one block's rows by (replicates, bins of l1 norm, [disagree, agree]).
 
     `pseudo` holds the pseudo-labels, (replicates, k), and `edges` the norms that part the bins.
@@ -49,8 +56,11 @@ def count_agreement(handle: BlockHandle, clusterer: Clusterer, pseudo: np.ndarra
     bins = len(edges) + 1
     # Each bin has two cells: the first for rows that disagree, the second for those that agree.
     first_cells = 2 * np.searchsorted(edges, block.rows.l1_norms)
+    assigned = block.clusters.pop(tuple(replicates), None)
+    if assigned is None:
+        assigned = clusterer.assign(block.rows.x)
     counts = []
-    for clusters, stands_for, weights in zip(clusterer.assign(block.rows.x), pseudo, block.weights, strict=True):
+    for clusters, stands_for, weights in zip(assigned, pseudo, block.weights[replicates], strict=True):
         agrees = stands_for[clusters] == block.rows.y
         counts.append(np.bincount(first_cells + agrees, weights, minlength=2 * bins))
     return np.array(counts, np.int64).reshape(len(pseudo), bins, 2)

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from roca.blocks.handles import BlockHandle
 from roca.blocks.rows import Block, Rows
 from roca.checks.paper.agreement import count_agreement, match, tabulate
 from roca.checks.paper.noise import RANK_BINS
-from roca.clustering.kmeans import Fit, converge, fit_in_memory, kmeans_plus_plus, shift_tolerance
-from roca.clustering.lloyd import Step, lloyd_step
+from roca.clustering.kernels import is_large, step_kernel
+from roca.clustering.kmeans import Fit, converge, fit_in_memory, shift_tolerance
 from roca.clustering.models import Centres, Clusterer
+from roca.clustering.starts import kmeans_plus_plus
+from roca.clustering.step import Step
 from roca.devices import has_gpu
 from roca.errors import InputError
 from roca.executor import Map, batched, map_here
@@ -30,6 +32,7 @@ _POOL_BYTES = 64 << 20
 _MIN_POOL_ROWS_PER_CLUSTER = 10
 _FLOAT32_BYTES = 4
 _REPLICATES_PER_TASK = 5
+_MANY_CLUSTERS = 128
 # On more rows than the pool, a replicate leaves the passes once one lowers its inertia by less than this share.
 MIN_GAIN = 1e-4
 # Beyond this many blocks, a task takes several, so that what the caller receives stops growing with the rows.
@@ -52,6 +55,16 @@ class Bootstraps:
     inertia: float | None
 
 
+@dataclass(frozen=True)
+class _Job:
+    blocks: Sequence[BlockHandle]
+    pool: Block
+    k: int
+    classes: int
+    settings: AuditSettings
+    fused: bool
+
+
 def cluster_count(classes: int, rows: int, settings: AuditSettings) -> int:
     """The number of clusters, k. Raises `InputError` if it does not suit the classes or the rows."""
     k = settings.clusters or classes
@@ -64,37 +77,65 @@ def cluster_count(classes: int, rows: int, settings: AuditSettings) -> int:
 
 
 def cluster_bootstraps(
-    blocks: Sequence[BlockHandle], classes: int, settings: AuditSettings, run: Map = map_here, gpu: bool = False
+    blocks: Sequence[BlockHandle],
+    classes: int,
+    settings: AuditSettings,
+    run: Map = map_here,
+    on_gpus: Map | None = None,
 ) -> Bootstraps:
     """Cluster each replicate, match its clusters to the classes, and count the rows that agree with their cluster.
 
-    `gpu` lets each worker take its steps on a GPU if it has one.
+    `on_gpus` runs work on the workers that have a GPU, if there are any.
     """
     rows = _end(blocks)
     k = cluster_count(classes, rows, settings)
     pool = _gather_pool(blocks, k, settings.seed, run)
-    if settings.clustering == "spice":
-        clusterer = _fit_spice(pool, k, settings, run, gpu)
+    job = _Job(blocks, pool, k, classes, settings, fused=is_large(rows, blocks[0].width, settings.bootstraps, k))
+    replicates = list(range(settings.bootstraps))
+    groups = batched(replicates, _REPLICATES_PER_TASK)
+    if settings.clustering == "kmeans" and not on_gpus and k >= _MANY_CLUSTERS and len(blocks) < len(groups):
+        # So few blocks would leave workers idle, and so many centres gain nothing from sharing a pass.
+        return _joined(list(run(_cluster, groups, job)))
+    return _cluster(replicates, job, run, on_gpus)
+
+
+def _cluster(replicates: list[int], job: _Job, run: Map = map_here, on_gpus: Map | None = None) -> Bootstraps:
+    clusterer: Clusterer
+    if job.settings.clustering == "spice":
+        clusterer = _fit_spice(replicates, job, on_gpus or run, gpu=on_gpus is not None)
         inertia = None
     else:
-        fit = _fit_k_means(blocks, pool, k, settings, run, gpu)
-        clusterer = Centres(fit.centres)
+        fit = _fit_k_means(replicates, job, run, on_gpus)
+        clusterer = Centres(fit.centres, job.fused)
         inertia = float(fit.inertia.mean())
 
-    stacked_tables = _sum_over(blocks, run, tabulate, clusterer, k, classes)
-    tables = [stacked_tables[replicate * k : (replicate + 1) * k] for replicate in range(settings.bootstraps)]
-    matched = run(match, batched(tables, _REPLICATES_PER_TASK), settings.assignment)
+    k = job.k
+    stacked_tables = _sum_over(job.blocks, run, tabulate, clusterer, replicates, k, job.classes)
+    tables = [stacked_tables[place * k : (place + 1) * k] for place in range(len(replicates))]
+    matched = run(match, batched(tables, _REPLICATES_PER_TASK), job.settings.assignment)
     pseudo_labels = np.concatenate(list(matched))
 
     quantiles = np.arange(1, RANK_BINS) / RANK_BINS
-    bin_edges = np.unique(np.quantile(pool.rows.l1_norms, quantiles, method="lower"))
-    agreement = _sum_over(blocks, run, count_agreement, clusterer, pseudo_labels, bin_edges)
+    bin_edges = np.unique(np.quantile(job.pool.rows.l1_norms, quantiles, method="lower"))
+    agreement = _sum_over(job.blocks, run, count_agreement, clusterer, replicates, pseudo_labels, bin_edges)
     return Bootstraps(
         clusterer=clusterer,
         agreement=agreement,
         table=tables[0].toarray(),
         pseudo_labels=pseudo_labels[0],
         inertia=inertia,
+    )
+
+
+def _joined(groups: Sequence[Bootstraps]) -> Bootstraps:
+    """Put the k-means results of several groups of replicates into one, in order."""
+    clusterers = [cast(Centres, group.clusterer) for group in groups]
+    inertias = np.array([group.inertia for group in groups])
+    return replace(
+        groups[0],
+        clusterer=replace(clusterers[0], centres=np.concatenate([each.centres for each in clusterers])),
+        agreement=np.concatenate([group.agreement for group in groups]),
+        inertia=float(np.average(inertias, weights=[len(group.agreement) for group in groups])),
     )
 
 
@@ -147,55 +188,55 @@ def _take(blocks: Sequence[BlockHandle], positions: np.ndarray) -> list[Block]:
     return taken
 
 
-def _replicates_by_task(settings: AuditSettings) -> list[Sequence[int]]:
-    return batched(list(range(settings.bootstraps)), _REPLICATES_PER_TASK)
-
-
-def _fit_spice(pool: Block, k: int, settings: AuditSettings, run: Map, gpu: bool) -> Clusterer:
+def _fit_spice(replicates: list[int], job: _Job, run: Map, gpu: bool) -> Clusterer:
     """Train a SPICE head for each replicate, on the pool alone."""
     from roca.clustering.spice import join_heads, train_heads
 
-    heads = run(train_heads, _replicates_by_task(settings), pool.rows.x, pool.weights, k, settings.seed, gpu)
-    return join_heads(list(heads))
+    groups = batched(replicates, _REPLICATES_PER_TASK)
+    return join_heads(list(run(train_heads, groups, job.pool.rows.x, job.pool.weights, job.k, job.settings.seed, gpu)))
 
 
-def _fit_k_means(
-    blocks: Sequence[BlockHandle], pool: Block, k: int, settings: AuditSettings, run: Map, gpu: bool
-) -> Fit:
+def _fit_k_means(replicates: list[int], job: _Job, run: Map, on_gpus: Map | None) -> Fit:
     """Run k-means for each replicate on the pool, and go on from there over all the rows."""
-    pool_is_all = len(pool.rows.y) == _end(blocks)
+    pool = job.pool
+    pool_is_all = len(pool.rows.y) == _end(job.blocks)
     min_gain = 0.0 if pool_is_all else MIN_GAIN
-    starts = list(run(_start, _replicates_by_task(settings), pool, k, settings.seed, min_gain))
+    groups = batched(replicates, _REPLICATES_PER_TASK)
+    starts = list(run(_start, groups, pool, job.k, job.settings.seed, min_gain, job.fused))
     centres = np.concatenate([start.centres for start in starts])
 
-    if settings.clustering == "dask-ml":
+    if job.settings.clustering == "dask-ml":
         from roca.clustering.with_dask_ml import fit_with_dask_ml
 
-        return fit_with_dask_ml(blocks, centres)
+        return fit_with_dask_ml(job.blocks, centres)
     if pool_is_all:
         inertia = np.concatenate([start.inertia for start in starts])
         return Fit(centres=centres, inertia=inertia, passes=0)
 
     def one_pass(moving_centres: np.ndarray, moving: np.ndarray) -> Step:
-        return _sum_over(blocks, run, _step, moving_centres, moving, gpu)
+        numbers = np.take(replicates, moving)
+        return _sum_over(job.blocks, on_gpus or run, _step, moving_centres, numbers, on_gpus is not None, job.fused)
 
     return converge(one_pass, centres, min_shift=shift_tolerance(pool.rows.x, pool.squared_norms), min_gain=MIN_GAIN)
 
 
-def _start(replicates: list[int], pool: Block, k: int, seed: int, min_gain: float) -> Fit:
+def _start(replicates: list[int], pool: Block, k: int, seed: int, min_gain: float, fused: bool) -> Fit:
     """Run k-means on the pool for these replicates."""
     x = pool.rows.x
     first_centres = [
         kmeans_plus_plus(x, pool.weights[replicate], k, stream(seed, "start", replicate)) for replicate in replicates
     ]
-    return fit_in_memory(x, pool.weights[replicates], np.stack(first_centres), min_gain=min_gain)
+    return fit_in_memory(
+        x, pool.weights[replicates], np.stack(first_centres), min_gain=min_gain, step=step_kernel(fused)
+    )
 
 
-def _step(handle: BlockHandle, centres: np.ndarray, moving: np.ndarray, gpu: bool) -> Step:
+def _step(handle: BlockHandle, centres: np.ndarray, moving: np.ndarray, gpu: bool, fused: bool) -> Step:
     """Take one block's part of a Lloyd step. `centres` is (replicates, k, width), for the replicates in `moving`."""
-    block = handle.open()
     if gpu and has_gpu():
-        from roca.clustering.torch_step import torch_step
+        from roca.blocks.on_gpu import step_on_gpu
 
-        return torch_step(block.rows.x, block.weights[moving], centres, block.squared_norms)
-    return lloyd_step(block.rows.x, block.weights[moving], centres, block.squared_norms)
+        if step := step_on_gpu(handle, centres, moving):
+            return step
+    block = handle.open()
+    return step_kernel(fused)(block.rows.x, block.weights[moving], centres, block.squared_norms)

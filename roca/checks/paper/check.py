@@ -24,9 +24,8 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
     plan = executor.call("plan-blocks", plan_blocks, dataset.labelling, dataset.encoder, dataset.sample, settings.seed)
     with staged_blocks(executor, dataset, plan, settings, subject.staging) as blocks:
         executor.say(f"Clustering {settings.bootstraps} resamples")
-        bootstraps = executor.step(
-            "cluster", cluster_bootstraps, blocks, len(classes), settings, executor.map, subject.may_use_gpu
-        )
+        on_gpus = executor.map_on_gpus if subject.may_use_gpu and executor.capacity().gpu_workers else None
+        bootstraps = executor.step("cluster", cluster_bootstraps, blocks, len(classes), settings, executor.map, on_gpus)
 
     executor.say("Injecting noise")
     calls = [(replicate, agreement, len(classes), settings) for replicate, agreement in enumerate(bootstraps.agreement)]
