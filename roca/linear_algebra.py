@@ -10,6 +10,7 @@ _MIN_SIDE_PER_VECTOR = 4
 
 # A direction with less than this share of the leading one's variance is rounding error.
 _NEGLIGIBLE = 1e-10
+_NEGLIGIBLE_IN_FLOAT32 = 1e-6
 
 
 def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +22,22 @@ def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     if min(matrix.shape) > max(_LARGEST_EXACT, _MIN_SIDE_PER_VECTOR * most):
         return _approximate_basis(matrix, most)
     return _exact_basis(matrix, most)
+
+
+def leading_directions(matrix: np.ndarray, most: int) -> np.ndarray:
+    """The basis of `orthonormal` for a tall matrix, in float32 throughout.
+
+    That takes half the time, and loses the directions that are a thousand times shorter than the first.
+    """
+    # Imported late, because the code for GPUs must load without SciPy.
+    from scipy.linalg import eigh
+
+    centred = matrix - matrix.mean(axis=0, dtype=float).astype(np.float32)
+    columns = centred.shape[1]
+    wanted = (max(0, columns - most), columns - 1)
+    squares, vectors = eigh(centred.T @ centred, subset_by_index=wanted)
+    kept = squares > _NEGLIGIBLE_IN_FLOAT32 * squares[-1]
+    return centred @ (vectors[:, kept] / np.sqrt(squares[kept]))[:, ::-1]
 
 
 def _exact_basis(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -48,7 +48,12 @@ class Denoiser:
         """Each row's fitted value of Y, had it been left out of the fit: (rows, classes)."""
         basis = labels.geometry.linear
         fitted = basis @ (self.shrinkage * labels.project(basis))
-        return (fitted - self.leverage * labels.matrix()) / (1 - np.minimum(self.leverage, _MAX_LEVERAGE))
+        # In place, since with many classes each copy is tens of megabytes.
+        own_part = labels.matrix()
+        own_part *= self.leverage
+        fitted -= own_part
+        fitted /= 1 - np.minimum(self.leverage, _MAX_LEVERAGE)
+        return fitted
 
     def denoise(self, labels: Labels) -> Denoised:
         scores = self.scores(labels)

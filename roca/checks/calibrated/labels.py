@@ -67,9 +67,10 @@ class Labels:
 
     def matrix(self) -> np.ndarray:
         """Y: (rows, classes)."""
-        one_hot = self.y[:, None] == np.arange(self.classes)
-        centred = one_hot - self.class_shares.astype(np.float32)
-        return centred / self._root_counts
+        shares = self.class_shares.astype(np.float32)
+        matrix = np.tile(-shares / self._root_counts, (self.rows, 1))
+        matrix[np.arange(self.rows), self.y] = ((1 - shares) / self._root_counts)[self.y]
+        return matrix
 
     def sum_by_class(self, columns: np.ndarray) -> np.ndarray:
         """Sum (rows, columns) into (classes, columns)."""

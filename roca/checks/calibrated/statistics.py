@@ -10,12 +10,14 @@ import numpy as np
 
 from roca.checks.calibrated.denoiser import Denoised
 from roca.checks.calibrated.labels import Labels
-from roca.linear_algebra import orthonormal
+from roca.linear_algebra import leading_directions, orthonormal
 
 # Added to each class's variances in the mixture, so that a class with tied rows keeps a finite density.
 _VARIANCE_FLOOR = 0.02
 # A class this far below a row's best, in log density, adds nothing. The floor keeps float32 from underflowing.
 _MIN_LOG_RATIO = -60
+# From here on, the decomposition of the scores is most of what a labelling costs.
+_MANY_CLASSES = 128
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ def gap(labelling: Denoised) -> float:
     """The share of the scores' variance that lies between the predicted classes, as a mean over their directions."""
     given = labelling.given
     rank = min(given.degrees_of_freedom, given.geometry.linear.shape[1])
-    directions, _ = orthonormal(labelling.scores, rank)
+    if given.classes < _MANY_CLASSES:
+        directions, _ = orthonormal(labelling.scores, rank)
+    else:
+        directions = leading_directions(labelling.scores, rank)
     between_classes = np.square(labelling.predicted.project(directions)).sum(dtype=float)
     return float(between_classes / max(1, directions.shape[1]))
 

@@ -141,7 +141,11 @@ def _random_scores(geometry: Geometry, classes: int, rng: np.random.Generator) -
     else:
         scores = _random_network(geometry.x, is_used, classes, rng)
     noise_width = _TIE_BREAK * (scores.std(axis=0) + _MIN_SPREAD)
-    return scores + noise_width * (rng.random(scores.shape, np.float32) - 0.5)
+    noise = rng.random(scores.shape, np.float32)
+    noise -= 0.5
+    noise *= noise_width
+    scores += noise
+    return scores
 
 
 def _random_columns(geometry: Geometry, rng: np.random.Generator) -> np.ndarray:
