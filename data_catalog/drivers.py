@@ -18,6 +18,9 @@ POSTGRESQL = ("postgresql", "postgres")
 SQLITE_PREFIX = "sqlite:///"
 # The extra of RoCA's package that brings each protocol's driver.
 _EXTRAS = dict.fromkeys(S3, "s3") | dict.fromkeys(GCS, "gcs") | dict.fromkeys(AZURE, "azure")
+# Their drivers hold one connection, which threads cannot share.
+ONE_AT_A_TIME = ("ftp", "sftp", "ssh", "smb")
+REQUESTS_AT_ONCE = 64
 _CONNECT_SECONDS = 30
 _SILENT_SECONDS = 120
 
@@ -47,6 +50,10 @@ def connect(url: str, options: Mapping[str, Any]) -> tuple[fsspec.AbstractFileSy
     options = {"use_listings_cache": False, **options}
     if protocol in WEB:
         options["client_kwargs"] = {"timeout": _limit_on_silence(), **options.get("client_kwargs", {})}
+    if protocol in S3:
+        # Or s3fs would ask for each file's size before it reads it, to see whether to fetch it in pieces.
+        options = {"max_concurrency": 1, **options}
+        options["config_kwargs"] = {"max_pool_connections": REQUESTS_AT_ONCE, **options.get("config_kwargs", {})}
     return fsspec.core.url_to_fs(url, **options)
 
 

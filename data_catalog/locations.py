@@ -15,8 +15,9 @@ import fsspec
 from data_catalog import drivers, storage_errors
 from data_catalog.file_info import Details, FileInfo
 from data_catalog.hiding import Secret, hide, hide_in_name
-from data_catalog.opening import open_for_reading
+from data_catalog.opening import Listed, open_for_reading
 from data_catalog.redaction import redact, remove_secrets
+from data_catalog.scratch import Scratch
 from data_catalog.storage_errors import Missing, Refused, StorageUnavailable
 from roca.errors import InputError
 
@@ -39,6 +40,8 @@ class Location:
     inner: str | None = None
     # What was substituted into the URL.
     secrets: tuple[Secret, ...] = ()
+    # Where a run keeps what it has read of a source.
+    scratch: Scratch | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, url: str, options: Mapping[str, Any] | None = None, secrets: tuple[Secret, ...] = ()) -> "Location":
@@ -147,7 +150,12 @@ class Location:
 
     def open(self) -> contextlib.AbstractContextManager[IO[bytes]]:
         """Open the file for reading."""
-        return open_for_reading(self.fs, self.path, lambda: self.explained("read"))
+        return open_for_reading(self.fs, self.path, lambda: self.explained("read"), listed=None)
+
+    def open_listed(self, size: int, stamp: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+        """Open a file that a listing has described."""
+        listed = Listed(size, f"{self.url} {self.options} {stamp}", self.scratch)
+        return open_for_reading(self.fs, self.path, lambda: self.explained("read"), listed)
 
     def read(self) -> bytes:
         with self.explained("read"):

@@ -3,27 +3,41 @@
 import contextlib
 import io
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from typing import IO, cast
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 
 from data_catalog.drivers import GCS, WEB
+from data_catalog.file_info import UNKNOWN_SIZE
+from data_catalog.ranges import Range, RangeFile
+from data_catalog.scratch import Scratch
 
 # Gives a context in which a library's error becomes one of the kinds in `storage_errors`.
 Explained = Callable[[], contextlib.AbstractContextManager[None]]
 
 
+@dataclass(frozen=True)
+class Listed:
+    """What a listing has said of a file, which spares asking again and lets its bytes be kept."""
+
+    size: int
+    # Names the storage and the content.
+    version: str
+    scratch: Scratch | None
+
+
 @contextlib.contextmanager
-def open_for_reading(fs: fsspec.AbstractFileSystem, path: str, explained: Explained) -> Iterator[IO[bytes]]:
+def open_for_reading(
+    fs: fsspec.AbstractFileSystem, path: str, explained: Explained, listed: Listed | None
+) -> Iterator[IO[bytes]]:
     with contextlib.ExitStack() as stack:
         with explained():
-            if _serves_ranges(fs, path):
-                raw = stack.enter_context(fs.open(path, "rb"))
-            else:
-                raw = stack.enter_context(_downloaded(fs, path))
+            raw = stack.enter_context(_open(fs, path, listed or Listed(UNKNOWN_SIZE, version="", scratch=None)))
         watched = _WatchedFile(raw, explained)
         try:
             yield cast(IO[bytes], watched)
@@ -36,19 +50,41 @@ def open_for_reading(fs: fsspec.AbstractFileSystem, path: str, explained: Explai
             raise watched.failure
 
 
-def _serves_ranges(fs: fsspec.AbstractFileSystem, path: str) -> bool:
-    """Whether the file's size is known, and any part of it can be fetched alone."""
+def _open(fs: fsspec.AbstractFileSystem, path: str, listed: Listed) -> contextlib.AbstractContextManager[IO[bytes]]:
+    if isinstance(fs, LocalFileSystem):
+        return fs.open(path, "rb")
+    size = _size_if_ranges_are_served(fs, path, listed.size)
+    if size is None:
+        return _downloaded(fs, path)
+
+    def fetch(start: int, end: int) -> bytes:
+        return bytes(fs.cat_file(path, start=start, end=end))
+
+    return cast(IO[bytes], RangeFile(fetch, size, listed.scratch, key=f"{path} {listed.version}"))
+
+
+def _size_if_ranges_are_served(fs: fsspec.AbstractFileSystem, path: str, listed_size: int) -> int | None:
+    """None unless the file's size is known, and any part of it can be fetched alone."""
+    if fs.protocol not in (GCS, WEB):
+        # Elsewhere, a listing may give the size of a link, and not of its file.
+        is_sure = listed_size != UNKNOWN_SIZE and fs.async_impl
+        return listed_size if is_sure else fs.size(path)
+    details = fs.info(path)
     if fs.protocol == GCS:
         # GCS states the compressed size of such an object, and then sends it decompressed and whole.
-        return fs.info(path).get("contentEncoding") != "gzip"
-    if fs.protocol != WEB:
-        return True
-    details = fs.info(path)
+        return None if details.get("contentEncoding") == "gzip" else details["size"]
     if not details["size"] or not details.get("partial", True):
-        return False
+        return None
     headers = {**fs.kwargs.get("headers", {}), "Range": "bytes=0-0"}
     with fs.open(path, "rb", block_size=0, size=details["size"], headers=headers) as reply:
-        return reply.r.status == HTTPStatus.PARTIAL_CONTENT and "Content-Encoding" not in reply.r.headers
+        is_served = reply.r.status == HTTPStatus.PARTIAL_CONTENT and "Content-Encoding" not in reply.r.headers
+    return details["size"] if is_served else None
+
+
+def expect(file: IO[bytes], groups: Iterable[Sequence[Range]]) -> None:
+    """Tell a remote file what will be read of it, as in `RangeFile.expect`. Any other file takes no notice."""
+    if isinstance(file, _WatchedFile) and isinstance(file.source, RangeFile):
+        file.source.expect(groups)
 
 
 @contextlib.contextmanager
@@ -66,14 +102,14 @@ class _WatchedFile(io.BufferedIOBase):
     """Remembers a failure of storage, whatever its reader makes of it."""
 
     def __init__(self, raw: IO[bytes], explained: Explained) -> None:
-        self._raw = raw
+        self.source = raw
         self._explained = explained
         self.failure: Exception | None = None
 
     def read(self, size: int | None = -1) -> bytes:
         try:
             with self._explained():
-                return self._raw.read(-1 if size is None else size)
+                return self.source.read(-1 if size is None else size)
         except Exception as error:
             self.failure = error
             raise
@@ -82,10 +118,10 @@ class _WatchedFile(io.BufferedIOBase):
         return self.read(size)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._raw.seek(offset, whence)
+        return self.source.seek(offset, whence)
 
     def tell(self) -> int:
-        return self._raw.tell()
+        return self.source.tell()
 
     def readable(self) -> bool:
         return True

@@ -15,6 +15,7 @@ from flows.delivery import audit_delivery
 from flows.intake import Intake, check_store, list_deliveries
 from flows.judging import judge
 from flows.outcome import Outcome
+from flows.scratch import cleared_afterwards
 from flows.status import record_run
 from flows.succession import clean_up_after, find_other_runs, in_safe_order, stuck_sentence, successor
 from flows.supervisor import Supervisor
@@ -117,7 +118,7 @@ class _Audits:
             delivery = queue.popleft()
             self._executor.step("note-delivery", run.note_delivery, delivery.name)
             try:
-                with self._supervisor.time_limit():
+                with self._supervisor.time_limit(), cleared_afterwards(self._executor, intake.scratch):
                     report = audit_delivery(self._executor, intake, delivery, run, self._age)
             except Exception as error:
                 # One bad night must not hold back the nights after it. Every run tries it again.

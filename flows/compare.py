@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
+from data_catalog.scratch import Scratch
 from data_catalog.sources.reading import Reading
 from data_catalog.store.root import Store
 from flows.devices import check_before_reading
 from flows.embedding import embed, embed_dataset
+from flows.scratch import cleared_afterwards
 from roca.acceptance.baseline import Baseline
 from roca.executor import Executor
 from roca.features.census import take_census
@@ -28,6 +30,7 @@ class Sides:
     reference: Reading
     new: Reading
     new_columns: ColumnSettings
+    scratch: Scratch
 
 
 def job_for_new_side(reference: Job, source: str) -> Job:
@@ -48,15 +51,22 @@ def job_for_new_side(reference: Job, source: str) -> Job:
 def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) -> Sides:
     # A column with a role such as `prediction` may be on the new side only.
     precedent = Precedent().with_columns(reference.entry.columns.roles)
+    scratch = Scratch()
     return Sides(
-        reference=Reading(reference.open_source(read_block).whole(), reference.entry, precedent),
-        new=Reading(new.open_source(read_block).whole(), new.entry, needs="nothing"),
+        reference=Reading(reference.open_source(read_block, scratch).whole(), reference.entry, precedent),
+        new=Reading(new.open_source(read_block, scratch).whole(), new.entry, needs="nothing"),
         new_columns=new.entry.columns,
+        scratch=scratch,
     )
 
 
 def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock | None = None) -> Comparison:
     """Read both sides, embed them if they hold images or text, and compare them under the reference's `job`."""
+    with cleared_afterwards(executor, sides.scratch):
+        return _compare(executor, job, sides, read_block)
+
+
+def _compare(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock | None) -> Comparison:
     entry = job.entry
     store = job.open_store(read_block)
     executor.step("check-encoder", check_before_reading, executor, sides.reference, entry)
@@ -68,7 +78,7 @@ def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBl
     if sides.reference.head.media:
         dataset, _ = embed_dataset(executor, sides.reference, entry.embedding, store)
 
-    new_parts: Sequence[Part] = executor.step("split-new", sides.new.split, executor.map).parts
+    new_parts: Sequence[Part] = executor.step("split-new", sides.new.parts, executor.map)
     if new_head.media:
         new_parts = executor.step("embed", embed, executor, sides.new, entry.embedding, store).parts
     precedent = Precedent.of([dataset.summary], tolerates_faults=True)

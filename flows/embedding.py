@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from data_catalog.sources.linked_images import find_linked_images, stamp_images
+from data_catalog.sources.linked_images import LinkedImages, find_linked_images, have_changed, stamp_images
 from data_catalog.sources.reading import Reading
 from data_catalog.store.embedded_parts import EmbeddedPart
 from data_catalog.store.embeddings import EmbeddedStripe, EmbeddingJob, Stripe, count_rows, embed_stripe
+from data_catalog.store.known_images import remember
 from data_catalog.store.root import Store
 from flows.devices import has_cuda, uses_gpu_workers
 from roca.embeddings.settings import EmbeddingSettings, identify
@@ -23,6 +24,7 @@ from roca.text import counted
 _PROGRESS_SECONDS = 5
 _PROBLEMS_IN_REPORT = 1000
 _PROBLEMS_IN_MESSAGE = 3
+_NOTES_PER_TASK = 64
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     assert media, "only images and text are embedded"
     parts = reading.split(executor.map).parts
     noun = f"{media.role}s"
-    linked = list(executor.map(find_linked_images, parts, media.column)) if media.role == "image" else []
+    linked = [LinkedImages() for _ in parts]
+    if media.role == "image":
+        linked = list(executor.map(find_linked_images, parts, media.column))
     warnings = _check_confined([path for each in linked for path in each.outside], reading.confines_paths)
     unlisted = {path for each in linked for path in each.paths} - reading.delivery.stamps.keys()
     # Before they are read, so that a change in between shows next time.
@@ -64,12 +68,19 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     identity = executor.call("identify-encoder", identify, media.role, settings)
     executor.say(f"Embedding {noun} with {identity.model} {_where(executor, settings)}")
 
-    job = EmbeddingJob(media, identity, settings, store.embeddings)
+    job = EmbeddingJob(media, identity, settings, store.embeddings, store.known_images)
     meter = _Meter(sum(executor.map(count_rows, parts, media.column)), noun)
     workers = capacity.gpu_workers if on_gpu else capacity.workers
     per_part = math.ceil(workers / len(parts))
-    stripes = [Stripe(part, number, per_part) for part in parts for number in range(per_part)]
+    stamps = {**reading.delivery.stamps, **image_stamps}
+    stripes = []
+    for part, named in zip(parts, linked, strict=True):
+        own_stamps = {path: stamps[path] for path in named.paths if path in stamps}
+        stripes += [Stripe(part, number, per_part, own_stamps) for number in range(per_part)]
     results = executor.map_with_progress(embed_stripe, stripes, job, listener=meter.count, gpu=on_gpu)
+    fetched = [pair for result in results for pair in result.fetched.items()]
+    if fetched and _is_unchanged(reading, image_stamps):
+        list(executor.map(remember, batched(fetched, _NOTES_PER_TASK), store.known_images))
     for sentence in (sentence for result in results for sentence in result.damage):
         executor.say(f"{sentence} Its vectors were computed again")
 
@@ -90,6 +101,15 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     _check_readable(embedded, settings.max_unreadable, noun)
     executor.say(f"Embedded {computed:,} {noun}; {cached:,} were cached")
     return embedded
+
+
+def _is_unchanged(reading: Reading, image_stamps: Mapping[str, str]) -> bool:
+    """A file that was replaced after it was listed must not leave its content under the old stamp."""
+    try:
+        reading.delivery.check_unchanged()
+    except InputError:
+        return False
+    return not have_changed(reading.split().parts[0].root, image_stamps)
 
 
 def _check_confined(outside: Sequence[str], is_required: bool) -> list[str]:

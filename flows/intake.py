@@ -6,6 +6,7 @@ from datetime import datetime
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
+from data_catalog.scratch import Scratch
 from data_catalog.sources.protocol import Arrivals, Delivery, Source
 from data_catalog.sources.reading import Needs, Reading
 from data_catalog.store.admission import Identity, standing_versions
@@ -33,6 +34,7 @@ class Intake:
     # The arrivals are what came after this version.
     last_version: int
     arrivals: Arrivals
+    scratch: Scratch
 
     @property
     def last_delivered(self) -> datetime | None:
@@ -88,10 +90,11 @@ def list_deliveries(job: Job, read_block: ReadBlock | None = None, earlier: Inta
     if earlier and earlier.last_version == last_version:
         return earlier
     last = history.last_manifest()
-    source = job.open_source(read_block)
+    scratch = Scratch()
+    source = job.open_source(read_block, scratch)
     settings_changed = last is not None and last.settings != job.entry.digest()
     arrivals = source.find_arrivals(last, again=job.request.force or not job.is_entry or settings_changed)
-    return Intake(job, source, store, history, last_version, arrivals)
+    return Intake(job, source, store, history, last_version, arrivals, scratch)
 
 
 def check_store(executor: Executor, store: Store) -> None:

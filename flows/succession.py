@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from data_catalog.scratch import Scratch
 from data_catalog.sources.protocol import Delivery
 from data_catalog.store.leftovers import abandoned_staging
 from data_catalog.store.runs import Marker, Run, clear_run, read_markers
 from flows.intake import Intake
+from flows.scratch import clear_everywhere
 from flows.supervisor import Supervisor
 from roca.executor import Executor
 
@@ -54,6 +56,8 @@ def successor(intake: Intake, killed: Sequence[Marker], supervisor: Supervisor) 
             deaths[marker.delivery] += 1
     marker = Marker(
         dataset=intake.job.name,
+        # So that whoever takes over finds its scratch folders.
+        id=intake.scratch.run,
         flow_runs=list(supervisor.flow_runs),
         told_until=min([intake.last_version, *(marker.told_until for marker in killed if intake.job.is_entry)]),
         deaths=deaths,
@@ -70,6 +74,11 @@ def clean_up_after(killed: Sequence[Marker], executor: Executor, intake: Intake,
         )
         executor.say(sentence)
         supervisor.report_death(marker, sentence)
+        if intake.arrivals.pending:
+            clear_everywhere(executor, Scratch(marker.id))
+        else:
+            # No cluster is started for this alone.
+            Scratch(marker.id).clear()
         clear_run(intake.store, marker)
     for leftover in abandoned_staging(intake.store):
         leftover.remove()

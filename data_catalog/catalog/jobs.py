@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from data_catalog.catalog.entry import Entry, Overrides
@@ -13,6 +13,7 @@ from data_catalog.drivers import POSTGRESQL, protocol_of
 from data_catalog.hiding import hide_in_name
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
+from data_catalog.scratch import Scratch
 from data_catalog.sources.formats import format_of, is_zip
 from data_catalog.sources.kinds import open_source
 from data_catalog.sources.names import is_image
@@ -54,9 +55,9 @@ class Job:
     def scheduler(self) -> str | None:
         return self.request.scheduler or self.catalog.scheduler
 
-    def open_source(self, read_block: ReadBlock | None = None) -> Source:
+    def open_source(self, read_block: ReadBlock | None = None, scratch: Scratch | None = None) -> Source:
         entry = self.entry
-        location = locate(entry.source, entry.source_options, read_block)
+        location = replace(locate(entry.source, entry.source_options, read_block), scratch=scratch)
         return open_source(location, entry.delivery, entry.read, entry.label)
 
     def open_store(self, read_block: ReadBlock | None = None) -> Store:

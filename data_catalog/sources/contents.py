@@ -1,11 +1,12 @@
 """The image or text column of a table: finding it, and fetching what its cells hold or point to."""
 
 import posixpath
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from data_catalog.fetching import read_many
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
 from data_catalog.sources.names import is_image
@@ -29,9 +30,9 @@ _PATHS_LOOKED_UP = 4
 class Content:
     # By which a user can find it.
     name: str
-    # An image's bytes or a text, or None if there is none.
+    # An image's bytes or a text, or None if there is none or it is yet to be fetched.
     value: bytes | str | None
-    # Where the image was fetched from, if the cell names a file.
+    # Where the image is, if the cell names a file.
     file: Location | None = None
 
 
@@ -109,9 +110,10 @@ def image_path(cell: object) -> str | None:
 
 
 def contents(part: StoredPart, table: pa.Table, media: MediaColumn, first_row: int = 0) -> Iterator[Content]:
-    """Yield each row's image or text. `first_row` is the table's position in the part."""
+    """Yield each row's image or text, without fetching any file. `first_row` is the table's position in the part."""
     holds_bytes = media.column in table.column_names and kind_of(table.field(media.column)) == "image"
     cells = table.column(media.column) if holds_bytes else as_text(table, media.column)
+    folder = part.folder
     for row, cell in enumerate(cells, start=first_row + 1):
         name = f"{part.name}, row {row}"
         value = cell.as_py()
@@ -123,6 +125,12 @@ def contents(part: StoredPart, table: pa.Table, media: MediaColumn, first_row: i
         file = None
         if media.role == "image" and isinstance(value, str):
             name = redact(value)
-            file = locate_file(part.folder, value)
-            value = file.read_if_present() if file else None
+            file = locate_file(folder, value)
+            value = None
         yield Content(name, value, file)
+
+
+def fetched(wanted: Sequence[Content]) -> list[Content]:
+    """Fetch the files that they name, many at a time. One that does not exist stays without a value."""
+    values = iter(read_many([content.file for content in wanted if content.file]))
+    return [replace(content, value=next(values)) if content.file else content for content in wanted]

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import pyarrow as pa
 
@@ -21,7 +23,7 @@ from data_catalog.sources.unread import warn_of_set_aside, warn_of_unread
 from data_catalog.sources.zipped import unzipped
 from data_catalog.storage_errors import Damaged
 from roca.errors import InputError, quote_names
-from roca.executor import Map
+from roca.executor import Map, batched
 from roca.features.labels import natural_order
 from roca.features.parts import columns_like
 from roca.features.shard_fit import series_of
@@ -31,6 +33,7 @@ from roca.features.summary import DAMAGED
 _COLUMNAR_BYTES = 2 << 30
 _FEW_SHARDS = 100
 _MAX_SKIPPED_NAMED = 100
+_MAX_SPLITTING_TASKS = 64
 _FILES_SEARCHED_FOR_LABEL = 10
 _NAMES_A_LABEL = re.compile("label|class|target|category", re.IGNORECASE)
 
@@ -103,14 +106,17 @@ class FileDelivery:
             return Split(parts, skipped, self._classes.warnings + warnings)
         files = self._files.parts
         skipped |= self._files.left_out
+        # A task for each small file would cost more than reading it does.
+        files_per_task = math.ceil(len(files) / _MAX_SPLITTING_TASKS) or 1
+        split_files = chain.from_iterable(run(_split_files, batched(files, files_per_task)))
         pieces = []
-        for file, of_file in zip(files, run(_split_file, files), strict=True):
+        for file, of_file in zip(files, split_files, strict=True):
             pieces += of_file
             if not of_file:
                 skipped[file.name] = DAMAGED
         if not pieces:
             raise self._all_damaged()
-        return Split(pieces, skipped, warnings)
+        return Split(pieces, skipped, warnings, sizes=[piece.shard.size for piece in pieces])
 
     def check_unchanged(self) -> None:
         differences = stamps_of(self.list_again()).items() ^ self.stamps.items()
@@ -204,6 +210,10 @@ def stamps_of(shards: Sequence[Shard]) -> dict[str, str]:
     """The stamps of the files that can hold data. A log or a note beside them changes nothing."""
     data = {shard.name for shard in data_shards(shards)}
     return {shard.name: shard.stamp for shard in shards if shard.name in data or is_image(shard.name)}
+
+
+def _split_files(files: Sequence[FilePart]) -> list[list[FilePart]]:
+    return [_split_file(file) for file in files]
 
 
 def _split_file(file: FilePart) -> list[FilePart]:

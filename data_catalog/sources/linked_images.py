@@ -29,9 +29,9 @@ class LinkedImages:
 
 
 def find_linked_images(part: StoredPart, column: str) -> LinkedImages:
-    linked = LinkedImages()
     if isinstance(part, ImageFolderPart):
-        return linked
+        return LinkedImages(set(part.paths))
+    linked = LinkedImages()
     folder = part.folder
     root = part.root
     for table in part.tables():
@@ -41,10 +41,14 @@ def find_linked_images(part: StoredPart, column: str) -> LinkedImages:
             path = image_path(cell.as_py())
             file = locate_file(folder, path) if path else None
             if path and file:
-                linked.paths.add(posixpath.relpath(file.path, root.path))
+                linked.paths.add(path_from(root, file))
                 if not lies_within(file, root):
                     linked.outside.append(redact(path))
     return linked
+
+
+def path_from(root: Location, file: Location) -> str:
+    return posixpath.relpath(file.path, root.path)
 
 
 def lies_within(file: Location, root: Location) -> bool:

@@ -21,6 +21,7 @@ from roca.errors import InputError
 from roca.features.plain_types import plain_tables
 
 _MAX_REASON_LENGTH = 200
+_NEVER_SPLIT_BYTES = 1 << 20
 # On average.
 _IMAGES_PER_PART = 1024
 
@@ -54,7 +55,8 @@ class FilePart:
 
     def split(self) -> list[Self]:
         named = format_of(self.name)
-        if self.member or (has_sure_ending(self.name) and named and not named.split):
+        is_one_piece = 0 < self.shard.size <= _NEVER_SPLIT_BYTES
+        if self.member or is_one_piece or (has_sure_ending(self.name) and named and not named.split):
             return [self]
         with self._open() as file:
             split = format_in(file, self.name).split
@@ -93,7 +95,7 @@ class FilePart:
         """Open the file as it is stored. What its reader raises becomes a message that names the file and the cause."""
         if self.shard.size == 0:
             raise self._damaged("it has no bytes")
-        with self.shard.location.open() as file:
+        with self.shard.location.open_listed(self.shard.size, self.shard.stamp) as file:
             try:
                 yield file
             except MemoryError:

@@ -52,6 +52,8 @@ class Split:
     # What was left out, by name, with the reason.
     skipped: Mapping[str, str]
     warnings: Sequence[str] = ()
+    # The stored bytes of each part's file, where the parts are files.
+    sizes: Sequence[int] = ()
 
 
 class Delivery(Protocol):

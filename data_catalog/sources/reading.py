@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
+from data_catalog.sources.bundles import bundled
 from data_catalog.sources.contents import find_media_column
 from data_catalog.sources.named_images import ImageNames, NamedImagesPart, columns_of_file_names, find_image_names
 from data_catalog.sources.protocol import Delivery, Split, StoredPart
@@ -111,12 +112,17 @@ class Reading:
             self._split = split
         return self._split
 
+    def parts(self, run: Map = map_here) -> Sequence[Part]:
+        """The parts to pass over. Those with images or text stay as they are, since vectors are cached part by part."""
+        split = self.split(run)
+        return split.parts if self.head.media else bundled(split.parts, split.sizes)
+
     def dataset(self, run: Map = map_here) -> Dataset:
         """Profile and sample all rows. Images and text are still as they were stored."""
         if self._dataset is None:
             head = self.head
             split = self.split(run)
-            dataset = self._read(split.parts, head, run, self._classes)
+            dataset = self._read(self.parts(run), head, run, self._classes)
             self._dataset = self._with_left_out(dataset, files=split.skipped, rows={})
         return self._dataset
 
@@ -133,7 +139,7 @@ class Reading:
         names = [find_column(name, self.head.columns) for name in wanted]
         roles = {name: "numeric" if name in names else "ignored" for name in self.head.columns}
         columns = self._settings.columns.model_copy(update={"roles": roles})
-        sample = DatasetReader(columns, self._settings.test).as_delivered(self.split().parts, None).sample
+        sample = DatasetReader(columns, self._settings.test).as_delivered(self.parts(), None).sample
         return [parse_numbers(sample, name)[0] for name in names]
 
     def _read(self, parts: Sequence[Part], head: Head, run: Map, classes: Classes | None) -> Dataset:

@@ -6,21 +6,25 @@ neither a new label column nor a renamed shard embeds anything again.
 
 import hashlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
+from data_catalog.drivers import ONE_AT_A_TIME
 from data_catalog.locations import Location
-from data_catalog.sources.contents import Content, contents
+from data_catalog.sources.contents import Content, contents, fetched
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.storage_errors import Damaged
 from data_catalog.store.files import read_table
+from data_catalog.store.known_images import key_of_files, known_digest
 from data_catalog.store.parquet import parquet_bytes
 from roca.devices import Device
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
+from roca.executor import results_in_order
 from roca.features.dataset import MediaColumn
 
 CHUNK_ROWS = 256
@@ -28,6 +32,7 @@ VECTOR_TYPE = pa.list_(pa.float32())
 # Release 0.2.0 cached this as an input's problem, though it came of half precision.
 _OVERFLOW = "the encoder gave no finite vector"
 _NAMED_PROBLEMS = 100
+_MAX_BYTES_AHEAD = 128 << 20
 # An input's vector, or the reason why it has none.
 _VectorOrProblem = np.ndarray | str
 
@@ -38,6 +43,7 @@ class EmbeddingJob:
     identity: EncoderIdentity
     settings: EmbeddingSettings
     cache: Location
+    known_images: Location
 
     def chunk_file(self, digest: str) -> Location:
         space = hashlib.sha256(self.identity.vector_space.encode()).hexdigest()[:16]
@@ -51,6 +57,8 @@ class Stripe:
     part: StoredPart
     number: int
     count: int
+    # Those of the image files that the part names, by their paths from the source's folder.
+    stamps: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -64,6 +72,8 @@ class EmbeddedStripe:
     problems: dict[str, str] = field(default_factory=dict)
     # A sentence for each cached chunk that was damaged, and so was computed again.
     damage: list[str] = field(default_factory=list)
+    # The content digest of each chunk of files that was fetched, by the key of their stamps.
+    fetched: dict[str, str] = field(default_factory=dict)
 
     def note_problems(self, names: Sequence[str], problems: Sequence[str | None]) -> None:
         for name, problem in zip(names, problems, strict=True):
@@ -72,6 +82,18 @@ class EmbeddedStripe:
             self.unreadable += 1
             if len(self.problems) < _NAMED_PROBLEMS:
                 self.problems[name] = problem
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    number: int
+    contents: list[Content]
+    digest: str
+    # Its vectors, if they are cached.
+    stored: pa.Table | None
+    damage: str | None
+    # The key of its files' stamps, if they had to be fetched.
+    new_key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -99,19 +121,20 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
     started: deque[_StartedChunk] = deque()
 
     def uncached_inputs() -> Iterator[bytes | str | None]:
-        for number, chunk in _chunks(stripe, job.media):
-            digest = _digest(chunk)
-            done.chunks[number] = digest
-            names = [content.name for content in chunk]
-            file = job.chunk_file(digest)
-            stored = _cached_chunk(file, done)
-            if stored is None:
-                started.append(_StartedChunk(file, names))
-                yield from (content.value for content in chunk)
+        for chunk in _loaded_chunks(stripe, job):
+            done.chunks[chunk.number] = chunk.digest
+            if chunk.new_key:
+                done.fetched[chunk.new_key] = chunk.digest
+            if chunk.damage:
+                done.damage.append(chunk.damage)
+            names = [content.name for content in chunk.contents]
+            if chunk.stored is None:
+                started.append(_StartedChunk(job.chunk_file(chunk.digest), names))
+                yield from (content.value for content in chunk.contents)
             else:
-                done.note_problems(names, stored["problem"].to_pylist())
-                done.cached += len(chunk)
-                report(0, len(chunk))
+                done.note_problems(names, chunk.stored["problem"].to_pylist())
+                done.cached += len(names)
+                report(0, len(names))
 
     outcomes: list[_VectorOrProblem] = []
     for outcome in _embed_lazily(uncached_inputs(), job):
@@ -126,13 +149,40 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
     return done
 
 
-def _cached_chunk(file: Location, done: EmbeddedStripe) -> pa.Table | None:
+def _loaded_chunks(stripe: Stripe, job: EmbeddingJob) -> Iterator[_Chunk]:
+    """The next chunk is fetched while the encoder works on one, once a chunk has shown that two fit in memory."""
+    wanted = _chunks(stripe, job.media)
+    if stripe.part.root.protocol in ONE_AT_A_TIME:
+        yield from (_load(number, chunk, stripe, job) for number, chunk in wanted)
+        return
+    ahead = 0
+    with ThreadPoolExecutor(2) as pool:
+        loading = (pool.submit(_load, number, chunk, stripe, job) for number, chunk in wanted)
+        for loaded in results_in_order(loading, lambda: ahead):  # noqa: B023
+            size = sum(len(content.value or "") for content in loaded.contents)
+            ahead = int(size <= _MAX_BYTES_AHEAD)
+            yield loaded
+
+
+def _load(number: int, wanted: list[Content], stripe: Stripe, job: EmbeddingJob) -> _Chunk:
+    has_files = any(content.file for content in wanted)
+    key = key_of_files(wanted, stripe.part.root, stripe.stamps) if has_files else None
+    if key and (digest := known_digest(job.known_images, key)):
+        known = _looked_up(number, wanted, digest, job)
+        if known.stored is not None:
+            return known
+    whole = fetched(wanted)
+    return replace(_looked_up(number, whole, _digest(whole), job), new_key=key)
+
+
+def _looked_up(number: int, chunk: list[Content], digest: str, job: EmbeddingJob) -> _Chunk:
     try:
-        stored = read_table(file)
+        stored = read_table(job.chunk_file(digest))
     except Damaged as error:
-        done.damage.append(str(error))
-        return None
-    return None if stored is None or _OVERFLOW in stored["problem"].to_pylist() else stored
+        return _Chunk(number, chunk, digest, stored=None, damage=str(error))
+    if stored is not None and _OVERFLOW in stored["problem"].to_pylist():
+        stored = None
+    return _Chunk(number, chunk, digest, stored, damage=None)
 
 
 def _embed_lazily(values: Iterator[bytes | str | None], job: EmbeddingJob) -> Iterator[_VectorOrProblem]:

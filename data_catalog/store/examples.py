@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from data_catalog.sources.contents import Content, contents
+from data_catalog.sources.contents import Content, contents, fetched
 from data_catalog.sources.linked_images import lies_within
 from data_catalog.sources.parts import ImageFolderPart
 from data_catalog.store.embedded_parts import EmbeddedPart
@@ -43,7 +43,8 @@ def _fetch_from_part(
         end = start + len(audited)
         positions_here = positions[(positions >= start) & (positions < end)]
         rows = audited[positions_here - start]
-        for row, content in zip(rows, contents(embedded.part, table.take(rows), embedded.job.media), strict=True):
+        shown = fetched(list(contents(embedded.part, table.take(rows), embedded.job.media)))
+        for row, content in zip(rows, shown, strict=True):
             label = labelling.classes[y[row]]
             is_foreign = content.file and not is_folder_of_images and not lies_within(content.file, embedded.part.root)
             examples.append(Example(label=label, excerpt=_NOT_SHOWN) if is_foreign else _example(content, label))

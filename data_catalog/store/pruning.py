@@ -21,7 +21,7 @@ class Pruned:
 
 def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bool) -> Pruned:
     """Remove old files. Each baseline's samples stay unless `references_too`, since the next audit needs them."""
-    folders = [store.embeddings, store.staging, store.runs]
+    folders = [store.embeddings, store.known_images, store.staging, store.runs]
     spared = set()
     for name in store.names():
         history = store.dataset(name)

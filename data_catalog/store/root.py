@@ -38,6 +38,10 @@ class Store:
         return self.root / "cache" / "embeddings"
 
     @property
+    def known_images(self) -> Location:
+        return self.root / "cache" / "known-images"
+
+    @property
     def staging(self) -> Location:
         return self.root / "cache" / "staging"
 

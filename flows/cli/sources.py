@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from data_catalog.catalog.entry import Overrides
 from data_catalog.drivers import SQLITE_PREFIX
 from data_catalog.redaction import redact
+from data_catalog.scratch import Scratch
 from data_catalog.sources.settings import DeliverySettings
 from flows.cli import terminal
 from flows.cli.flags import Flags, flags_for, overrides_from
@@ -36,7 +37,9 @@ class SeedFlag(Flags):
 def _reading(job: "Job", needs: "Needs" = "classes") -> "Reading":
     from data_catalog.sources.reading import Reading
 
-    return Reading(with_secrets(job.open_source).whole(), job.entry, needs=needs)
+    # Its scratch folder goes when the command ends.
+    source = with_secrets(lambda read_block: job.open_source(read_block, Scratch()))
+    return Reading(source.whole(), job.entry, needs=needs)
 
 
 def inspect(

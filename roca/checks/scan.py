@@ -8,7 +8,7 @@ from roca.checks.base import Context
 from roca.checks.subject import Subject
 from roca.executor import Executor, Kept
 from roca.features.labels import Labelling
-from roca.features.places import Atlas, PartReader, Rows
+from roca.features.places import Atlas, PartReader, Rows, Span
 from roca.features.row_hashes import hash_ids
 from roca.health.ledger import Ledger, LedgerBuilder
 from roca.health.near_duplicates import Nearest, Pairs, Probes
@@ -49,7 +49,7 @@ class _Tally:
         self.by_id = LedgerBuilder()
         self.changes = Changes()
         self.nearest = Nearest(plan.probes) if plan.probes else None
-        self.stored_rows: list[int] = []
+        self.spans: list[list[Span]] = []
 
     def add(self, plan: _Plan, rows: Rows) -> None:
         scoring = plan.scoring
@@ -73,7 +73,7 @@ class _Tally:
         self.changes.merge(other.changes)
         if self.nearest and other.nearest:
             self.nearest.merge(other.nearest)
-        self.stored_rows += other.stored_rows
+        self.spans += other.spans
 
 
 def start_study(executor: Executor, subject: Subject) -> Kept[Study]:
@@ -110,7 +110,7 @@ def _scan(context: Context, study: Study, plan: _Plan) -> Scan:
         by_identity=tally.by_id.build() if plan.scoring.id_columns else by_features,
         changes=tally.changes,
         near=tally.nearest.pairs(plan.probes) if tally.nearest and plan.probes else None,
-        atlas=Atlas(dataset.parts, tally.stored_rows),
+        atlas=Atlas(dataset.parts, tally.spans),
     )
 
 
@@ -118,5 +118,5 @@ def _scan_part(reader: PartReader, plan: _Plan) -> _Tally:
     tally = _Tally(plan)
     for rows in reader.rows(plan.labelling):
         tally.add(plan, rows)
-    tally.stored_rows.append(reader.stored_rows)
+    tally.spans.append(reader.spans)
     return tally

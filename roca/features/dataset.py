@@ -151,8 +151,9 @@ class DatasetReader:
         merged = Profile()
         offsets = [0]
         fit = ShardFit(label)
-        for part, profile in zip(parts, self.run(profile_part, parts, label, columns, keep_unlabelled), strict=True):
-            fit.add(part.name, profile)
+        for profile in self.run(profile_part, parts, label, columns, keep_unlabelled):
+            for outline in profile.outlines:
+                fit.add(outline)
             merged.merge(profile)
             offsets.append(merged.rows)
         merged.notes += fit.warnings

@@ -1,12 +1,13 @@
 """Where a row lies in its source, so that a person can find it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pyarrow as pa
 
+from roca.features.joined_shards import shards_in
 from roca.features.labels import Labelling
 from roca.features.parts import Part
 
@@ -41,6 +42,13 @@ class Rows(NamedTuple):
     positions: np.ndarray
 
 
+class Span(NamedTuple):
+    """Consecutive stored rows of a part that come from one file."""
+
+    file: str
+    rows: int
+
+
 @dataclass
 class PartReader:
     """Reads one part's rows that count, and keeps track of where they lie."""
@@ -49,20 +57,31 @@ class PartReader:
     number: int
     first_position: int
     # Known once all rows were read.
-    stored_rows: int = 0
+    spans: list[Span] = field(default_factory=list)
 
     def rows(self, labelling: Labelling) -> Iterator[Rows]:
         position = self.first_position
-        self.stored_rows = 0
+        stored_rows = 0
+        self.spans = []
         for table, is_kept in tables_with_masks(self.part):
             y = labelling.codes(table)
             counts = y >= 0
-            stored = self.stored_rows + np.flatnonzero(is_kept)[counts]
-            self.stored_rows += len(is_kept)
+            stored = stored_rows + np.flatnonzero(is_kept)[counts]
+            stored_rows += len(is_kept)
+            joined = [Span(shard.name, shard.rows) for shard in shards_in(table)]
+            self.spans += joined or [Span(self.part.name, len(is_kept))]
             if len(stored):
                 counted = table if counts.all() else table.filter(counts)
                 yield Rows(counted, y[counts], (self.number << _ROW_BITS) + stored, position + np.arange(len(stored)))
                 position += len(stored)
+
+
+class _Start(NamedTuple):
+    """The first row of a span."""
+
+    place: int
+    file: str
+    row: int
 
 
 @dataclass(frozen=True)
@@ -70,27 +89,32 @@ class Atlas:
     """Turns places into files and rows."""
 
     parts: Sequence[Part]
-    # How many rows each part has stored.
-    stored_rows: Sequence[int]
+    # Those of each part.
+    spans: Sequence[Sequence[Span]]
 
     def columns(self, places: np.ndarray) -> dict[str, pa.Array]:
         """The columns `file` and `row`. Rows count from 1 within their file, without any header."""
-        first_rows = self._first_rows()
+        starts = self._starts()
+        span_of_each = np.searchsorted([start.place for start in starts], places, side="right") - 1
         files = []
         rows = []
-        for place in places.tolist():
+        for place, span in zip(places.tolist(), span_of_each.tolist(), strict=True):
             number, row = divmod(place, 1 << _ROW_BITS)
             part = self.parts[number]
             own_file = part.own_file(row) if isinstance(part, DerivedPart) else None
-            files.append(own_file or part.name)
-            rows.append(None if own_file else first_rows[number] + row)
+            start = starts[span]
+            files.append(own_file or start.file)
+            rows.append(None if own_file else start.row + place - start.place)
         return {"file": pa.array(files, pa.string()), "row": pa.array(rows, pa.int64())}
 
-    def _first_rows(self) -> list[int]:
-        """A large file is cut into several parts, which share its name."""
+    def _starts(self) -> list[_Start]:
+        """A large file is cut into several parts, and small files share one."""
         next_row: dict[str, int] = {}
-        first_rows = []
-        for part, rows in zip(self.parts, self.stored_rows, strict=True):
-            first_rows.append(next_row.get(part.name, 1))
-            next_row[part.name] = first_rows[-1] + rows
-        return first_rows
+        starts = []
+        for number, spans in enumerate(self.spans):
+            place = number << _ROW_BITS
+            for file, rows in spans:
+                starts.append(_Start(place, file, next_row.get(file, 1)))
+                next_row[file] = starts[-1].row + rows
+                place += rows
+        return starts

@@ -2,19 +2,39 @@
 
 import contextlib
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.errors import InputError
-from roca.features.column_profile import ColumnProfile
+from roca.features.column_profile import ColumnProfile, NonNumber
 from roca.features.column_profiler import ColumnProfiler
+from roca.features.joined_shards import JoinedShard, shard_at, shards_in
 from roca.features.parts import Part, check_column_names, columns_like, note_of
-from roca.features.values import as_text, kind_of
+from roca.features.values import as_text, kind_of, plain_array
 from roca.settings import ColumnSettings
 
 _MAX_NOTES = 5
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What tells whether a shard fits the others."""
+
+    name: str
+    # Labelled or not.
+    rows: int
+    columns: frozenset[str]
+    digest: str
+    # Whether the digest covers several rows. It may leave out those without a label.
+    is_digested: bool = True
+
+    @property
+    def may_be_a_copy(self) -> bool:
+        """A shard without varying content, such as one of embeddings that are not there yet, is no copy."""
+        return self.is_digested and self.rows > 1 and len(self.columns) > 1
 
 
 @dataclass
@@ -31,6 +51,8 @@ class Profile:
     digest: str = ""
     # The first few warnings of the readers.
     notes: list[str] = field(default_factory=list)
+    # Of one part's shards. They are not merged.
+    outlines: list[Outline] = field(default_factory=list)
 
     def merge(self, other: "Profile") -> None:
         """Take in the profile of the rows that follow."""
@@ -46,8 +68,44 @@ class Profile:
 def profile_part(part: Part, label: str | None, settings: ColumnSettings, keep_unlabelled: bool = False) -> Profile:
     """Read a part once, a batch at a time, and summarise it."""
     profile = Profile()
+    joined: dict[str, Outline] = {}
     for table in part.tables():
-        profile.merge(_profile_batch(table, part.name, label, settings, keep_unlabelled))
+        shards = shards_in(table)
+        if shards:
+            profile.merge(_profile_joined(table, shards, label, settings, keep_unlabelled))
+            _add_outlines(joined, shards, frozenset(table.column_names))
+        else:
+            profile.merge(_profile_batch(table, part.name, label, settings, keep_unlabelled))
+    all_rows = profile.rows + profile.unlabelled
+    whole = Outline(part.name, all_rows, frozenset(profile.columns), profile.digest, is_digested=profile.rows > 1)
+    profile.outlines = list(joined.values()) or [whole]
+    return profile
+
+
+def _add_outlines(outlines: dict[str, Outline], shards: Sequence[JoinedShard], columns: frozenset[str]) -> None:
+    for name, rows, digest in shards:
+        if begun := outlines.get(name):
+            outlines[name] = Outline(name, begun.rows + rows, begun.columns | columns, begun.digest + digest)
+        else:
+            outlines[name] = Outline(name, rows, columns, digest)
+
+
+def _profile_joined(
+    table: pa.Table, shards: Sequence[JoinedShard], label: str | None, settings: ColumnSettings, keep_unlabelled: bool
+) -> Profile:
+    """Profile the rows of several shards at once, and still name the one that a fault is in."""
+    try:
+        profile = _profile_batch(table, shards[0].name, label, settings, keep_unlabelled)
+    except InputError:
+        start = 0
+        for shard in shards:
+            _profile_batch(table.slice(start, shard.rows), shard.name, label, settings, keep_unlabelled)
+            start += shard.rows
+        raise
+    for name, column in profile.columns.items():
+        if stray := column.first_non_number:
+            row = pc.index(plain_array(table, name).cast(pa.string()), stray.text).as_py()
+            column.first_non_number = NonNumber(stray.text, shard_at(shards, row).name)
     return profile
 
 

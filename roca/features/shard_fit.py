@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from roca.errors import InputError, quote_names
-from roca.features.profile import Profile
+from roca.features.profile import Outline
 
 _NUMBERING = re.compile(r"[0-9a-f]{8,}|[0-9a-f]*\d[0-9a-f]*")
 
@@ -16,7 +16,7 @@ def series_of(name: str) -> str:
 
 @dataclass
 class ShardFit:
-    """Is shown each part's profile in turn."""
+    """Is shown each shard's outline in turn."""
 
     label: str | None
     # The first part that has rows, with its columns.
@@ -27,16 +27,16 @@ class ShardFit:
     _unlike: list[str] = field(default_factory=list)
     _without_label: dict[str, None] = field(default_factory=dict)
 
-    def add(self, part: str, profile: Profile) -> None:
-        if not profile.rows and not profile.unlabelled:
+    def add(self, outline: Outline) -> None:
+        if not outline.rows:
             return
-        if self.label and self.label not in profile.columns:
+        part = outline.name
+        columns = outline.columns
+        if self.label and self.label not in columns:
             self._without_label[part] = None
-        original = self._part_by_digest.setdefault(profile.digest, part)
-        # A part without varying content, such as one of embeddings that are not there yet, is no copy.
-        if original != part and profile.rows > 1 and len(profile.columns) > 1:
+        original = self._part_by_digest.setdefault(outline.digest, part)
+        if original != part and outline.may_be_a_copy:
             self._copies.append((original, part))
-        columns = frozenset(profile.columns)
         if self._first is None:
             self._first = part
             self._columns = columns

@@ -130,7 +130,10 @@ def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> Pa
 
 def _with_nan_for_gaps(numbers: np.ndarray, missing: Sequence[str]) -> np.ndarray:
     """Put NaN for infinities, and for numbers that stand for "missing", such as -999."""
-    absent = ~np.isfinite(numbers)
+    is_finite = np.isfinite(numbers)
+    if not missing and is_finite.all():
+        return numbers
+    absent = ~is_finite
     if missing:
         missing_numbers, _ = _parse_text(pa.array(missing, pa.string()), mark=".", missing=())
         absent |= np.isin(numbers, missing_numbers.drop_null().to_numpy())
@@ -223,6 +226,8 @@ def as_text(table: pa.Table, name: str) -> pa.Array:
         without_negative_zero = pc.add(column, pa.scalar(0, column.type))
         column = pc.if_else(pc.is_finite(column), without_negative_zero, None)
     text = column.cast(pa.string())
+    if pa.types.is_integer(column.type):
+        return text
     if kind in ("number", "untyped"):
         text = _without_zero_fraction(text, _decimal_mark(table, name))
     if kind == "untyped":

@@ -3,16 +3,20 @@
 import io
 import itertools
 import json
+import os
 import shutil
 import tarfile
+import threading
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from roca.devices import has_gpu
 from roca.embeddings.settings import DEFAULT_ENCODERS
-from tests.support.data import frame, pictures, save, write_catalog
+from tests.support.data import frame, picture, pictures, save, write_catalog
+from tests.support.storage_proxy import storage_proxy
 
 pytest.importorskip("transformers")
 SMALL = ("--label", "label", "--image-size", 28)
@@ -76,6 +80,50 @@ def test_only_what_is_new_is_embedded(audit, audit_as_flow, roca):
     found = roca(*words, "--json", "--in-process").json
     assert found["change"] == "cause"
     assert found["class_shares"]["down"] > 0.9
+
+
+@pytest.mark.parametrize("source", ["photos", "photos/list.csv"])
+def test_images_on_s3_are_fetched_together_and_only_while_they_are_new(audit, bucket, s3_server, source):
+    data = pictures(40)
+    paths = [f"{row.label}/{row.Index:02}.png" for row in data.itertuples()]
+    for path, content in zip(paths, data["image"], strict=True):
+        (bucket / "photos" / path).write(content)
+    if source.endswith(".csv"):
+        (bucket / source).write(data.assign(image=paths).to_csv(index=False).encode())
+    fetched = []
+    two_at_once = threading.Barrier(2, timeout=30)
+
+    def note(method, path):
+        if method == "GET" and path.endswith(".png"):
+            fetched.append(path)
+            two_at_once.wait()
+
+    def embedded():
+        fetched.clear()
+        return audit("a", "--force", "--image-size", 28, "--no-examples").json["embedding"]["computed"], len(fetched)
+
+    with storage_proxy(s3_server.endpoint, note) as url:
+        options = s3_server.options | {"endpoint_url": url}
+        write_catalog(datasets={"a": {"source": f"{bucket}/{source}", "source_options": options, "label": "label"}})
+        assert embedded() == (40, 40)
+        assert embedded() == (0, 0)
+        (bucket / "photos" / paths[0]).write(data["image"][2])
+        chunk = 20 if source == "photos" else 40
+        assert embedded() == (chunk, chunk)
+
+
+def test_a_local_image_is_read_again_though_it_keeps_its_size_and_time(audit):
+    rng = np.random.default_rng(0)
+    for number in range(30):
+        label = ("across", "down")[number % 2]
+        Path("in", label).mkdir(parents=True, exist_ok=True)
+        Path("in", label, f"{number}.bmp").write_bytes(picture(label, rng, "BMP"))
+    audit("in", *SMALL)
+    changed = Path("in/across/0.bmp")
+    before = changed.stat()
+    changed.write_bytes(changed.read_bytes()[:-3] + b"new")
+    os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert audit("in", *SMALL).json["embedding"]["computed"] == 15
 
 
 def test_unreadable_images_are_counted_and_named(audit):

@@ -1,5 +1,6 @@
 """Parquet and Arrow IPC, with the class names that Hugging Face keeps in their metadata."""
 
+import io
 import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import IO
@@ -8,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from data_catalog.opening import expect
+from data_catalog.ranges import Range
 from data_catalog.sources.readers.repeated_values import decoded_bytes, is_text, swelling_columns, with_short_texts
 from roca.errors import InputError
 from roca.features.parts import batch_rows, check_column_names
@@ -21,12 +24,14 @@ _BATCH_VALUES = 24 << 20
 _MIN_PARQUET_BATCH_ROWS = 16
 _MIN_IPC_SLICE_ROWS = 256
 _READ_BUFFER_BYTES = 64 << 10
+_READ_WHOLE_BYTES = 1 << 20
 # An IPC file starts with this. An IPC stream does not.
 _IPC_FILE_MAGIC = b"ARROW1"
 
 
 def split_parquet(file: IO[bytes]) -> list[tuple[int, ...]]:
     """Divide the file's row groups into consecutive runs that each make a fair piece of work."""
+    expect(file, [])
     metadata = pq.read_metadata(file)
     runs: list[list[int]] = [[]]
     run_bytes = 0
@@ -41,8 +46,8 @@ def split_parquet(file: IO[bytes]) -> list[tuple[int, ...]]:
 
 def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Collection[str]) -> Iterator[pa.Table]:
     """Read the given row groups, or all for None, leaving out the columns in `without`."""
-    # Without pre-buffering, a large row group is streamed page by page.
-    parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=_READ_BUFFER_BYTES)
+    expect(file, [])
+    parquet = _open_parquet(file)
     metadata = parquet.metadata
     schema = parquet.schema_arrow
     check_column_names(schema.names, "it")
@@ -55,8 +60,10 @@ def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Col
         yield pa.table({schema.names[0]: pa.nulls(_count_rows(metadata, row_groups))})
         return
 
+    groups = row_groups or range(metadata.num_row_groups)
     rows = _parquet_batch_rows(metadata, row_groups, len(columns))
-    swelling = swelling_columns(file, metadata, row_groups or range(metadata.num_row_groups), rows, _PART_BYTES)
+    expect(file, _ranges_by_batch(metadata, groups, rows, without))
+    swelling = swelling_columns(file, metadata, groups, rows, _PART_BYTES)
     long_texts = [name for name in columns if name in swelling and is_text(schema.field(name).type)]
     if swelling:
         rows = max(_MIN_PARQUET_BATCH_ROWS, min(rows, _BATCH_BYTES // sum(swelling.values())))
@@ -64,12 +71,51 @@ def read_parquet(file: IO[bytes], row_groups: Sequence[int] | None, without: Col
             file, metadata=metadata, read_dictionary=long_texts, pre_buffer=False, buffer_size=_READ_BUFFER_BYTES
         )
 
-    for batch in parquet.iter_batches(rows, row_groups, columns if without else None, use_threads=False):
+    for batch in parquet.iter_batches(
+        min(rows, metadata.num_rows), row_groups, columns if without else None, use_threads=False
+    ):
         _validate(batch)
         table = pa.Table.from_batches([batch])
         if long_texts:
             table = with_short_texts(table).cast(pa.schema([schema.field(name) for name in table.column_names]))
         yield _with_class_names(table.replace_schema_metadata(schema.metadata))
+
+
+def _open_parquet(file: IO[bytes]) -> pq.ParquetFile:
+    if file.seek(0, io.SEEK_END) <= _READ_WHOLE_BYTES:
+        # Otherwise Arrow would call back into Python for each column.
+        file.seek(0)
+        return pq.ParquetFile(pa.BufferReader(file.read()), pre_buffer=False)
+    # Without pre-buffering, a large row group is streamed page by page.
+    return pq.ParquetFile(file, pre_buffer=False, buffer_size=_READ_BUFFER_BYTES)
+
+
+def _ranges_by_batch(
+    metadata: pq.FileMetaData, row_groups: Sequence[int], rows: int, without: Collection[str]
+) -> Iterator[list[Range]]:
+    """Arrow fills a batch column by column, so the row groups that make up a batch are read side by side."""
+    ranges: list[Range] = []
+    rows_covered = 0
+    for group in map(metadata.row_group, row_groups):
+        ranges += _ranges_of(group, without)
+        rows_covered += group.num_rows
+        if rows_covered >= rows:
+            yield ranges
+            ranges = []
+            rows_covered = 0
+    yield ranges
+
+
+def _ranges_of(group: pq.RowGroupMetaData, without: Collection[str]) -> list[Range]:
+    """Where the wanted columns of a row group lie in the file."""
+    unneeded = set(without)
+    ranges = []
+    for chunk in (group.column(number) for number in range(group.num_columns)):
+        path = chunk.path_in_schema
+        if path not in unneeded and path.partition(".")[0] not in unneeded:
+            start = chunk.dictionary_page_offset or chunk.data_page_offset
+            ranges.append(Range(start, start + chunk.total_compressed_size))
+    return ranges
 
 
 def _count_rows(metadata: pq.FileMetaData, row_groups: Sequence[int] | None) -> int:

@@ -28,6 +28,8 @@ class TableDelivery:
     # Gives the stamp as it is now. A version of a lakehouse table never changes, and needs none.
     stamp_again: Callable[[], str] | None = None
     warnings: Sequence[str] = ()
+    # Of each part, where the parts are files.
+    sizes: Sequence[int] = ()
 
     @property
     def stamps(self) -> Mapping[str, str]:
@@ -45,7 +47,7 @@ class TableDelivery:
         return ((part, table) for part in self.parts for table in part.tables())
 
     def split(self, run: Map) -> Split:
-        return Split(self.parts, skipped={}, warnings=self.warnings)
+        return Split(self.parts, skipped={}, warnings=self.warnings, sizes=self.sizes)
 
     def check_unchanged(self) -> None:
         if self.stamp_again and self.stamp_again() != self.stamp:

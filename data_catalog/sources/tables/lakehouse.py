@@ -90,7 +90,8 @@ class LakehouseSource:
 
 
 def _delivery(name: str | None, stamp: str, files: Sequence[TableFile]) -> TableDelivery:
-    return TableDelivery(name, stamp, [file.part for file in files], size=sum(file.size for file in files))
+    sizes = [file.size for file in files]
+    return TableDelivery(name, stamp, [file.part for file in files], size=sum(sizes), sizes=sizes)
 
 
 def _digest(files: Sequence[TableFile]) -> str:

@@ -1,0 +1,58 @@
+"""Many small files at a time, from each kind of storage."""
+
+import pytest
+
+from data_catalog.fetching import read_many
+from data_catalog.locations import Location
+from data_catalog.signed_gets import get_signed
+from data_catalog.storage_errors import Refused
+from tests.support.storage_proxy import Refusal, storage_proxy
+
+NAMES = ["plain.png", "a b+c&d=e.png", "ünï/猫 [1].png", "100%25 ~(x).png"]
+
+
+def write_files(root):
+    for name in NAMES:
+        (root / name).write(name.encode())
+
+
+def test_each_file_comes_in_its_place_and_a_missing_one_is_none(root):
+    write_files(root)
+    names = [*NAMES, "gone.png", NAMES[0]]
+    expected = [None if name == "gone.png" else name.encode() for name in names]
+    assert read_many([root / name for name in names]) == expected
+
+
+@pytest.mark.parametrize("from_environment", [False, True])
+def test_s3_accepts_the_signed_requests(bucket, s3_server, monkeypatch, from_environment):
+    write_files(bucket)
+    if from_environment:
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", s3_server.key)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", s3_server.secret)
+        bucket = Location.of(str(bucket), {"client_kwargs": {"endpoint_url": s3_server.endpoint}})
+    expected = {(bucket / name).path: name.encode() for name in NAMES}
+    assert get_signed(bucket.fs, bucket.options, list(expected)) == expected
+
+
+def test_other_options_and_proxies_are_left_to_the_driver(bucket, monkeypatch):
+    write_files(bucket)
+    paths = [(bucket / NAMES[0]).path]
+    assert get_signed(bucket.fs, {**bucket.options, "requester_pays": True}, paths) == {}
+    monkeypatch.setattr("data_catalog.signed_gets.getproxies", lambda: {"https": "a proxy"})
+    assert get_signed(bucket.fs, bucket.options, paths) == {}
+
+
+def test_the_driver_makes_up_for_a_passing_failure_and_names_a_refusal(bucket, s3_server):
+    write_files(bucket)
+    failures = [Refusal(503, "SlowDown")]
+
+    def refuse(method, path):
+        if "secret" in path:
+            return Refusal(403, "AccessDenied")
+        return failures.pop() if failures else None
+
+    with storage_proxy(s3_server.endpoint, refuse) as url:
+        root = Location.of(str(bucket), s3_server.options | {"endpoint_url": url})
+        assert read_many([root / name for name in NAMES]) == [name.encode() for name in NAMES]
+        with pytest.raises(Refused, match=r"secret\.png"):
+            read_many([root / NAMES[0], root / "secret.png"])
