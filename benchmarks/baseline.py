@@ -26,15 +26,15 @@ def shard(number: int, rows: int = SHARD_ROWS, columns: int = 128, classes: int 
     return x, y
 
 
-def write_shards(folder: Path, rows: int, first: int = 0, **shape: int) -> Path:
+def write_shards(folder: Path, rows: int, first: int = 0, shard_rows: int = SHARD_ROWS, **shape: int) -> Path:
     """Write this many rows into the folder as Parquet shards, and return the folder.
 
     `first` is the number of the first shard: another draws other rows from the same population.
     `shape` may set the `columns` and `classes` of `shard`.
     """
     folder.mkdir(exist_ok=True)
-    for number, start in enumerate(range(0, rows, SHARD_ROWS)):
-        x, y = shard(first + number, min(SHARD_ROWS, rows - start), **shape)
+    for number, start in enumerate(range(0, rows, shard_rows)):
+        x, y = shard(first + number, min(shard_rows, rows - start), **shape)
         table = _as_table(x, y)
         pq.write_table(table, folder / f"part-{number:04}.parquet", use_dictionary=False)
     return folder
@@ -45,23 +45,23 @@ def _as_table(x: np.ndarray, y: np.ndarray) -> pa.Table:
     return pa.table(features | {"label": y})
 
 
-def plain_roca(x: np.ndarray, y: np.ndarray, bootstraps: int = 30) -> tuple[float, float]:
+def plain_roca(x: np.ndarray, y: np.ndarray, seeds: range = range(30)) -> tuple[float, float]:
     """Run the paper's test, and return its p-value and the mean inertia of k-means.
 
-    `x` holds standardised features of shape (rows, columns), and `y` labels from 0 to C - 1.
+    `x` holds standardised features of shape (rows, columns), and `y` labels from 0 to C - 1. Each seed is a bootstrap.
     """
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seeds.start)
     classes = y.max() + 1
     slopes = []
     inertias = []
-    for seed in range(bootstraps):
+    for seed in seeds:
         rows = rng.integers(len(y), size=len(y))
         sample_x = x[rows]
         sample_y = y[rows]
-        kmeans = KMeans(classes, n_init=1, random_state=seed).fit(sample_x)
+        kmeans = KMeans(classes, n_init=1, random_state=seed, copy_x=False).fit(sample_x)
         pseudo_labels = _pseudo_labels(kmeans.labels_, sample_y, classes)
 
-        norms = np.abs(sample_x).sum(axis=1)
+        by_norm = np.argsort(np.abs(sample_x).sum(axis=1))
         levels = rng.uniform(0, MAX_NOISE_LEVEL, NOISE_LEVELS)
         disagreements = []
         for level in levels:
@@ -69,7 +69,7 @@ def plain_roca(x: np.ndarray, y: np.ndarray, bootstraps: int = 30) -> tuple[floa
             rates = np.empty(len(y))
             # By inversion: SciPy's truncnorm.rvs would slow the baseline, and flatter the ratios.
             quantiles = rng.uniform(special.ndtr(-level), special.ndtr(1 - level), len(y))
-            rates[np.argsort(norms)] = np.sort(level + special.ndtri(quantiles))
+            rates[by_norm] = np.sort(level + special.ndtri(quantiles))
             noisy_labels = _flip_labels(sample_y, rates, classes, rng)
             disagreements.append((noisy_labels != pseudo_labels).mean())
 

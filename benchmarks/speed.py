@@ -1,5 +1,6 @@
-"""Speed and memory, each beside its peer: python -m benchmarks.speed [million kmeans scale limits small keys]"""
+"""Speed and memory, each beside its peer: python -m benchmarks.speed [NAME ...]"""
 
+import functools
 import sys
 import tempfile
 from collections import defaultdict
@@ -12,19 +13,23 @@ import pyarrow.parquet as pq
 from dask_ml.cluster import KMeans as DaskKMeans
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer
+from threadpoolctl import threadpool_limits
 
 import roca
 from benchmarks.baseline import plain_roca, shard, write_shards
-from benchmarks.timing import audit_command, run_audit, timed, timed_command
+from benchmarks.timing import audit_command, in_turns, run_audit, timed, timed_command, warm_up
 from flows.cli.exit_codes import ExitCode
+from roca.blocks.plan import MAX_BLOCK_ROWS
 from roca.checks.paper.check import PAPER
 from roca.checks.paper.result import PaperResult
 from roca.checks.subject import Subject
+from roca.clustering.fused import fused_step
 from roca.clustering.kmeans import fit_in_memory
-from roca.executor import in_process
+from roca.executor import batched, in_process
 from roca.features.dataset import DatasetReader
 from roca.features.parts import MemoryPart
 from roca.in_memory import labelled_table
+from roca.linear_algebra import squared_norms
 from roca.pipeline import run_checks
 from roca.settings import AuditSettings, ColumnSettings
 
@@ -44,8 +49,10 @@ if sys.argv.pop(1) == "open":
 sys.exit(main.run())
 """
 REPEATS = 3
+PASS_REPEATS = 20
 TURNS = 7
 KEY_TURNS = 5
+MILLION_TURNS = 5
 
 
 def standardised_million() -> tuple[np.ndarray, np.ndarray]:
@@ -60,22 +67,31 @@ def standardised_million() -> tuple[np.ndarray, np.ndarray]:
 def papers_test(x: np.ndarray, y: np.ndarray) -> PaperResult:
     table, label = labelled_table(x, y)
     with in_process() as executor:
-        dataset = DatasetReader(ColumnSettings(), AuditSettings()).for_audit([MemoryPart(table)], label)
+        reader = DatasetReader(ColumnSettings(), AuditSettings())
+        dataset = executor.step("stage", reader.for_audit, [MemoryPart(table)], label)
         findings = run_checks(executor, Subject(dataset, AuditSettings()), [PAPER])
     return findings.outputs[PAPER.name].result
 
 
 def million(folder: Path) -> None:
     x, y = standardised_million()
-    baseline = timed(lambda: plain_roca(x, y))
-    _, baseline_inertia = baseline.result
-    print(f"1M × 128: the baseline {baseline.seconds:.0f} s")
-
-    ours = timed(lambda: papers_test(x, y))
-    print(f"  the paper's test {ours.seconds:.1f} s, {baseline.seconds / ours.seconds:.1f}× faster")
-    print(f"  mean inertia {ours.result.inertia / baseline_inertia - 1:+.2%} against the baseline's")
-    audit = run_audit(write_shards(folder / "1m", 1_000_000), folder)
-    print(f"  roca audit {audit}; {baseline.seconds / audit.seconds:.1f}× faster")
+    source = write_shards(folder / "1m", 1_000_000)
+    baselines = []
+    tests = []
+    audits = []
+    # The baseline's 30 bootstraps are spread among our runs, so that the machine's drift falls on both.
+    for seeds in batched(range(30), 30 // MILLION_TURNS):
+        baselines.append(timed(functools.partial(plain_roca, x, y, seeds)))
+        tests.append(timed(lambda: papers_test(x, y)))
+        audits.append(run_audit(source, folder))
+    baseline = sum(each.seconds for each in baselines)
+    print(f"1M × 128: the baseline {baseline:.0f} s")
+    for name, runs in (("the paper's test", tests), ("roca audit", audits)):
+        seconds = [run.seconds for run in runs]
+        spread = f"{min(seconds):.1f} to {max(seconds):.1f}"
+        print(f"  {name} {np.median(seconds):.1f} s ({spread}), {baseline / np.median(seconds):.1f}× faster")
+    baseline_inertia = np.mean([inertia for _, inertia in (each.result for each in baselines)])
+    print(f"  mean inertia {tests[0].result.inertia / baseline_inertia - 1:+.2%} against the baseline's")
 
 
 def kmeans(folder: Path) -> None:
@@ -85,7 +101,9 @@ def kmeans(folder: Path) -> None:
     def ours() -> int:
         with in_process() as executor:
             weights = np.ones((1, len(x)), np.uint8)
-            return executor.step("cluster", fit_in_memory, x, weights, start[None], run=executor.map).passes
+            return executor.step(
+                "cluster", fit_in_memory, x, weights, start[None], run=executor.map, step=fused_step
+            ).passes
 
     fits = {
         "RoCA": ours,
@@ -98,17 +116,53 @@ def kmeans(folder: Path) -> None:
         print(f"  {name}: {timing.seconds:.2f} s, {timing.cpu_seconds:.2f} s of CPU, {timing.result} passes")
 
 
+def one_pass(folder: Path) -> None:
+    x, _ = shard(0, MAX_BLOCK_ROWS)
+    weights = np.random.default_rng(0).poisson(size=(30, len(x))).astype(np.uint8)
+    centres = x[:300].reshape(30, 10, -1)
+    norms = squared_norms(x)
+
+    def bare_product(chunk_rows: int) -> None:
+        products = np.empty((300, chunk_rows), np.float32)
+        for start in range(0, len(x), chunk_rows):
+            np.matmul(x[:300], x[start : start + chunk_rows].T, out=products)
+
+    # As on a worker. The product is taken in whichever pieces suit it best.
+    with threadpool_limits(1):
+        products = [functools.partial(bare_product, rows) for rows in (512, 1024, 4096, 16_384, len(x))]
+        bare = min(timed(product, PASS_REPEATS).seconds for product in products)
+        ours = timed(lambda: fused_step(x, weights, centres, norms), PASS_REPEATS).seconds
+    print(f"One pass over a block, 30 replicates: {ours * 1000:.0f} ms, its product {bare * 1000:.0f} ms")
+    print(f"  ratio {ours / bare:.2f}")
+
+
+def shards(folder: Path) -> None:
+    many = write_shards(folder / "many", 10_000, shard_rows=5)
+    pq.write_table(pq.read_table(many), folder / "one.parquet", use_dictionary=False)
+    print("10,000 × 128:", in_turns({"2,000 shards": many, "one shard": folder / "one.parquet"}, folder))
+
+
+def classes(folder: Path) -> None:
+    sources = {f"{count} classes": write_shards(folder / f"{count}c", 50_000, classes=count) for count in (1000, 10)}
+    print("50,000 × 128:", in_turns(sources, folder))
+
+
 def scale(folder: Path) -> None:
-    for rows in (8000, 800_000, 8_000_000):
+    seconds = []
+    for rows, repeats in ((8000, REPEATS), (800_000, REPEATS), (8_000_000, 1)):
         source = write_shards(folder / str(rows), rows)
-        print(f"{rows:,} × 128: {run_audit(source, folder)}")
+        runs = sorted((run_audit(source, folder) for _ in range(repeats)), key=lambda run: run.seconds)
+        print(f"{rows:,} × 128: {runs[repeats // 2]}")
+        seconds.append(runs[repeats // 2].seconds)
+    fixed, some, most = seconds
+    print(f"  past the time of the smallest, ten times the rows take {(most - fixed) / (some - fixed):.1f}× as long")
 
 
 def limits(folder: Path) -> None:
     for rows, shape in ((50_000, {"classes": 1000}), (5000, {"columns": 10_000})):
         for delivery in (0, 1):
             source = write_shards(folder / str(rows), rows, first=delivery, **shape)
-            print(f"{rows:,} rows, {shape}: {run_audit(source, folder)}")
+            print(f"{rows:,} rows, {shape}: {run_audit(source, folder, store='store')}")
     for rows, shape in ((500_000, {"classes": 2001}), (2000, {"columns": 20_001})):
         source = write_shards(folder / str(rows), rows, **shape)
         refusal = timed_command(audit_command(source, folder / "store"), folder, ExitCode.BAD_INPUT)
@@ -155,10 +209,11 @@ def keys(folder: Path) -> None:
     print(f"1M × 128: {medians}; ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})")
 
 
+ALL = (million, kmeans, one_pass, shards, classes, scale, limits, small, keys)
+
 if __name__ == "__main__":
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (million, kmeans, scale, limits, small, keys)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in ALL}
     with tempfile.TemporaryDirectory() as scratch:
-        # Prefect's first start creates its database, which no figure here is about.
-        run_audit(write_shards(Path(scratch) / "warm", 200, columns=4, classes=2), Path(scratch))
+        warm_up(Path(scratch))
         for chosen in sys.argv[1:] or benchmarks:
             benchmarks[chosen](Path(scratch))

@@ -8,15 +8,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import numpy as np
 import psutil
+
+from benchmarks.baseline import write_shards
 
 T = TypeVar("T")
 _MEMORY_POLL_SECONDS = 0.5
+_TURNS = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ def timed(action: Callable[[], T], repeats: int = 1) -> Timing[T]:
     return min(timings, key=lambda timing: timing.seconds)
 
 
-def audit_command(source: Path, store: Path) -> list[str | Path]:
+def audit_command(source: Path | str, store: Path) -> list[str | Path]:
     return [Path(sys.executable).with_name("roca"), "audit", source, "--label", "label", "--store", store, "--json"]
 
 
@@ -65,9 +70,24 @@ def timed_command(command: Sequence[str | Path], folder: Path, exit_code: int = 
     return timed(run)
 
 
-def run_audit(source: Path, folder: Path) -> AuditRun:
-    """Run `roca audit` with default settings, with its store and its Prefect home in the folder."""
-    command = audit_command(source, folder / "store")
+def warm_up(folder: Path) -> None:
+    """The first run creates Prefect's database and compiles the k-means kernel, which no figure is about."""
+    run_audit(write_shards(folder / "warm", 125_000), folder)
+
+
+def in_turns(sources: Mapping[str, Path | str], folder: Path) -> str:
+    """Audit two sources in turns, since a machine's speed drifts. The ratio is of the first to the second."""
+    runs = [[run_audit(source, folder) for source in sources.values()] for _ in range(_TURNS)]
+    seconds = np.array([[run.seconds for run in turn] for turn in runs])
+    ratios = seconds[:, 0] / seconds[:, 1]
+    medians = ", ".join(f"{name} {median:.1f} s" for name, median in zip(sources, np.median(seconds, 0), strict=True))
+    peak = max(turn[0].peak_gib for turn in runs)
+    return f"{medians}; ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f}); {peak:.2f} GiB"
+
+
+def run_audit(source: Path | str, folder: Path, store: str | None = None) -> AuditRun:
+    """Run `roca audit` with default settings. Its Prefect home is in the folder, and so is a new or the named store."""
+    command = audit_command(source, folder / (store or f"store-{uuid.uuid4().hex}"))
     peak = 0
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
