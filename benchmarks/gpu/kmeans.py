@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.gpu.tools import best_seconds, gpu_memory_limited
 from roca.blocks import cache
 from roca.blocks.handles import BlockHandle
-from roca.blocks.on_gpu import step_on_gpu
 from roca.blocks.rows import Rows
+from roca.clustering.on_gpu import step_on_gpu
 from roca.clustering.step import Step
 
 REPLICATES = 30

@@ -4,14 +4,17 @@ import math
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from roca.blocks.rows import Block
 
-if TYPE_CHECKING:
-    from roca.clustering.torch_step import DeviceBlock
 
-Held = TypeVar("Held", Block, "DeviceBlock")
+class TakesRoom(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Held = TypeVar("Held", bound=TakesRoom)
 
 # A run that was killed never releases its blocks. On a lasting cluster, a later run does so after this long.
 ABANDONED_SECONDS = 900
@@ -85,7 +88,8 @@ class BlockCache(Generic[Held]):
 
 # One per process, because a worker's tasks share nothing else.
 CACHE: BlockCache[Block] = BlockCache()
-ON_GPU: "BlockCache[DeviceBlock]" = BlockCache()
+# Of the blocks that `roca.clustering.on_gpu` has uploaded.
+ON_GPU: BlockCache[Any] = BlockCache()
 
 
 def release_blocks(run: str) -> None:

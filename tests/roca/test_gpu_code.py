@@ -9,9 +9,10 @@ torch = pytest.importorskip("torch")
 
 import roca  # noqa: E402
 from roca import in_memory  # noqa: E402
-from roca.blocks import cache, on_gpu, plan  # noqa: E402
+from roca.blocks import cache, plan  # noqa: E402
 from roca.checks.paper import bootstraps  # noqa: E402
 from roca.checks.subject import Subject  # noqa: E402
+from roca.clustering import on_gpu  # noqa: E402
 from roca.clustering.torch_step import DeviceBlock  # noqa: E402
 from roca.devices import visible_gpus  # noqa: E402
 from roca.executor import in_process  # noqa: E402

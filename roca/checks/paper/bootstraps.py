@@ -234,7 +234,7 @@ def _start(replicates: list[int], pool: Block, k: int, seed: int, min_gain: floa
 def _step(handle: BlockHandle, centres: np.ndarray, moving: np.ndarray, gpu: bool, fused: bool) -> Step:
     """Take one block's part of a Lloyd step. `centres` is (replicates, k, width), for the replicates in `moving`."""
     if gpu and has_gpu():
-        from roca.blocks.on_gpu import step_on_gpu
+        from roca.clustering.on_gpu import step_on_gpu
 
         if step := step_on_gpu(handle, centres, moving):
             return step
