@@ -1,7 +1,7 @@
 """Read many small files of one file system at a time, so that their requests overlap."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from data_catalog.drivers import ONE_AT_A_TIME, REQUESTS_AT_ONCE, S3
@@ -23,15 +23,19 @@ def read_many(files: Sequence[Location]) -> list[bytes | None]:
 
     by_path = {file.path: file for file in files}
     contents: dict[str, bytes] = {}
+
+    def take(outcomes: Iterable[tuple[str, bytes | BaseException]]) -> None:
+        for path, outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                with contextlib.suppress(Missing), by_path[path].explained("read"):
+                    raise outcome
+            else:
+                contents[path] = bytes(outcome)
+
     if first.protocol in S3:
         from data_catalog.signed_gets import get_signed
 
-        contents = get_signed(fs, first.options, list(by_path))
-    rest = [path for path in by_path if path not in contents]
-    outcomes = fs.cat_ranges(rest, None, None, batch_size=REQUESTS_AT_ONCE, on_error="return") if rest else []
-    for path, outcome in zip(rest, outcomes, strict=True):
-        with contextlib.suppress(Missing), by_path[path].explained("read"):
-            if isinstance(outcome, BaseException):
-                raise outcome
-            contents[path] = bytes(outcome)
+        take(get_signed(fs, first.options, list(by_path)).items())
+    if rest := [path for path in by_path if path not in contents]:
+        take(zip(rest, fs.cat_ranges(rest, None, None, batch_size=REQUESTS_AT_ONCE, on_error="return"), strict=True))
     return [contents.get(file.path) for file in files]

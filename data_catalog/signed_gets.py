@@ -2,11 +2,13 @@
 
 botocore spends over a millisecond of Python on each request, which holds a process to about 500 objects a second. This
 is only a short cut: whatever it does not get is left to the driver, which knows how to retry and what an error means.
+The exception is a plain refusal, which must not be asked for again.
 """
 
 import asyncio
 import contextlib
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -28,18 +30,23 @@ _PLAIN_OPTIONS = {"key", "secret", "token", "profile", "anon", "endpoint_url", "
 _PLAIN_CLIENT_OPTIONS = {"endpoint_url", "region_name"}
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=5, sock_read=15)
 _DEFAULT_REGION = "us-east-1"
+# Other replies of status 403, such as a wrong signature or an expired token, may be this short cut's own fault.
+_REFUSAL = re.compile(rb"<Code>(AccessDenied|AllAccessDisabled|InvalidAccessKeyId|InvalidObjectState)</Code>")
+
+# By path, an object's content or the refusal to give it.
+Outcomes = dict[str, bytes | PermissionError]
 
 
-def get_signed(fs: Any, options: Mapping[str, Any], paths: Sequence[str]) -> dict[str, bytes]:
-    """The content of those of the objects that came at the first try. `fs` is s3fs's file system."""
+def get_signed(fs: Any, options: Mapping[str, Any], paths: Sequence[str]) -> Outcomes:
+    """Those of the objects that came, or were refused, at the first try. `fs` is s3fs's file system."""
     is_plain = options.keys() <= _PLAIN_OPTIONS and options.get("client_kwargs", {}).keys() <= _PLAIN_CLIENT_OPTIONS
     if not is_plain or getproxies().keys() & {"http", "https"}:
         return {}
-    contents: dict[str, bytes] = {}
+    outcomes: Outcomes = {}
     with contextlib.suppress(Exception):
         addresses = {bucket: _address_of(fs, bucket) for bucket in {path.partition("/")[0] for path in paths}}
-        sync(fs.loop, _get_all, fs, addresses, paths, contents)
-    return contents
+        sync(fs.loop, _get_all, fs, addresses, paths, outcomes)
+    return outcomes
 
 
 @functools.cache
@@ -64,7 +71,7 @@ async def _signer(fs: Any) -> S3SigV4Auth | None:
     return S3SigV4Auth(credentials, "s3", _DEFAULT_REGION if region in (None, "aws-global") else region)
 
 
-async def _get_all(fs: Any, addresses: Mapping[str, str], paths: Sequence[str], contents: dict[str, bytes]) -> None:
+async def _get_all(fs: Any, addresses: Mapping[str, str], paths: Sequence[str], outcomes: Outcomes) -> None:
     signer = await _signer(fs)
     session = await _web(fs.loop).set_session()
     remaining = iter(paths)
@@ -78,9 +85,12 @@ async def _get_all(fs: Any, addresses: Mapping[str, str], paths: Sequence[str], 
             url = URL(request.url, encoded=True)
             headers = {**request.headers, "Accept-Encoding": "identity"}
             async with session.get(url, headers=headers, allow_redirects=False) as reply:
-                if reply.status != HTTPStatus.OK:
-                    # The others will often fare alike, as when the bucket lies in another region.
-                    return
-                contents[path] = await reply.read()
+                content = await reply.read()
+            if reply.status != HTTPStatus.OK:
+                if refusal := _REFUSAL.search(content):
+                    outcomes[path] = PermissionError(refusal[1].decode())
+                # The others will often fare alike, as when the bucket lies in another region.
+                return
+            outcomes[path] = content
 
     await asyncio.gather(*(get_in_turn() for _ in range(REQUESTS_AT_ONCE)), return_exceptions=True)

@@ -8,6 +8,7 @@ from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.scratch import Scratch
+from data_catalog.sources.protocol import read_unchanged
 from data_catalog.sources.reading import Reading
 from data_catalog.store.root import Store
 from flows.devices import check_before_reading
@@ -62,7 +63,7 @@ def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) ->
 
 def compare_sides(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock | None = None) -> Comparison:
     """Read both sides, embed them if they hold images or text, and compare them under the reference's `job`."""
-    with cleared_afterwards(executor, sides.scratch):
+    with cleared_afterwards(executor, sides.scratch), read_unchanged(sides.reference.delivery, sides.new.delivery):
         return _compare(executor, job, sides, read_block)
 
 

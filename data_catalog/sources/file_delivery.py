@@ -118,12 +118,12 @@ class FileDelivery:
             raise self._all_damaged()
         return Split(pieces, skipped, warnings, sizes=[piece.shard.size for piece in pieces])
 
-    def check_unchanged(self) -> None:
+    def check_unchanged(self, may_grow: bool = False) -> None:
         differences = stamps_of(self.list_again()).items() ^ self.stamps.items()
-        changed = sorted({name for name, _ in differences})
+        changed = sorted({name for name, _ in differences if name in self.stamps or not may_grow})
         if changed:
             raise InputError(
-                f"{quote_names(changed)} changed during the audit, so nothing was published. "
+                f"{quote_names(changed)} changed during the audit, so there is no result. "
                 "Run it again when the delivery is complete, or require a marker file in the catalog."
             )
 

@@ -1,5 +1,6 @@
 """What an audit needs of a source. Files are one kind; lakehouse tables and databases are others."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -80,8 +81,25 @@ class Delivery(Protocol):
     def split(self, run: Map) -> Split:
         """Divide the rows into parts, in a fixed order."""
 
-    def check_unchanged(self) -> None:
-        """Raise an InputError if the rows are no longer those that were found."""
+    def check_unchanged(self, may_grow: bool = False) -> None:
+        """Raise an InputError if the rows are no longer those that were found. `may_grow` allows new files."""
+
+
+@contextlib.contextmanager
+def read_unchanged(*deliveries: Delivery) -> Iterator[None]:
+    """Raise if the reads within may have seen two states of a delivery. Files that come meanwhile are not read."""
+    try:
+        yield
+    except (ValueError, IndexError):
+        # A file that changed between two reads can fail in any way. Then that is the thing to say.
+        _check_each(deliveries)
+        raise
+    _check_each(deliveries)
+
+
+def _check_each(deliveries: Sequence[Delivery]) -> None:
+    for delivery in deliveries:
+        delivery.check_unchanged(may_grow=True)
 
 
 @dataclass(frozen=True)

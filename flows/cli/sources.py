@@ -1,8 +1,9 @@
 """The commands that only read a source: inspect, direction and init. They need neither Prefect nor Dask."""
 
+import contextlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
@@ -34,12 +35,16 @@ class SeedFlag(Flags):
     pass
 
 
-def _reading(job: "Job", needs: "Needs" = "classes") -> "Reading":
+@contextlib.contextmanager
+def _reading(job: "Job", needs: "Needs" = "classes") -> Iterator["Reading"]:
+    from data_catalog.sources.protocol import read_unchanged
     from data_catalog.sources.reading import Reading
 
     # Its scratch folder goes when the command ends.
     source = with_secrets(lambda read_block: job.open_source(read_block, Scratch()))
-    return Reading(source.whole(), job.entry, needs=needs)
+    delivery = source.whole()
+    with read_unchanged(delivery):
+        yield Reading(delivery, job.entry, needs=needs)
 
 
 def inspect(
@@ -55,7 +60,8 @@ def inspect(
     from data_catalog.catalog.jobs import Request, find_job
 
     job = find_job(Request(source, catalog, overrides=overrides_from(data)))
-    dataset = _reading(job).dataset()
+    with _reading(job) as reading:
+        dataset = reading.dataset()
     if as_json:
         terminal.print_json(dataset.summary.model_dump() | {"warnings": dataset.warnings})
         return
@@ -124,7 +130,8 @@ def direction(
     # A job needs a label, though none is read here.
     overrides = Overrides.of(overrides_from(data, sampling).given() | {"label": x})
     job = find_job(Request(source, catalog, overrides=overrides))
-    x_values, y_values = _reading(job, needs="nothing").sample_numbers([x, y])
+    with _reading(job, needs="nothing") as reading:
+        x_values, y_values = reading.sample_numbers([x, y])
     found = infer_direction(x_values, y_values, seed=job.entry.test.seed)
     if as_json:
         terminal.print_json(found.model_dump() | {"x": x, "y": y})

@@ -32,3 +32,11 @@ def shard_at(shards: Sequence[JoinedShard], row: int) -> JoinedShard:
         if row < 0:
             return shard
     return shards[-1]
+
+
+def without_shards(table: pa.Table) -> pa.Table:
+    """A source may have anything under the key, and must not be believed."""
+    metadata = table.schema.metadata or {}
+    if _KEY not in metadata:
+        return table
+    return table.replace_schema_metadata({key: value for key, value in metadata.items() if key != _KEY})

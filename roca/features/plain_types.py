@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from roca.features.joined_shards import without_shards
 from roca.features.values import is_bytes, kind_of
 from roca.limits import MAX_VECTOR_LENGTH
 
@@ -22,6 +23,7 @@ _Column = tuple[pa.Field, pa.ChunkedArray]
 
 def plain_table(table: pa.Table) -> pa.Table:
     """Give nested fields as dotted columns, tensors and Spark's vectors as lists, and text in bytes as text."""
+    table = without_shards(table)
     if all(_is_plain(saved) for saved in set(table.schema.types)):
         return table
     columns: list[_Column] = []

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from data_catalog.locations import Location
@@ -119,3 +120,11 @@ def test_small_shards_on_s3_keep_their_order(bucket):
     (bucket / "in/17.parquet").write(b"PAR1 and no more")
     with pytest.raises(InputError, match=r"17\.parquet is damaged"):
         read(bucket / "in")
+
+
+@pytest.mark.parametrize("claim", ["not JSON", '[["other.parquet", 1, "digest"]]', "[1]"])
+def test_a_file_cannot_claim_to_be_a_bundle(claim):
+    table = pa.Table.from_pandas(frame(), preserve_index=False)
+    pq.write_table(table, "honest.parquet")
+    pq.write_table(table.replace_schema_metadata({"roca.shards": claim}), "claiming.parquet")
+    assert read("claiming.parquet").summary == read("honest.parquet").summary

@@ -42,12 +42,14 @@ def test_other_options_and_proxies_are_left_to_the_driver(bucket, monkeypatch):
     assert get_signed(bucket.fs, bucket.options, paths) == {}
 
 
-def test_the_driver_makes_up_for_a_passing_failure_and_names_a_refusal(bucket, s3_server):
+def test_the_driver_makes_up_for_a_passing_failure_but_a_refusal_is_named_and_not_retried(bucket, s3_server):
     write_files(bucket)
-    failures = [Refusal(503, "SlowDown")]
+    failures = [Refusal(503, "SlowDown"), Refusal(403, "SignatureDoesNotMatch")]
+    refused = []
 
     def refuse(method, path):
         if "secret" in path:
+            refused.append(method)
             return Refusal(403, "AccessDenied")
         return failures.pop() if failures else None
 
@@ -56,3 +58,4 @@ def test_the_driver_makes_up_for_a_passing_failure_and_names_a_refusal(bucket, s
         assert read_many([root / name for name in NAMES]) == [name.encode() for name in NAMES]
         with pytest.raises(Refused, match=r"secret\.png"):
             read_many([root / NAMES[0], root / "secret.png"])
+    assert refused == ["GET"]

@@ -11,6 +11,7 @@ import pytest
 
 from data_catalog.sources import file_delivery
 from flows.cli import auditing
+from roca.features import dataset
 from tests.support.data import frame, nights, save, write_catalog
 from tests.support.reading import reading_of
 
@@ -145,3 +146,31 @@ def test_compare_takes_an_entrys_settings_unless_a_flag_overrides_them(roca):
     assert compare("old") == compare("old.parquet", "--seed", 7)
     assert compare("old", "--seed", 0) == compare("old.parquet")
     assert compare("old") != compare("old.parquet")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("inspect", "in", "--label", "label"),
+        ("direction", "in", "x1", "x2"),
+        ("compare", "old.parquet", "in", "--label", "label", "--direction", "causal", "--in-process"),
+    ],
+)
+def test_a_file_that_is_replaced_while_it_is_read_gives_no_result(roca, monkeypatch, words):
+    old, new, further = nights(3)
+    save(old, "old.parquet")
+    take_rows = dataset.take_rows
+
+    def run_while_writing(path):
+        def write_and_take(*arguments):
+            save(further, path)
+            return take_rows(*arguments)
+
+        save(new, "in/a.parquet")
+        monkeypatch.setattr(dataset, "take_rows", write_and_take)
+        return roca(*words)
+
+    assert run_while_writing("in/b.parquet").code == 0
+    refused = run_while_writing("in/a.parquet")
+    assert refused.code == 2
+    assert "'a.parquet' changed during the audit" in refused.err

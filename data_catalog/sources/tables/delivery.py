@@ -49,10 +49,11 @@ class TableDelivery:
     def split(self, run: Map) -> Split:
         return Split(self.parts, skipped={}, warnings=self.warnings, sizes=self.sizes)
 
-    def check_unchanged(self) -> None:
+    def check_unchanged(self, may_grow: bool = False) -> None:
+        """Each pass asks for the rows anew, so even added ones would be seen by some passes and not by others."""
         if self.stamp_again and self.stamp_again() != self.stamp:
             raise InputError(
-                f"The rows of {self.name or 'the table'} changed during the audit, so nothing was published. "
+                f"The rows of {self.name or 'the table'} changed during the audit, so there is no result. "
                 "Run it again when they are complete, or give a query that selects only finished rows."
             )
 
