@@ -15,7 +15,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from roca.errors import InputError
+from data_catalog.environment import whole_number_in
 
 LIMIT_VARIABLE = "ROCA_SCRATCH_GIB"
 # A folder that no run takes over, as from a killed `roca compare`, goes once nothing was added to it for this long.
@@ -52,10 +52,10 @@ class Scratch:
             return taken <= _limit() and shutil.disk_usage(self._folder.parent).free - size > _FREE_BYTES + taken
         return False
 
-    def keep(self, key: str, content: bytes | memoryview) -> bool:
+    def keep(self, key: str, content: bytes | memoryview) -> None:
         """Keep the content if there is room. Readers see all of it or none."""
         if not self.has_room_for(len(content)):
-            return False
+            return
         with contextlib.suppress(OSError):
             if self.run not in _written:
                 _remove_abandoned()
@@ -65,10 +65,9 @@ class Scratch:
                 draft = self._folder / uuid.uuid4().hex
                 draft.write_bytes(content)
                 draft.replace(self._file(key))
-                return True
+                return
         # Or a reader would go on fetching whole blocks, in the hope of keeping them.
         _written[self.run] = _limit()
-        return False
 
     def clear(self) -> None:
         _written.pop(self.run, None)
@@ -81,10 +80,7 @@ def _as_name(text: str) -> str:
 
 
 def _limit() -> int:
-    typed = os.environ.get(LIMIT_VARIABLE, str(_DEFAULT_GIB))
-    if not typed.isdecimal():
-        raise InputError(f"{LIMIT_VARIABLE} must be a whole number, not {typed!r}.")
-    return int(typed) << 30
+    return whole_number_in(LIMIT_VARIABLE, _DEFAULT_GIB) << 30
 
 
 def _is_ours(folder: Path) -> bool:

@@ -1,14 +1,14 @@
 """A cluster's workers, and what about them would keep a task waiting for ever."""
 
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from distributed import Client
 
+from data_catalog.environment import whole_number_in
 from roca.blocks.cache import room_for_blocks
-from roca.errors import InputError, Unavailable
+from roca.errors import Unavailable
 from roca.remote import is_stuck_under_nanny
 
 # For an answer from the scheduler or from a worker. One that computes may hold the interpreter for a while.
@@ -83,10 +83,7 @@ class Patience:
     """Bears an obstacle for as long as a worker may take to start."""
 
     def __init__(self) -> None:
-        typed = os.environ.get(WAIT_VARIABLE, str(_DEFAULT_WAIT_SECONDS))
-        if not typed.isdecimal():
-            raise InputError(f"{WAIT_VARIABLE} must be a whole number of seconds, not {typed!r}.")
-        self._seconds = int(typed)
+        self._seconds = whole_number_in(WAIT_VARIABLE, _DEFAULT_WAIT_SECONDS)
         self._since: float | None = None
 
     def bear(self, obstacle: str | None) -> None:

@@ -73,7 +73,8 @@ class Bundle:
             return
         count = kept_tables
         for table in islice(self._parse(), kept_tables, None):
-            scratch.keep(f"{self.key} {count}", _serialised(table))
+            if scratch.has_room_for(table.nbytes):
+                scratch.keep(f"{self.key} {count}", _serialised(table))
             count += 1
             yield table
         scratch.keep(f"{self.key} ends at {count}", b"complete")

@@ -141,16 +141,21 @@ def test_an_audit_on_workers_fetches_its_source_once_and_leaves_no_copy(audit_as
     assert content not in [copy.read_bytes() for copy in copies if copy.stat().st_size == len(content)]
 
 
+def is_kept(folder):
+    folder.keep("more", b"rows")
+    return folder.read("more") is not None
+
+
 def test_scratch_is_private_limited_and_cleared(temporary, monkeypatch):
     kept = Scratch()
-    assert kept.keep("https://host/a?token=secret", b"rows")
+    kept.keep("https://host/a?token=secret", b"rows")
     assert kept.read("https://host/a?token=secret", 1, 2) == b"ow"
     assert Scratch().read("https://host/a?token=secret") is None
     (folder,) = temporary.glob("roca-scratch-*")
     assert folder.stat().st_mode & 0o077 == 0
 
     monkeypatch.setenv(scratch.LIMIT_VARIABLE, "0")
-    assert not kept.keep("more", b"rows")
+    assert not is_kept(kept)
     monkeypatch.setenv(scratch.LIMIT_VARIABLE, "plenty")
     with pytest.raises(InputError, match="ROCA_SCRATCH_GIB"):
         kept.keep("more", b"rows")
@@ -161,9 +166,9 @@ def test_scratch_is_private_limited_and_cleared(temporary, monkeypatch):
 def test_a_full_or_missing_disk_keeps_nothing(temporary, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(scratch, "_FREE_BYTES", 1 << 60)
-        assert not Scratch().keep("a", b"rows")
+        assert not is_kept(Scratch())
     monkeypatch.setattr(tempfile, "tempdir", str(temporary / "gone"))
-    assert not Scratch().keep("a", b"rows")
+    assert not is_kept(Scratch())
 
 
 def test_a_later_run_removes_what_a_killed_one_kept(temporary):
