@@ -1,11 +1,12 @@
 """A place on any fsspec file system. Its secrets stay out of every message."""
 
 import contextlib
+import mmap
 import os
 import posixpath
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -161,6 +162,13 @@ class Location:
         with self.explained("read"):
             return bytes(self.fs.cat_file(self.path))
 
+    def mapped(self) -> bytes | mmap.mmap:
+        """As `read`, but a local file is not copied. It must not be empty, and nobody may write into it."""
+        if not self.is_local:
+            return self.read()
+        with self.explained("read"), open(self.path, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
     def read_if_present(self) -> bytes | None:
         with contextlib.suppress(Missing):
             return self.read()
@@ -196,17 +204,17 @@ class Location:
             return {posixpath.basename(each["name"]): FileInfo.of(each) for each in listed if each["type"] == "file"}
         return {}
 
-    def write(self, data: bytes | memoryview, durable: bool = True) -> None:
-        """Replace the file. Readers see the old content or the new, never a part.
+    def write(self, *chunks: bytes | memoryview, durable: bool = True) -> None:
+        """Replace the file by these chunks, end to end. Readers see the old content or the new, never a part.
 
         With `durable`, the content of a local file reaches the disk before the file appears.
         """
         with self.explained("write"):
             if self.is_local:
-                with self._draft(data, durable) as draft:
+                with self._draft(chunks, durable) as draft:
                     os.replace(draft, self.path)
             else:
-                self.fs.pipe_file(self.path, bytes(data))
+                self.fs.pipe_file(self.path, b"".join(chunks))
 
     def create(self, data: bytes) -> bool:
         """Write the file whole, unless it exists. Of racing writers, one gets True. `data` must be unique to each."""
@@ -224,7 +232,7 @@ class Location:
     def _write_exclusively(self, data: bytes) -> None:
         """Write the file whole, or raise if it exists."""
         if self.is_local:
-            with self._draft(data, durable=True) as draft:
+            with self._draft([data], durable=True) as draft:
                 # Unlike a rename, a link never replaces a file.
                 os.link(draft, self.path)
         else:
@@ -232,14 +240,14 @@ class Location:
                 file.write(data)
 
     @contextlib.contextmanager
-    def _draft(self, data: bytes | memoryview, durable: bool) -> Iterator[str]:
+    def _draft(self, chunks: Sequence[bytes | memoryview], durable: bool) -> Iterator[str]:
         """Write a hidden local file beside this one, and yield its path."""
         folder = os.path.dirname(self.path)
         os.makedirs(folder, exist_ok=True)
         draft = os.path.join(folder, f".{uuid.uuid4().hex}{DRAFT_ENDING}")
         try:
             with open(draft, "wb") as file:
-                file.write(data)
+                file.writelines(chunks)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())

@@ -1,39 +1,46 @@
 """Encoded pieces of blocks, kept under the store for the length of a run so that any worker can read them."""
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pyarrow as pa
+import numpy as np
 
 from data_catalog.locations import Location
 from roca.blocks.rows import Rows
 
+_VALUE = np.dtype("<f4")
+_CLASS = np.dtype("<i4")
+
 
 @dataclass(frozen=True)
 class StagedPiece:
+    """A file of bare arrays: the rows' features, then their classes, then their norms. It is read without a copy."""
+
     location: Location
+    rows: int
+    width: int
 
     def load(self) -> Rows:
-        batch = pa.ipc.open_stream(self.location.read()).read_next_batch()
-        x = batch["x"].values.to_numpy().reshape(batch.num_rows, -1)
-        return Rows(x=x, y=batch["y"].to_numpy(), l1_norms=batch["l1_norm"].to_numpy())
+        content = self.location.mapped()
+        x = np.frombuffer(content, _VALUE, self.rows * self.width).reshape(self.rows, self.width)
+        y = np.frombuffer(content, _CLASS, self.rows, offset=x.nbytes)
+        return Rows(x, y, l1_norms=np.frombuffer(content, _VALUE, self.rows, offset=x.nbytes + y.nbytes))
 
 
 @dataclass(frozen=True)
 class StoreStaging:
-    """The `StagingArea` that keeps each piece as an Arrow file, in a folder for the run."""
+    """The `StagingArea` that keeps each piece as a file, in a folder for the run."""
 
     folder: Location
 
-    def put(self, run: str, block: int, rows: Rows) -> StagedPiece:
-        x = pa.FixedSizeListArray.from_arrays(rows.x.ravel(), rows.x.shape[1])
-        batch = pa.record_batch({"x": x, "y": rows.y, "l1_norm": rows.l1_norms})
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write_batch(batch)
-        location = self.folder / run / f"{block}-{uuid.uuid4().hex}.arrow"
-        location.write(memoryview(sink.getvalue()), durable=False)
-        return StagedPiece(location)
+    def put(self, run: str, block: int, slices: Sequence[Rows]) -> StagedPiece:
+        arrays = [np.ascontiguousarray(rows.x, _VALUE) for rows in slices]
+        arrays += [np.ascontiguousarray(rows.y, _CLASS) for rows in slices]
+        arrays += [np.ascontiguousarray(rows.l1_norms, _VALUE) for rows in slices]
+        location = self.folder / run / f"{block}-{uuid.uuid4().hex}.rows"
+        location.write(*(array.data for array in arrays), durable=False)
+        return StagedPiece(location, rows=sum(len(rows.y) for rows in slices), width=slices[0].x.shape[1])
 
     def clear(self, run: str) -> None:
         (self.folder / run).remove()

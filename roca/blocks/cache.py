@@ -6,7 +6,9 @@ import threading
 import time
 from typing import Any, Generic, Protocol, TypeVar
 
-from roca.blocks.rows import Block
+import numpy as np
+
+from roca.blocks.rows import Margin
 
 
 class TakesRoom(Protocol):
@@ -54,6 +56,11 @@ class BlockCache(Generic[Held]):
     def __len__(self) -> int:
         return len(self._blocks)
 
+    @property
+    def nbytes(self) -> int:
+        with self._lock:
+            return sum(block.nbytes for block in self._blocks.values())
+
     def get(self, run: str, number: int) -> Held | None:
         with self._lock:
             now = time.monotonic()
@@ -66,12 +73,16 @@ class BlockCache(Generic[Held]):
     def offer(self, run: str, number: int, block: Held, max_bytes: float) -> None:
         """Hold the block if there is room.
 
-        Nothing is evicted: passes visit the blocks in a cycle, so the one evicted would always be the next needed.
+        None gives way to it: passes visit the blocks in a cycle, so the one evicted would always be the next needed.
         """
         with self._lock:
-            held = sum(other.nbytes for other in self._blocks.values())
-            if held + block.nbytes <= max_bytes and run not in self._crowded_out:
+            if self.nbytes + block.nbytes <= max_bytes and run not in self._crowded_out:
                 self._blocks[run, number] = block
+
+    def shrink_to(self, max_bytes: float) -> None:
+        with self._lock:
+            while self._blocks and self.nbytes > max_bytes:
+                self._blocks.popitem()
 
     def release(self, run: str) -> None:
         with self._lock:
@@ -87,12 +98,15 @@ class BlockCache(Generic[Held]):
 
 
 # One per process, because a worker's tasks share nothing else.
-CACHE: BlockCache[Block] = BlockCache()
+MARGINS: BlockCache[Margin] = BlockCache()
+# They get the room that the margins leave.
+FEATURES: BlockCache[np.ndarray] = BlockCache()
 # Of the blocks that `roca.clustering.on_gpu` has uploaded.
 ON_GPU: BlockCache[Any] = BlockCache()
 
 
 def release_blocks(run: str) -> None:
     """Run on each worker when the passes are over."""
-    CACHE.release(run)
+    MARGINS.release(run)
+    FEATURES.release(run)
     ON_GPU.release(run)

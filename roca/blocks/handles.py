@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roca.blocks import cache
-from roca.blocks.rows import Block, Piece, Rows
+from roca.blocks.rows import Block, Margin, Piece, Rows
 from roca.linear_algebra import squared_norms
 from roca.seeding import stream
 
@@ -25,13 +25,23 @@ class BlockHandle:
     # A worker whose cache is this full reads the block again in each pass.
     cache_bytes: float
 
+    def kept_margin(self) -> Margin | None:
+        return cache.MARGINS.get(self.run, self.number)
+
     def open(self) -> Block:
-        block = cache.CACHE.get(self.run, self.number)
-        if block is None:
-            rows = Rows.join([piece.load() for piece in self.pieces])
-            block = Block(rows, self._weights(), squared_norms(rows.x))
-            cache.CACHE.offer(self.run, self.number, block, min(self.cache_bytes, cache.room_here()))
-        return block
+        margin = self.kept_margin()
+        x = cache.FEATURES.get(self.run, self.number)
+        if margin is not None and x is not None:
+            return margin.around(x)
+        room = min(self.cache_bytes, cache.room_here())
+        rows = Rows.join([piece.load() for piece in self.pieces])
+        if margin is None:
+            margin = Margin.of(Block(rows, self._weights(), squared_norms(rows.x)))
+            cache.MARGINS.offer(self.run, self.number, margin, room)
+        room -= cache.MARGINS.nbytes
+        cache.FEATURES.shrink_to(room)
+        cache.FEATURES.offer(self.run, self.number, rows.x, room)
+        return margin.around(rows.x)
 
     def _weights(self) -> np.ndarray:
         rng = stream(self.seed, "resample", self.number)

@@ -38,10 +38,10 @@ class BlockPlan:
     def reduce(self, x: np.ndarray) -> np.ndarray:
         return x if self.axes is None else x @ self.axes
 
-    def cut(self, part: Part, offset: int) -> Iterator[tuple[int, Rows]]:
-        """Encode a part that starts at row `offset`. Gives each block that it reaches into, with its rows there."""
+    def cut(self, part: Part, offset: int) -> Iterator[tuple[int, list[Rows]]]:
+        """Encode a part that starts at row `offset`. Gives each block that it reaches into, with its slices there."""
         for number, slices in groupby(self._slices(part, offset), key=lambda numbered: numbered[0]):
-            yield number, Rows.join([rows for _, rows in slices])
+            yield number, [rows for _, rows in slices]
 
     def _slices(self, part: Part, position: int) -> Iterator[tuple[int, Rows]]:
         # Wide rows are encoded a few at a time, since they shrink only when they are reduced.

@@ -6,6 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
+# Of one row's cluster in one replicate.
+_CLUSTER_BYTES = 2
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -45,10 +48,29 @@ class Block:
     # (replicates, rows): how often each bootstrap replicate drew each row.
     weights: np.ndarray
     squared_norms: np.ndarray
+
+
+@dataclass(frozen=True)
+class Margin:
+    """All of a block but its features. It is small, and slow to make again."""
+
+    y: np.ndarray
+    l1_norms: np.ndarray
+    weights: np.ndarray
+    squared_norms: np.ndarray
     # The rows' final clusters, (replicates, rows), by those replicates' numbers. One pass leaves them for the next.
     clusters: dict[tuple[int, ...], np.ndarray] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, block: Block) -> "Margin":
+        # Copies, since a view would keep the whole staged piece alive.
+        return cls(block.rows.y.copy(), block.rows.l1_norms.copy(), block.weights, block.squared_norms)
+
+    def around(self, x: np.ndarray) -> Block:
+        return Block(Rows(x, self.y, self.l1_norms), self.weights, self.squared_norms)
+
     @property
     def nbytes(self) -> int:
-        rows = self.rows
-        return sum(array.nbytes for array in (rows.x, rows.y, rows.l1_norms, self.weights, self.squared_norms))
+        """With room for the clusters that are still to come."""
+        own = sum(array.nbytes for array in (self.y, self.l1_norms, self.weights, self.squared_norms))
+        return own + _CLUSTER_BYTES * self.weights.size

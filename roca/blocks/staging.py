@@ -3,7 +3,7 @@
 import contextlib
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -22,7 +22,8 @@ from roca.settings import AuditSettings
 class StagingArea(Protocol):
     """Holds encoded rows where every worker can read them."""
 
-    def put(self, run: str, block: int, rows: Rows) -> Piece: ...
+    def put(self, run: str, block: int, slices: Sequence[Rows]) -> Piece:
+        """Keep consecutive slices of a block as one piece."""
 
     def clear(self, run: str) -> None: ...
 
@@ -30,8 +31,8 @@ class StagingArea(Protocol):
 class MemoryStaging:
     """The `StagingArea` of an audit whose data is in memory anyway."""
 
-    def put(self, run: str, block: int, rows: Rows) -> Piece:
-        return rows
+    def put(self, run: str, block: int, slices: Sequence[Rows]) -> Piece:
+        return Rows.join(slices)
 
     def clear(self, run: str) -> None:
         """The rows go when their handles do."""
@@ -87,4 +88,4 @@ def _encode_blocks(
 def stage_part(placed: tuple[Part, int], plan: BlockPlan, area: StagingArea, run: str) -> dict[int, Piece]:
     """Encode a part, given with the position of its first row. Gives its piece of each block, by number."""
     part, offset = placed
-    return {number: area.put(run, number, rows) for number, rows in plan.cut(part, offset)}
+    return {number: area.put(run, number, slices) for number, slices in plan.cut(part, offset)}

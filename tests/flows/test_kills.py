@@ -149,7 +149,7 @@ def test_after_serve_is_killed_the_next_one_cleans_up_and_catches_up(api, schedu
     with running(*serve, cwd=tmp_path, **environment) as first:
         deployment = wait_for(lambda: api.find("deployments/name/roca-audit/a"))
         killed_run = start_run()
-        wait_for(lambda: list(Path("roca-store/cache").glob("staging/*/*/*.arrow")), pause=0.01)
+        wait_for(lambda: list(Path("roca-store/cache").glob("staging/*/*/*.rows")), pause=0.01)
         family = psutil.Process(first.pid).children(recursive=True)
         first.kill()
         wait_for(lambda: not any(services.is_running(process) for process in family), seconds=30)

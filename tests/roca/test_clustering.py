@@ -131,27 +131,30 @@ def test_what_the_caller_receives_in_a_pass_stops_growing_with_the_blocks(monkey
 @pytest.fixture
 def unreleased(monkeypatch):
     """A fresh cache in which runs leave their blocks, as a killed one does."""
-    monkeypatch.setattr(cache, "CACHE", cache.BlockCache())
+    monkeypatch.setattr(cache, "MARGINS", cache.BlockCache())
+    monkeypatch.setattr(cache, "FEATURES", cache.BlockCache())
     monkeypatch.setattr(staging, "release_blocks", lambda run: None)
-    return cache.CACHE
+    return cache.FEATURES
 
 
-def test_blocks_that_do_not_fit_in_memory_are_read_again_with_the_same_result(monkeypatch, unreleased):
+@pytest.mark.parametrize(("room", "margins", "features"), [(0, 0, 0), (30_000, 2, 0), (120_000, 6, 2)])
+def test_what_does_not_fit_in_memory_is_read_again_alike(monkeypatch, unreleased, room, margins, features):
     x, y, _ = blobs(3000, 10, 3, 0)
     monkeypatch.setattr(plan, "MAX_BLOCK_ROWS", 500)
     monkeypatch.setattr(bootstraps, "POOL_ROWS", 300)
     with monkeypatch.context() as patch:
-        patch.setattr(in_memory, "in_process", lambda: in_process(cache_bytes=70_000))
-        two_kept = roca.audit(x, y, **QUICK).paper
-    assert len(unreleased) == 2
-    assert roca.audit(x, y, **QUICK).paper == two_kept
-    assert len(unreleased) == 2 + 6
+        patch.setattr(in_memory, "in_process", lambda: in_process(cache_bytes=room))
+        some_kept = roca.audit(x, y, **QUICK).paper
+    assert (len(cache.MARGINS), len(cache.FEATURES)) == (margins, features)
+    assert cache.MARGINS.nbytes + cache.FEATURES.nbytes <= room
+    assert roca.audit(x, y, **QUICK).paper == some_kept
+    assert len(cache.FEATURES) == features + 6
 
 
 def test_an_audit_releases_its_blocks():
     x, y, _ = blobs(100, 4, 2, 0)
     roca.audit(x, y, **QUICK)
-    assert len(cache.CACHE) == 0
+    assert len(cache.FEATURES) == len(cache.MARGINS) == 0
 
 
 def test_the_blocks_of_a_killed_run_are_released_by_a_later_one(monkeypatch, unreleased):

@@ -11,6 +11,7 @@ import scipy
 from scipy import sparse
 
 from roca.blocks.handles import BlockHandle
+from roca.blocks.rows import Margin
 from roca.clustering.models import Clusterer
 
 
@@ -23,7 +24,8 @@ def tabulate(
     """
     block = handle.open()
     assigned = clusterer.assign(block.rows.x)
-    block.clusters[tuple(replicates)] = assigned.astype(np.min_scalar_type(k))
+    if margin := handle.kept_margin():
+        margin.clusters[tuple(replicates)] = assigned.astype(np.min_scalar_type(k))
     tables = []
     for clusters, weights in zip(assigned, block.weights[replicates], strict=True):
         cells = clusters * classes + block.rows.y
@@ -52,15 +54,17 @@ def count_agreement(
 
     `pseudo` holds the pseudo-labels, (replicates, k), and `edges` the norms that part the bins.
     """
-    block = handle.open()
+    margin = handle.kept_margin()
+    assigned = margin.clusters.pop(tuple(replicates), None) if margin else None
+    if margin is None or assigned is None:
+        block = handle.open()
+        margin = Margin.of(block)
+        assigned = clusterer.assign(block.rows.x)
     bins = len(edges) + 1
     # Each bin has two cells: the first for rows that disagree, the second for those that agree.
-    first_cells = 2 * np.searchsorted(edges, block.rows.l1_norms)
-    assigned = block.clusters.pop(tuple(replicates), None)
-    if assigned is None:
-        assigned = clusterer.assign(block.rows.x)
+    first_cells = 2 * np.searchsorted(edges, margin.l1_norms)
     counts = []
-    for clusters, stands_for, weights in zip(assigned, pseudo, block.weights[replicates], strict=True):
-        agrees = stands_for[clusters] == block.rows.y
+    for clusters, stands_for, weights in zip(assigned, pseudo, margin.weights[replicates], strict=True):
+        agrees = stands_for[clusters] == margin.y
         counts.append(np.bincount(first_cells + agrees, weights, minlength=2 * bins))
     return np.array(counts, np.int64).reshape(len(pseudo), bins, 2)
