@@ -41,7 +41,7 @@ def run_checks(executor: Executor, subject: Subject, checks: Sequence[Check[Any]
     """Run these checks in order, or else all of them."""
     if checks is None:
         checks = registry.CHECKS
-    context = Context(executor, subject)
+    context = Context(executor, subject, checks)
     if subject.dataset.untestable:
         context.outputs |= {check.name: Output(None) for check in checks if check.needs_classes}
         checks = [check for check in checks if not check.needs_classes]

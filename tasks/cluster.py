@@ -33,8 +33,9 @@ class Cluster:
     Use it as a context manager. It starts when it is first needed, so a run with nothing to do never pays for it.
     """
 
-    def __init__(self, scheduler: str | None) -> None:
+    def __init__(self, scheduler: str | None, for_large_data: bool = False) -> None:
         self._scheduler = scheduler
+        self._for_large_data = for_large_data
         self._stack = contextlib.ExitStack()
         self._lock = threading.Lock()
         self._background = ThreadPoolExecutor(1)
@@ -56,7 +57,10 @@ class Cluster:
             return self._starting
 
     def _connect(self) -> ClusterWatch:
-        client = join_cluster(self._scheduler, self._stack) if self._scheduler else start_local_cluster(self._stack)
+        if self._scheduler:
+            client = join_cluster(self._scheduler, self._stack)
+        else:
+            client = start_local_cluster(self._stack, self._for_large_data)
         return self._stack.enter_context(ClusterWatch(client, checks_versions=bool(self._scheduler)))
 
     @property

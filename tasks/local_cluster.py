@@ -27,6 +27,8 @@ _UNWATCHED = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
+# A short task that was queued behind a long one waits this long for an idle worker to take it. Dask's default is 1 s.
+_QUICK_STEALING = {"distributed.scheduler.work-stealing-interval": "100ms"}
 
 
 def worker_count(cores: int, memory: int) -> int:
@@ -34,7 +36,7 @@ def worker_count(cores: int, memory: int) -> int:
     return max(1, min(cores, _MAX_WORKERS, round(memory / _WORKER_BYTES) - 1))
 
 
-def start_local_cluster(stack: contextlib.ExitStack) -> Client:
+def start_local_cluster(stack: contextlib.ExitStack, for_large_data: bool) -> Client:
     """Start the cluster. Closing the stack stops it."""
     gpus = visible_gpus()
     workers = max(worker_count(CPU_COUNT, MEMORY_LIMIT), len(gpus))
@@ -42,10 +44,12 @@ def start_local_cluster(stack: contextlib.ExitStack) -> Client:
     environment = dask.config.get("distributed.nanny.pre-spawn-environ") | threads | _KEEP_FREED_MEMORY
     context = get_mp_context()
     if context.get_start_method() == "forkserver":
-        context.set_forkserver_preload(["data_catalog.worker_preload"])
+        kernels = ["roca.clustering.preload"] if for_large_data else []
+        context.set_forkserver_preload(["data_catalog.worker_preload", *kernels])
         # Or the fork server would import from the current folder, where a user's module may hide a library.
         environment["PYTHONSAFEPATH"] = "1"
-    stack.enter_context(dask.config.set(_UNWATCHED | {"distributed.nanny.pre-spawn-environ": environment}))
+    settings = _UNWATCHED | _QUICK_STEALING | {"distributed.nanny.pre-spawn-environ": environment}
+    stack.enter_context(dask.config.set(settings))
     local = LocalCluster(
         n_workers=workers - len(gpus),
         # Each context on a GPU takes some hundred megabytes of it, so only its own worker sees it.

@@ -162,4 +162,4 @@ def shared_cluster_as_local(monkeypatch, scheduler):
     """Spares a command that takes no --scheduler the start of a cluster of its own."""
     from tasks import cluster
 
-    monkeypatch.setattr(cluster, "start_local_cluster", lambda stack: cluster.join_cluster(scheduler, stack))
+    monkeypatch.setattr(cluster, "start_local_cluster", lambda stack, _: cluster.join_cluster(scheduler, stack))

@@ -30,7 +30,7 @@ _SHORT_LIVED_SERVER = {
 
 
 @contextlib.contextmanager
-def flow_session(scheduler: str | None, has_work: bool = True) -> Iterator["Cluster"]:
+def flow_session(scheduler: str | None, has_work: bool = True, is_large: bool = False) -> Iterator["Cluster"]:
     """Provide a Prefect server and a cluster. If there is known to be work for it, the cluster starts meanwhile."""
     for name, value in _SHORT_LIVED_SERVER.items():
         os.environ.setdefault(name, value)
@@ -38,7 +38,7 @@ def flow_session(scheduler: str | None, has_work: bool = True) -> Iterator["Clus
         with garbage_collection_paused():
             from tasks.cluster import Cluster
 
-            cluster = stack.enter_context(Cluster(scheduler))
+            cluster = stack.enter_context(Cluster(scheduler, for_large_data=is_large))
             if has_work:
                 starting = cluster.start()
                 if scheduler:

@@ -16,7 +16,7 @@ from roca.shift.reference import Reference
 R = TypeVar("R")
 T = TypeVar("T")
 # Starts slow work on a worker. It runs once, however many checks need it.
-Preparation = Callable[[Executor, Subject], Kept[T]]
+Preparation = Callable[["Context"], Kept[T]]
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,8 @@ class Check(Generic[R]):
     section: Section[R]
     # Started before any check runs, so that it overlaps with those that come earlier.
     prepare: Preparation[Any] | None = None
+    # Work for one worker, started when an earlier check leaves the workers idle.
+    meanwhile: Preparation[Any] | None = None
     # Such a check neither runs nor is shown where the delivery is unfit for the tests of direction.
     needs_classes: bool = False
     # Takes the entry's gates, of which it reads its own. It may be given a stored result, in a later run.
@@ -96,7 +98,8 @@ class Check(Generic[R]):
 class Context:
     """One audit while its checks run."""
 
-    def __init__(self, executor: Executor, subject: Subject) -> None:
+    def __init__(self, executor: Executor, subject: Subject, checks: Sequence[Check[Any]] = ()) -> None:
+        self._checks = checks
         self.executor = executor
         self.subject = subject
         self.outputs: dict[str, Output[Any]] = {}
@@ -105,8 +108,14 @@ class Context:
 
     def prepared(self, preparation: Preparation[T]) -> Kept[T]:
         if preparation not in self._prepared:
-            self._prepared[preparation] = preparation(self.executor, self.subject)
+            self._prepared[preparation] = preparation(self)
         return self._prepared[preparation]
+
+    def occupy_workers(self) -> None:
+        """Call it before steps that keep only this process busy."""
+        for check in self._checks:
+            if check.meanwhile:
+                self.prepared(check.meanwhile)
 
     def shared(self, work: Callable[["Context"], T]) -> T:
         """The result of work that several checks need in this process. It is done for the first that asks."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roca.checks.base import Context
-from roca.checks.subject import Subject
-from roca.executor import Executor, Kept
+from roca.executor import Kept
 from roca.features.labels import Labelling
 from roca.features.places import Atlas, PartReader, Rows, Span
 from roca.features.row_hashes import hash_ids
@@ -76,10 +75,11 @@ class _Tally:
         self.spans += other.spans
 
 
-def start_study(executor: Executor, subject: Subject) -> Kept[Study]:
+def start_study(context: Context) -> Kept[Study]:
+    subject = context.subject
     # It reads only the sample, and a part in memory would be sent to the worker whole.
     dataset = replace(subject.dataset, parts=(), test_sample=subject.dataset.sample)
-    return executor.keep("study-labels", study_sample, dataset, subject.batch.census, subject.settings.seed)
+    return context.executor.keep("study-labels", study_sample, dataset, subject.batch.census, subject.settings.seed)
 
 
 def scan_rows(context: Context) -> Scan:

@@ -124,7 +124,10 @@ def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> Pa
     elif pa.types.is_decimal(column.type):
         # Arrow's direct cast is off by one unit in the last place, which would tell a decimal from its float.
         column = column.cast(pa.string())
-    numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+        column = column.cast(pa.float64(), safe=False)
+    # NumPy widens numbers faster than Arrow does.
+    numbers = column.to_numpy(zero_copy_only=False).astype(float, copy=False)
     return ParsedNumbers(_with_nan_for_gaps(numbers, missing), non_numbers)
 
 

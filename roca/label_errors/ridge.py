@@ -92,6 +92,7 @@ class _Path:
 
     def __init__(self, features: np.ndarray, squares: np.ndarray, training: Training) -> None:
         self._features = features
+        self._squared_features = np.square(features)
         self._squares = squares
         self._training = training
         ones = np.ones(training.rows, np.float32)
@@ -107,9 +108,9 @@ class _Path:
     def held_out(self, penalty: float, rows: slice) -> np.ndarray:
         """A fit is linear in the labels, so a group's own part in it can be taken out exactly: (rows, classes)."""
         training = self._training
-        features = self._features[rows]
-        fitted = features @ self.coefficients(penalty) + training.class_shares
-        leverage = np.square(features) @ (1 / (self._squares + penalty)).astype(np.float32) + 1 / training.rows
+        fitted = self._features[rows] @ self.coefficients(penalty) + training.class_shares
+        shrinkage = (1 / (self._squares + penalty)).astype(np.float32)
+        leverage = self._squared_features[rows] @ shrinkage + 1 / training.rows
         own_labels = self._labels_by_group[training.groups[rows]].toarray()
         others_part = np.maximum(1 - self._group_sizes[rows] * leverage, np.finfo(np.float32).eps)
         return ((fitted - leverage[:, None] * own_labels) / others_part[:, None]).astype(np.float32)

@@ -53,9 +53,9 @@ def test_a_listed_check_runs_and_sees_the_results_before_it(add_checks):
 def test_checks_share_a_preparation(add_checks):
     prepared = []
 
-    def prepare(executor, subject):
-        prepared.append(subject)
-        return executor.keep("count-rows", len, subject.dataset.sample)
+    def prepare(context):
+        prepared.append(context)
+        return context.executor.keep("count-rows", len, context.subject.dataset.sample)
 
     def run(context):
         return Output(None, warnings=[context.executor.call("describe", str, context.prepared(prepare))])
@@ -98,3 +98,18 @@ def test_a_failing_audit_leaves_the_blas_threads_as_they_were(add_checks, host_t
     with pytest.raises(ZeroDivisionError):
         audit()
     assert blas_threads() == {HOST_THREADS}
+
+
+def test_work_for_idle_workers_starts_during_an_earlier_check_and_only_once(add_checks):
+    begun_after = []
+
+    def meanwhile(context):
+        begun_after.append(list(context.outputs))
+        return context.executor.keep("count-rows", len, context.subject.dataset.sample)
+
+    def run(context):
+        return Output(None, warnings=[str(context.executor.fetch(context.prepared(meanwhile)))])
+
+    add_checks(replace(check_of(run, "late"), meanwhile=meanwhile))
+    assert audit().warnings[-1] == "200"
+    assert begun_after == [[]]

@@ -18,11 +18,11 @@ from roca.direction_model import shipped_model
 from roca.executor import Executor, Kept
 
 
-def observe_sample(executor: Executor, subject: Subject) -> Kept[Observed]:
+def observe_sample(context: Context) -> Kept[Observed]:
     """Find the sample's geometry. It is large, so it stays with the workers."""
-    dataset = subject.dataset
-    seed = subject.settings.seed
-    return executor.keep("observe-sample", observe, dataset.test_sample, dataset.labelling, dataset.encoder, seed)
+    dataset = context.subject.dataset
+    arguments = (dataset.test_sample, dataset.labelling, dataset.encoder, context.subject.settings.seed)
+    return context.executor.keep("observe-sample", observe, *arguments)
 
 
 def run_calibrated_test(context: Context) -> Output[CalibratedResult]:
@@ -41,7 +41,7 @@ def run_calibrated_test(context: Context) -> Output[CalibratedResult]:
 def measure_for_the_model(executor: Executor, subject: Subject) -> tuple[Evidence, Null]:
     """All that the probability needs. More surrogates would only sharpen the p-value."""
     seed = subject.settings.seed
-    observed = observe_sample(executor, subject)
+    observed = observe_sample(Context(executor, subject))
     evidence = executor.call("gather-evidence", gather_evidence, observed, seed)
     return evidence, _draw(executor, observed, range(SURROGATES_FOR_THE_MODEL), seed)
 

@@ -28,6 +28,7 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
         bootstraps = executor.step("cluster", cluster_bootstraps, blocks, len(classes), settings, executor.map, on_gpus)
 
     executor.say("Injecting noise")
+    context.occupy_workers()
     calls = [(replicate, agreement, len(classes), settings) for replicate, agreement in enumerate(bootstraps.agreement)]
     measurements = executor.fan_out("inject-noise", measure, calls)
     result = executor.step("aggregate", t_test, measurements, bootstraps, classes, settings)

@@ -66,10 +66,12 @@ def t_test(
 
 def slopes_p_value(slopes: np.ndarray) -> float:
     """The two-sided p-value of a t-test that the mean slope is zero."""
-    # Equal slopes have no variance, so t is undefined and scipy warns.
+    # Equal slopes have no variance, so t is undefined.
     if np.ptp(slopes) == 0:
         return 0.0 if slopes.any() else 1.0
-    return float(scipy.stats.ttest_1samp(slopes, popmean=0).pvalue)
+    # Importing scipy.stats for this would take longer than injecting the noise.
+    t = slopes.mean() / np.sqrt(slopes.var(ddof=1) / len(slopes))
+    return float(2 * scipy.special.stdtr(len(slopes) - 1, -abs(t)))
 
 
 def measurement_table(measurements: Sequence[Measurement]) -> pa.Table:

@@ -5,12 +5,16 @@ from roca.checks.calibrated.check import observe_sample
 from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.checks.unlabelled.section import SECTION
 from roca.checks.unlabelled.trial import check_unlabelled_data
+from roca.executor import Kept
+
+
+def start_trial(context: Context) -> Kept[SemiSupervisedResult]:
+    observed = context.prepared(observe_sample)
+    return context.executor.keep("try-unlabelled-data", check_unlabelled_data, observed, context.subject.settings)
 
 
 def run_trial(context: Context) -> Output[SemiSupervisedResult]:
-    observed = context.prepared(observe_sample)
-    settings = context.subject.settings
-    return Output(context.executor.call("try-unlabelled-data", check_unlabelled_data, observed, settings))
+    return Output(context.executor.fetch(context.prepared(start_trial)))
 
 
-UNLABELLED = Check(name="semi_supervised", run=run_trial, prepare=observe_sample, section=SECTION, needs_classes=True)
+UNLABELLED = Check(name="semi_supervised", run=run_trial, meanwhile=start_trial, section=SECTION, needs_classes=True)
