@@ -148,13 +148,15 @@ def classes(folder: Path) -> None:
 
 
 def scale(folder: Path) -> None:
-    seconds = []
-    for rows, repeats in ((8000, REPEATS), (800_000, REPEATS), (8_000_000, 1)):
-        source = write_shards(folder / str(rows), rows)
-        runs = sorted((run_audit(source, folder) for _ in range(repeats)), key=lambda run: run.seconds)
-        print(f"{rows:,} × 128: {runs[repeats // 2]}")
-        seconds.append(runs[repeats // 2].seconds)
-    fixed, some, most = seconds
+    sources = {rows: write_shards(folder / str(rows), rows) for rows in (8000, 800_000, 8_000_000)}
+    turns = [{rows: run_audit(source, folder) for rows, source in sources.items()} for _ in range(REPEATS)]
+    medians = []
+    for rows in sources:
+        seconds = [turn[rows].seconds for turn in turns]
+        medians.append(np.median(seconds))
+        peak = max(turn[rows].peak_gib for turn in turns)
+        print(f"{rows:,} × 128: {medians[-1]:.1f} s ({min(seconds):.1f} to {max(seconds):.1f}), {peak:.2f} GiB")
+    fixed, some, most = medians
     print(f"  past the time of the smallest, ten times the rows take {(most - fixed) / (some - fixed):.1f}× as long")
 
 

@@ -35,7 +35,10 @@ _REPLICATES_PER_TASK = 5
 _MANY_CLUSTERS = 128
 # On more rows than the pool, a replicate leaves the passes once one lowers its inertia by less than this share.
 MIN_GAIN = 1e-4
-# Beyond this many blocks, a task takes several, so that what the caller receives stops growing with the rows.
+# Scheduling a task costs about a tenth of one block's step. So a task takes a few blocks, if enough tasks are left.
+_BLOCKS_PER_TASK = 4
+_ENOUGH_TASKS = 24
+# Beyond this many tasks, each takes more blocks, so that what the caller receives stops growing with the rows.
 MAX_TASKS = 1024
 
 Summable = TypeVar("Summable")
@@ -146,7 +149,8 @@ def _end(blocks: Sequence[BlockHandle]) -> int:
 
 def _blocks_by_task(blocks: Sequence[BlockHandle]) -> list[Sequence[BlockHandle]]:
     """Group the blocks into tasks, the same in every pass, so that a block stays with the worker that keeps it."""
-    return batched(blocks, math.ceil(len(blocks) / MAX_TASKS))
+    worth_a_task = min(_BLOCKS_PER_TASK, len(blocks) // _ENOUGH_TASKS)
+    return batched(blocks, max(worth_a_task, math.ceil(len(blocks) / MAX_TASKS)))
 
 
 def _sum_over(blocks: Sequence[BlockHandle], run: Map, function: Callable[..., Summable], *shared: object) -> Summable:
