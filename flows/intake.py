@@ -49,6 +49,14 @@ class Intake:
         """The first pending delivery, which the early check may have begun to read."""
         return self._prepare(self.arrivals.pending[0])
 
+    @property
+    def begun_early(self) -> Reading | None:
+        """What may be read before the flow runs."""
+        # Of several deliveries, a bad one must not hold back the rest. A chosen encoder is tried before any is read.
+        if len(self.arrivals.pending) != 1 or self.job.entry.embedding.encoder:
+            return None
+        return self.first.reading
+
     def prepare(self, delivery: Delivery) -> Pending:
         """Call it when the delivery's turn has come, since each may join the next one's baseline."""
         if delivery is self.arrivals.pending[0] and self.history.latest_number() == self.last_version:
@@ -111,9 +119,8 @@ def check_early(job: Job) -> Intake | None:
         if job.entry.compare.reference:
             # Raises if the pinned version does not exist.
             intake.history.summary(job.entry.compare.reference)
-        # Of several deliveries, a bad one must not hold back the rest. A chosen encoder is tried before any is read.
-        if len(intake.arrivals.pending) == 1 and not job.entry.embedding.encoder:
-            media = intake.first.reading.check_early().media
+        if reading := intake.begun_early:
+            media = reading.check_early().media
             if media and not job.scheduler:
                 require_extra(f"Auditing {media.role} data")
         if intake.arrivals.pending:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Literal
@@ -26,6 +27,7 @@ from roca.features.profile import Profile, profile_part
 from roca.features.quantities import is_to_be_cut
 from roca.features.summary import NOT_EMBEDDED
 from roca.features.values import kind_of, parse_numbers
+from roca.startup import in_background
 
 # How far into a large delivery to look for a limit that it has passed already.
 _FIRST_BATCHES = 32
@@ -64,6 +66,7 @@ class Reading:
         self._split: Split | None = None
         self._classes: Classes | None = None
         self._dataset: Dataset | None = None
+        self._begun: Future[Dataset] | None = None
 
     @property
     def confines_paths(self) -> bool:
@@ -120,11 +123,20 @@ class Reading:
     def dataset(self, run: Map = map_here) -> Dataset:
         """Profile and sample all rows. Images and text are still as they were stored."""
         if self._dataset is None:
-            head = self.head
-            split = self.split(run)
-            dataset = self._read(self.parts(run), head, run, self._classes)
-            self._dataset = self._with_left_out(dataset, files=split.skipped, rows={})
+            # If that has failed, its error is raised once, and another try starts afresh.
+            begun, self._begun = self._begun, None
+            self._dataset = begun.result() if begun else self._read_whole(run)
         return self._dataset
+
+    def begin_dataset(self, run: Map) -> None:
+        """Start on `dataset` in the background."""
+        self._begun = in_background(functools.partial(self._read_whole, run))
+
+    def _read_whole(self, run: Map) -> Dataset:
+        head = self.head
+        split = self.split(run)
+        dataset = self._read(self.parts(run), head, run, self._classes)
+        return self._with_left_out(dataset, files=split.skipped, rows={})
 
     def embedded_dataset(
         self, parts: Sequence[Part], unreadable: int, problems: Mapping[str, str], run: Map

@@ -145,10 +145,10 @@ def _audit_as_flow(job: "Job") -> "Outcome":
     intake = check_early(job)
     # An entry's flow must start even if its scheduler is gone, to raise the alert.
     may_fail_early = not (job.is_entry and job.scheduler)
-    pending = intake.arrivals.pending if intake and may_fail_early else []
-    # Only a lone delivery has been looked at, so that asking for its size cannot fail.
-    is_large = len(pending) == 1 and not job.entry.embedding.encoder and pending[0].effort != "small"
-    with flow_session(job.scheduler, has_work=bool(pending), is_large=is_large) as cluster:
+    has_work = may_fail_early and intake is not None and bool(intake.arrivals.pending)
+    begun = intake.begun_early if intake else None
+    large = begun if begun and begun.delivery.effort != "small" else None
+    with flow_session(job.scheduler, has_work, large) as cluster:
         return run_flow(job.request, cluster, intake)
 
 

@@ -12,6 +12,7 @@ from roca.errors import InputError
 from roca.startup import garbage_collection_paused
 
 if TYPE_CHECKING:
+    from data_catalog.sources.reading import Reading
     from roca.executor import Executor
     from tasks.cluster import Cluster
 
@@ -30,20 +31,25 @@ _SHORT_LIVED_SERVER = {
 
 
 @contextlib.contextmanager
-def flow_session(scheduler: str | None, has_work: bool = True, is_large: bool = False) -> Iterator["Cluster"]:
-    """Provide a Prefect server and a cluster. If there is known to be work for it, the cluster starts meanwhile."""
+def flow_session(scheduler: str | None, has_work: bool = True, large: "Reading | None" = None) -> Iterator["Cluster"]:
+    """Provide a Prefect server and a cluster.
+
+    If there is known to be work for it, the cluster starts meanwhile, and a local one begins to read what is `large`.
+    """
     for name, value in _SHORT_LIVED_SERVER.items():
         os.environ.setdefault(name, value)
     with contextlib.ExitStack() as stack:
         with garbage_collection_paused():
             from tasks.cluster import Cluster
 
-            cluster = stack.enter_context(Cluster(scheduler, for_large_data=is_large))
+            cluster = stack.enter_context(Cluster(scheduler, for_large_data=large is not None))
             if has_work:
                 starting = cluster.start()
                 if scheduler:
                     # Joining is quick, and a wrong address should not wait for Prefect.
                     starting.result()
+                elif large:
+                    large.begin_dataset(cluster.map)
             from flows.server import prefect_server
 
             stack.enter_context(prefect_server())

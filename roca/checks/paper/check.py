@@ -26,9 +26,9 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
         executor.say(f"Clustering {settings.bootstraps} resamples")
         on_gpus = executor.map_on_gpus if subject.may_use_gpu and executor.capacity().gpu_workers else None
         bootstraps = executor.step("cluster", cluster_bootstraps, blocks, len(classes), settings, executor.map, on_gpus)
+        context.occupy_workers()
 
     executor.say("Injecting noise")
-    context.occupy_workers()
     calls = [(replicate, agreement, len(classes), settings) for replicate, agreement in enumerate(bootstraps.agreement)]
     measurements = executor.fan_out("inject-noise", measure, calls)
     result = executor.step("aggregate", t_test, measurements, bootstraps, classes, settings)
