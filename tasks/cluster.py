@@ -40,14 +40,22 @@ class Cluster:
         self._lock = threading.Lock()
         self._background = ThreadPoolExecutor(1)
         self._starting: LocalFuture[ClusterWatch] | None = None
+        self._closing: LocalFuture[None] | None = None
         self._turns = itertools.count()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._background.shutdown()
-        self._stack.close()
+        self.begin_closing().result()
+
+    def begin_closing(self) -> LocalFuture[None]:
+        """Close in the background, once any start is over."""
+        with self._lock:
+            if self._closing is None:
+                self._closing = self._background.submit(self._stack.close)
+                self._background.shutdown(wait=False)
+            return self._closing
 
     def start(self) -> LocalFuture[ClusterWatch]:
         """Start or join the cluster in the background, unless that has begun."""

@@ -54,6 +54,8 @@ def flow_session(scheduler: str | None, has_work: bool = True, large: "Reading |
 
             stack.enter_context(prefect_server())
         yield cluster
+        # The server takes a while to stop too.
+        cluster.begin_closing()
 
 
 @contextlib.contextmanager

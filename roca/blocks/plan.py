@@ -62,8 +62,12 @@ def _rows_in_a_block(width: int) -> int:
     return max(1, BLOCK_BYTES // (_FLOAT32_BYTES * width))
 
 
+def is_wide(encoder: Encoder) -> bool:
+    return encoder.width > WIDEST
+
+
 def plan_blocks(labelling: Labelling, encoder: Encoder, sample: pa.Table, seed: int) -> BlockPlan:
-    if encoder.width <= WIDEST:
+    if not is_wide(encoder):
         return BlockPlan(labelling, encoder, axes=None)
     from roca.blocks.principal_axes import principal_axes
 

@@ -35,9 +35,10 @@ _REPLICATES_PER_TASK = 5
 _MANY_CLUSTERS = 128
 # On more rows than the pool, a replicate leaves the passes once one lowers its inertia by less than this share.
 MIN_GAIN = 1e-4
-# Scheduling a task costs about a tenth of one block's step. So a task takes a few blocks, if enough tasks are left.
+# With few clusters, scheduling costs a tenth or more of a block's step. So a task takes a few blocks, as long as a
+# task is left for each worker of a local cluster.
 _BLOCKS_PER_TASK = 4
-_ENOUGH_TASKS = 24
+_ENOUGH_TASKS = 8
 # Beyond this many tasks, each takes more blocks, so that what the caller receives stops growing with the rows.
 MAX_TASKS = 1024
 
@@ -113,14 +114,14 @@ def _cluster(replicates: list[int], job: _Job, run: Map = map_here, on_gpus: Map
         inertia = float(fit.inertia.mean())
 
     k = job.k
-    stacked_tables = _sum_over(job.blocks, run, tabulate, clusterer, replicates, k, job.classes)
+    stacked_tables = _sum_over(job, run, tabulate, clusterer, replicates, k, job.classes)
     tables = [stacked_tables[place * k : (place + 1) * k] for place in range(len(replicates))]
     matched = run(match, batched(tables, _REPLICATES_PER_TASK), job.settings.assignment)
     pseudo_labels = np.concatenate(list(matched))
 
     quantiles = np.arange(1, RANK_BINS) / RANK_BINS
     bin_edges = np.unique(np.quantile(job.pool.rows.l1_norms, quantiles, method="lower"))
-    agreement = _sum_over(job.blocks, run, count_agreement, clusterer, replicates, pseudo_labels, bin_edges)
+    agreement = _sum_over(job, run, count_agreement, clusterer, replicates, pseudo_labels, bin_edges)
     return Bootstraps(
         clusterer=clusterer,
         agreement=agreement,
@@ -147,15 +148,15 @@ def _end(blocks: Sequence[BlockHandle]) -> int:
     return blocks[-1].start + blocks[-1].size
 
 
-def _blocks_by_task(blocks: Sequence[BlockHandle]) -> list[Sequence[BlockHandle]]:
+def _blocks_by_task(blocks: Sequence[BlockHandle], k: int) -> list[Sequence[BlockHandle]]:
     """Group the blocks into tasks, the same in every pass, so that a block stays with the worker that keeps it."""
-    worth_a_task = min(_BLOCKS_PER_TASK, len(blocks) // _ENOUGH_TASKS)
+    worth_a_task = min(_BLOCKS_PER_TASK, len(blocks) // _ENOUGH_TASKS) if k < _MANY_CLUSTERS else 1
     return batched(blocks, max(worth_a_task, math.ceil(len(blocks) / MAX_TASKS)))
 
 
-def _sum_over(blocks: Sequence[BlockHandle], run: Map, function: Callable[..., Summable], *shared: object) -> Summable:
+def _sum_over(job: _Job, run: Map, function: Callable[..., Summable], *shared: object) -> Summable:
     """Add up `function(block, *shared)` over all the blocks, in one pass."""
-    task_sums = run(_sum_here, _blocks_by_task(blocks), function, *shared)
+    task_sums = run(_sum_here, _blocks_by_task(job.blocks, job.k), function, *shared)
     return reduce(add, task_sums)
 
 
@@ -170,7 +171,7 @@ def _gather_pool(blocks: Sequence[BlockHandle], k: int, seed: int, run: Map) -> 
     size = max(min(POOL_ROWS, rows_that_fit), _MIN_POOL_ROWS_PER_CLUSTER * k)
     positions = sample_positions(_end(blocks), size, stream(seed, "pool"))
     pieces: list[Block] = []
-    for taken in run(_take, _blocks_by_task(blocks), positions):
+    for taken in run(_take, _blocks_by_task(blocks, k), positions):
         pieces.extend(taken)
     return Block(
         rows=Rows.join([piece.rows for piece in pieces]),
@@ -219,7 +220,7 @@ def _fit_k_means(replicates: list[int], job: _Job, run: Map, on_gpus: Map | None
 
     def one_pass(moving_centres: np.ndarray, moving: np.ndarray) -> Step:
         numbers = np.take(replicates, moving)
-        return _sum_over(job.blocks, on_gpus or run, _step, moving_centres, numbers, on_gpus is not None, job.fused)
+        return _sum_over(job, on_gpus or run, _step, moving_centres, numbers, on_gpus is not None, job.fused)
 
     return converge(one_pass, centres, min_shift=shift_tolerance(pool.rows.x, pool.squared_norms), min_gain=MIN_GAIN)
 

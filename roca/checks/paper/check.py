@@ -1,6 +1,6 @@
 """The paper's test: encode blocks, cluster, inject noise into each bootstrap, aggregate."""
 
-from roca.blocks.plan import plan_blocks
+from roca.blocks.plan import is_wide, plan_blocks
 from roca.blocks.staging import staged_blocks
 from roca.checks.base import Check, Context, Output
 from roca.checks.paper.bootstraps import cluster_bootstraps
@@ -21,7 +21,9 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
         executor.call("check-spice", require_extra, "SPICE")
 
     executor.say(f"Encoding {dataset.summary.rows:,} rows as {dataset.encoder.width:,} columns")
-    plan = executor.call("plan-blocks", plan_blocks, dataset.labelling, dataset.encoder, dataset.sample, settings.seed)
+    # Only wide rows give a worker something to do, and need the sample sent there.
+    run_step = executor.call if is_wide(dataset.encoder) else executor.step
+    plan = run_step("plan-blocks", plan_blocks, dataset.labelling, dataset.encoder, dataset.sample, settings.seed)
     with staged_blocks(executor, dataset, plan, settings, subject.staging) as blocks:
         executor.say(f"Clustering {settings.bootstraps} resamples")
         on_gpus = executor.map_on_gpus if subject.may_use_gpu and executor.capacity().gpu_workers else None
