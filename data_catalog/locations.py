@@ -1,7 +1,6 @@
 """A place on any fsspec file system. Its secrets stay out of every message."""
 
 import contextlib
-import mmap
 import os
 import posixpath
 import shutil
@@ -161,13 +160,6 @@ class Location:
     def read(self) -> bytes:
         with self.explained("read"):
             return bytes(self.fs.cat_file(self.path))
-
-    def mapped(self) -> bytes | mmap.mmap:
-        """As `read`, but a local file is not copied. It must not be empty, and nobody may write into it."""
-        if not self.is_local:
-            return self.read()
-        with self.explained("read"), open(self.path, "rb") as file:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def read_if_present(self) -> bytes | None:
         with contextlib.suppress(Missing):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from data_catalog.locations import Location
 from roca.blocks.rows import Rows
@@ -22,10 +23,17 @@ class StagedPiece:
     width: int
 
     def load(self) -> Rows:
-        content = self.location.mapped()
+        content = self._content()
         x = np.frombuffer(content, _VALUE, self.rows * self.width).reshape(self.rows, self.width)
         y = np.frombuffer(content, _CLASS, self.rows, offset=x.nbytes)
         return Rows(x, y, l1_norms=np.frombuffer(content, _VALUE, self.rows, offset=x.nbytes + y.nbytes))
+
+    def _content(self) -> bytes | pa.Buffer:
+        if not self.location.is_local:
+            return self.location.read()
+        # Unlike Python's, Arrow's mapping keeps no file open, and a block may have thousands of pieces.
+        with self.location.explained("read"), pa.memory_map(self.location.path) as file:
+            return file.read_buffer()
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """A staged piece comes back as it was put, from each kind of storage."""
 
 import numpy as np
+import psutil
 import pytest
 
+from data_catalog.locations import Location
 from data_catalog.storage_errors import Missing
 from data_catalog.store.staging import StoreStaging
 from roca.blocks.rows import Rows
@@ -22,3 +24,11 @@ def test_slices_come_back_as_one_piece_until_the_run_is_cleared(root):
     staging.clear("run")
     with pytest.raises(Missing):
         piece.load()
+
+
+def test_loaded_pieces_keep_no_file_open(tmp_path):
+    rows = Rows(np.ones((2, 3), np.float32), y=np.zeros(2, np.int32), l1_norms=np.ones(2, np.float32))
+    piece = StoreStaging(Location.of(str(tmp_path))).put("run", 0, [rows])
+    loaded = piece.load()
+    assert piece.location.path not in [file.path for file in psutil.Process().open_files()]
+    assert loaded.x.sum() == 6
