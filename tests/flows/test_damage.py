@@ -24,6 +24,10 @@ def audited_once(tmp_path_factory):
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "environ", os.environ.copy())
         save(partitioned(3), "later/a.parquet")
+        # A record holds each file's time. In whole seconds, those are all of one length.
+        for file in Path("in").glob("*/a.parquet"):
+            seconds = int(file.stat().st_mtime)
+            os.utime(file, (seconds, seconds))
         assert main(["audit", "a", "--in-process"]) == 0
     return folder
 
