@@ -10,20 +10,20 @@ import contextlib
 import functools
 import re
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 from urllib.request import getproxies
 
 import aiohttp
-from botocore.auth import S3SigV4Auth
-from botocore.awsrequest import AWSRequest
 from botocore.credentials import ReadOnlyCredentials
 from fsspec.asyn import sync
 from fsspec.implementations.http import HTTPFileSystem
 from yarl import URL
 
 from data_catalog.drivers import REQUESTS_AT_ONCE
+from data_catalog.signing import GetSigner
 
 # Any other option, or a proxy, may change how a request must be sent.
 _PLAIN_OPTIONS = {"key", "secret", "token", "profile", "anon", "endpoint_url", "client_kwargs"}
@@ -60,7 +60,7 @@ def _address_of(fs: Any, bucket: str) -> str:
     return str(fs.url(f"{bucket}/key")).partition("?")[0].removesuffix("key")
 
 
-async def _signer(fs: Any) -> S3SigV4Auth | None:
+async def _signer(fs: Any) -> GetSigner | None:
     if fs.anon:
         return None
     if fs.key:
@@ -68,7 +68,7 @@ async def _signer(fs: Any) -> S3SigV4Auth | None:
     else:
         credentials = await (await fs.session.get_credentials()).get_frozen_credentials()
     region = (await fs.get_s3()).meta.region_name
-    return S3SigV4Auth(credentials, "s3", _DEFAULT_REGION if region in (None, "aws-global") else region)
+    return GetSigner(credentials, _DEFAULT_REGION if region in (None, "aws-global") else region)
 
 
 async def _get_all(fs: Any, addresses: Mapping[str, str], paths: Sequence[str], outcomes: Outcomes) -> None:
@@ -79,11 +79,10 @@ async def _get_all(fs: Any, addresses: Mapping[str, str], paths: Sequence[str], 
     async def get_in_turn() -> None:
         for path in remaining:
             bucket, _, key = path.partition("/")
-            request = AWSRequest("GET", addresses[bucket] + quote(key))
+            url = URL(addresses[bucket] + quote(key), encoded=True)
+            headers = {"accept-encoding": "identity"}
             if signer:
-                signer.add_auth(request)
-            url = URL(request.url, encoded=True)
-            headers = {**request.headers, "Accept-Encoding": "identity"}
+                headers |= signer.headers(url, datetime.now(UTC))
             async with session.get(url, headers=headers, allow_redirects=False) as reply:
                 content = await reply.read()
             if reply.status != HTTPStatus.OK:
