@@ -123,7 +123,7 @@ class FileDelivery:
         changed = sorted({name for name, _ in differences if name in self.stamps or not may_grow})
         if changed:
             raise InputError(
-                f"{quote_names(changed)} changed during the audit, so there is no result. "
+                f"{quote_names(changed)} changed during the run, so there is no result. "
                 "Run it again when the delivery is complete, or require a marker file in the catalog."
             )
 

@@ -87,5 +87,5 @@ def test_files_that_change_during_a_run_fail_it(kind):
     inbox.put("2/a.csv")
     delivery.check_unchanged()
     inbox.put("1/a.csv")
-    with pytest.raises(InputError, match=r"'1/a\.csv' changed during the audit"):
+    with pytest.raises(InputError, match=r"'1/a\.csv' changed during the run"):
         delivery.check_unchanged()

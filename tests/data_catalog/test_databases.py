@@ -95,7 +95,7 @@ def test_rows_that_change_during_an_audit_are_noticed(database):
     delivery = reading_of(database.url, read={"table": "orders"}).delivery
     delivery.check_unchanged()
     database.run("UPDATE orders SET label = 'other' WHERE id = 7")
-    with pytest.raises(InputError, match="changed during the audit"):
+    with pytest.raises(InputError, match="changed during the run"):
         delivery.check_unchanged()
 
 

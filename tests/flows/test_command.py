@@ -173,4 +173,4 @@ def test_a_file_that_is_replaced_while_it_is_read_gives_no_result(roca, monkeypa
     assert run_while_writing("in/b.parquet").code == 0
     refused = run_while_writing("in/a.parquet")
     assert refused.code == 2
-    assert "'a.parquet' changed during the audit" in refused.err
+    assert "'a.parquet' changed during the run" in refused.err

@@ -53,7 +53,7 @@ class TableDelivery:
         """Each pass asks for the rows anew, so even added ones would be seen by some passes and not by others."""
         if self.stamp_again and self.stamp_again() != self.stamp:
             raise InputError(
-                f"The rows of {self.name or 'the table'} changed during the audit, so there is no result. "
+                f"The rows of {self.name or 'the table'} changed during the run, so there is no result. "
                 "Run it again when they are complete, or give a query that selects only finished rows."
             )
 
