@@ -44,3 +44,16 @@ def houses(seed, rows=600):
     data = pd.DataFrame(rng.normal(50, 10, (rows, len(columns))).round(1), columns=columns)
     worth = 30 * data["area"] + 12 * data["plot"] - 9 * data["age"] - 6 * data["station"]
     return data.assign(price=(1000 + worth + rng.normal(0, 90, rows)).round(2))
+
+
+def rides(month):
+    """Trips with a duration, a flag, accents and ids. The store in fixtures/store-cb97ccc holds months 1 to 4."""
+    rng = np.random.default_rng(100 + month)
+    data = trips(month, rows=200, separation=3.0)
+    data = with_wrong_labels(data, rng.random(len(data)) < 0.06)
+    return data.assign(
+        ride=[f"ride-{month}-{number}" for number in range(len(data))],
+        wait=pd.to_timedelta(rng.integers(10, 900, len(data)), unit="s").astype("timedelta64[ns]"),
+        member=rng.random(len(data)) < 0.4,
+        town=rng.choice(["M\u00e1laga", "Ma\u0301laga", "Soria"], len(data), p=[0.3, 0.3, 0.4]),
+    )
