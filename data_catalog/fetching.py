@@ -1,7 +1,7 @@
 """Read many small files of one file system at a time, so that their requests overlap."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from data_catalog.drivers import ONE_AT_A_TIME, REQUESTS_AT_ONCE, S3
@@ -21,21 +21,20 @@ def read_many(files: Sequence[Location]) -> list[bytes | None]:
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             return list(pool.map(Location.read_if_present, files))
 
-    by_path = {file.path: file for file in files}
-    contents: dict[str, bytes] = {}
-
-    def take(outcomes: Iterable[tuple[str, bytes | BaseException]]) -> None:
-        for path, outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                with contextlib.suppress(Missing), by_path[path].explained("read"):
-                    raise outcome
-            else:
-                contents[path] = bytes(outcome)
-
+    outcomes: dict[str, bytes | BaseException] = {}
     if first.protocol in S3:
-        from data_catalog.signed_gets import get_signed
+        from data_catalog.s3_objects import get_objects
 
-        take(get_signed(fs, first.options, list(by_path)).items())
-    if rest := [path for path in by_path if path not in contents]:
-        take(zip(rest, fs.cat_ranges(rest, None, None, batch_size=REQUESTS_AT_ONCE, on_error="return"), strict=True))
-    return [contents.get(file.path) for file in files]
+        outcomes |= get_objects(files)
+    if rest := [file.path for file in files if file.path not in outcomes]:
+        fetched = fs.cat_ranges(rest, None, None, batch_size=REQUESTS_AT_ONCE, on_error="return")
+        outcomes.update(zip(rest, fetched, strict=True))
+    return [_content(file, outcomes[file.path]) for file in files]
+
+
+def _content(file: Location, outcome: bytes | BaseException) -> bytes | None:
+    if not isinstance(outcome, BaseException):
+        return bytes(outcome)
+    with contextlib.suppress(Missing), file.explained("read"):
+        raise outcome
+    return None

@@ -1,18 +1,20 @@
 """Open a file so that its reader can seek, and so that a failure of storage never passes for damage."""
 
 import contextlib
+import errno
 import io
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import fsspec
+from fsspec.asyn import sync
 from fsspec.implementations.local import LocalFileSystem
 
-from data_catalog.drivers import GCS, WEB
+from data_catalog.drivers import AZURE, GCS, WEB
 from data_catalog.file_info import UNKNOWN_SIZE
 from data_catalog.ranges import Range, RangeFile
 from data_catalog.scratch import Scratch
@@ -58,9 +60,23 @@ def _open(fs: fsspec.AbstractFileSystem, path: str, listed: Listed) -> contextli
         return _downloaded(fs, path)
 
     def fetch(start: int, end: int) -> bytes:
-        return bytes(fs.cat_file(path, start=start, end=end))
+        if AZURE[0] in fs.protocol:
+            return bytes(sync(fs.loop, _stored_blob_range, fs, path, start, end))
+        content = bytes(fs.cat_file(path, start=start, end=end))
+        if len(content) > end - start:
+            # Cutting it to the size that was listed would lose rows in silence.
+            raise OSError(errno.ENOTSUP, "storage sent more bytes than were asked for, as if it had unpacked them")
+        return content
 
     return cast(IO[bytes], RangeFile(fetch, size, listed.scratch, key=f"{path} {listed.version}"))
+
+
+async def _stored_blob_range(fs: Any, path: str, start: int, end: int) -> bytes:
+    """adlfs would unpack a blob that has `Content-Encoding: gzip`, whose size and ranges count packed bytes."""
+    container, blob, version = fs.split_path(path)
+    async with fs.service_client.get_blob_client(container, blob) as client:
+        stream = await client.download_blob(start, end - start, version_id=version, decompress=False)
+        return bytes(await stream.readall())
 
 
 def _size_if_ranges_are_served(fs: fsspec.AbstractFileSystem, path: str, listed_size: int) -> int | None:

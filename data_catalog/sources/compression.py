@@ -1,4 +1,4 @@
-"""Open a compressed file. Its first bytes tell how, since exports often have no ending."""
+"""Open a compressed file. Its first bytes tell how, since exports may have no ending, and servers may unpack it."""
 
 import contextlib
 import re
@@ -6,15 +6,13 @@ from typing import IO
 
 from fsspec.compression import compr
 
-from data_catalog.sources.names import COMPRESSED
-
 _SIGNATURES = {
     "gzip": re.compile(rb"\x1f\x8b"),
-    "bz2": re.compile(rb"BZh\d1AY&SY"),
+    "bz2": re.compile(rb"BZh\d(1AY&SY|\x17rE8P\x90)"),
     "xz": re.compile(rb"\xfd7zXZ\0"),
-    "zstd": re.compile(rb"\x28\xb5\x2f\xfd"),
+    # Zstandard may start with a frame that is to be skipped.
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
-_BY_ENDING = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
 _SIGNATURE_BYTES = 10
 
 
@@ -24,9 +22,7 @@ def peek(file: IO[bytes], size: int) -> bytes:
     return start
 
 
-def decompressed(file: IO[bytes], name: str) -> contextlib.AbstractContextManager[IO[bytes]]:
-    if ending := COMPRESSED.search(name):
-        return compr[_BY_ENDING[ending[1].lower()]](file, mode="rb")
+def decompressed(file: IO[bytes]) -> contextlib.AbstractContextManager[IO[bytes]]:
     start = peek(file, _SIGNATURE_BYTES)
     for compression, signature in _SIGNATURES.items():
         if signature.match(start):

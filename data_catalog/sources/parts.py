@@ -88,7 +88,7 @@ class FilePart:
         with self.open_shard() as file, contextlib.ExitStack() as stack:
             if self.member:
                 file = stack.enter_context(stack.enter_context(ZipFile(file)).open(self.member))
-            yield stack.enter_context(decompressed(file, self.name))
+            yield stack.enter_context(decompressed(file))
 
     @contextlib.contextmanager
     def open_shard(self) -> Iterator[IO[bytes]]:

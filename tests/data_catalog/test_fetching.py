@@ -1,10 +1,11 @@
 """Many small files at a time, from each kind of storage."""
 
+import fsspec
 import pytest
 
 from data_catalog.fetching import read_many
 from data_catalog.locations import Location
-from data_catalog.signed_gets import get_signed
+from data_catalog.s3_objects import get_objects
 from data_catalog.storage_errors import Refused
 from tests.support.storage_proxy import Refusal, storage_proxy
 
@@ -24,22 +25,31 @@ def test_each_file_comes_in_its_place_and_a_missing_one_is_none(root):
 
 
 @pytest.mark.parametrize("from_environment", [False, True])
-def test_s3_accepts_the_signed_requests(bucket, s3_server, monkeypatch, from_environment):
+def test_obstore_gets_the_drivers_credentials(bucket, s3_server, monkeypatch, from_environment):
     write_files(bucket)
     if from_environment:
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", s3_server.key)
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", s3_server.secret)
         bucket = Location.of(str(bucket), {"client_kwargs": {"endpoint_url": s3_server.endpoint}})
     expected = {(bucket / name).path: name.encode() for name in NAMES}
-    assert get_signed(bucket.fs, bucket.options, list(expected)) == expected
+    assert get_objects([bucket / name for name in NAMES]) == expected
 
 
-def test_other_options_and_proxies_are_left_to_the_driver(bucket, monkeypatch):
+def test_c8_fsspecs_configuration_reaches_the_requests(bucket, s3_server, monkeypatch):
     write_files(bucket)
-    paths = [(bucket / NAMES[0]).path]
-    assert get_signed(bucket.fs, {**bucket.options, "requester_pays": True}, paths) == {}
-    monkeypatch.setattr("data_catalog.signed_gets.getproxies", lambda: {"https": "a proxy"})
-    assert get_signed(bucket.fs, bucket.options, paths) == {}
+    monkeypatch.setitem(fsspec.config.conf, "s3", {"requester_pays": True})
+    headers = []
+    with storage_proxy(s3_server.endpoint, lambda method, path: None, seen=headers) as url:
+        file = Location.of(str(bucket), s3_server.options | {"endpoint_url": url}) / NAMES[0]
+        assert get_objects([file]) == {file.path: NAMES[0].encode()}
+    assert [each["x-amz-request-payer"] for each in headers] == ["requester"]
+
+
+def test_an_option_that_obstore_lacks_leaves_the_objects_to_the_driver(bucket, monkeypatch):
+    write_files(bucket)
+    monkeypatch.setitem(fsspec.config.conf, "s3", {"version_aware": True})
+    assert get_objects([bucket / NAMES[0]]) == {}
+    assert read_many([bucket / NAMES[0]]) == [NAMES[0].encode()]
 
 
 def test_the_driver_makes_up_for_a_passing_failure_but_a_refusal_is_named_and_not_retried(bucket, s3_server):

@@ -154,6 +154,20 @@ def test_a_gcs_object_that_is_stored_compressed_is_read_whole(gcs_server):
         assert rows_in(Location.of(f"{bucket}/a.csv", gcs_server.options(endpoint))) == ROWS
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+@pytest.mark.parametrize("cloud", ["azure", "s3"])
+def test_b7_an_object_with_a_content_encoding_is_read_whole(request, cloud, name):
+    file = request.getfixturevalue(f"{cloud}_server").new_bucket() / name
+    encoding = {"azure": {"content_settings": {"content_encoding": "gzip"}}, "s3": {"ContentEncoding": "gzip"}}
+    file.fs.pipe_file(file.path, gzip.compress(CSV), **encoding[cloud])
+    assert rows_in(file) == ROWS
+
+
+def test_a_file_that_a_server_has_unpacked_is_read_though_its_name_says_gz(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(CSV)
+    assert rows_in(Location.of("a.csv.gz")) == ROWS
+
+
 def test_an_azure_address_keeps_its_account_and_loses_its_token():
     location = Location.of("abfss://box@account.dfs.core.windows.net/in?sv=2024&sig=very%2Bsecret")
     assert str(location.at("box/in/a.csv")) == "abfss://box@account.dfs.core.windows.net/in/a.csv"

@@ -15,14 +15,19 @@ class Refusal(NamedTuple):
 
 
 @contextlib.contextmanager
-def storage_proxy(upstream, refuse, reply_headers=lambda path: {}):
-    """Pass requests on to the server, unless `refuse(method, path)` gives a Refusal. Yields the proxy's URL."""
+def storage_proxy(upstream, refuse, reply_headers=lambda path: {}, seen=None):
+    """Pass requests on to the server, unless `refuse(method, path)` gives a Refusal. Yields the proxy's URL.
+
+    Each request's headers are added to the list `seen`.
+    """
 
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if seen is not None:
+                seen.append(self.headers)
             refusal = refuse(self.command, self.path)
             if refusal:
                 content = f"<Error><Code>{refusal.code}</Code><Message>{refusal.code}</Message></Error>"
