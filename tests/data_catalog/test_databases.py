@@ -190,3 +190,41 @@ def test_a_server_that_is_down_may_come_back():
     with pytest.raises(StorageUnavailable) as failure:
         read(PostgreSQL(free_port()).url(), read={"table": "orders"})
     assert "very-secret" not in str(failure.value)
+
+
+@pytest.mark.parametrize(("style", "zone"), [("SQL, DMY", "Asia/Tokyo"), ("German", "America/Lima")])
+def test_b8_the_servers_settings_neither_name_nor_order_the_deliveries(on_server, style, zone):
+    query = "SELECT *, TIMESTAMPTZ '2026-01-31 23:00+00' + id / 50 * INTERVAL '1 day' AS sent FROM orders"
+    entry = Entry.checked({"source": "", "label": "label", "read": {"query": query}, "delivery": {"column": "sent"}})
+
+    def deliveries():
+        source = open_source(Location.of(on_server.url), entry.delivery, entry.read, entry.label)
+        pending = source.find_arrivals(None, again=False).pending
+        return [(each.stamps, sum(len(table) for _, table in each.first_batches())) for each in pending]
+
+    before = deliveries()
+    name = on_server.url.rpartition("/")[2]
+    on_server.run(f"ALTER DATABASE {name} SET DateStyle = '{style}'")
+    on_server.run(f"ALTER DATABASE {name} SET TimeZone = '{zone}'")
+    assert deliveries() == before
+    assert [(*stamps, rows) for stamps, rows in before] == [
+        ("sent=2026-01-31 23:00:00+00", 50),
+        ("sent=2026-02-01 23:00:00+00", 50),
+    ]
+
+
+def test_b8_domains_enums_and_other_encodings(postgresql):
+    name = f"shop_{uuid.uuid4().hex}"
+    with adbc.connect(postgresql.url(), autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute(f"CREATE DATABASE {name} ENCODING 'LATIN1' TEMPLATE template0")
+    database = with_orders(Database(postgresql.url(database=name)))
+    database.run("CREATE DOMAIN amount AS integer")
+    database.run("CREATE DOMAIN small_amount AS amount")
+    database.run("CREATE TYPE timestamp_source AS ENUM ('clock', 'guess')")
+    query = """
+        SELECT x0, CAST(id % 5 AS small_amount) AS items, CAST('{}' AS json) AS extra, label || chr(233) AS label,
+        CAST(CASE WHEN x1 > 0 THEN 'clock' ELSE 'guess' END AS timestamp_source) AS timed FROM orders
+    """
+    summary = read(database.url, read={"query": query}).summary
+    assert summary.features == {"x0": "numeric", "items": "numeric", "timed": "categorical"}
+    assert list(summary.classes) == ["c0\u00e9", "c1\u00e9"]

@@ -14,7 +14,16 @@ from roca.features.values import untyped_field
 
 _ROW_AS_TEXT = f"CAST(ROW({ROWS}.*) AS text)"
 _READ_AS_THEY_ARE = re.compile(r"(smallint|integer|bigint|real|double precision)(\[\])?|boolean|bytea")
-_TIMES = re.compile("date|timestamp.*")
+_TIMES = ("date", "timestamp with time zone", "timestamp without time zone")
+# Deliveries are named and stamped by values as text, which must not depend on the server's own settings.
+_SESSION = {
+    "DateStyle": "ISO",
+    "TimeZone": "UTC",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "1",
+    "bytea_output": "hex",
+    "client_encoding": "UTF8",
+}
 _LIMITS = {"connect_timeout": 30, "keepalives_idle": 60, "keepalives_interval": 10, "keepalives_count": 6}
 # SQLSTATE classes of a lost connection, a conflict, a lack of resources and a shutdown.
 _PASSING_STATES = ("08", "40", "53", "57")
@@ -55,8 +64,9 @@ class PostgreSQL(Database):
                 yield pa.Table.from_arrays(batch.columns, schema=pa.schema(fields))
 
     def _types(self, cursor: dbapi.Cursor) -> dict[str, str]:
+        """Each column's type. For a domain, `coalesce` gives the type that it is built on."""
         names = self._column_names(cursor)
-        selected = ", ".join(f"CAST(pg_typeof({column(name)}) AS text)" for name in names)
+        selected = ", ".join(f"CAST(pg_typeof(coalesce({column(name)}, NULL)) AS text)" for name in names)
         # The join gives one row of nulls, which have the columns' types.
         statement = f"SELECT {selected} FROM (SELECT) AS one LEFT JOIN (SELECT * {self._from} LIMIT 0) {ROWS} ON true"
         return dict(zip(names, map(str, first_row(cursor, statement)), strict=True))
@@ -86,6 +96,8 @@ class PostgreSQL(Database):
         try:
             with connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                for name, value in _SESSION.items():
+                    cursor.execute(f"SET LOCAL {name} = '{value}'")
         except BaseException:
             connection.close()
             raise
@@ -112,8 +124,8 @@ def _readable(name: str, own_type: str) -> str:
     """The driver gives bytes for a type that it does not know, such as pgvector's. As text, that is a list."""
     value = column(name)
     if _READ_AS_THEY_ARE.fullmatch(own_type):
-        return value
-    if _TIMES.fullmatch(own_type) and not own_type.endswith("[]"):
+        return f"CAST({value} AS {own_type})"
+    if own_type in _TIMES:
         return f"CASE WHEN isfinite({value}) THEN {value} END"
     conversions = {
         "numeric[]": f"CAST({value} AS double precision[])",
