@@ -38,11 +38,12 @@ class Encoder(Generic[Content, Prepared]):
 
     def load(self, dtype: torch.dtype) -> None:
         """Load the weights in this precision. Those that were rounded to a lower one cannot be cast back."""
-        self.model = self._load_model().to(self.device, dtype).eval()
-        # Only now, since the weights may not fit.
+        # The loader keeps some layers in full precision, as T5 needs. A cast after loading would round those too.
+        self.model = self._load_model(dtype).to(self.device).eval()
+        # The precision is noted last, since the weights may not fit.
         self.dtype = dtype
 
-    def _load_model(self) -> torch.nn.Module:
+    def _load_model(self, dtype: torch.dtype) -> torch.nn.Module:
         raise NotImplementedError
 
     def prepare(self, content: Content) -> Prepared:

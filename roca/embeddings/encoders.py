@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import transformers
 
-from roca.devices import is_out_of_memory
+from roca.devices import has_gpu, is_out_of_memory
 from roca.embeddings.encoder import Encoder, Tensors
 from roca.embeddings.image_encoder import ImageEncoder
 from roca.embeddings.model_files import ModelChoice
@@ -82,9 +82,9 @@ def forward_without_overflow(encoder: Encoder, tensors: Tensors) -> np.ndarray:
 
 def _resolve_device(device: str) -> str:
     if device == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("--device cuda was asked for, but torch finds no CUDA device on this worker.")
+        return "cuda" if has_gpu() else "cpu"
+    if device == "cuda" and not has_gpu():
+        raise InputError("--device cuda was asked for, but torch finds no CUDA device that it supports on this worker.")
     return device
 
 

@@ -37,10 +37,10 @@ class ImageEncoder(Encoder[bytes, Inputs]):
         if self._scales_late:
             self._processor_options |= {"do_rescale": False, "do_normalize": False}
 
-    def _load_model(self) -> torch.nn.Module:
+    def _load_model(self, dtype: torch.dtype) -> torch.nn.Module:
         # Other weight formats are pickles.
         model, loading = transformers.AutoModel.from_pretrained(
-            self.identity.model, use_safetensors=True, output_loading_info=True, **self._loading_options
+            self.identity.model, use_safetensors=True, dtype=dtype, output_loading_info=True, **self._loading_options
         )
         missing = sorted(name for name in loading["missing_keys"] if not _UNUSED_WEIGHT.search(name))
         # A classifier's checkpoint has no pooler, and gets a random one.

@@ -30,15 +30,21 @@ class TextEncoder(Encoder[str, str]):
         # A fast tokenizer cannot be set up by two threads at once.
         self._tokenising = threading.Lock()
 
-    def _load_model(self) -> torch.nn.Module:
+    def _load_model(self, dtype: torch.dtype) -> torch.nn.Module:
         from sentence_transformers import SentenceTransformer
 
         self._refuse_pickled_modules()
+        weights = {"use_safetensors": True, "dtype": dtype}
         model = SentenceTransformer(
-            self.identity.model, device="cpu", model_kwargs={"use_safetensors": True}, **self._loading_options
+            self.identity.model,
+            device="cpu",
+            model_kwargs=weights,
+            **self._loading_options,
         )
+        for later_module in list(model)[1:]:
+            later_module.to(dtype)
         if self.identity.recipe == FIRST_RECIPE:
-            # Release 0.2.0 stored this model's vectors without its last step, which scales them to unit length.
+            # This model's stored vectors lack its last step, which scales them to unit length.
             del model[-1]
         # GPT and its relatives have no token for padding. Any will do, since the mask hides it.
         if getattr(model.tokenizer, "pad_token", "") is None:

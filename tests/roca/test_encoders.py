@@ -188,6 +188,16 @@ def test_an_overflow_in_half_precision_is_not_the_inputs_fault():
     assert (np.array(list(embed_all(encoder, FILES))) == expected).all()
 
 
+def test_b9_half_precision_spares_the_layers_that_a_model_keeps_in_full():
+    encoder = load_encoder(identify("text", EmbeddingSettings(encoder="google/flan-t5-small")), "cpu")
+    tensors = encoder.collate(encoder.examples())
+    full = encoder.forward(tensors)
+    encoder.load(torch.float16)
+    errors = np.linalg.norm(encoder.forward(tensors) - full, axis=1) / np.linalg.norm(full, axis=1)
+    assert encoder.dtype == torch.float16
+    assert 0 < errors.max() < 0.01
+
+
 @pytest.mark.parametrize(
     ("kind", "model", "is_kept"),
     [
