@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+from collections.abc import Mapping
 
 import dask
 from dask.system import CPU_COUNT
@@ -54,6 +55,9 @@ def start_local_cluster(stack: contextlib.ExitStack, for_large_data: bool) -> Cl
         environment["PYTHONSAFEPATH"] = "1"
     settings = _UNWATCHED | _QUICK_STEALING | {"distributed.nanny.pre-spawn-environ": environment}
     stack.enter_context(dask.config.set(settings))
+    # A nanny sets these variables in this process whenever it starts a worker, and leaves them set.
+    callers_own = {name: os.environ.get(name) for name in environment}
+    stack.callback(_restore_environment, callers_own)
     local = LocalCluster(
         n_workers=workers - len(gpus),
         # Each context on a GPU takes some hundred megabytes of it, so only its own worker sees it.
@@ -74,6 +78,14 @@ def start_local_cluster(stack: contextlib.ExitStack, for_large_data: bool) -> Cl
     if gpus:
         _add_gpu_workers(local, gpus)
     return stack.enter_context(contextlib.closing(Client(local)))
+
+
+def _restore_environment(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def _add_gpu_workers(local: LocalCluster, gpus: list[str]) -> None:

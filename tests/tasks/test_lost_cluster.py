@@ -94,6 +94,9 @@ def test_tls_without_settings_is_one_line(roca):
 def test_a_local_cluster_admits_no_stranger_and_keeps_a_worker_per_gpu_through_a_restart(monkeypatch):
     monkeypatch.setattr(local_cluster, "visible_gpus", lambda: ["4", "7"])
     monkeypatch.setattr(local_cluster, "worker_count", lambda cores, memory: 3)
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS")
+    monkeypatch.setenv("OMP_NUM_THREADS", "7")
+    callers_environment = dict(os.environ)
     with Cluster(None) as cluster:
         address = cluster.client.scheduler.address
         with pytest.raises(OSError, match=r"(?i)connect"):
@@ -113,6 +116,8 @@ def test_a_local_cluster_admits_no_stranger_and_keeps_a_worker_per_gpu_through_a
         wait_for(lambda: len(set(cluster.client.run(os.getpid, on_error="ignore").values()) - {processes[0]}) == 3)
         cluster.check_alive()
         assert one_pass()[0] == gpus
+    # C3: or a training job that follows would run on one thread.
+    assert dict(os.environ) == callers_environment
 
 
 def test_workers_that_are_stuck_are_freed_for_the_next_delivery():
