@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import zoneinfo
 from collections.abc import Mapping
 from datetime import datetime
@@ -16,7 +17,13 @@ from roca.embeddings.settings import EmbeddingSettings
 from roca.gates import Gates
 from roca.settings import PARTIAL, Settings
 
-_CRON_FIELDS = 5
+_VALUE = r"(\d+|[a-z]{3})"
+_RANGE = rf"(\*|{_VALUE}(-{_VALUE})?)(/\d+)?"
+_LIST = rf"{_RANGE}(,{_RANGE})*"
+_DAYS = rf"({_RANGE}|l)(,({_RANGE}|l))*"
+_WEEKDAYS = rf"({_LIST}|{_VALUE}#[1-5](,{_VALUE}#[1-5])*)"
+# CronSim checks the values, but it also takes forms that Prefect refuses or reads otherwise: LW, 5L, a sixth field.
+_CRON = re.compile(rf"\s*{_LIST}\s+{_LIST}\s+{_DAYS}\s+{_LIST}\s+{_WEEKDAYS}\s*", re.IGNORECASE | re.ASCII)
 _HOURS_A_YEAR = 8760
 # The keys that shape a result. They hold no secret.
 _SHAPING_KEYS = {"label", "image", "text", "columns", "read", "embedding", "test", "compare"}
@@ -29,9 +36,8 @@ class Schedule(Settings):
     @field_validator("cron")
     @classmethod
     def _parses(cls, cron: str) -> str:
-        problem = f"{cron!r} is not a cron schedule of five fields, such as '0 6 * * *'"
-        # CronSim would read a sixth field as leading seconds, and Prefect as trailing ones.
-        if len(cron.split()) != _CRON_FIELDS:
+        problem = f"{cron!r} is not a cron schedule of five fields that Prefect can run, such as '0 6 * * *'"
+        if not _CRON.fullmatch(cron):
             raise ValueError(problem)
         try:
             CronSim(cron, datetime.now())

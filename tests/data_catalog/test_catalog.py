@@ -1,3 +1,4 @@
+import contextlib
 from pathlib import Path
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_catalog.catalog.editing import add_entry
-from data_catalog.catalog.entry import Entry, Overrides
+from data_catalog.catalog.entry import Entry, Overrides, Schedule
 from data_catalog.catalog.file import load_catalog
 from data_catalog.catalog.jobs import Request, default_name, find_job
 from roca.errors import InputError
@@ -151,3 +152,20 @@ def test_any_column_name_is_read_back_as_it_was_written(tmp_path_factory, name):
     loaded = load_catalog(path).datasets["a"]
     assert loaded.label == name
     assert loaded.columns.roles == {name: "ignored"}
+
+
+CRON_FIELDS = ["*", "0", "1", "5", "7", "12", "*/5", "1-5", "5-1", "1-5/2", "1/2", "1,5", "L", "LW", "5L", "L5", "5W"]
+CRON_FIELDS += ["1#2", "1#2,3", "mon", "FRI-SUN", "mon#1", "jan-mar", "1,L", "?", "H", "*/0", "*,1"]
+
+
+@pytest.mark.parametrize("place", range(5))
+def test_c5_the_catalog_takes_no_schedule_that_prefect_refuses(place):
+    from prefect.schedules import Cron
+
+    taken = []
+    for field in CRON_FIELDS:
+        cron = " ".join(field if each == place else "*" for each in range(5))
+        with contextlib.suppress(InputError):
+            taken.append(Schedule.checked({"cron": cron}).cron)
+    assert len(taken) >= 9
+    assert [Cron(cron).cron for cron in taken] == taken
