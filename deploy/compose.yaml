@@ -43,6 +43,9 @@ services:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect@postgres/prefect
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
       PREFECT_SERVER_API_AUTH_STRING: ${PREFECT_AUTH:?set it in deploy/.env}
+      # Runs and their logs go after 30 days. The store keeps every version.
+      PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED: events,flow_runs
+      PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD: "2592000"
       PREFECT_SERVER_UI_API_URL: http://127.0.0.1:4200/api
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /home/roca/ui
     ports: ["127.0.0.1:4200:4200"]

@@ -3,25 +3,23 @@
 import contextlib
 import os
 import tempfile
+import threading
+from collections.abc import Collection, Iterator
+from contextvars import copy_context
 from datetime import UTC, datetime
-from typing import cast
+from uuid import UUID
 
 from prefect import get_client, serve
 from prefect.client.schemas import FlowRun, StateType
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.sorting import FlowRunSort
-from prefect.deployments.runner import RunnerDeployment
-from prefect.exceptions import ObjectNotFound
-from prefect.schedules import Cron
 from prefect.states import Cancelled
-from prefect.types.entrypoint import EntrypointType
 
-from data_catalog.catalog.entry import Schedule
 from data_catalog.catalog.file import Catalog
 from data_catalog.catalog.jobs import open_store, store_url
 from data_catalog.catalog.secrets import hide_in_environment
 from data_catalog.store.runs import read_markers
-from flows.audit import audit_flow
+from flows.deployments import deploy, remove_old_runs
 from flows.guard import descendants_guarded
 from flows.prefect_supervisor import end_flow_run
 from roca.errors import InputError
@@ -31,6 +29,7 @@ from tasks.secrets import read_block
 from tasks.server_errors import ServerUnavailable, server_answers
 
 _OPEN_STATES = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+_TIDY_SECONDS = 3600
 _CUT_OFF = "The run was cut off, since `roca serve` stopped. The next one takes over what it left."
 
 
@@ -41,22 +40,23 @@ def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str
     itself steps aside for one that is at work.
     """
     shared = {"catalog": os.path.abspath(path), "store": _store_parameter(store, catalog), "scheduler": scheduler}
-    deployments = []
+    deployments = deploy(catalog, shared)
     alerts = {}
-    for name, entry in catalog.datasets.items():
+    for (name, entry), deployment in zip(catalog.datasets.items(), deployments, strict=True):
         schedule = entry.schedule
         when = f"{schedule.cron} ({schedule.timezone})" if schedule else "no schedule; it runs on request"
         say(f"{name}: {when}")
-        deployments.append(_deployment(name, schedule, {"source": name} | shared))
         alerts[name] = Alerts(name, entry.notify)
-        _close_earlier_runs(name, alerts[name], _runs_at_work(name, store, catalog))
+        _close_earlier_runs(name, deployment, alerts[name], _runs_at_work(name, store, catalog))
     remember_blocks({name: entry.notify for name, entry in catalog.datasets.items()})
     say("Serving. Press Ctrl-C to stop")
     # Prefect imports each run's flow from the working folder first, where a user's module may hide a library.
-    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty), descendants_guarded():
+    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty), descendants_guarded(), _tidying(deployments):
         try:
             # One more than the entries, so that runs which only step aside do not queue up.
-            serve(*deployments, print_starting_message=False, limit=len(deployments) + 1)
+            limit = len(deployments) + 1
+            # A pause at the end would also stop the schedules of a `roca serve` that has taken over.
+            serve(*deployments.values(), pause_on_shutdown=False, print_starting_message=False, limit=limit)
         except Exception as error:
             is_server_gone = not server_answers()
             cause = "the Prefect server stopped answering" if is_server_gone else f"of {type(error).__name__}"
@@ -68,6 +68,26 @@ def serve_catalog(path: str, catalog: Catalog, store: str | None, scheduler: str
             raise
 
 
+@contextlib.contextmanager
+def _tidying(deployments: Collection[UUID]) -> Iterator[None]:
+    """Keep Prefect's database from growing for ever."""
+    stopped = threading.Event()
+
+    def tidy() -> None:
+        while not stopped.is_set():
+            try:
+                remove_old_runs(deployments)
+            except Exception as error:
+                say(f"Could not remove old runs from Prefect ({type(error).__name__})")
+            stopped.wait(_TIDY_SECONDS)
+
+    threading.Thread(target=copy_context().run, args=[tidy], name="roca-tidying", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+
+
 def _runs_at_work(name: str, store: str | None, catalog: Catalog) -> set[str]:
     """The flow runs of another `roca serve`, as while one takes over from the other."""
     with contextlib.suppress(InputError, OSError):
@@ -76,16 +96,12 @@ def _runs_at_work(name: str, store: str | None, catalog: Catalog) -> set[str]:
     return set()
 
 
-def _close_earlier_runs(name: str, alerts: Alerts, at_work: set[str]) -> None:
+def _close_earlier_runs(name: str, deployment: UUID, alerts: Alerts, at_work: set[str]) -> None:
     """End the runs that died with the last `roca serve`, and keep only the last of those that it missed."""
     with get_client(sync_client=True) as client:
-        try:
-            deployment = client.read_deployment_by_name(f"{audit_flow.name}/{name}")
-        except ObjectNotFound:
-            return
 
         def runs_in(states: list[StateType], **conditions: object) -> list[FlowRun]:
-            wanted = {"deployment_id": {"any_": [deployment.id]}, "state": {"type": {"any_": states}}, **conditions}
+            wanted = {"deployment_id": {"any_": [deployment]}, "state": {"type": {"any_": states}}, **conditions}
             flow_run_filter = FlowRunFilter.model_validate(wanted)
             return client.read_flow_runs(flow_run_filter=flow_run_filter, sort=FlowRunSort.EXPECTED_START_TIME_ASC)
 
@@ -107,14 +123,3 @@ def _store_parameter(named: str | None, catalog: Catalog) -> str | None:
     if is_path and url != catalog.store:
         return os.path.abspath(os.path.expanduser(url))
     return hide_in_environment(named)
-
-
-def _deployment(name: str, schedule: Schedule | None, parameters: dict[str, str | None]) -> RunnerDeployment:
-    deployment = audit_flow.to_deployment(
-        name,
-        schedule=Cron(schedule.cron, timezone=schedule.timezone) if schedule else None,
-        parameters=parameters,
-        entrypoint_type=EntrypointType.MODULE_PATH,
-    )
-    # Each run is a new process, in which `flows` may be the user's own package.
-    return cast(RunnerDeployment, deployment).model_copy(update={"entrypoint": "roca_flows.audit_flow"})

@@ -33,7 +33,7 @@ class Address:
 def expand_address(typed: str, read_block: ReadBlock | None = None, is_store: bool = False) -> Address:
     """Replace ${NAME} by that environment variable, and ${block:name} by that Prefect Secret block."""
     whole = _REFERENCE.fullmatch(typed)
-    if whole and whole["name"].startswith(_OWN_VARIABLE):
+    if whole and is_hidden_in_environment(typed):
         typed = str(_look_up(whole, read_block))
     secrets: list[Secret] = []
     # The values that a report's link, or the names of a data set and of its files, are made of.
@@ -104,3 +104,7 @@ def hide_in_environment(url: str | None) -> str | None:
     variable = f"{_OWN_VARIABLE}{uuid.uuid4().hex}"
     os.environ[variable] = url
     return f"${{{variable}}}"
+
+
+def is_hidden_in_environment(typed: str) -> bool:
+    return typed.startswith(f"${{{_OWN_VARIABLE}")

@@ -23,6 +23,9 @@ spec:
           readinessProbe:
             httpGet: {path: /api/health, port: 4200}
           env:
+            # Runs and their logs go after 30 days. The store keeps every version.
+            - {name: PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED, value: "events,flow_runs"}
+            - {name: PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD, value: "2592000"}
             - {name: PREFECT_SERVER_UI_API_URL, value: "http://127.0.0.1:4200/api"}
             - {name: PREFECT_SERVER_UI_STATIC_DIRECTORY, value: /home/roca/ui}
             - name: PREFECT_SERVER_DATABASE_CONNECTION_URL

@@ -1,5 +1,6 @@
 """The commands that publish versions: audit, audit-all and serve."""
 
+import os
 import traceback
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -115,6 +116,8 @@ def serve(
     """Run the catalog's schedules until stopped."""
     terminal.set_up_logging(verbose, service=True)
     path, loaded = _required_catalog(catalog)
+    # An embedded server then removes the logs and artifacts of removed runs. Prefect reads this when it is imported.
+    os.environ.setdefault("PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED", "events,orphans")
     from flows.serve import serve_catalog
     from flows.server import prefect_server
 
