@@ -6,6 +6,8 @@ import re
 
 import pyarrow as pa
 
+from roca.text import printable
+
 # A spreadsheet runs a cell that starts so, even in quotes. Some take the full-width signs too.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
@@ -24,6 +26,7 @@ def csv_bytes(table: pa.Table) -> bytes:
 
 def _as_text(cell: str) -> str:
     """A leading apostrophe marks a cell as text. A class such as -1 needs none."""
+    cell = printable(cell, keep="\t\r\n")
     if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell

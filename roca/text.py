@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Sequence
 from decimal import Decimal
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# The last two ranges turn the direction of the text that follows.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SMALLEST_P = 1e-4
 _LONGEST_NAME = 80
 _LONGEST_REASON = 500
@@ -71,9 +72,13 @@ def readable(number: float, digits: int = 3) -> str:
     return f"{Decimal(rounded):,f}"
 
 
-def printable(text: object) -> str:
-    """Spell out control characters, so that a label cannot steer the terminal."""
-    return _CONTROL_CHARACTER.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+def printable(text: object, keep: str = "") -> str:
+    """Spell out control characters, other than those to `keep`, so that a label cannot steer a terminal."""
+
+    def spelled_out(found: re.Match[str]) -> str:
+        return found[0] if found[0] in keep else found[0].encode("unicode_escape").decode()
+
+    return _CONTROL_CHARACTER.sub(spelled_out, str(text))
 
 
 def one_line(error: Exception) -> str:

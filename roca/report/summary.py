@@ -7,6 +7,7 @@ from roca.checks.acceptance.section import cause
 from roca.checks.base import Line
 from roca.checks.registry import in_page_order
 from roca.report.model import Report
+from roca.text import printable
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]$~|#@]")
 
@@ -43,11 +44,11 @@ def markdown(report: Report) -> str:
 
 def _escaped(text: str) -> str:
     """Keep users' text from being read as Markdown or HTML."""
-    one_line = " ".join(text.splitlines())
+    one_line = printable(" ".join(text.splitlines()))
     return html.escape(_MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line), quote=False)
 
 
 def _as_code(text: str) -> str:
     longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
     fence = "`" * (longest_run + 1)
-    return f"{fence} {text} {fence}"
+    return f"{fence} {printable(text)} {fence}"

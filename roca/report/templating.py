@@ -19,7 +19,7 @@ _SIGNS = {"accept": "✓", "passed": "✓", "review": "▲", "reject": "✕", "f
 
 
 def render(template: str, **variables: object) -> str:
-    return _environment().get_template(template).render(**variables)
+    return text.printable(_environment().get_template(template).render(**variables), keep="\n\t")
 
 
 @functools.cache
