@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from roca.settings import AuditSettings
     from roca.shift.result import Comparison, correct_probabilities
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AuditResult",
     "AuditSettings",
