@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from roca.acceptance.baseline import BASELINE_SIZE, Baseline
+from roca.acceptance.conventions import precedent_of
 from roca.errors import InputError, Untestable, suggest
 from roca.executor import Map
 from roca.features.census import take_census
 from roca.features.dataset import Dataset, DatasetReader, check_roles_exist
 from roca.features.parts import MemoryPart, columns_like, find_column
-from roca.features.precedent import Precedent
 from roca.settings import AuditSettings, ColumnSettings
 from roca.shift.batch import Batch
 
@@ -37,8 +37,7 @@ def read_frames(
         raise InputError(f"There is no column {label!r}. {suggest(label, earlier[-1].column_names)}")
 
     def reader_after(batches: Sequence[Batch]) -> DatasetReader:
-        precedent = Precedent.of([batch.summary for batch in batches], tolerates_faults=bool(batches))
-        return DatasetReader(columns, settings, run, precedent=precedent.with_columns(columns.roles))
+        return DatasetReader(columns, settings, run, precedent=precedent_of(batches).with_columns(columns.roles))
 
     batches: list[Batch] = []
     tested: list[Dataset] = []

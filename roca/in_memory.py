@@ -1,8 +1,6 @@
 """The public functions: the pipeline on tables in memory, with no server and no store."""
 
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -15,7 +13,7 @@ from roca.errors import InputError
 from roca.executor import in_process
 from roca.features.census import take_census
 from roca.features.dataset import DatasetReader
-from roca.features.from_python import index_warnings, to_column, to_series, to_table, value_text
+from roca.features.from_python import check_same_index, to_column, to_series, to_table, value_text
 from roca.features.parts import MemoryPart, find_column
 from roca.features.values import as_text, codes_of
 from roca.frames import read_frames
@@ -24,7 +22,7 @@ from roca.label_errors.found import LabelErrors
 from roca.label_errors.in_memory import probabilities_by_class, score_labels
 from roca.pipeline import Findings, compare_with_dataset, run_checks
 from roca.result import AuditResult, ForThePage
-from roca.settings import AuditSettings, ColumnSettings, Direction
+from roca.settings import AuditSettings, Case, ColumnSettings, Direction
 from roca.shift.result import Comparison
 from roca.spelling import python_spelling
 
@@ -42,6 +40,7 @@ def audit(
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
     missing_values: Sequence[object] = (),
+    case: Case | None = None,
     **settings: Any,
 ) -> AuditResult:
     """Tell whether the features produce the labels (causal), or the labels the features (anticausal).
@@ -65,6 +64,8 @@ def audit(
         Label values that mean "no label", such as -1. Their rows are left out.
     missing_values : sequence
         Values that mean "missing" in numeric columns, such as -999.
+    case : {"keep", "ignore"}, optional
+        Whether values that differ only in case are different. It is needed only where both spellings are common.
     **settings
         Fields of `AuditSettings`, such as ``method="paper"``.
 
@@ -86,11 +87,10 @@ def audit(
     """
     _check_direction(direction)
     test = AuditSettings.checked({"seed": seed} | settings)
-    columns = _column_settings(roles, missing_labels, missing_values)
+    columns = _column_settings(roles, missing_labels, missing_values, case)
     table, label_column = labelled_table(*_features_and_labels(X, y, label))
     with in_process() as executor:
         dataset = executor.step("stage", DatasetReader(columns, test).for_audit, [MemoryPart(table)], label_column)
-        dataset = replace(dataset, warnings=index_warnings(X, y) + dataset.warnings)
         findings = run_checks(executor, Subject(dataset, test, earlier=Earlier(declared=direction), keeps_rows=True))
     result = AuditResult.model_validate(findings.fields() | {"settings": test})
 
@@ -120,6 +120,7 @@ def compare(
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
     missing_values: Sequence[object] = (),
+    case: Case | None = None,
     sample_rows: int = _DEFAULT_SAMPLE_ROWS,
 ) -> Comparison:
     """Accept, review or reject a new table, name what changed since earlier ones, and say what to do about it.
@@ -135,7 +136,7 @@ def compare(
         The name of the label column.
     direction : {"causal", "anticausal"}, optional
         By default, the earlier deliveries decide it together. If they cannot, the result has both readings.
-    seed, roles, missing_labels, missing_values
+    seed, roles, missing_labels, missing_values, case
         As for `roca.audit`.
     sample_rows : int
         The most rows that are sampled from each table.
@@ -160,7 +161,7 @@ def compare(
     """
     _check_direction(direction)
     settings = AuditSettings.checked({"seed": seed, "sample_rows": sample_rows})
-    columns = _column_settings(roles, missing_labels, missing_values)
+    columns = _column_settings(roles, missing_labels, missing_values, case)
     is_list = _is_list_of_tables(reference)
     earlier = [to_table(table) for table in reference] if is_list else [to_table(reference)]
     with in_process() as executor:
@@ -185,6 +186,7 @@ def find_label_errors(
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
     missing_values: Sequence[object] = (),
+    case: Case | None = None,
 ) -> LabelErrors:
     """Estimate the share of wrong labels, and give each row's probability of having one.
 
@@ -197,7 +199,7 @@ def find_label_errors(
     probabilities : array or DataFrame of shape (rows, classes), optional
         Your own model's, to replace the built-in learners. They must be out of sample, as those of scikit-learn's
         `cross_val_predict` are. An array's columns follow the sorted classes, and a DataFrame's are named by them.
-    label, seed, roles, missing_labels, missing_values
+    label, seed, roles, missing_labels, missing_values, case
         As for `roca.audit`. A column with the role "labeller" gives each labeller's rate.
 
     Returns
@@ -223,10 +225,8 @@ def find_label_errors(
     2      2          0
     """
     settings = AuditSettings.checked({"seed": seed})
-    columns = _column_settings(roles, missing_labels, missing_values)
+    columns = _column_settings(roles, missing_labels, missing_values, case)
     X, y = _features_and_labels(X, y, label)
-    for sentence in index_warnings(X, y):
-        warnings.warn(sentence, stacklevel=3)
     if X is None and probabilities is not None:
         # Something must stand for the features, though no learner will read it.
         table, label = labelled_table(pd.DataFrame({"row": np.arange(len(y))}), y)
@@ -237,12 +237,14 @@ def find_label_errors(
     if isinstance(X, pd.DataFrame) and not isinstance(y, pd.Series):
         labels = labels.set_axis(X.index)
     if probabilities is not None:
+        if not _is_numbered(getattr(probabilities, "index", None)) and isinstance(y, pd.Series):
+            check_same_index(y, probabilities, ("y", "probabilities"))
         is_missing = codes_of(as_text(table, label), [None, *columns.missing_labels]) >= 0
         by_class = probabilities_by_class(probabilities, labels.astype(object).mask(is_missing))
         table, columns = _with_probabilities(table, columns, by_class)
     with in_process() as executor:
         dataset = DatasetReader(columns, settings).for_audit([MemoryPart(table)], label)
-        if dataset.cutter:
+        if dataset.summary.label_cut:
             raise InputError("y looks continuous, and only classes can be wrong. Cut it first, as with pandas.qcut.")
         scoring = study_sample(dataset, take_census(dataset, executor.map), seed).scoring
         return score_labels(dataset, scoring, labels)
@@ -254,6 +256,7 @@ def _features_and_labels(X: Any, y: Any, label: str | None) -> tuple[Any, Any]:
     if (y is None) == (label is None):
         raise InputError("Give either y, with the labels, or label, with the name of their column in X.")
     if label is None:
+        check_same_index(X, y)
         return X, y
     table = to_table(X)
     name = find_column(str(label), table.column_names)
@@ -261,6 +264,11 @@ def _features_and_labels(X: Any, y: Any, label: str | None) -> tuple[Any, Any]:
         # The labels keep their own type and index.
         return X.drop(columns=label), X[label]
     return table.drop_columns(name), table.column(name).to_pandas().rename(name)
+
+
+def _is_numbered(index: object) -> bool:
+    """An array that was wrapped in a DataFrame gets such an index, which says nothing of its rows."""
+    return isinstance(index, pd.Index) and index.equals(pd.RangeIndex(len(index)))
 
 
 def _check_direction(direction: object) -> None:
@@ -304,13 +312,17 @@ def labelled_table(X: Any, y: Any) -> tuple[pa.Table, str]:
 
 
 def _column_settings(
-    roles: Mapping[str, str] | None, missing_labels: Sequence[object], missing_values: Sequence[object]
+    roles: Mapping[str, str] | None,
+    missing_labels: Sequence[object],
+    missing_values: Sequence[object],
+    case: Case | None,
 ) -> ColumnSettings:
     return ColumnSettings.checked(
         {
             "roles": {str(name): role for name, role in (roles or {}).items()},
             "missing_labels": _as_texts(missing_labels),
             "missing_values": _as_texts(missing_values),
+            "case": case,
         }
     )
 

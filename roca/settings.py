@@ -12,6 +12,8 @@ Direction = Literal["causal", "anticausal"]
 Verdict = Literal["anticausal", "causal", "inconclusive", "no_signal"]
 # Of the trial of unlabelled data.
 TrialOutcome = Literal["helps", "hurts", "no_clear_gain", "not_run"]
+# Whether spellings that differ only in case are different values.
+Case = Literal["keep", "ignore"]
 Method = Literal["calibrated", "paper"]
 # Columns that describe a row, and are never features.
 Annotation = Literal["id", "time", "labeller", "prediction", "probability"]
@@ -111,6 +113,9 @@ class ColumnSettings(Settings):
     missing_values: tuple[str, ...] = Field(
         (), description="A value that means 'missing' in numeric columns, such as -999."
     )
+    case: Case | None = Field(
+        None, description="Whether to keep values apart that differ only in case. It is needed where both are common."
+    )
 
     @field_validator("roles")
     @classmethod
@@ -125,5 +130,10 @@ class ColumnSettings(Settings):
 
 def flag_name(key: str) -> str:
     """A setting's flag, without its leading dashes. One that is repeated for each value is named in the singular."""
-    singular = {"roles": "role", "missing_labels": "missing_label", "missing_values": "missing_value"}
+    singular = {
+        "roles": "role",
+        "missing_labels": "missing_label",
+        "missing_values": "missing_value",
+        "allowed_paths": "allow_path",
+    }
     return singular.get(key, key).replace("_", "-")

@@ -22,3 +22,7 @@ def spelt(*, flag: str, python: str) -> str:
 
 def role_setting(column: str, role: str) -> str:
     return spelt(flag=f"--role {column}={role}", python=f"roles={ {column: role} }")
+
+
+def case_setting(case: str) -> str:
+    return spelt(flag=f"--case {case}", python=f"case={case!r}")

@@ -1,6 +1,8 @@
 """A table that names its images by less than their paths, as `0.png` or `0` for `images/0.png`."""
 
 import posixpath
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +20,7 @@ from roca.features.parts import columns_like
 from roca.features.values import as_text, kind_of
 
 _PATHS_LOOKED_UP = 4
+_LABEL_STUDIO_FOLDER = re.compile(r"^/data/(upload/(\d+/)?|local-files/\?d=)")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class ImageNames:
         if self.column not in table.column_names:
             return table
         names = as_text(table, self.column).to_pylist()
-        paths = pa.array([self.paths.get(name, name) for name in names], pa.string())
+        paths = pa.array([name and self.paths.get(_bare(name), name) for name in names], pa.string())
         return table.set_column(table.column_names.index(self.column), self.column, paths)
 
 
@@ -76,10 +79,15 @@ def find_image_names(
         if any(file.exists() for name in first[:_PATHS_LOOKED_UP] if (file := locate_file(part.folder, name))):
             return None
         by_name = _by_every_name(images, with_endings=any(map(is_image, first)), table=part.name)
-        if any(name in by_name for name in first):
-            _refuse_ambiguous(first, by_name)
+        if any(_bare(name) in by_name for name in first):
+            _refuse_ambiguous([_bare(name) for name in first], by_name)
             return ImageNames(column, {name: paths[0] for name, paths in by_name.items() if len(paths) == 1})
     return None
+
+
+def _bare(name: str) -> str:
+    """File systems differ in how they store accents, and Label Studio names a file by its place on its own server."""
+    return unicodedata.normalize("NFC", _LABEL_STUDIO_FOLDER.sub("", name))
 
 
 def columns_of_file_names(table: pa.Table) -> list[str]:
@@ -92,7 +100,7 @@ def columns_of_file_names(table: pa.Table) -> list[str]:
 def _by_every_name(images: Sequence[str], with_endings: bool, table: str) -> dict[str, list[str]]:
     by_name = defaultdict(list)
     for path in images:
-        names = (path if with_endings else stem_of(path)).split("/")
+        names = _bare(path if with_endings else stem_of(path)).split("/")
         for start in range(len(names)):
             by_name["/".join(names[start:])].append(path)
     # "train.csv" means "train/0.png", and not "test/0.png".

@@ -16,6 +16,8 @@ _SERIAL = re.compile(
 )
 _LIKE_A_SERIAL = re.compile(r"(?<!pa)(?<!val)id$|(^|[\W_])(no|nr|number|ref)\W*$")
 _CODE = re.compile(r"(zip|postcode|postal|code|fips|sku|phone|(^|[\W_])(class|type|category|group|icd\d*))$")
+_DATE = re.compile(r"(^|[\W_])date($|[\W_])")
+_LABELLER = re.compile(r"(assignment:|_)?((annotator|labell?er|rater)([\W_]?(id|name))?|worker[\W_]?id)")
 _TIME = re.compile(r"time|date|epoch|created|updated|modified|(^|[\W_])(ts|dt|utc|day|seen)($|[\W_])|[\W_](at|on)$")
 
 
@@ -45,3 +47,12 @@ def names_a_code(name: str) -> bool:
 
 def names_a_time(name: str) -> bool:
     return _TIME.search(_words(name)) is not None
+
+
+def names_a_date(name: str) -> bool:
+    return _DATE.search(_words(name)) is not None
+
+
+def names_a_labeller(name: str) -> bool:
+    """Such as "annotator" or "WorkerId". A bare "worker" may well be a feature."""
+    return _LABELLER.fullmatch(_words(name)) is not None

@@ -51,6 +51,8 @@ class ColumnProfile:
     # How many cells are not missing.
     present: int = 0
     numbers: Moments = field(default_factory=Moments)
+    # Of the cells whose type says that they are durations.
+    seconds: Moments = field(default_factory=Moments)
     # In order of first appearance, which does not depend on how the values are spelled.
     counts: Counter[str | None] = field(default_factory=Counter)
     # False once values have been left uncounted, for being too many or too long.
@@ -70,6 +72,8 @@ class ColumnProfile:
     has_fractions: bool = False
     # Whether its name, or a leading zero, says that whole numbers in text are no quantity.
     may_be_codes: bool = False
+    # Whether both say so, which outweighs that a format without types makes numbers of all digits.
+    is_padded_code: bool = False
     # Of a label: the classes that its type lists, whether or not a row has them.
     declared: set[str] = field(default_factory=set)
     # The room that its cells take in memory.
@@ -83,6 +87,7 @@ class ColumnProfile:
             self.kinds.setdefault(kind, part)
         self.present += other.present
         self.numbers += other.numbers
+        self.seconds += other.seconds
         self.counts.update(other.counts)
         self.counts_complete &= other.counts_complete
         self.non_numbers += other.non_numbers
@@ -96,6 +101,7 @@ class ColumnProfile:
         self.ambiguous_amount = self.ambiguous_amount or other.ambiguous_amount
         self.has_fractions |= other.has_fractions
         self.may_be_codes |= other.may_be_codes
+        self.is_padded_code |= other.is_padded_code
         self.declared |= other.declared
         self.size += other.size
         if len(self.counts) > TRACKED_VALUES:
@@ -104,7 +110,7 @@ class ColumnProfile:
 
     def is_numeric(self, rows: int) -> bool:
         """Whether the column is numeric unless the user says otherwise. `rows` counts the whole data set."""
-        numeric_kinds = {"number", "untyped"}
+        numeric_kinds = {"number"} if self.is_padded_code and not self.has_fractions else {"number", "untyped"}
         if self.looks_measured or self._is_quoted_quantity:
             numeric_kinds.add("text")
         is_sound = not self.non_numbers and not self.has_unclear_amounts

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from roca.errors import InputError
 from roca.features.column_names import names_a_code
 from roca.features.column_profile import MIN_CODES, ColumnProfile, NonNumber
+from roca.features.durations import with_durations_in
 from roca.features.moments import Moments
 from roca.features.values import (
     CONTENT_DIGEST,
@@ -33,6 +34,7 @@ _ROWS_SEARCHED_FOR_MANY_NUMBERS = 1024
 # Longer values are prose, never categories; keeping them would carry whole rows back to the caller.
 _LONGEST_CATEGORY = 500
 _CODE = r"^\s*\pL.*\d"
+_PADDED_NUMBER = r"^\s*0\d+\s*$"
 _LEADING_ZERO = r"^\s*(0\d|\+)"
 
 
@@ -87,8 +89,8 @@ class ColumnProfiler:
             self._digest_images()
         elif self._kind == "time":
             self._digest.update(parse_numbers(self._table, self._name).numbers.tobytes())
-        elif self._profile.numbers.low == self._profile.numbers.high == 1:
-            # It may prove to be a flag, and so categories.
+        elif numbers is not None and self._holds_flags(numbers):
+            # Other shards, or the gaps, may prove it to be categories.
             self._profile.counts = Counter(as_text(self._table, self._name).to_pylist())
 
         if self._is_label and pa.types.is_dictionary(self._column.type) and self._kind == "text":
@@ -98,6 +100,10 @@ class ColumnProfiler:
             # The type of a column without values must not clash with its type in other parts.
             self._profile.kinds = {}
         return self._profile
+
+    def _holds_flags(self, numbers: np.ndarray) -> bool:
+        ends = {self._profile.numbers.low, self._profile.numbers.high}
+        return ends <= {0, 1} and not ((numbers > 0) & (numbers < 1)).any()
 
     def _may_be_numbers(self) -> bool:
         if self._kind in ("number", "untyped"):
@@ -134,6 +140,12 @@ class ColumnProfiler:
                 profile.units = units_of(plain_array(self._table, self._name))
             if profile.units - {"%"}:
                 profile.ambiguous_amount = ambiguous_amount(self._table, self._name)
+        if self._kind == "untyped" and names_a_code(self._name):
+            padded = pc.match_substring_regex(plain_array(self._table, self._name), _PADDED_NUMBER)
+            profile.is_padded_code = profile.may_be_codes = padded.true_count > 0
+        if pa.types.is_duration(self._column.type):
+            in_seconds = with_durations_in(self._table.select([self._name]), self._name, "s")
+            profile.seconds = Moments.of(parse_numbers(in_seconds, self._name).numbers)
         if self._kind == "text":
             text = plain_array(self._table, self._name)
             profile.looks_measured = profile.has_fractions or profile.numbers.count < profile.present
@@ -147,7 +159,8 @@ class ColumnProfiler:
 
     def _too_many_numbers_to_count(self, numbers: np.ndarray) -> bool:
         """Whether this is text that spells so many different numbers that it will not prove to be categories."""
-        if self._known_categorical or self._profile.non_numbers or self._profile.has_unclear_amounts:
+        profile = self._profile
+        if self._known_categorical or profile.non_numbers or profile.has_unclear_amounts or profile.is_padded_code:
             return False
         if self._kind != "untyped" and not self._profile.looks_measured:
             return False

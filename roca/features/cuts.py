@@ -1,7 +1,7 @@
 """Turn a label that holds a quantity, such as a price, into classes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from roca.executor import Map
 from roca.features.parts import Part
-from roca.features.places import DerivedPart, tables_with_masks
 from roca.features.profile import labelled_rows
 from roca.features.sample import sample_positions, split_positions
 from roca.features.summary import LabelCut
@@ -77,24 +76,3 @@ class Cutter:
             return classes
         text = as_text(table, name)
         return pc.if_else(pc.is_in(text, words), text, classes)
-
-
-@dataclass(frozen=True)
-class CutPart:
-    """A part whose labels are given as their classes."""
-
-    part: Part
-    cutter: Cutter
-
-    @property
-    def name(self) -> str:
-        return self.part.name
-
-    def tables(self) -> Iterator[pa.Table]:
-        return map(self.cutter.apply, self.part.tables())
-
-    def tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
-        return ((self.cutter.apply(table), mask) for table, mask in tables_with_masks(self.part))
-
-    def own_file(self, row: int) -> str | None:
-        return self.part.own_file(row) if isinstance(self.part, DerivedPart) else None

@@ -1,28 +1,35 @@
 """Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
 
 from roca.errors import InputError, Untestable, suggest
 from roca.executor import Map, map_here
+from roca.features.canonical import spelling_key
+from roca.features.column_names import names_a_labeller
 from roca.features.column_profile import UnreadableColumn
 from roca.features.column_warnings import column_warnings
-from roca.features.cuts import CutPart, Cutter, find_cut
+from roca.features.cuts import Cutter, find_cut
 from roca.features.encoding import Encoder, fit_encoder
+from roca.features.exports import tool_of
 from roca.features.label_copies import one_hot_copies
 from roca.features.labels import MIN_CLASS_ROWS, RARE_SHARE, Classes, Labelling, count_classes, find_classes
 from roca.features.parts import Part
+from roca.features.places import Rewrite
 from roca.features.precedent import NO_PRECEDENT, Precedent
-from roca.features.profile import Profile, profile_part
+from roca.features.profile import Profile
+from roca.features.profiling import Profiled, Profiler
 from roca.features.quantities import is_to_be_cut
+from roca.features.respelling import Respelling
+from roca.features.respelling_rules import ValueRules, describe_changes, known_names
 from roca.features.roles import COPIES_LABEL, NOT_NAMED, ON_REQUEST, UNINFORMATIVE, Decision, decide, fits_role
 from roca.features.sample import enlarged, sample_positions, take_rows, unify, without_missing_labels
-from roca.features.shard_fit import ShardFit
 from roca.features.summary import DataSummary, LabelCut, LeftOut
+from roca.features.values import as_text
 from roca.seeding import stream
 from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverride
 
@@ -70,18 +77,15 @@ class Dataset:
     column_settings: ColumnSettings
     # Why its direction cannot be tested. Then all rows count, whatever their label.
     untestable: str | None = None
-    # What made classes of the stored labels, where those hold a quantity. The parts give the classes.
-    cutter: Cutter | None = None
+    # What turns a stored table into one such as the parts give: respelled, and with a quantity cut into classes.
+    rewrites: Sequence[Rewrite] = ()
+    # Pairs of shards that hold the very same rows.
+    copies: Sequence[tuple[str, str]] = ()
 
     @property
     def embedded_column(self) -> str | None:
         """The column that holds the vectors of images or text."""
         return next(iter(self.summary.columns_with("image") + self.summary.columns_with("text")), None)
-
-    def cut_by(self, cutter: Cutter | None) -> "Dataset":
-        if cutter is None:
-            return self
-        return replace(self, cutter=cutter, summary=self.summary.model_copy(update={"label_cut": cutter.cut}))
 
     def without_features(self, names: Collection[str]) -> "Dataset":
         kept = tuple(column for column in self.encoder.columns if column.name not in names)
@@ -98,39 +102,61 @@ class DatasetReader:
     media: MediaColumn | None = None
     precedent: Precedent = NO_PRECEDENT
 
-    def for_audit(self, parts: Sequence[Part], label: str, classes: Classes | None = None) -> Dataset:
-        """Read the rows that have a label. `classes` are the label's, where they have been counted already.
-
-        Raises `Untestable` where `as_delivered` would still succeed.
-        """
-        cutter = self._known_cutter(label)
-        if classes is None:
-            profile, offsets = self._profile(_cut(parts, cutter), label)
-            if cutter is None and is_to_be_cut(label, profile.columns[label], self.columns, self.precedent):
-                cutter = self._cutter(label, find_cut(parts, offsets, label, self.columns, self.run))
-                profile, offsets = self._profile(_cut(parts, cutter), label)
-            parts = _cut(parts, cutter)
-            classes = _from_low_to_high(find_classes(profile, label, self.columns), cutter)
-            if classes.set_aside:
-                profile, offsets = self._profile(parts, label, rare_classes=classes.set_aside)
-        else:
-            profile, offsets = self._profile(parts, label, rare_classes=classes.set_aside)
-        self._check_roles_exist(profile)
-        dataset = self._sample(parts, offsets, profile, label, classes, Labelling(label, tuple(classes.counts)))
+    def for_audit(self, parts: Sequence[Part], label: str) -> Dataset:
+        """Read the rows that have a label. Raises `Untestable` where `as_delivered` would still succeed."""
+        reader, respelling = self._in_known_names(label)
+        label = respelling.name_of(label)
+        profiler = reader._profiler(parts, label)
+        profiled, classes = reader._find_classes(profiler, respelling, label)
+        if classes.set_aside:
+            profiled = profiler.without_classes(classes.set_aside).once(profiled.respelling, profiled.cutter)
+        reader._check_roles_exist(profiled.profile)
+        dataset = reader._sample(profiled, classes, Labelling(label, tuple(classes.counts)))
         if self.media is None:
             _check_some_feature_is_left(dataset.encoder, dataset.summary.left_out)
-        return dataset.cut_by(cutter)
+        return dataset
 
     def as_delivered(self, parts: Sequence[Part], label: str | None, untestable: str | None = None) -> Dataset:
         """Read every row. There may be one class, few labels or none, and no column need vary."""
-        cutter = None if label is None else self._known_cutter(label)
-        parts = _cut(parts, cutter)
-        profile, offsets = self._profile(parts, label, keep_unlabelled=True)
-        classes = Classes.empty() if label is None else count_classes(profile, label, self.columns.missing_labels)
-        classes = _from_low_to_high(classes, cutter)
-        dataset = self._sample(parts, offsets, profile, label, classes, Labelling(None, ()))
+        reader, respelling = self._in_known_names(label)
+        label = respelling.label
+        cutter = None if label is None else reader._known_cutter(label)
+        profiled = replace(reader._profiler(parts, label), keep_unlabelled=True).canonical(respelling, cutter)
+        classes = Classes.empty()
+        if label is not None:
+            classes = _from_low_to_high(count_classes(profiled.profile, label, self.columns.missing_labels), cutter)
+        dataset = reader._sample(profiled, classes, Labelling(None, ()))
         sample = dataset.sample if label is None else without_missing_labels(dataset.sample, label, self.columns)
-        return replace(dataset, sample=sample, untestable=untestable).cut_by(cutter)
+        return replace(dataset, sample=sample, untestable=untestable)
+
+    def check_label(self, parts: Sequence[Part], label: str) -> None:
+        """Raise what `for_audit` would say of the label. The parts need no other column."""
+        reader, respelling = self._in_known_names(label)
+        label = respelling.name_of(label)
+        reader._find_classes(reader._profiler(parts, label), respelling, label)
+
+    def _in_known_names(self, label: str | None) -> tuple[Self, Respelling]:
+        """The same reader, with the columns in its settings named as earlier deliveries had them."""
+        case = self.columns.case
+        given = [name for name in (label, self.media and self.media.column) if name]
+        names = known_names(self.precedent, self.columns.roles, case) | known_names(self.precedent, given, case)
+        name_of = Respelling(case, None, names).name_of
+        roles = {name_of(name): role for name, role in self.columns.roles.items()}
+        columns = self.columns.model_copy(update={"roles": roles})
+        media = self.media and replace(self.media, column=name_of(self.media.column))
+        return replace(self, columns=columns, media=media), Respelling(case, label and name_of(label), names)
+
+    def _profiler(self, parts: Sequence[Part], label: str | None) -> Profiler:
+        rules = ValueRules(self.columns, self.precedent, has_media=self.media is not None)
+        return Profiler(parts, self._with_roles(self._inheritable_roles(label)), rules, self.run)
+
+    def _find_classes(self, profiler: Profiler, respelling: Respelling, label: str) -> tuple[Profiled, Classes]:
+        profiled = profiler.canonical(respelling, self._known_cutter(label))
+        column = profiled.profile.columns[label]
+        if profiled.cutter is None and is_to_be_cut(label, column, self.columns, self.precedent):
+            cut = find_cut(profiled.parts, profiled.offsets, label, self.columns, self.run)
+            profiled = profiler.once(profiled.respelling, self._cutter(label, cut))
+        return profiled, _from_low_to_high(find_classes(profiled.profile, label, self.columns), profiled.cutter)
 
     def _known_cutter(self, label: str) -> Cutter | None:
         """The cut of the earlier deliveries, without which their classes would not compare."""
@@ -140,24 +166,6 @@ class DatasetReader:
     def _cutter(self, label: str, cut: LabelCut) -> Cutter:
         predictions = [name for name, role in self.columns.roles.items() if role == "prediction"]
         return Cutter(cut, [label, *predictions], self.columns.missing_labels)
-
-    def _profile(
-        self, parts: Sequence[Part], label: str | None, rare_classes: Iterable[str] = (), keep_unlabelled: bool = False
-    ) -> tuple[Profile, np.ndarray]:
-        """Profile all parts as one. Also gives their offsets, as in `Dataset`."""
-        # Rare classes count as missing labels: their rows must not shape the encoding either.
-        missing_labels = (*self.columns.missing_labels, *rare_classes)
-        columns = self._with_roles(self._inheritable_roles(label)).model_copy(update={"missing_labels": missing_labels})
-        merged = Profile()
-        offsets = [0]
-        fit = ShardFit(label)
-        for profile in self.run(profile_part, parts, label, columns, keep_unlabelled):
-            for outline in profile.outlines:
-                fit.add(outline)
-            merged.merge(profile)
-            offsets.append(merged.rows)
-        merged.notes += fit.warnings
-        return merged, np.array(offsets)
 
     def _inheritable_roles(self, label: str | None) -> dict[str, RoleOverride]:
         if self.media:
@@ -169,23 +177,18 @@ class DatasetReader:
         return self.columns.model_copy(update={"roles": inherited | self.columns.roles})
 
     def _check_roles_exist(self, profile: Profile) -> None:
-        may_be_gone = [
-            name
-            for name, role in self.columns.roles.items()
-            if name in self.precedent.columns and (self.precedent.tolerates_faults or role in ANNOTATIONS)
-        ]
+        precedent = self.precedent
+        may_be_gone = [*precedent.columns]
+        for name, role in self.columns.roles.items():
+            if name in precedent.elsewhere and (precedent.tolerates_faults or role in ANNOTATIONS):
+                may_be_gone.append(name)
         check_roles_exist(self.columns, [*profile.columns, *may_be_gone])
 
-    def _sample(
-        self,
-        parts: Sequence[Part],
-        offsets: np.ndarray,
-        profile: Profile,
-        label: str | None,
-        classes: Classes,
-        labelling: Labelling,
-    ) -> Dataset:
+    def _sample(self, profiled: Profiled, classes: Classes, labelling: Labelling) -> Dataset:
         """Draw the sample, and settle from it and from the profile each column's role and encoding."""
+        parts = profiled.parts
+        profile = profiled.profile
+        label = profiled.respelling.label
         if not profile.rows:
             raise InputError("The data has no rows.")
         inherited = {
@@ -200,7 +203,9 @@ class DatasetReader:
         test_size = _size_for_a_rare_class(profile, classes) if labelling.classes else 0
         test_positions = enlarged(positions, profile.rows, test_size, stream(self.settings.seed, "rare class"))
         taken = np.union1d(training_positions, test_positions)
-        rows = unify(take_rows(parts, offsets, labelling, taken, self.run), profile, label, self._with_roles(inherited))
+        tables = take_rows(parts, profiled.offsets, labelling, taken, self.run)
+        inherited |= self._implied_labeller(profile, tables, label)
+        rows = unify(tables, profile, label, self._with_roles(inherited))
 
         def rows_at(wanted: np.ndarray) -> pa.Table:
             return rows if len(wanted) == len(taken) else rows.take(np.searchsorted(taken, wanted))
@@ -214,11 +219,11 @@ class DatasetReader:
         }
         if y is not None:
             decisions |= self._one_hot_copies(decisions, sample, y)
-        summary = _summarise(profile, label, classes, decisions)
+        summary = _summarise(profiled, classes, decisions)
         encoder = fit_encoder(summary.columns, profile, sample, self.columns)
         return Dataset(
             parts=parts,
-            offsets=offsets,
+            offsets=profiled.offsets,
             labelling=labelling,
             encoder=encoder,
             sample=_drop_unusable_columns(sample, summary.left_out),
@@ -227,9 +232,30 @@ class DatasetReader:
             training_positions=training_positions,
             test_sample=sample if len(test_positions) == len(positions) else rows_at(test_positions),
             summary=summary,
-            warnings=profile.notes + classes.warnings + column_warnings(profile, decisions, encoder),
+            warnings=[
+                *profile.notes,
+                *describe_changes(profiled.respelling),
+                *classes.warnings,
+                *column_warnings(profile, decisions, encoder),
+            ],
             column_settings=self.columns,
+            rewrites=profiled.rewrites,
+            copies=profiled.copies,
         )
+
+    def _implied_labeller(
+        self, profile: Profile, tables: Sequence[pa.Table], label: str | None
+    ) -> dict[str, RoleOverride]:
+        """A column that names who labelled each row is no feature: the next delivery may go to other people."""
+        if "labeller" in self.columns.roles.values():
+            return {}
+        settled = {label, *self.columns.roles, *self.precedent.roles}
+        for name, column in profile.columns.items():
+            if name not in settled and names_a_labeller(name) and fits_role(column, "labeller"):
+                names = pa.chunked_array([as_text(table, name) for table in tables]).drop_null()
+                if 0 < len(names.unique()) <= len(names) / 2:
+                    return {name: "labeller"}
+        return {}
 
     def _one_hot_copies(self, decisions: dict[str, Decision], sample: pa.Table, y: np.ndarray) -> dict[str, Decision]:
         features = [name for name, decision in decisions.items() if decision.role in ("numeric", "categorical")]
@@ -242,11 +268,14 @@ class DatasetReader:
         """Give a column its role. Beside images or text, it is a feature only if the user gave it a role."""
         if self.media and name == self.media.column:
             return Decision(self.media.role)
-        if name not in self.columns.roles:
+        if name not in self.columns.roles and inherited != "labeller":
             if self.media:
                 return Decision.ignored(f"{NOT_NAMED} beside the {self.media.role}")
             if any(self.columns.roles.get(parent) == "ignored" for parent in _parents(name)):
                 return Decision.ignored(ON_REQUEST)
+            tool = tool_of(profile.columns)
+            if tool and not inherited and (reason := tool.why_left_out(name)):
+                return Decision.ignored(reason)
             if reason := self.precedent.why_left_out(name, profile.rows, has_classes=y is not None):
                 return Decision.ignored(reason)
         try:
@@ -257,10 +286,6 @@ class DatasetReader:
             raise
 
 
-def _cut(parts: Sequence[Part], cutter: Cutter | None) -> Sequence[Part]:
-    return parts if cutter is None else [CutPart(part, cutter) for part in parts]
-
-
 def _parents(name: str) -> list[str]:
     """The nested fields that a dotted column may have come from: "a" and "a.b" for "a.b.c"."""
     return [name[:position] for position, character in enumerate(name) if character == "."]
@@ -268,8 +293,9 @@ def _parents(name: str) -> list[str]:
 
 def check_roles_exist(columns: ColumnSettings, names: Collection[str]) -> None:
     parents = {parent for name in names for parent in _parents(name)}
+    keys = {spelling_key(name, columns.case) for name in names}
     for name, role in columns.roles.items():
-        if name not in names and not (role == "ignored" and name in parents):
+        if spelling_key(name, columns.case) not in keys and not (role == "ignored" and name in parents):
             raise InputError(f"There is no column {name!r} to give a role. {suggest(name, names)}")
 
 
@@ -294,7 +320,8 @@ def _size_for_a_rare_class(profile: Profile, classes: Classes) -> int:
     return min(wanted, _MOST_TEST_ROWS, _MOST_TEST_CELLS // _cells_per_row(profile))
 
 
-def _summarise(profile: Profile, label: str | None, classes: Classes, decisions: dict[str, Decision]) -> DataSummary:
+def _summarise(profiled: Profiled, classes: Classes, decisions: dict[str, Decision]) -> DataSummary:
+    profile = profiled.profile
     rows_by_reason = {
         "no label": classes.unlabelled,
         f"class of under {MIN_CLASS_ROWS} rows": sum(classes.set_aside.values()),
@@ -307,10 +334,12 @@ def _summarise(profile: Profile, label: str | None, classes: Classes, decisions:
     numeric = [name for name, decision in decisions.items() if decision.role == "numeric"]
     return DataSummary(
         rows=profile.rows,
-        label=label,
+        label=profiled.respelling.label,
+        label_cut=profiled.cutter.cut if profiled.cutter else None,
         classes=classes.counts,
         columns={name: decision.role for name, decision in decisions.items()},
         units={name: " and ".join(sorted(units)) for name in numeric if (units := profile.columns[name].units)},
+        durations=dict(profiled.respelling.durations),
         left_out=left_out,
         fingerprint=profile.digest,
     )

@@ -106,13 +106,13 @@ def value_text(value: object) -> str:
     return str(value)
 
 
-def index_warnings(features: object, labels: object) -> list[str]:
-    """Warn where pandas would pair the rows with other labels than their positions do."""
+def check_same_index(features: object, labels: object, names: tuple[str, str] = ("X", "y")) -> None:
+    """Raise where pandas would pair the rows otherwise than their positions do. Only the user knows which is meant."""
     if not isinstance(features, pd.DataFrame | pd.Series) or not isinstance(labels, pd.DataFrame | pd.Series):
-        return []
-    if features.index.equals(labels.index) or set(features.index) != set(labels.index):
-        return []
-    return [
-        "X and y have the same index in different orders. Rows and labels were paired by position. "
-        "If the index is what pairs them, the result is wrong: pass y.loc[X.index]."
-    ]
+        return
+    if len(features) == len(labels) and not features.index.equals(labels.index):
+        first, second = names
+        raise InputError(
+            f"{first} and {second} have different indexes. To pair their rows by index, pass "
+            f"{second}.loc[{first}.index]. To pair them by position, pass {second}.to_numpy()."
+        )

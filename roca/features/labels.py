@@ -32,7 +32,7 @@ _MAX_SPELLING_WARNINGS = 10
 # Class names that often mean "no label".
 _MISSING_LOOKALIKES = ("?", "na", "n/a", "#n/a", "nan", "null", "\\n")
 _LIST = re.compile(r"\[.*\]|\{.*\}")
-_LIST_SEPARATOR = re.compile("[,;|]")
+_LIST_SEPARATOR = re.compile("[,;|#]")
 # A decimal mark or a negative exponent.
 _FRACTION = re.compile(r"[.,]|e-")
 # Its group is a decimal number without its final zeros: the "1.5" of "1.500".
@@ -231,12 +231,11 @@ def _spelling_warnings(counts: dict[str, int]) -> list[str]:
     """Warn of classes that may be one class, spelled in several ways."""
     spellings = defaultdict(list)
     for name in counts:
-        simplified = "".join(name.split()).casefold()
-        simplified = _FINAL_ZEROS.sub(r"\1", simplified)
+        simplified = _FINAL_ZEROS.sub(r"\1", "".join(name.split()))
         spellings[simplified].append(name)
     lookalikes = [names for names in spellings.values() if len(names) > 1]
     return [
-        f"The labels {quote_names(names)} differ only in case, spaces or final zeros. "
+        f"The labels {quote_names(names)} differ only in inner spaces or final zeros. "
         "They are kept as separate classes."
         for names in lookalikes[:_MAX_SPELLING_WARNINGS]
     ]

@@ -1,6 +1,5 @@
 """Data arrives in parts, each read as a stream of Arrow tables."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from roca.errors import InputError, quote_names, suggest
+from roca.features.canonical import spelling_key
 from roca.limits import MAX_COLUMNS
 
 # Some tens of megabytes, at eight bytes a cell.
@@ -61,14 +61,9 @@ def check_column_names(names: Sequence[str], where: str) -> None:
         )
 
 
-def normalise_name(name: str) -> str:
-    """The name without differences of case, surrounding spaces or Unicode form."""
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
 def columns_like(wanted: str, names: Sequence[str]) -> list[str]:
-    """The names that equal the wanted one once both are normalised."""
-    return [name for name in names if normalise_name(name) == normalise_name(wanted)]
+    """The names that equal the wanted one but for case, spaces and Unicode forms."""
+    return [name for name in names if spelling_key(name) == spelling_key(wanted)]
 
 
 def find_column(wanted: str, names: Sequence[str]) -> str:
@@ -93,7 +88,8 @@ def without_dictionaries(table: pa.Table) -> pa.Table:
 
 
 def with_note(table: pa.Table, sentence: str) -> pa.Table:
-    """Attach a warning about how the rows were read."""
+    """Attach a warning about how the rows were read, after any that the table has."""
+    sentence = f"{note_of(table) or ''} {sentence}".strip()
     return table.replace_schema_metadata({**(table.schema.metadata or {}), _NOTE: sentence.encode()})
 
 

@@ -32,6 +32,37 @@ def tables_with_masks(part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
     return ((table, np.ones(table.num_rows, bool)) for table in part.tables())
 
 
+class Rewrite(Protocol):
+    """Changes the names or the values of a table, and keeps its rows."""
+
+    def apply(self, table: pa.Table) -> pa.Table: ...
+
+
+def rewritten(table: pa.Table, rewrites: Sequence[Rewrite]) -> pa.Table:
+    for rewrite in rewrites:
+        table = rewrite.apply(table)
+    return table
+
+
+@dataclass(frozen=True)
+class RewrittenPart:
+    part: Part
+    rewrites: Sequence[Rewrite]
+
+    @property
+    def name(self) -> str:
+        return self.part.name
+
+    def tables(self) -> Iterator[pa.Table]:
+        return (rewritten(table, self.rewrites) for table in self.part.tables())
+
+    def tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
+        return ((rewritten(table, self.rewrites), mask) for table, mask in tables_with_masks(self.part))
+
+    def own_file(self, row: int) -> str | None:
+        return self.part.own_file(row) if isinstance(self.part, DerivedPart) else None
+
+
 class Rows(NamedTuple):
     """Some rows that count. The arrays are (rows,)."""
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from roca.features.roles import COPIES_LABEL, ON_REQUEST, UNINFORMATIVE
-from roca.features.summary import DataSummary, LabelCut
+from roca.features.summary import DataSummary, DurationUnit, LabelCut
 from roca.settings import RoleOverride
 
 _FAR_MORE_ROWS = 3
+# A key that fewer rows than this would be expected to have can be absent by chance, if it is rare.
+_FEW_ROWS = 7
+_RARELY_FILLED = 0.1
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,23 @@ class Precedent:
     left_out: Mapping[str, str] = field(default_factory=dict)
     # Every column that an earlier delivery had.
     columns: frozenset[str] = frozenset()
+    # Columns that may be in another delivery only, and so need not be in this one to have a role.
+    elsewhere: frozenset[str] = frozenset()
     most_rows: int = 0
     # For each column that was the label, how it was cut into classes, or None if it held classes.
     cuts: Mapping[str, LabelCut | None] = field(default_factory=dict)
     # Whether a known column that is gone or cannot be read is left for the decision to name, in place of an error.
     tolerates_faults: bool = False
+    # By column, the rows of each class or category, as it was spelled.
+    values: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    durations: Mapping[str, DurationUnit] = field(default_factory=dict)
+    # The largest magnitude in each numeric column of the last delivery.
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    # For each column of the last delivery, the share of the earlier rows that had a value in it.
+    filled: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, earlier: Sequence[DataSummary], *, overridden: Collection[str] = (), tolerates_faults: bool) -> Self:
+    def of(cls, earlier: Sequence[DataSummary], overridden: Collection[str] = ()) -> Self:
         """From the summaries of earlier deliveries, oldest first. The newest that says something of a column counts.
 
         The roles of `overridden` columns were the user's. They are not inherited, so that the user can take them back.
@@ -54,7 +66,8 @@ class Precedent:
             columns=columns,
             most_rows=most_rows,
             cuts=cuts,
-            tolerates_faults=tolerates_faults,
+            tolerates_faults=bool(earlier),
+            durations={name: unit for summary in earlier for name, unit in summary.durations.items()},
         )
 
     def why_left_out(self, name: str, rows: int, has_classes: bool) -> str | None:
@@ -65,9 +78,13 @@ class Precedent:
         # Among few rows, a column of many categories passes for an identifier.
         return None if rows > _FAR_MORE_ROWS * self.most_rows else reason
 
+    def optional_columns(self, rows: int) -> list[str]:
+        """Those that are filled so rarely that a delivery of so many rows may lack them, as JSON lacks a key."""
+        return [name for name, share in self.filled.items() if share < min(_RARELY_FILLED, _FEW_ROWS / rows)]
+
     def with_columns(self, names: Collection[str]) -> Self:
         """The same, knowing also of these columns, which another delivery has."""
-        return replace(self, columns=self.columns | frozenset(names))
+        return replace(self, elsewhere=frozenset(names))
 
 
 NO_PRECEDENT = Precedent()

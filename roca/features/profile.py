@@ -12,11 +12,13 @@ from roca.errors import InputError
 from roca.features.column_profile import ColumnProfile, NonNumber
 from roca.features.column_profiler import ColumnProfiler
 from roca.features.joined_shards import JoinedShard, shard_at, shards_in
-from roca.features.parts import Part, check_column_names, columns_like, note_of
+from roca.features.parts import Part, check_column_names, note_of
 from roca.features.values import as_text, kind_of, plain_array
 from roca.settings import ColumnSettings
 
 _MAX_NOTES = 5
+# Smaller shards can be alike by chance.
+_MIN_CELLS_OF_A_COPY = 20
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Outline:
     @property
     def may_be_a_copy(self) -> bool:
         """A shard without varying content, such as one of embeddings that are not there yet, is no copy."""
-        return self.is_digested and self.rows > 1 and len(self.columns) > 1
+        width = len(self.columns)
+        return self.is_digested and self.rows > 1 and width > 1 and self.rows * width >= _MIN_CELLS_OF_A_COPY
 
 
 @dataclass
@@ -135,14 +138,9 @@ def _profile_batch(
 
 
 def _check_label_column(table: pa.Table, label: str, part: str) -> None:
-    """Refuse a label that is nested or spelled differently. A part may lack it: its rows are then unlabelled."""
-    if label in table.column_names:
-        if kind_of(table.field(label)) in ("vector", "image", "other"):
-            raise InputError(
-                f"The label {label!r} holds lists or nested values in {part}. It must be one class per row."
-            )
-    elif similar := columns_like(label, table.column_names):
-        raise InputError(f"The label column is {label!r}, but {part} calls it {similar[0]!r}. Give it one name.")
+    """A part may lack the label: its rows are then unlabelled."""
+    if label in table.column_names and kind_of(table.field(label)) in ("vector", "image", "other"):
+        raise InputError(f"The label {label!r} holds lists or nested values in {part}. It must be one class per row.")
 
 
 def labelled_rows(table: pa.Table, label: str, settings: ColumnSettings) -> pa.Table:

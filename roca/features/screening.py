@@ -3,7 +3,13 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roca.features.column_names import ends_like_a_serial_number, names_a_serial_number, names_a_time, names_an_id
+from roca.features.column_names import (
+    ends_like_a_serial_number,
+    names_a_date,
+    names_a_serial_number,
+    names_a_time,
+    names_an_id,
+)
 from roca.features.column_profile import ColumnProfile
 from roca.spelling import spelt
 
@@ -29,6 +35,8 @@ _SECONDS_A_YEAR = 365.25 * 86400
 _POSSIBLE_YEARS = (10, 130)
 _LIKELY_YEARS = (31, 70)
 _LIKELY_SPAN_YEARS = 10
+# A spreadsheet counts days from 1900. These are the years 1927 to 2100.
+_SERIAL_DAYS = (10_000, 73_000)
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
@@ -69,7 +77,9 @@ def why_not_a_feature(name: str, column: ColumnProfile, values: pa.Array, rows: 
 
 
 def _are_times(name: str, column: ColumnProfile, present: pa.Array) -> bool:
-    """Whether these are Unix times, or dates such as 20201231. Under another name, they must fit much better."""
+    """Whether these are Unix times, or dates such as 20201231 or 44196. Under another name, they must fit better."""
+    if names_a_date(name) and _SERIAL_DAYS[0] <= column.numbers.low and column.numbers.high <= _SERIAL_DAYS[1]:
+        return True
     is_named_so = names_a_time(name)
     is_whole = not (present.to_numpy() % 1).any()
     for ticks in _TICKS_A_SECOND:

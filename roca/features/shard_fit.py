@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from roca.errors import InputError, quote_names
+from roca.features.canonical import spelling_key
 from roca.features.profile import Outline
+from roca.settings import Case
 
 _NUMBERING = re.compile(r"[0-9a-f]{8,}|[0-9a-f]*\d[0-9a-f]*")
 
@@ -19,11 +21,13 @@ class ShardFit:
     """Is shown each shard's outline in turn."""
 
     label: str | None
+    case: Case | None
+    # Pairs of shards that hold the very same rows.
+    copies: list[tuple[str, str]] = field(default_factory=list)
     # The first part that has rows, with its columns.
     _first: str | None = None
     _columns: frozenset[str] = frozenset()
     _part_by_digest: dict[str, str] = field(default_factory=dict)
-    _copies: list[tuple[str, str]] = field(default_factory=list)
     _unlike: list[str] = field(default_factory=list)
     _without_label: dict[str, None] = field(default_factory=dict)
 
@@ -36,7 +40,7 @@ class ShardFit:
             self._without_label[part] = None
         original = self._part_by_digest.setdefault(outline.digest, part)
         if original != part and outline.may_be_a_copy:
-            self._copies.append((original, part))
+            self.copies.append((original, part))
         if self._first is None:
             self._first = part
             self._columns = columns
@@ -45,6 +49,9 @@ class ShardFit:
 
     def _check_columns(self, first: str, part: str, columns: frozenset[str]) -> None:
         advice = "If they are different tables, choose the files with a glob, such as 'train*.csv'."
+        # Shards may spell a column's name in different ways.
+        names = {spelling_key(name, self.case): name for name in self._columns}
+        columns = frozenset(names.get(spelling_key(name, self.case), name) for name in columns)
         if columns.isdisjoint(self._columns):
             raise InputError(f"{part} shares no column with {first}. Does one lack its header row? {advice}")
         own = columns - {self.label}
@@ -66,9 +73,6 @@ class ShardFit:
                 f"The columns of {quote_names(self._unlike, most=3)} differ much from those of {self._first!r}. "
                 "They were read as one table. If they are not, choose the files with a glob."
             )
-        if self._copies:
-            original, copy = self._copies[0]
-            warnings.append(f"{original!r} and {copy!r} hold the same rows, which were counted twice.")
         if self._without_label:
             warnings.append(
                 f"There is no column {self.label!r} in {quote_names(self._without_label, most=3)}, "

@@ -1,6 +1,7 @@
 """What a report says about the data that was read."""
 
 from itertools import pairwise
+from typing import Literal
 
 from pydantic import Field
 
@@ -11,7 +12,11 @@ from roca.text import counted
 DAMAGED = "damaged or incomplete"
 # The reason in `LeftOut.rows` for an image or a text that gave no vector.
 NOT_EMBEDDED = "could not be embedded"
+# The reason in `LeftOut.files` for a file that seems to hold rows of the delivery.
+UNREAD = "may hold data, but was not read"
 _EXACT_DIGITS = 15
+
+DurationUnit = Literal["s", "ms", "us", "ns"]
 
 
 class LeftOut(Frozen):
@@ -42,6 +47,9 @@ class DataSummary(Frozen):
     columns: dict[str, Role]
     units: dict[str, str] = Field(
         default_factory=dict, description="The currency or percent sign of the numeric columns that have one."
+    )
+    durations: dict[str, DurationUnit] = Field(
+        default_factory=dict, description="The unit in which each column of durations was read."
     )
     left_out: LeftOut
     fingerprint: str = Field(description="A digest of the content that was read.")

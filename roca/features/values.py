@@ -3,7 +3,7 @@
 A column that the table lacks reads as all missing, since shards may differ in their columns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -68,13 +68,17 @@ def kind_of(field: pa.Field) -> Kind:
         return "text"
     if pa.types.is_temporal(saved):
         return "time"
-    if pa.types.is_list(saved) or pa.types.is_large_list(saved) or pa.types.is_fixed_size_list(saved):
+    if is_list(saved):
         return "vector" if _is_number(saved.value_type) else "other"
     return "image" if is_bytes(saved) or _is_image_struct(saved) else "other"
 
 
 def _is_number(saved: pa.DataType) -> bool:
     return bool(pa.types.is_integer(saved) or pa.types.is_floating(saved) or pa.types.is_decimal(saved))
+
+
+def is_list(saved: pa.DataType) -> bool:
+    return bool(pa.types.is_list(saved) or pa.types.is_large_list(saved) or pa.types.is_fixed_size_list(saved))
 
 
 def is_bytes(saved: pa.DataType) -> bool:
@@ -248,7 +252,7 @@ def _without_zero_fraction(text: pa.Array, mark: str) -> pa.Array:
 
 
 def as_categories(table: pa.Table, name: str) -> pa.Array:
-    """The column as text without padding. Labels keep theirs, since merging two classes on a guess would be worse."""
+    """The column as text without padding. A label's is part of its spelling, which earlier deliveries may have set."""
     return pc.utf8_trim_whitespace(as_text(table, name))
 
 
@@ -256,3 +260,9 @@ def codes_of(text: pa.Array, vocabulary: Sequence[str | None]) -> np.ndarray:
     """Each cell's place in the vocabulary, or -1: (rows,)."""
     places = pc.index_in(text, value_set=pa.array(vocabulary, pa.string()))
     return places.fill_null(-1).to_numpy()
+
+
+def respelt(text: pa.Array, spellings: Mapping[str, str | None]) -> pa.Array:
+    """Put each of these values' new spelling in its place."""
+    places = pc.index_in(text, value_set=pa.array(list(spellings), pa.string()))
+    return pc.if_else(places.is_valid(), pa.array(list(spellings.values()), pa.string()).take(places), text)

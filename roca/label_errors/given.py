@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from roca.features.canonical import tidy
 from roca.features.values import parse_numbers
 
 
@@ -26,11 +27,11 @@ class GivenProbabilities:
 
 def match_classes(names: Sequence[str], classes: Sequence[str]) -> GivenProbabilities | None:
     """Find each class's column: its name after a prefix that all share, as in p_cat and p_dog."""
-    known = set(names)
-    for name in names:
-        prefix = name.removesuffix(classes[0])
-        columns = [prefix + each for each in classes]
-        if known.issuperset(columns):
+    known = {tidy(name): name for name in names}
+    for name in known:
+        prefix = name.removesuffix(tidy(classes[0])).rstrip()
+        columns = [known.get(prefix + tidy(each)) or known.get(f"{prefix} {tidy(each)}") for each in classes]
+        if all(columns):
             return GivenProbabilities(columns)
     if len(names) == 1 and len(classes) == 2:
         [name] = names

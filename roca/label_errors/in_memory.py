@@ -80,10 +80,12 @@ def _sorted_classes(labels: pd.Series) -> list[str]:
 
 
 def _named_classes(probabilities: Any, classes: list[str]) -> list[str] | None:
-    """The classes that a DataFrame's columns name. Columns that are only numbered name none."""
-    if not isinstance(probabilities, pd.DataFrame) or isinstance(probabilities.columns, pd.RangeIndex):
+    """The classes that a DataFrame's columns name. Columns that count from 0 name none, unless those are classes."""
+    if not isinstance(probabilities, pd.DataFrame):
         return None
     names = [value_text(name) for name in probabilities.columns]
+    if names == [str(number) for number in range(len(names))] and not set(classes) <= set(names):
+        return None
     missing = [name for name in classes if name not in names]
     if missing:
         raise InputError(f"probabilities has no column for the class {quote_names(missing)}.")

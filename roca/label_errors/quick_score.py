@@ -10,7 +10,7 @@ from roca.label_errors.result import QuickScore
 _MAX_CELLS = 2_000_000
 # The AUC must lie this many standard errors above one half.
 _CLEAR_Z = 4
-_LEAST_USEFUL_AUC = 0.6
+LEAST_USEFUL_AUC = 0.6
 
 
 def measure_quick_score(judge: Judge, held_out: Predictions, y: np.ndarray) -> QuickScore:
@@ -27,7 +27,7 @@ def measure_quick_score(judge: Judge, held_out: Predictions, y: np.ndarray) -> Q
         largest_class=float(counts.max() / len(y)),
         auc=auc,
         explained=max(0.0, 1 - judge.log_loss / entropy) if entropy else 0.0,
-        beats_chance=auc >= max(_LEAST_USEFUL_AUC, 0.5 + _CLEAR_Z * error),
+        beats_chance=auc >= max(LEAST_USEFUL_AUC, 0.5 + _CLEAR_Z * error),
         is_users_model="given" in held_out,
     )
 

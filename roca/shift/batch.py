@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from roca.embeddings.settings import EncoderIdentity
+from roca.features.canonical import spelling_key
 from roca.features.census import Census
 from roca.features.dataset import Dataset
-from roca.features.parts import normalise_name
 from roca.features.sample import sample_positions
+from roca.features.sketch import SketchBuilder
 from roca.features.summary import DataSummary
 from roca.features.values import as_text
 from roca.seeding import stream
@@ -41,6 +42,13 @@ class Batch:
         cls, dataset: Dataset, census: Census, name: str = "the delivery", embedded_by: EncoderIdentity | None = None
     ) -> Self:
         return cls(dataset.sample, dataset.summary, census, name, embedded_by, dataset.column_settings.roles)
+
+    @classmethod
+    def without_rows(cls, summary: DataSummary, name: str, overridden: Mapping[str, str]) -> Self:
+        """A delivery of which only the report is left."""
+        nothing = SketchBuilder().build()
+        census = Census(rows=0, columns={}, features=nothing, labelled_rows=nothing, ids=nothing)
+        return cls(pa.table({}), summary, census, name, overridden=overridden)
 
     @property
     def label(self) -> str | None:
@@ -76,11 +84,14 @@ class Batch:
         summary = self.summary.model_copy(update={"label": name, "columns": columns})
         return replace(self, sample=self.sample.rename_columns({self.label: name}), summary=summary)
 
+    def has_label(self, name: str) -> bool:
+        return self.label is not None and spelling_key(self.label) == spelling_key(name)
+
     def why_incomparable(self, new: "Batch") -> str | None:
         """What keeps any comparison with a later delivery from making sense."""
         if self._vector_space != new._vector_space:
             return "the encoder changed"
-        if self.label and new.label and normalise_name(self.label) != normalise_name(new.label):
+        if self.label and new.label and not self.has_label(new.label):
             return f"the label column was {self.label!r}"
         return None
 

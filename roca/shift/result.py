@@ -10,6 +10,7 @@ from pydantic import Field
 
 from roca.decision import Judged
 from roca.errors import InputError, quote_names
+from roca.features.canonical import choose_spellings
 from roca.features.from_python import value_text
 from roca.settings import Direction, Frozen
 from roca.showable import Showable
@@ -172,6 +173,8 @@ def correct_probabilities(
     names = [value_text(name) for name in classes]
     old = _keyed_by_text(old_shares)
     new = _keyed_by_text(new_shares)
+    spellings = choose_spellings(dict.fromkeys(names, 1), dict.fromkeys(old, 1), None)
+    names = [spellings.get(name, name) for name in names]
     unknown = [name for name in names if not old.get(name)]
     if unknown:
         raise InputError(f"The reference has no rows of {quote_names(unknown)}. Its classes are {quote_names(old)}.")

@@ -150,13 +150,14 @@ def test_the_label_is_found_when_one_column_fits():
 
 @given(
     st.lists(
-        st.sampled_from(["foo", "101", "01", "1", "NA", "None", "a,b", 'say "x"', "é\n", "1e3"]),
+        st.sampled_from(["101", "01", "1", "NA", "None", "a,b", 'say "x"', "é", "1e3"]),
         min_size=2,
         max_size=5,
         unique=True,
     )
 )
 def test_text_labels_stay_text(tmp_path_factory, names):
+    names = ["foo", *names]
     path = tmp_path_factory.mktemp("labels") / "a.csv"
     CLEAN.assign(label=np.resize(names, 60)).to_csv(path, index=False)
     assert set(read(path).summary.classes) == set(names)

@@ -51,8 +51,7 @@ FAULTS = [
     (lambda d: d.assign(fare=d["fare"].astype(str) + " EUR"), "changed_type", ["fare"], "held numbers"),
     (lambda d: d.assign(fare=d["fare"].astype(object).mask(d.index == 7, "free")), "changed_type", ["fare"], "'free'"),
     (lambda d: d.assign(carrier=d["carrier"].factorize()[0]), "changed_type", ["carrier"], "now holds numbers"),
-    (lambda d: d.assign(carrier=d["carrier"].str.upper()), "new_category", ["carrier"], "spelling of `north`"),
-    (lambda d: d.replace({"label": {"late": "Late"}}), "new_class", ["Late"], "spelling of `late`"),
+    (lambda d: d.assign(carrier=d["carrier"].str[0]), "new_category", ["carrier"], "`n`, `s` and `w`"),
 ]
 
 
@@ -324,3 +323,10 @@ def test_a_renamed_column_is_no_leak():
 def test_the_first_half_of_a_scale_is_not_other_units():
     earlier = [data.assign(month=data.index % 12 + 1) for data in EARLIER]
     assert found(compared(NEW.assign(month=NEW.index % 6 + 1), earlier)) == []
+
+
+def test_where_case_is_kept_another_spelling_is_a_fault():
+    new = trips(9).replace({"label": {"late": "Late"}})
+    result = roca.compare([trips(1)], new, "label", "anticausal", case="keep")
+    assert result.decision == "reject"
+    assert "another spelling of `late`" in result.problems[0].sentence

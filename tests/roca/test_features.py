@@ -109,10 +109,10 @@ def test_rows_without_a_usable_label_shape_nothing():
     assert (features_of(dataset) == features_of(expected)).all()
 
 
-def test_labels_that_differ_in_case_stay_apart_with_a_warning():
-    dataset = understood(frame().assign(label=["cat", "Cat ", "dog", 101] * 100))
-    assert list(dataset.summary.classes) == ["101", "Cat ", "cat", "dog"]
-    assert "only in case, spaces" in dataset.warnings[0]
+def test_labels_that_differ_in_inner_spaces_stay_apart_with_a_warning():
+    dataset = understood(frame().assign(label=["tom cat", "tomcat ", "dog", 101] * 100))
+    assert list(dataset.summary.classes) == ["101", "dog", "tom cat", "tomcat"]
+    assert "only in inner spaces" in dataset.warnings[0]
 
 
 @pytest.mark.parametrize(

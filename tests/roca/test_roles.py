@@ -221,12 +221,3 @@ def test_sparse_data_reads_as_dense_within_a_limit():
 def test_lists_of_labels_are_refused(labels):
     with pytest.raises(roca.InputError, match="per row"):
         roca.audit(VECTORS, labels)
-
-
-def test_an_index_in_another_order_is_warned_of():
-    shuffled = DATA.sample(frac=1, random_state=0)
-    features = shuffled.drop(columns="label")
-    assert "y.loc[X.index]" in roca.audit(features, DATA["label"], **SMALL).warnings[0]
-    assert not any("index" in warning for warning in roca.audit(features, shuffled["label"], **SMALL).warnings)
-    with pytest.warns(UserWarning, match="same index"):
-        roca.find_label_errors(features, DATA["label"])

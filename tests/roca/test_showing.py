@@ -103,7 +103,7 @@ def test_messages_name_arguments_in_python_and_flags_in_the_command(audit):
         roca.audit(worded, label="label")
     worded.to_csv("a.csv", index=False)
     assert "--missing-value; otherwise use --role x0=categorical" in audit("a.csv", "--label", "label").err
-    unknown = data.assign(label=data["label"].mask(data.index < 20, "?"))
+    unknown = data.assign(label=data["label"].mask(data.index < 20, "N/A"))
     assert "missing_labels=" in roca.audit(unknown, label="label", **SMALL).warnings[0]
 
 

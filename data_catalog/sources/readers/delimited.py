@@ -13,12 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from data_catalog.sources.foreign_formats import refuse_foreign_text
 from data_catalog.sources.readers.dialect import SPACE, Dialect, find_dialect
 from data_catalog.sources.readers.grid import grid_schema, without_empty_rows, without_repeated_headers
 from data_catalog.sources.readers.header import Header, find_header
 from data_catalog.sources.readers.lending import Loan
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError
+from roca.features.exports import MTURK, tool_of
 from roca.limits import MAX_CELL_BYTES
 
 # The head is the start of the file, from which its layout is guessed.
@@ -46,15 +48,19 @@ class _Body:
     header: Header
     dialect: Dialect
     skip_lines: int
+    rows_end_early: bool
 
 
 def read_delimited(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
     """Read every cell as text. The first table is empty, so that even a file without rows gives its columns."""
     head = _read_head(file, settings)
+    refuse_foreign_text(head)
     dialect = find_dialect(head, settings)
     first_rows = dialect.first_rows(head, settings)
     header = find_header(first_rows.cells, settings)
     body = first_rows.cells[header.body_start :]
+    # Mechanical Turk ends each row at its last value. In any other file, a short row is a sign of damage.
+    rows_end_early = tool_of(header.names) is MTURK
     complete_rows = [row for row in body if len(row) == len(header.names)]
     schema = grid_schema(header, complete_rows, dialect.separator, settings)
     yield schema.empty_table()
@@ -62,9 +68,9 @@ def read_delimited(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table
         return
 
     skip_lines = first_rows.last_lines[header.body_start - 1] if header.body_start else 0
-    read_body = _read_spaced if dialect.separator == SPACE else _read_with_arrow
+    read_body = _read_by_line if dialect.separator == SPACE or rows_end_early else _read_with_arrow
     try:
-        for columns in read_body(file, _Body(schema, header, dialect, skip_lines), settings):
+        for columns in read_body(file, _Body(schema, header, dialect, skip_lines, rows_end_early), settings):
             table = pa.Table.from_arrays([_without_nuls(column) for column in columns], schema=schema)
             yield without_repeated_headers(without_empty_rows(table), header)
     except pa.ArrowInvalid as error:
@@ -127,8 +133,8 @@ def _read_with_arrow(file: IO[bytes], body: _Body, settings: ReadSettings) -> It
         yield batch.columns
 
 
-def _read_spaced(file: IO[bytes], body: _Body, settings: ReadSettings) -> Iterator[list[pa.Array]]:
-    """Arrow would take each space of a run for a separator."""
+def _read_by_line(file: IO[bytes], body: _Body, settings: ReadSettings) -> Iterator[list[pa.Array]]:
+    """Arrow would take each space of a run for a separator, and cannot fill up a row that ends early."""
     text = io.TextIOWrapper(file, settings.codec, newline="")
     lines = iter(lambda: text.readline(_HEAD_CHARACTERS), "")
     numbered = body.dialect.rows(islice(lines, body.skip_lines, None), strict=True)
@@ -136,8 +142,10 @@ def _read_spaced(file: IO[bytes], body: _Body, settings: ReadSettings) -> Iterat
     width = len(body.schema)
     while batch := list(islice(rows, max(1, _SPACED_BATCH_CELLS // width))):
         for row in batch:
+            if body.rows_end_early:
+                row += [""] * (width - len(row))
             if len(row) != width:
-                raise EOFError(f"expected {width} cells between spaces, got {len(row)}: {SPACE.join(row)}")
+                raise EOFError(f"expected {width} cells, got {len(row)}: {body.dialect.separator.join(row)}")
         yield [pa.array([cell or None for cell in column], pa.string()) for column in zip(*batch, strict=True)]
 
 

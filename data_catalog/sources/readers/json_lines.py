@@ -8,6 +8,7 @@ from typing import IO
 import pyarrow as pa
 
 from data_catalog.sources.readers.json_values import Record, read_objects, rows_of
+from data_catalog.sources.readers.label_studio import rows_of_task
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.readers.records import records_to_tables
 from roca.errors import InputError
@@ -39,10 +40,10 @@ def _read_other_json(text: IO[str], is_array: bool) -> Iterator[pa.Table]:
             yield from records_to_tables(records)
             records = []
             characters = 0
-        records.append(record)
+        records += rows_of_task(record)
         characters += length
         count += 1
-    yield from records_to_tables(rows_of(records[0]) if count == 1 and not is_array else records)
+    yield from records_to_tables(rows_of(records[0]) if count == len(records) == 1 and not is_array else records)
 
 
 def _read_lines(text: IO[str]) -> Iterator[pa.Table]:
@@ -51,7 +52,7 @@ def _read_lines(text: IO[str]) -> Iterator[pa.Table]:
     while lines := _read_batch(text, first_line_number):
         records = [_parse_line(line, number) for number, line in enumerate(lines, first_line_number) if line.strip()]
         first_line_number += len(lines)
-        yield from records_to_tables(records)
+        yield from records_to_tables([row for record in records for row in rows_of_task(record)])
 
 
 def _read_batch(text: IO[str], first_line_number: int) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from data_catalog.redaction import redact
 from roca.settings import Settings
 
 
@@ -34,7 +35,20 @@ class ReadSettings(Settings):
     table: str | None = Field(None, description="The table or view of a database, as NAME or SCHEMA.NAME.")
     query: str | None = Field(None, description="A SELECT statement, in place of a table.")
     skip_bad_shards: bool = Field(False, description="Leave out shards that cannot be read, and name them.")
-    confine_paths: bool = Field(False, description="Refuse a table that names images outside the source's folder.")
+    allowed_paths: tuple[str, ...] = Field(
+        (), description="A folder outside the source's that its links and its paths to images may lead to."
+    )
+    # None stands for True. The digest of an entry's settings tells the two apart, and is stored.
+    confine_paths: bool | None = Field(
+        None, description="Whether to refuse a file outside the source's folder and the allowed ones. Default: yes."
+    )
+
+    @field_validator("allowed_paths")
+    @classmethod
+    def _without_secrets(cls, folders: tuple[str, ...]) -> tuple[str, ...]:
+        if any(not folder or redact(folder) != folder for folder in folders):
+            raise ValueError("each must be a folder, without credentials. It is read with those of the source")
+        return folders
 
     @field_validator("separator", mode="before")
     @classmethod

@@ -1,0 +1,80 @@
+"""Profile all parts of a delivery in their canonical form. Only a delivery that needs respelling is read again."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roca.executor import Map
+from roca.features.column_profile import ColumnProfile
+from roca.features.cuts import Cutter
+from roca.features.parts import Part
+from roca.features.places import Rewrite, RewrittenPart
+from roca.features.profile import Profile, profile_part
+from roca.features.respelling import Respelling
+from roca.features.respelling_rules import ValueRules, with_merged_columns
+from roca.features.shard_fit import ShardFit
+from roca.settings import ColumnSettings
+
+
+@dataclass(frozen=True)
+class Profiled:
+    stored: Sequence[Part]
+    respelling: Respelling
+    cutter: Cutter | None
+    profile: Profile
+    # Where each part starts among the rows that count, and where the last one ends: (parts + 1,).
+    offsets: np.ndarray
+    # Pairs of shards that hold the very same rows.
+    copies: Sequence[tuple[str, str]]
+
+    @property
+    def rewrites(self) -> list[Rewrite]:
+        return _rewrites(self.respelling, self.cutter)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [RewrittenPart(part, self.rewrites) for part in self.stored]
+
+
+@dataclass(frozen=True)
+class Profiler:
+    parts: Sequence[Part]
+    # With the roles that are inherited.
+    columns: ColumnSettings
+    rules: ValueRules
+    run: Map
+    keep_unlabelled: bool = False
+
+    def canonical(self, respelling: Respelling, cutter: Cutter | None) -> Profiled:
+        profiled = self.once(respelling, cutter)
+        for refine in (with_merged_columns, self.rules.with_values):
+            refined = refine(profiled.respelling, profiled.profile)
+            if refined != profiled.respelling:
+                profiled = self.once(refined, cutter)
+        return profiled
+
+    def without_classes(self, names: Iterable[str]) -> "Profiler":
+        """They count as missing labels, since their rows must not shape the encoding either."""
+        missing_labels = (*self.columns.missing_labels, *names)
+        return replace(self, columns=self.columns.model_copy(update={"missing_labels": missing_labels}))
+
+    def once(self, respelling: Respelling, cutter: Cutter | None) -> Profiled:
+        label = respelling.label
+        parts = [RewrittenPart(part, _rewrites(respelling, cutter)) for part in self.parts]
+        merged = Profile()
+        offsets = [0]
+        fit = ShardFit(label, respelling.case)
+        for profile in self.run(profile_part, parts, label, self.columns, self.keep_unlabelled):
+            for outline in profile.outlines:
+                fit.add(outline)
+            merged.merge(profile)
+            offsets.append(merged.rows)
+        merged.notes += fit.warnings
+        for name in self.rules.precedent.optional_columns(max(merged.rows, 1)):
+            merged.columns.setdefault(name, ColumnProfile())
+        return Profiled(self.parts, respelling, cutter, merged, np.array(offsets), fit.copies)
+
+
+def _rewrites(respelling: Respelling, cutter: Cutter | None) -> list[Rewrite]:
+    return [respelling, cutter] if cutter else [respelling]
