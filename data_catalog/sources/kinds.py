@@ -27,13 +27,13 @@ def open_source(location: Location, delivery: DeliverySettings, read: ReadSettin
         require_extra("deltalake", "delta", "a Delta table")
         from data_catalog.sources.tables import delta
 
-        return LakehouseSource(location, delivery, delta.current_version)
+        return LakehouseSource(location, delivery, read, delta.current_version)
     is_metadata = location.name.endswith(_METADATA_ENDING) and location.parent.name == "metadata"
     if (is_metadata and not glob.has_magic(location.name)) or _has(location, "metadata", _METADATA_ENDING):
         require_extra("pyiceberg", "iceberg", "an Iceberg table")
         from data_catalog.sources.tables import iceberg
 
-        return LakehouseSource(location, delivery, iceberg.current_version)
+        return LakehouseSource(location, delivery, read, iceberg.current_version)
     return FileSource(location, delivery, read, label)
 
 

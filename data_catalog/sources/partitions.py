@@ -33,7 +33,7 @@ def typical_delivery(source: Source, settings: ReadingSettings) -> tuple[Deliver
         if isinstance(source, FileSource):
             depth = partition_depth(list_source(source.location).shards, settings.label)
         else:
-            files = source.current_version(source.location).files
+            files = source.current_version(source.location, source.read).files
             paths = [[f"{field}={value}" for field, value in file.partition.items()] for file in files]
             depth = _levels_of_periods(paths, settings.label)
         if depth:

@@ -1,7 +1,7 @@
 """What an audit needs of a source. Files are one kind; lakehouse tables and databases are others."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
@@ -110,6 +110,10 @@ class Arrivals:
     waiting: Sequence[str]
     # When the newest complete delivery was written.
     newest: datetime | None
+    # The name of each partition or file that the source holds now, as in a delivery's `covers`.
+    held: Collection[str] = ()
+    # When the rows last changed, where that is known of the source as a whole but not of its newest delivery.
+    changed: datetime | None = None
 
 
 class Source(Protocol):

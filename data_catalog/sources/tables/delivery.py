@@ -60,7 +60,7 @@ class TableDelivery:
 
 def due_snapshot(whole: TableDelivery, written: datetime, last: Manifest | None, again: bool) -> Arrivals:
     is_new = last is None or last.files != whole.stamps
-    return Arrivals([whole] if is_new or again else [], waiting=[], newest=written if is_new else None)
+    return Arrivals([whole] if is_new or again else [], waiting=[], newest=written if is_new else None, changed=written)
 
 
 def due_partitions(
@@ -73,7 +73,9 @@ def due_partitions(
     seen = last.seen if last else {}
     pending = [partition for partition in in_order if not partition.covers.items() <= seen.items()]
     newest = written if pending and pending[-1] is in_order[-1] else None
-    return Arrivals(in_order[-1:] if again and not pending else pending, waiting=[], newest=newest)
+    due = in_order[-1:] if again and not pending else pending
+    held = {name for partition in partitions for name in partition.covers}
+    return Arrivals(due, waiting=[], newest=newest, held=held, changed=written)
 
 
 def check_delivery_settings(delivery: DeliverySettings) -> None:

@@ -1,172 +1,190 @@
-"""Delta Lake. Its library reads the log and the deletion vectors."""
+"""Delta Lake. Its library reads the log and the rows."""
 
-import posixpath
+import contextlib
+import functools
+import hashlib
+import json
+import os
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Self
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pyarrow as pa
-from deltalake import DeltaTable
+from deltalake import DeltaTable, QueryBuilder
+from deltalake.exceptions import DeltaError
 
 from data_catalog.drivers import S3
 from data_catalog.locations import Location
+from data_catalog.s3_options import native_options
+from data_catalog.sources.confinement import Confinement
 from data_catalog.sources.contents import locate_file
-from data_catalog.sources.parts import FilePart
-from data_catalog.sources.tables.lakehouse import TableFile, TableVersion, data_file, kept_rows, reading_table
-from roca.errors import InputError, quote_names
+from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.tables.database import quoted
+from data_catalog.sources.tables.lakehouse import TableFile, TableVersion, reading_table
+from roca.errors import InputError
+from roca.features.parts import batch_rows
 from roca.features.plain_types import plain_tables
 
-# With any other, the files could mean something else than they seem to.
-_KNOWN_FEATURES = {"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "v2Checkpoint"}
-_KNOWN_FEATURES |= {"vacuumProtocolCheck", "variantType"}
 _PHYSICAL_NAME = b"delta.columnMapping.physicalName"
-_DEFAULT_REGION = "us-east-1"
 
 
 @dataclass(frozen=True)
 class DeltaPart:
-    file: FilePart
+    """The rows of one version of a table that meet a condition, as one stream."""
+
     root: Location
-    # The table's schema, with each column's name in the files.
-    schema: pa.Schema
-    partition: Mapping[str, object]
-    # A bit for each of the file's first rows that says whether it is deleted, compressed.
-    deleted: bytes
+    version: int
+    condition: str
+    # A digest of the order in which the log listed the files.
+    order: str
+    unneeded: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return self.file.name
+        return f"version {self.version} of the table"
 
     @property
     def folder(self) -> Location:
         return self.root
 
     def without(self, columns: Sequence[str]) -> Self:
-        unneeded = [_physical_name(field) for field in self.schema if field.name in columns]
-        return replace(self, file=self.file.without(unneeded))
+        return replace(self, unneeded=tuple(columns))
 
     def tables(self) -> Iterator[pa.Table]:
-        bits = np.frombuffer(zlib.decompress(self.deleted), np.uint8)
-        for stored in kept_rows(self.file, np.flatnonzero(np.unpackbits(bits))):
-            yield from plain_tables(self._in_table_schema(stored))
-
-    def _in_table_schema(self, stored: pa.Table) -> pa.Table:
-        """Rename the columns, drop those that the table has lost, and add those that it has gained."""
-        columns = {}
-        for field in self.schema:
-            if field.name in self.partition:
-                columns[field.name] = pa.repeat(pa.scalar(self.partition[field.name], field.type), stored.num_rows)
-            elif _physical_name(field) in stored.column_names:
-                columns[field.name] = _renamed(stored[_physical_name(field)].combine_chunks(), field.type)
-            else:
-                columns[field.name] = pa.nulls(stored.num_rows)
-        return pa.table(columns)
+        with reading_table(self.root, "Delta"):
+            table = _open(self.root, self.version)
+            if _order_of(table) != self.order:
+                raise InputError(f"The log of {self.root} changed during the run, so there is no result. Run it again.")
+            names = [field.name for field in table.schema().fields]
+            names = [name for name in names if name not in self.unneeded] or names[:1]
+            # Every pass must see the rows in the same order, which only a single stream keeps.
+            settings = {"target_partitions": 1, "batch_size": batch_rows(len(names))}
+            engine = QueryBuilder({f"datafusion.execution.{name}": str(value) for name, value in settings.items()})
+            query = f"SELECT {', '.join(map(quoted, names))} FROM delivered WHERE {self.condition}"
+            for batch in pa.RecordBatchReader.from_stream(engine.register("delivered", table).execute(query)):
+                yield from plain_tables(pa.Table.from_batches([batch]))
 
 
-def _physical_name(field: pa.Field) -> str:
-    return (field.metadata or {}).get(_PHYSICAL_NAME, field.name.encode()).decode().strip('"')
-
-
-def _renamed(stored: pa.Array, wanted: pa.DataType) -> pa.Array:
-    """Give nested fields their names in the table."""
-    if not pa.types.is_struct(wanted) or not pa.types.is_struct(stored.type):
-        return stored
-    fields = [field for field in wanted if _physical_name(field) in stored.type.names]
-    children = [_renamed(stored.field(_physical_name(field)), field.type) for field in fields]
-    if not children:
-        return pa.nulls(len(stored))
-    return pa.StructArray.from_arrays(children, [field.name for field in fields], mask=stored.is_null())
-
-
-def current_version(location: Location) -> TableVersion:
+def current_version(location: Location, read: ReadSettings) -> TableVersion:
     with reading_table(location, "Delta"):
-        table = DeltaTable(location.path if location.is_local else location.url, storage_options=_options(location))
-        unknown = set(table.protocol().reader_features or ()) - _KNOWN_FEATURES
-        if unknown:
-            raise InputError(f"The Delta table {location} needs {quote_names(sorted(unknown))}, which RoCA lacks.")
+        table = _open(location)
         metadata = table.metadata()
-        files = list(_files(table, location))
-        (commit,) = list(table.history(1)) or [{}]
-        written = datetime.fromtimestamp(commit.get("timestamp", metadata.created_time or 0) / 1000, UTC)
-        return TableVersion(f"{metadata.id} {table.version()}", written, metadata.partition_columns, files)
+        files = list(_files(table, Confinement(location, read)))
+        version, written = _last_change(table, location)
+        whole = DeltaPart(location, table.version(), condition="true", order=_order_of(table))
+        booleans = {name for name, kind in _columns(table) if pa.types.is_boolean(kind)}
+        parts_of = functools.partial(_parts_of, whole, booleans)
+        return TableVersion(f"{metadata.id} {version}", written, metadata.partition_columns, files, parts_of)
 
 
-def _files(table: DeltaTable, location: Location) -> Iterator[TableFile]:
+def _open(location: Location, version: int | None = None) -> DeltaTable:
+    options = {name: value for name, value in location.options.items() if isinstance(value, str)}
+    if location.protocol in S3:
+        options = native_options(location)
+    return DeltaTable(location.path if location.is_local else location.url, version, storage_options=options)
+
+
+def _order_of(table: DeltaTable) -> str:
+    """A checkpoint that is written meanwhile can list the same files in another order."""
+    return hashlib.sha256("\n".join(table.file_uris()).encode()).hexdigest()
+
+
+def _parts_of(whole: DeltaPart, booleans: Collection[str], files: Sequence[TableFile]) -> list[DeltaPart]:
+    """The files of a partition are all those that have its values."""
+    conditions = ["true"]
+    for column, value in files[0].partition.items():
+        if any(file.partition[column] != value for file in files):
+            continue
+        if value is None:
+            conditions.append(f"{quoted(column)} IS NULL")
+        elif column in booleans:
+            conditions.append(f"{quoted(column)} = {value == str(True)}")
+        else:
+            # The engine converts the text to the column's own type.
+            escaped = value.replace("'", "''")
+            conditions.append(f"{quoted(column)} = '{escaped}'")
+    return [replace(whole, condition=" AND ".join(conditions))]
+
+
+def _files(table: DeltaTable, confinement: Confinement) -> Iterator[TableFile]:
+    location = confinement.root
     schema = pa.schema(table.schema().to_arrow())
     actions = pa.table(table.get_add_actions())
     if not actions.num_rows:
         return
-    wanted = ["path", "size_bytes", "modification_time", "partition", "deletion_vector"]
-    actions = actions.select([name for name in wanted if name in actions.column_names])
-    actions = actions.sort_by([("modification_time", "ascending"), ("path", "ascending")])
-    deleted = _deleted_rows(table) if "deletionVectors" in (table.protocol().reader_features or ()) else {}
-    for action in actions.to_pylist():
+    columns = table.metadata().partition_columns
+    deletions = _deletion_checksums(table, location)
+    for action in actions.select(["path", "size_bytes", *(["partition"] if columns else [])]).to_pylist():
         path = unquote(action["path"])
         # A shallow clone names the files of another table.
-        file = locate_file(location, path)
+        is_on_disk = location.is_local and path.startswith("file:")
+        file = locate_file(location, urlsplit(path).path if is_on_disk else path)
         if file is None:
             raise InputError(f"The Delta table {location} names a file on another kind of storage.")
-        name = posixpath.basename(path)
-        if action.get("deletion_vector") and name not in deleted:
-            raise InputError(f"The deleted rows of {name} in the Delta table {location} cannot be read.")
-        stored = action.get("partition") or {}
-        partition = {
-            column: stored.get(column, stored.get(_physical_name(schema.field(column))))
-            for column in table.metadata().partition_columns
-        }
-        bits = deleted.get(name, zlib.compress(b""))
-        yield TableFile(
-            part=DeltaPart(data_file(file, action["size_bytes"]), location, schema, partition, bits),
-            stamp=f"{path} {zlib.crc32(zlib.decompress(bits))}",
-            size=action["size_bytes"],
-            partition={column: None if value is None else str(value) for column, value in partition.items()},
-        )
+        confinement.check(file, path)
+        values = {column: _partition_value(action["partition"], schema.field(column)) for column in columns}
+        checksum = deletions.get(_real_path(file), 0)
+        yield TableFile(path, stamp=f"{path} {checksum}", size=action["size_bytes"], partition=values)
 
 
-def _deleted_rows(table: DeltaTable) -> dict[str, bytes]:
-    """By the file's name, in the form of `DeltaPart.deleted`."""
-    deleted = {}
-    for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
-        for uri, is_kept in zip(batch["filepath"].to_pylist(), batch["selection_vector"], strict=True):
-            bits = np.packbits(~is_kept.values.to_numpy(zero_copy_only=False))
-            deleted[posixpath.basename(unquote(urlsplit(uri).path))] = zlib.compress(bits.tobytes())
-    return deleted
+def _partition_value(values: Mapping[str, object], column: pa.Field) -> str | None:
+    physical_name = (column.metadata or {}).get(_PHYSICAL_NAME, b"").decode().strip('"')
+    value = values.get(column.name, values.get(physical_name))
+    return None if value is None else str(value)
 
 
-def _options(location: Location) -> dict[str, str]:
-    """The library has its own client, which must be told what fsspec's knows."""
-    if location.protocol not in S3:
-        return {name: value for name, value in location.options.items() if isinstance(value, str)}
-    from botocore.session import Session
-
-    fs = location.fs
-    client = fs.client_kwargs
-    session = Session(profile=fs.kwargs.get("profile"))
-    key = fs.key or client.get("aws_access_key_id")
-    secret = fs.secret or client.get("aws_secret_access_key")
-    token = fs.token or client.get("aws_session_token")
-    if not key and not fs.anon and (found := session.get_credentials()):
-        key, secret, token = found.get_frozen_credentials()[:3]
-    endpoint = fs.s3.meta.endpoint_url
-    is_amazon = urlsplit(endpoint).netloc.endswith(".amazonaws.com")
-    options = {
-        "aws_access_key_id": key,
-        "aws_secret_access_key": secret,
-        "aws_session_token": token,
-        "aws_skip_signature": None if key else "true",
-        "aws_region": _region_of(location) if is_amazon else fs.s3.meta.region_name or _DEFAULT_REGION,
-        "aws_endpoint_url": None if is_amazon else endpoint,
-        "aws_allow_http": "true" if endpoint.startswith("http://") else None,
-    }
-    return {name: value for name, value in options.items() if value}
+def _deletion_checksums(table: DeltaTable, location: Location) -> dict[str, int]:
+    """By a file's path, something that changes whenever rows are deleted from it."""
+    checksums = {}
+    if "deletionVectors" in (table.protocol().reader_features or ()):
+        for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
+            for uri, is_kept in zip(batch["filepath"].to_pylist(), batch["selection_vector"], strict=True):
+                address = urlsplit(uri)
+                # In Azure's addresses, the account follows the container.
+                file = location.at(address.netloc.partition("@")[0] + unquote(address.path))
+                bits = np.packbits(~is_kept.values.to_numpy(zero_copy_only=False))
+                checksums[_real_path(file)] = zlib.crc32(bits.tobytes())
+    return checksums
 
 
-def _region_of(location: Location) -> str:
-    """Unlike Amazon's own client, the library does not follow a redirect to the bucket's region."""
-    bucket, _, prefix = location.path.partition("/")
-    reply = location.fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=f"{prefix.rstrip('/')}/", MaxKeys=1)
-    return str(reply["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region", _DEFAULT_REGION))
+def _real_path(file: Location) -> str:
+    return os.path.realpath(file.path) if file.is_local else file.path
+
+
+def _last_change(table: DeltaTable, location: Location) -> tuple[int | str, datetime]:
+    """The last version that changed the rows or the columns, and when rows last changed."""
+    columns_changed = None
+    for version in range(table.version(), -1, -1):
+        commit = (location / f"_delta_log/{version:020}.json").read_if_present()
+        if commit is None:
+            break
+        actions = [json.loads(line) for line in commit.splitlines() if line.strip()]
+        files = [action[kind] for action in actions for kind in ("add", "remove") if kind in action]
+        if version == 0 or any(file.get("dataChange") for file in files):
+            return columns_changed or version, _time_of(actions) or _newest_file_time(table)
+        if columns_changed is None and any("metaData" in action for action in actions):
+            # The version before may have left the log.
+            with contextlib.suppress(DeltaError):
+                columns_changed = version if _columns(_open(location, version - 1)) != _columns(table) else None
+    # The log no longer reaches back to that commit.
+    paths = hashlib.sha256("\n".join(sorted(table.file_uris())).encode()).hexdigest()
+    return columns_changed or paths, _newest_file_time(table)
+
+
+def _columns(table: DeltaTable) -> list[tuple[str, pa.DataType]]:
+    return [(field.name, field.type) for field in pa.schema(table.schema().to_arrow())]
+
+
+def _time_of(actions: Sequence[Mapping[str, Any]]) -> datetime | None:
+    times = [action["commitInfo"].get("timestamp") for action in actions if "commitInfo" in action]
+    return datetime.fromtimestamp(times[0] / 1000, UTC) if times and times[0] else None
+
+
+def _newest_file_time(table: DeltaTable) -> datetime:
+    actions = pa.table(table.get_add_actions())
+    times = actions["modification_time"].to_pylist() if actions.num_rows else []
+    return datetime.fromtimestamp(max(times, default=0) / 1000, UTC)

@@ -1,4 +1,7 @@
-"""Iceberg, from the metadata in its folder. Its library plans the scan, reads the deletes and maps the columns."""
+"""Iceberg, from the metadata in its folder. Its library plans the scan, reads the deletes and maps the columns.
+
+The library's public scan holds all of a data file in memory at once. So each file is streamed as any Parquet file is.
+"""
 
 import posixpath
 import re
@@ -19,17 +22,28 @@ from pyiceberg.io.pyarrow import (
     pyarrow_to_schema,
 )
 from pyiceberg.manifest import FileFormat
+from pyiceberg.partitioning import PartitionField
 from pyiceberg.serializers import FromInputFile
 from pyiceberg.table import FileScanTask, StaticTable
 from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.table.snapshots import Operation, Snapshot, ancestors_of
+from pyiceberg.transforms import VoidTransform
 
 from data_catalog.drivers import S3
 from data_catalog.locations import Location
-from data_catalog.sources.tables.lakehouse import TableFile, TableVersion, data_file, kept_rows, reading_table
+from data_catalog.sources.confinement import Confinement
+from data_catalog.sources.formats import Selection
+from data_catalog.sources.listing import Shard
+from data_catalog.sources.parts import FilePart
+from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.tables.lakehouse import TableFile, TableVersion, reading_table
 from roca.errors import InputError, quote_names
 from roca.features.plain_types import plain_tables
 
-_NUMBERED_METADATA = re.compile(r"v?(\d+)\b.*\.metadata\.json")
+# A writer first saves the metadata under a bare UUID, which may start with digits. That file is not committed.
+_NUMBERED_METADATA = re.compile(r"(?![0-9a-f]{8}(?:-[0-9a-f]{4}){3}-)v?(\d+)\b.*\.metadata\.json")
+_VERSION_HINT = "version-hint.text"
+_CHANGED_FILES = ("added-data-files", "deleted-data-files", "added-delete-files")
 
 
 class _TableFiles(FileIO):
@@ -87,8 +101,9 @@ class IcebergPart:
                 raise ValueError(f"its data is in {stored.file_format.name} files, and only Parquet is read")
             deletes = _read_all_delete_files(files, [self.task]).get(stored.file_path, [])
             deleted_rows = np.unique(np.concatenate([np.empty(0, int), *(rows.to_numpy() for rows in deletes)]))
-            file = data_file(self.root.at(files.path_of(stored.file_path)), stored.file_size_in_bytes)
-            for table in kept_rows(file, deleted_rows):
+            location = self.root.at(files.path_of(stored.file_path))
+            shard = Shard(location, self.name, stored.file_size_in_bytes, modified=None, stamp="")
+            for table in _kept_rows(FilePart(shard, Selection(ReadSettings())), deleted_rows):
                 for batch in table.to_batches():
                     yield from plain_tables(pa.Table.from_batches([self._in_table_schema(batch)]))
 
@@ -107,31 +122,83 @@ class IcebergPart:
         )
 
 
-def current_version(location: Location) -> TableVersion:
+def _kept_rows(file: FilePart, deleted_rows: np.ndarray) -> Iterator[pa.Table]:
+    """Stream the file without the rows at these sorted positions."""
+    start = 0
+    for table in file.stored_tables():
+        end = start + table.num_rows
+        deleted_here = deleted_rows[slice(*np.searchsorted(deleted_rows, [start, end]))] - start
+        is_kept = np.ones(table.num_rows, bool)
+        is_kept[deleted_here] = False
+        yield table.filter(is_kept) if len(deleted_here) else table
+        start = end
+
+
+def current_version(location: Location, read: ReadSettings) -> TableVersion:
     """`location` is the table's folder, or one of its metadata files."""
     is_file = location.name.endswith(".metadata.json")
     root = location.parent.parent if is_file else location
     with reading_table(location, "Iceberg"):
-        metadata = _read_metadata(location) if is_file else _newest_metadata(root / "metadata")
+        metadata = _read_metadata(location) if is_file else _current_metadata(root / "metadata")
         files = _TableFiles(root, metadata.location)
         table = StaticTable(("table",), metadata, location.name, files, NoopCatalog("none"))
         tasks = sorted(table.scan().plan_files(), key=lambda task: task.file.file_path)
+        confinement = Confinement(root, read)
+        for task in tasks:
+            confinement.check(root.at(files.path_of(task.file.file_path)), task.file.file_path)
         slim = metadata.model_copy(update={"snapshots": [], "snapshot_log": [], "metadata_log": [], "refs": {}})
-        snapshot = metadata.current_snapshot()
+        parts = {task.file.file_path: IcebergPart(root, slim, task) for task in tasks}
+        snapshot_id, milliseconds = _last_change(metadata)
         return TableVersion(
-            stamp=f"{metadata.table_uuid} {metadata.current_snapshot_id} {metadata.current_schema_id}",
-            written=datetime.fromtimestamp((snapshot.timestamp_ms if snapshot else 0) / 1000, UTC),
-            partition_fields=[field.name for field in metadata.spec().fields],
-            files=[_table_file(root, slim, task) for task in tasks],
+            stamp=f"{metadata.table_uuid} {snapshot_id} {metadata.current_schema_id}",
+            written=datetime.fromtimestamp(milliseconds / 1000, UTC),
+            partition_fields=[field.name for field in metadata.spec().fields if not _is_dropped(field)],
+            files=[_table_file(slim, task) for task in tasks],
+            parts_of=lambda chosen: [parts[file.path] for file in chosen],
         )
+
+
+def _last_change(metadata: TableMetadata) -> tuple[int | None, int]:
+    """The id and the time of the last snapshot that changed the rows. If that has expired, the time is a later one."""
+    oldest = None
+    for snapshot in ancestors_of(metadata.current_snapshot(), metadata):
+        if not _is_upkeep(snapshot):
+            return snapshot.snapshot_id, snapshot.timestamp_ms
+        oldest = snapshot
+    return (oldest.parent_snapshot_id, oldest.timestamp_ms) if oldest else (None, 0)
+
+
+def _is_upkeep(snapshot: Snapshot) -> bool:
+    summary = snapshot.summary
+    if summary is None:
+        return False
+    is_empty = summary["total-data-files"] is not None and not any(int(summary[key] or 0) for key in _CHANGED_FILES)
+    return summary.operation == Operation.REPLACE or is_empty
+
+
+def _is_dropped(field: PartitionField) -> bool:
+    """Format version 1 keeps a dropped field in the specification, and gives it no values."""
+    return isinstance(field.transform, VoidTransform)
 
 
 def _read_metadata(file: Location) -> TableMetadata:
     return FromInputFile.table_metadata(FsspecInputFile(file.path, file.fs))
 
 
+def _current_metadata(folder: Location) -> TableMetadata:
+    """A table that has no catalog names its current version in a hint."""
+    hint = (folder / _VERSION_HINT).read_if_present()
+    if hint is None:
+        return _newest_metadata(folder)
+    version = hint.decode(errors="replace").strip()
+    for name in folder.files():
+        if name in (version, f"{version}.metadata.json", f"v{version}.metadata.json", f"v{version}.gz.metadata.json"):
+            return _read_metadata(folder / name)
+    raise InputError(f"{folder / _VERSION_HINT} names the version {version[:80]!r}, which has no metadata file.")
+
+
 def _newest_metadata(folder: Location) -> TableMetadata:
-    """Without a catalog to ask, the highest number is the current version. Any sign of doubt is an error."""
+    """With no hint and no catalog to ask, the highest number is current. Any sign of doubt is an error."""
     files = folder.files()
     numbers = {name: int(found[1]) for name in files if (found := _NUMBERED_METADATA.fullmatch(name))}
     highest = max(numbers.values(), default=None)
@@ -148,13 +215,15 @@ def _newest_metadata(folder: Location) -> TableMetadata:
     )
 
 
-def _table_file(root: Location, metadata: TableMetadata, task: FileScanTask) -> TableFile:
+def _table_file(metadata: TableMetadata, task: FileScanTask) -> TableFile:
     schema = metadata.schema()
     partition: dict[str, str | None] = {}
     for position, field in enumerate(metadata.specs()[task.file.spec_id].fields):
+        if _is_dropped(field):
+            continue
         value = task.file.partition[position]
         partition[field.name] = None
         if value is not None and field.source_id in schema.field_ids:
             partition[field.name] = field.transform.to_human_string(schema.find_type(field.source_id), value)
     paths = [task.file.file_path, *sorted(deletes.file_path for deletes in task.delete_files)]
-    return TableFile(IcebergPart(root, metadata, task), " ".join(paths), task.file.file_size_in_bytes, partition)
+    return TableFile(task.file.file_path, " ".join(paths), task.file.file_size_in_bytes, partition)

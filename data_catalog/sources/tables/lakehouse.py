@@ -1,24 +1,13 @@
-"""A source that is a Delta or Iceberg table: which of its current files make up each delivery.
-
-Each format's library says which files and rows count. The files are then read as any Parquet file is, since Delta's own
-scan keeps no order and cannot be shared out, and Iceberg's holds a whole file in memory.
-"""
+"""A source that is a Delta or Iceberg table: which of its current files make up each delivery."""
 
 import contextlib
 import hashlib
-import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import numpy as np
-import pyarrow as pa
-
 from data_catalog.locations import Location
-from data_catalog.sources.formats import Selection
-from data_catalog.sources.listing import Shard
-from data_catalog.sources.parts import FilePart
 from data_catalog.sources.protocol import Arrivals, Manifest, StoredPart
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
@@ -30,7 +19,7 @@ from roca.errors import InputError, Unavailable
 class TableFile:
     """A data file, less the rows that were deleted from it."""
 
-    part: StoredPart
+    path: str
     # Its path and its deletes.
     stamp: str
     size: int
@@ -40,36 +29,39 @@ class TableFile:
 
 @dataclass(frozen=True)
 class TableVersion:
+    # Those of the last commit that changed the rows. Upkeep, such as compaction, is no delivery.
     stamp: str
     written: datetime
     partition_fields: Sequence[str]
-    # Oldest first.
     files: Sequence[TableFile]
+    # Gives the parts that hold the rows of all the files, or of one partition's.
+    parts_of: Callable[[Sequence[TableFile]], Sequence[StoredPart]]
 
 
 @dataclass(frozen=True)
 class LakehouseSource:
     location: Location
     delivery: DeliverySettings
-    current_version: Callable[[Location], TableVersion]
+    read: ReadSettings
+    current_version: Callable[[Location, ReadSettings], TableVersion]
 
     def __str__(self) -> str:
         return str(self.location)
 
     def whole(self) -> TableDelivery:
-        version = self.current_version(self.location)
-        return _delivery(None, version.stamp, version.files)
+        version = self.current_version(self.location, self.read)
+        return _delivery(None, version.stamp, version.files, version)
 
     def find_arrivals(self, last: Manifest | None, again: bool) -> Arrivals:
         check_delivery_settings(self.delivery)
-        version = self.current_version(self.location)
+        version = self.current_version(self.location, self.read)
         if self.delivery.kind == "snapshot":
-            return due_snapshot(_delivery(None, version.stamp, version.files), version.written, last, again)
+            return due_snapshot(_delivery(None, version.stamp, version.files, version), version.written, last, again)
         partitions = [self._partition(name, files, version) for name, files in self._partitions(version).items()]
         return due_partitions(partitions, version.written, last, again)
 
     def _partition(self, name: str, files: Sequence[TableFile], version: TableVersion) -> TableDelivery:
-        delivery = _delivery(name, _digest(files), files)
+        delivery = _delivery(name, _digest(files), files, version)
         fields = set(version.partition_fields[: self.delivery.depth])
         if all(fields <= file.partition.keys() for file in files):
             return delivery
@@ -89,30 +81,14 @@ class LakehouseSource:
         return partitions
 
 
-def _delivery(name: str | None, stamp: str, files: Sequence[TableFile]) -> TableDelivery:
+def _delivery(name: str | None, stamp: str, files: Sequence[TableFile], version: TableVersion) -> TableDelivery:
+    parts = version.parts_of(files) if files else []
     sizes = [file.size for file in files]
-    return TableDelivery(name, stamp, [file.part for file in files], size=sum(sizes), sizes=sizes)
+    return TableDelivery(name, stamp, parts, size=sum(sizes), sizes=sizes if len(sizes) == len(parts) else ())
 
 
 def _digest(files: Sequence[TableFile]) -> str:
     return hashlib.sha256("\n".join(sorted(file.stamp for file in files)).encode()).hexdigest()[:16]
-
-
-def kept_rows(file: FilePart, deleted_rows: np.ndarray) -> Iterator[pa.Table]:
-    """Stream the file without the rows at these sorted positions."""
-    start = 0
-    for table in file.stored_tables():
-        end = start + table.num_rows
-        deleted_here = deleted_rows[slice(*np.searchsorted(deleted_rows, [start, end]))] - start
-        is_kept = np.ones(table.num_rows, bool)
-        is_kept[deleted_here] = False
-        yield table.filter(is_kept) if len(deleted_here) else table
-        start = end
-
-
-def data_file(location: Location, size: int) -> FilePart:
-    shard = Shard(location, posixpath.basename(location.path), size, modified=None, stamp="")
-    return FilePart(shard, Selection(ReadSettings()))
 
 
 @contextlib.contextmanager
