@@ -15,6 +15,7 @@ from flows.devices import check_before_reading
 from flows.embedding import embed, embed_dataset
 from flows.scratch import cleared_afterwards
 from roca.acceptance.baseline import Baseline
+from roca.acceptance.conventions import precedent_of
 from roca.executor import Executor
 from roca.features.census import take_census
 from roca.features.dataset import DatasetReader, check_roles_exist
@@ -82,14 +83,15 @@ def _compare(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock |
     new_parts: Sequence[Part] = executor.step("split-new", sides.new.parts, executor.map)
     if new_head.media:
         new_parts = executor.step("embed", embed, executor, sides.new, entry.embedding, store).parts
-    precedent = Precedent.of([dataset.summary], tolerates_faults=True)
+    reference = Batch.of(dataset, executor.step("count-rows", take_census, dataset, executor.map), "the reference")
+    precedent = precedent_of([reference])
     if new_head.label:
         # The new side may have another name for its label.
-        precedent = replace(precedent, cuts={new_head.label: dataset.summary.label_cut})
+        cuts = {**precedent.cuts, new_head.label: dataset.summary.label_cut}
+        precedent = replace(precedent, cuts=cuts, values={**precedent.values, new_head.label: dataset.summary.classes})
     reader = DatasetReader(sides.new_columns, entry.test, executor.map, new_head.media, precedent)
     delivered = executor.step("stage-new", reader.as_delivered, new_parts, new_head.label)
-
-    reference = Batch.of(dataset, executor.step("count-rows", take_census, dataset, executor.map), "the reference")
+    sides.new.refuse_doubled_rows(delivered, executor.map)
     new = Batch.of(delivered, executor.step("count-new-rows", take_census, delivered, executor.map))
     if reference.label and new.label:
         # Each side's entry has said which column is its label.

@@ -3,10 +3,10 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
-from data_catalog.sources.linked_images import LinkedImages, find_linked_images, have_changed, stamp_images
+from data_catalog.sources.linked_images import find_linked_images, have_changed, stamp_images
 from data_catalog.sources.reading import Reading
 from data_catalog.store.embedded_parts import EmbeddedPart
 from data_catalog.store.embeddings import EmbeddedStripe, EmbeddingJob, Stripe, count_rows, embed_stripe
@@ -19,7 +19,6 @@ from roca.executor import Executor, batched
 from roca.features.dataset import Dataset
 from roca.progress import PROGRESS
 from roca.report.model import Embedding
-from roca.text import counted
 
 _PROGRESS_SECONDS = 5
 _PROBLEMS_IN_REPORT = 1000
@@ -36,7 +35,6 @@ class Embedded:
     problems: dict[str, str]
     # Those of the image files that the rows name, and that the source's listing does not cover.
     image_stamps: dict[str, str]
-    warnings: list[str]
 
 
 def embed_dataset(
@@ -47,7 +45,7 @@ def embed_dataset(
     dataset = executor.step(
         "stage-vectors", reading.embedded_dataset, embedded.parts, embedded.unreadable, embedded.problems, executor.map
     )
-    return replace(dataset, warnings=dataset.warnings + embedded.warnings), embedded
+    return dataset, embedded
 
 
 def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, store: Store) -> Embedded:
@@ -56,11 +54,10 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     assert media, "only images and text are embedded"
     parts = reading.split(executor.map).parts
     noun = f"{media.role}s"
-    linked = [LinkedImages() for _ in parts]
+    linked: list[set[str]] = [set() for _ in parts]
     if media.role == "image":
-        linked = list(executor.map(find_linked_images, parts, media.column))
-    warnings = _check_confined([path for each in linked for path in each.outside], reading.confines_paths)
-    unlisted = {path for each in linked for path in each.paths} - reading.delivery.stamps.keys()
+        linked = list(executor.map(find_linked_images, parts, media.column, reading.settings.read))
+    unlisted = set().union(*linked) - reading.delivery.stamps.keys()
     # Before they are read, so that a change in between shows next time.
     image_stamps = stamp_images(parts[0].root, unlisted) if unlisted else {}
     capacity = executor.capacity()
@@ -75,7 +72,7 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     stamps = {**reading.delivery.stamps, **image_stamps}
     stripes = []
     for part, named in zip(parts, linked, strict=True):
-        own_stamps = {path: stamps[path] for path in named.paths if path in stamps}
+        own_stamps = {path: stamps[path] for path in named if path in stamps}
         stripes += [Stripe(part, number, per_part, own_stamps) for number in range(per_part)]
     results = executor.map_with_progress(embed_stripe, stripes, job, listener=meter.count, gpu=on_gpu)
     fetched = [pair for result in results for pair in result.fetched.items()]
@@ -96,7 +93,6 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
         unreadable=sum(result.unreadable for result in results),
         problems=dict(islice(problems, _PROBLEMS_IN_REPORT)),
         image_stamps=image_stamps,
-        warnings=warnings,
     )
     _check_readable(embedded, settings.max_unreadable, noun)
     executor.say(f"Embedded {computed:,} {noun}; {cached:,} were cached")
@@ -110,16 +106,6 @@ def _is_unchanged(reading: Reading, image_stamps: Mapping[str, str]) -> bool:
     except InputError:
         return False
     return not have_changed(reading.split().parts[0].root, image_stamps)
-
-
-def _check_confined(outside: Sequence[str], is_required: bool) -> list[str]:
-    """Gives the warning about images outside the source's folder, if they are allowed."""
-    if not outside:
-        return []
-    found = f"The table names {counted(len(outside), 'image')} outside the source's folder, such as {outside[0]!r}."
-    if is_required:
-        raise InputError(f"{found} If you trust it, turn read.confine_paths off.")
-    return [f"{found} They were read, but are not shown. --confine-paths refuses such a table."]
 
 
 def _where(executor: Executor, settings: EmbeddingSettings) -> str:

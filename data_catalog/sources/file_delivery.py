@@ -11,6 +11,8 @@ from itertools import chain
 import pyarrow as pa
 
 from data_catalog.locations import Location
+from data_catalog.sources.confinement import Confinement
+from data_catalog.sources.foreign_formats import refuse_annotation_files
 from data_catalog.sources.formats import FORMAT_NAMES, PARQUET, Selection, format_of, is_zip
 from data_catalog.sources.image_classes import LABEL, FolderClasses, find_folder_classes
 from data_catalog.sources.layouts import Layout, data_shards, find_layout, may_hold_rows, refuse_twins
@@ -19,15 +21,15 @@ from data_catalog.sources.names import is_image
 from data_catalog.sources.parts import FilePart, image_folder_parts
 from data_catalog.sources.protocol import SMALL_BYTES, Effort, Split, StoredPart
 from data_catalog.sources.readers.options import ReadSettings
-from data_catalog.sources.unread import warn_of_set_aside, warn_of_unread
+from data_catalog.sources.unread import holding_rows, warn_of_set_aside, warn_of_unread
 from data_catalog.sources.zipped import unzipped
-from data_catalog.storage_errors import Damaged
+from data_catalog.storage_errors import Damaged, Refused
 from roca.errors import InputError, quote_names
 from roca.executor import Map, batched
 from roca.features.labels import natural_order
 from roca.features.parts import columns_like
 from roca.features.shard_fit import series_of
-from roca.features.summary import DAMAGED
+from roca.features.summary import DAMAGED, UNREAD
 
 # One process reads a single column of this much in a few seconds.
 _COLUMNAR_BYTES = 2 << 30
@@ -57,6 +59,8 @@ class FileDelivery:
     list_again: Callable[[], Sequence[Shard]]
     label: str = LABEL
     hidden: Sequence[Shard] = ()
+    # Why some of its folders or links could not be followed.
+    faults: Sequence[str] = ()
 
     @functools.cached_property
     def stamps(self) -> dict[str, str]:
@@ -98,7 +102,10 @@ class FileDelivery:
     def split(self, run: Map) -> Split:
         unread = [shard for shard in self.shards if shard.name not in self.stamps]
         skipped = {shard.name: self._layout.why_left_out(shard.name) for shard in unread[:_MAX_SKIPPED_NAMED]}
-        warnings = self._warnings([shard for shard in unread if shard.name not in self._layout.beside])
+        unexplained = [shard for shard in unread if shard.name not in self._layout.beside]
+        with_rows = self._holding_rows(unexplained)
+        skipped |= dict.fromkeys(with_rows[:_MAX_SKIPPED_NAMED], UNREAD)
+        warnings = self._layout.warnings + warn_of_set_aside(self.hidden) + warn_of_unread(unexplained, set(with_rows))
         if self._classes:
             tables = [shard.name for shard in self._layout.data if not is_image(shard.name)]
             skipped |= dict.fromkeys(tables[:_MAX_SKIPPED_NAMED], "it has no label, and the folders give one")
@@ -129,6 +136,7 @@ class FileDelivery:
 
     @functools.cached_property
     def _layout(self) -> Layout:
+        self._check_all_can_be_reached()
         layout = find_layout(self.shards)
         if layout.data:
             refuse_twins(layout.data)
@@ -139,6 +147,17 @@ class FileDelivery:
             " ".join([f"No {FORMAT_NAMES} or image files in {self.root}.", found, *warn_of_set_aside(self.hidden)])
         )
 
+    def _check_all_can_be_reached(self) -> None:
+        if self.faults:
+            raise Refused(self.faults[0])
+        confinement = Confinement(self.root, self.read)
+        # A link that is the source itself is the user's own choice.
+        for shard in (shard for shard in self.shards if not shard.is_source):
+            if shard.is_remote_link:
+                confinement.check_remote_link(shard.name)
+            elif self.root.is_local:
+                confinement.check(shard.location, shard.name)
+
     @functools.cached_property
     def _images(self) -> list[Shard]:
         return [shard for shard in self.shards if is_image(shard.name)]
@@ -148,7 +167,7 @@ class FileDelivery:
         """The classes of the images, unless the rows are those of tables."""
         names = [image.name for image in self._images]
         if is_image(self._layout.data[0].name):
-            return find_folder_classes(names, self.read.class_level)
+            return self._classes_by_folder(names)
         if names and columns_like(self.label, [LABEL]) and self._first_with_label is None:
             # The tables may only describe the images, as a list of captions does.
             with contextlib.suppress(InputError):
@@ -161,6 +180,17 @@ class FileDelivery:
                     )
                     return replace(classes, warnings=[*classes.warnings, warning])
         return None
+
+    def _classes_by_folder(self, images: Sequence[str]) -> FolderClasses:
+        files = [shard.name for shard in (*self.shards, *self.hidden)]
+        try:
+            classes = find_folder_classes(images, self.read.class_level)
+        except InputError:
+            refuse_annotation_files(images, files)
+            raise
+        if len(classes.names) < 2:
+            refuse_annotation_files(images, files)
+        return classes
 
     @functools.cached_property
     def _files(self) -> _Files:
@@ -194,13 +224,12 @@ class FileDelivery:
                     raise
         return None
 
-    def _warnings(self, unread: Sequence[Shard]) -> list[str]:
+    def _holding_rows(self, unread: Sequence[Shard]) -> list[str]:
         columns = [LABEL]
         if not self._classes and any(may_hold_rows(shard) or format_of(shard.name) for shard in unread):
             with contextlib.suppress(Damaged):
                 columns = self._first_with_label.first_columns() if self._first_with_label else columns
-        unread_data = warn_of_unread(unread, columns, Selection(self.read))
-        return self._layout.warnings + warn_of_set_aside(self.hidden) + unread_data
+        return holding_rows(unread, None if self._classes else columns, Selection(self.read))
 
     def _all_damaged(self) -> InputError:
         return InputError(f"Every shard in {self.root} is damaged or incomplete.")

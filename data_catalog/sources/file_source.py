@@ -17,11 +17,12 @@ from data_catalog.sources.formats import format_of
 from data_catalog.sources.image_classes import LABEL
 from data_catalog.sources.layouts import data_shards
 from data_catalog.sources.linked_images import have_changed
-from data_catalog.sources.listing import Shard, list_source
+from data_catalog.sources.listing import Listing, Shard, list_source
 from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Arrivals, Manifest
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
+from data_catalog.storage_errors import Refused
 from roca.errors import InputError, quote_names
 from roca.features.labels import natural_order
 
@@ -45,7 +46,8 @@ class FileSource:
 
     def whole(self) -> FileDelivery:
         listing = list_source(self.location)
-        return FileDelivery(None, listing.root, listing.shards, {}, self.read, self._list, self.label, listing.hidden)
+        whole = FileDelivery(None, listing.root, listing.shards, {}, self.read, self._list)
+        return replace(whole, label=self.label, hidden=listing.hidden, faults=list(listing.faults.values()))
 
     def find_arrivals(self, last: Manifest | None, again: bool) -> Arrivals:
         listing = list_source(self.location)
@@ -57,15 +59,35 @@ class FileSource:
             history = None if self.delivery.kind == "partition" else last
             candidates = find_pending[self.delivery.kind](listing.root, groups, history, True)
             pending = [each for each in candidates if each.stamps == last.files] + pending
-        if self.delivery.kind == "partition" and last and not groups and not waiting:
+        if self.delivery.kind == "partition" and last and not (groups or waiting or listing.faults):
             raise InputError(f"{self} holds no partition any more. Was it emptied, or has it moved?")
-        pending = [replace(each, label=self.label, hidden=self._hidden_in(each, listing.hidden)) for each in pending]
-        return Arrivals(pending, waiting, newest=_newest_time(groups))
+        pending = [self._with_surroundings(each, listing) for each in self._with_unlisted(pending, listing)]
+        return Arrivals(pending, waiting, newest=_newest_time(groups), held=self._held(listing))
 
-    def _hidden_in(self, delivery: FileDelivery, hidden: Sequence[Shard]) -> Sequence[Shard]:
+    def _with_unlisted(self, pending: list[FileDelivery], listing: Listing) -> list[FileDelivery]:
+        """A partition that cannot be listed in full is due in every run, and fails it. The others go on."""
+        if not listing.faults:
+            return pending
         if self.delivery.kind != "partition":
-            return hidden
-        return [shard for shard in hidden if shard.name.startswith(f"{delivery.name}/")]
+            raise Refused(next(iter(listing.faults.values())))
+        due = {delivery.name: delivery for delivery in pending}
+        for name in map(self._partition_around, listing.faults):
+            due.setdefault(name, FileDelivery(name, listing.root, [], {}, self.read, list))
+        return sorted(due.values(), key=lambda delivery: natural_order(delivery.name or ""))
+
+    def _with_surroundings(self, delivery: FileDelivery, listing: Listing) -> FileDelivery:
+        if self.delivery.kind != "partition":
+            return replace(delivery, label=self.label, hidden=listing.hidden)
+        hidden = [shard for shard in listing.hidden if shard.name.startswith(f"{delivery.name}/")]
+        faults = [reason for name, reason in listing.faults.items() if self._partition_around(name) == delivery.name]
+        return replace(delivery, label=self.label, hidden=hidden, faults=faults)
+
+    def _held(self, listing: Listing) -> set[str]:
+        names = [*(shard.name for shard in listing.shards), *listing.faults]
+        return set(map(self._partition_around, names) if self.delivery.kind == "partition" else names)
+
+    def _partition_around(self, name: str) -> str:
+        return "/".join(name.split("/")[: self.delivery.depth])
 
     def _snapshot(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:
         if _UNPARTITIONED not in groups:
@@ -76,7 +98,7 @@ class FileSource:
         return [FileDelivery(None, root, shards, {}, self.read, self._list)]
 
     def _with_hidden_names(self, stamps: Mapping[str, str]) -> dict[str, str]:
-        """Release 0.2.0 recorded a file's name with any secret in it."""
+        """An older record may hold a file's name with a secret in it."""
         return {hide_in_name(name, self.location.secrets): stamp for name, stamp in stamps.items()}
 
     def _new_files(self, root: Location, groups: _Groups, last: Manifest | None, again: bool) -> list[FileDelivery]:

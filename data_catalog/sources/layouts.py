@@ -27,9 +27,7 @@ _SUBMISSION = re.compile(r"(^|[/_ -])submission[^a-z/][^/]*$", re.IGNORECASE)
 _SAMPLE_SUBMISSION = re.compile(r"sample[_ -]?submission[^/]*$", re.IGNORECASE)
 _TRAINING = re.compile(r"(^|[/_ -])train(ing)?[^a-z/][^/]*$", re.IGNORECASE)
 _SPLIT_FILE = re.compile(r"(^|[/_ -])(train|training|test|val|valid|validation|dev)[^a-z/][^/]*$", re.IGNORECASE)
-_WHOLE_OR_COPY = re.compile(
-    r"(^|[_ -])(all|full|combined|merged|backup|copy|old|sample|\(\d\))($|[_ -])", re.IGNORECASE
-)
+_MAX_SERIES = 50
 _COMPRESSED_COPY = "taken for a compressed copy"
 
 
@@ -44,34 +42,17 @@ class Layout:
 
     @property
     def warnings(self) -> list[str]:
-        """Where the names hint that rows were counted twice, or not at all."""
-        warnings = []
-        names = [shard.name for shard in self.data if not is_image(shard.name)]
-        formats = sorted({known.name for name in names if (known := format_of(name))})
-        if len(formats) > 1:
-            warnings.append(
-                f"Files in the formats {' and '.join(formats)} were read as one table. "
-                "If they hold the same rows, choose one format with a glob."
-            )
-        if overlapping := _may_overlap(names):
-            warnings.append(
-                f"{quote_names(overlapping, most=3)} was read as a shard, though its name hints that it repeats the "
-                "rows of other files. If it does, choose the files with a glob."
-            )
-        if copies := [name for name, reason in self.beside.items() if reason == _COMPRESSED_COPY]:
-            warnings.append(
-                f"{quote_names(copies, most=3)} was {_COMPRESSED_COPY} of the file beside it, and not read."
-            )
-        return warnings
+        """Where the names hint that rows were not counted."""
+        copies = [name for name, reason in self.beside.items() if reason == _COMPRESSED_COPY]
+        if not copies:
+            return []
+        return [f"{quote_names(copies, most=3)} was {_COMPRESSED_COPY} of the file beside it, and not read."]
 
 
-def _may_overlap(names: Sequence[str]) -> list[str]:
-    """Such as "bank-full.csv" beside "bank.csv", or any table beside a training and a test split."""
-    unsplit = [name for name in names if not _SPLIT_FILE.search(name)]
-    if len({series_of(name) for name in set(names) - set(unsplit)}) > 1:
-        return unsplit
-    marked = [name for name in names if _WHOLE_OR_COPY.search(posixpath.basename(stem_of(name)))]
-    return marked if len(marked) < len(names) else []
+def may_repeat_others(names: Sequence[str]) -> bool:
+    """Whether files are named in a few different ways, other than as the splits of one data set."""
+    series = {series_of(name) for name in names}
+    return 1 < len(series) <= _MAX_SERIES and not all(_SPLIT_FILE.search(name) for name in names)
 
 
 def find_layout(shards: Sequence[Shard]) -> Layout:

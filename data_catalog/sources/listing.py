@@ -9,18 +9,17 @@ import posixpath
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
-
-from fsspec.utils import glob_translate
 
 from data_catalog.drivers import WEB
 from data_catalog.file_info import Details, FileInfo
 from data_catalog.locations import Location
 from data_catalog.redaction import redact
-from data_catalog.sources.names import is_hidden, is_image
+from data_catalog.sources.names import is_hidden, is_image, is_made_by_a_tool
 from data_catalog.sources.patterns import BRACES, expand_braces
+from data_catalog.sources.walking import Walk, folder_before_wildcards
 from data_catalog.storage_errors import Missing, Refused
 from roca.errors import InputError
 from roca.features.labels import natural_order
@@ -51,6 +50,8 @@ class Shard:
     stamp: str
     # Whether the source names this very file, which is then data whatever it is called.
     is_source: bool = False
+    # Whether a server lists it as a link. On the local disk, the path itself tells where it leads.
+    is_remote_link: bool = False
 
     @property
     def partition_values(self) -> dict[str, str | None]:
@@ -72,12 +73,15 @@ class Listing:
     root: Location
     shards: list[Shard]
     hidden: list[Shard]
+    # By name, why a folder or a link below the root could not be followed.
+    faults: dict[str, str] = field(default_factory=dict)
 
 
 def list_source(source: Location) -> Listing:
     """List a file, a folder or a glob. A path that exists is never read as a pattern."""
     fs = source.fs
     path = source.path.rstrip("/") or "/"
+    walk = Walk(source)
     with source.explained("read"):
         details = _details_unless_pattern(source, path)
         if details:
@@ -85,13 +89,13 @@ def list_source(source: Location) -> Listing:
                 shard = replace(_shard(source, source.shown_name, details), is_source=True)
                 return Listing(root=source.parent, shards=[shard], hidden=[])
             root = source.at(path)
-            found = _files_below(source, path)
+            found = walk.below(path)
         elif BRACES.search(redact(path)):
-            root = source.at(_folder_before_wildcards(path))
-            found = _files_in_braces(source, path)
+            root = source.at(folder_before_wildcards(path))
+            found = _files_in_braces(source, walk, path)
         elif glob.has_magic(redact(path)):
-            root = source.at(_folder_before_wildcards(path))
-            found = _files_matching(source, path)
+            root = source.at(folder_before_wildcards(path))
+            found = walk.matching(path)
         else:
             # Raises the storage's own error, which tells a missing bucket from a missing file.
             fs.ls(path, detail=False)
@@ -99,12 +103,16 @@ def list_source(source: Location) -> Listing:
             found = {}
         files = _shards_below(root, _without_second_paths(found) if source.is_local else found)
 
+    faults = {_name_below(root, path): reason for path, reason in sorted(walk.faults.items())}
+    if "" in faults:
+        raise Refused(faults[""])
     _refuse_table_formats(source, root, files)
     files.sort(key=lambda shard: natural_order(shard.name))
     return Listing(
         root=root,
         shards=[shard for shard in files if not is_hidden(shard.name)],
         hidden=[shard for shard in files if is_hidden(shard.name)],
+        faults={name: reason for name, reason in faults.items() if not is_made_by_a_tool(name)},
     )
 
 
@@ -118,35 +126,11 @@ def _details_unless_pattern(source: Location, path: str) -> Details | None:
         raise
 
 
-def _folder_before_wildcards(pattern: str) -> str:
-    fixed_start, *_ = re.split(r"[*?\[]", BRACES.sub("*", pattern))
-    return posixpath.dirname(fixed_start)
-
-
-def _files_matching(source: Location, pattern: str) -> dict[str, Details]:
-    """Find the files that match, and all files in the folders that match."""
-    try:
-        with source.explained("read"):
-            matches = source.fs.glob(pattern, detail=True)
-    except Refused:
-        # fsspec asks about the folder's bare name, which credentials for `folder/*` do not cover.
-        wanted = re.compile(f"{glob_translate(pattern)}|{glob_translate(f'{pattern}/**')}")
-        below = _files_below(source, _folder_before_wildcards(pattern))
-        return {path: details for path, details in below.items() if wanted.match(path)}
-    found: dict[str, Details] = {}
-    for path, info in matches.items():
-        if info["type"] == "directory":
-            found |= _files_below(source, path)
-        else:
-            found[path] = info
-    return found
-
-
-def _files_in_braces(source: Location, pattern: str) -> dict[str, Details]:
+def _files_in_braces(source: Location, walk: Walk, pattern: str) -> dict[str, Details]:
     """Each path that the braces stand for must exist, or a shard would be missed in silence."""
     paths = expand_braces(pattern)
     # One listing spares a request for each shard. A web server has none.
-    listed = {} if source.protocol in WEB else _files_matching(source, BRACES.sub("*", pattern))
+    listed = {} if source.protocol in WEB else walk.matching(BRACES.sub("*", pattern))
     found: dict[str, Details] = {}
     for path in paths:
         if path in listed:
@@ -155,25 +139,10 @@ def _files_in_braces(source: Location, pattern: str) -> dict[str, Details]:
         if source.protocol in WEB:
             matches = {path: details} if (details := source.at(path).details()) else {}
         else:
-            matches = _files_matching(source, path)
-        if not matches:
+            matches = walk.matching(path)
+        if not matches and not walk.faults:
             raise Missing(f"Cannot read {source.at(path)}: it does not exist")
         found |= matches
-    return found
-
-
-def _files_below(source: Location, folder: str, walked: set[str] | None = None) -> dict[str, Details]:
-    """Find the files at any depth, also behind links to folders, which fsspec does not follow."""
-    found = source.fs.find(folder, detail=True)
-    links = [path for path, info in found.items() if info.get("islink") and source.fs.isdir(path)]
-    walked = walked or {os.path.join(os.path.realpath(folder), "")}
-    for link in links:
-        del found[link]
-        target = os.path.join(os.path.realpath(link), "")
-        # A link into what was walked would double its files, and one to a folder above would never end.
-        if not any(target.startswith(known) or known.startswith(target) for known in walked):
-            walked.add(target)
-            found |= _files_below(source, link + "/", walked)
     return found
 
 
@@ -196,22 +165,22 @@ def _without_second_paths(found: dict[str, Details]) -> dict[str, Details]:
 
 
 def _shards_below(root: Location, found: dict[str, Details]) -> list[Shard]:
-    # On a web server a path is a whole URL, whose secrets must not reach a shard's name.
-    prefix = redact(root.path)
-    shards = []
-    for path, info in found.items():
-        is_folder_placeholder = path.endswith("/")
-        if not is_folder_placeholder:
-            name = redact(path).removeprefix(prefix).lstrip("/")
-            shards.append(_shard(root.at(path), name, info))
-    return shards
+    # A path that ends in a slash only stands for a folder.
+    files = {path: details for path, details in found.items() if not path.endswith("/")}
+    return [_shard(root.at(path), _name_below(root, path), details) for path, details in files.items()]
+
+
+def _name_below(root: Location, path: str) -> str:
+    """On a web server a path is a whole URL, whose secrets must not reach a name."""
+    return redact(path).removeprefix(redact(root.path)).strip("/")
 
 
 def _shard(location: Location, name: str, details: Details) -> Shard:
     info = FileInfo.of(details)
     if location.protocol in WEB:
         info = _web_file_info(location, details)
-    return Shard(location=location, name=name, size=info.size, modified=info.modified, stamp=info.stamp)
+    is_link = details.get("type") == "link"
+    return Shard(location, name, info.size, info.modified, info.stamp, is_remote_link=is_link)
 
 
 def _web_file_info(file: Location, details: Details) -> FileInfo:

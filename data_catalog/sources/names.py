@@ -4,7 +4,8 @@ import re
 
 IMAGE_SUFFIXES = ("jpg", "jpeg", "png", "webp", "bmp", "gif", "tif", "tiff", "ppm", "pgm", "avif")
 COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst|zstd)$", re.IGNORECASE)
-_TOOL_FOLDERS = ("__MACOSX", "__pycache__", "_temporary", "_delta_log", "_change_data", "_spark_metadata", "_logs")
+_TOOL_FOLDERS = {"__MACOSX", "__pycache__", "_temporary", "_delta_log", "_change_data", "_spark_metadata", "_logs"}
+_TOOL_FOLDERS |= {"lost+found", "$RECYCLE.BIN", "System Volume Information"}
 
 
 def ending_of(name: str) -> str:

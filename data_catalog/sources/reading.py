@@ -13,6 +13,8 @@ import pyarrow as pa
 
 from data_catalog.sources.bundles import bundled
 from data_catalog.sources.contents import find_media_column
+from data_catalog.sources.doubled_rows import refuse_doubled_rows
+from data_catalog.sources.file_delivery import FileDelivery
 from data_catalog.sources.named_images import ImageNames, NamedImagesPart, columns_of_file_names, find_image_names
 from data_catalog.sources.protocol import Delivery, Split, StoredPart
 from data_catalog.sources.settings import ReadingSettings
@@ -20,11 +22,13 @@ from roca.checks.paper.bootstraps import cluster_count
 from roca.errors import InputError, TooFewLabels, Untestable
 from roca.executor import Map, map_here
 from roca.features.dataset import Dataset, DatasetReader, MediaColumn
-from roca.features.labels import Classes, find_classes, has_too_many_classes
+from roca.features.exports import hint_on_nested_export, tool_of
+from roca.features.labels import find_classes, has_too_many_classes
 from roca.features.parts import MemoryPart, Part, check_column_names, columns_like, find_column, note_of
 from roca.features.precedent import NO_PRECEDENT, Precedent
 from roca.features.profile import Profile, profile_part
 from roca.features.quantities import is_to_be_cut
+from roca.features.respelling import Respelling
 from roca.features.summary import NOT_EMBEDDED
 from roca.features.values import kind_of, parse_numbers
 from roca.startup import in_background
@@ -60,25 +64,20 @@ class Reading:
         needs: Needs = "classes",
     ) -> None:
         self.delivery = delivery
-        self._settings = settings
+        self.settings = settings
         self._precedent = precedent
         self._needs = needs
         self._split: Split | None = None
-        self._classes: Classes | None = None
         self._dataset: Dataset | None = None
         self._begun: Future[Dataset] | None = None
-
-    @property
-    def confines_paths(self) -> bool:
-        return self._settings.read.confine_paths
 
     def check_early(self) -> Head:
         """Read as far as this process can in a few seconds, so that bad input is refused before any server starts."""
         head = self.head
         if self.delivery.effort == "small":
             self.dataset()
-        elif self.delivery.effort == "columnar" and head.label is not None:
-            self._classes = self._count_classes(head.label)
+        elif self.delivery.effort == "columnar":
+            self._check_label(head)
         return head
 
     @functools.cached_property
@@ -95,16 +94,16 @@ class Reading:
         part, table = first
         check_column_names(table.column_names, part.name)
         label = None
-        if self._needs != "nothing" or columns_like(self._settings.label, table.column_names):
-            label = _find_label(self._settings.label, table)
-        image_names = find_image_names(part, table, label, self._settings, self.delivery.stamps)
+        if self._needs != "nothing" or columns_like(self.settings.label, table.column_names):
+            label = _find_label(self.settings.label, table)
+        image_names = find_image_names(part, table, label, self.settings, self.delivery.stamps)
         if image_names:
             part = NamedImagesPart(part, image_names)
             table = image_names.resolved(table)
-        media = find_media_column(part, table, label, self._settings)
+        media = find_media_column(part, table, label, self.settings)
         if label is not None and self.delivery.effort != "small":
             self._check_limits(chain([first], batches), label)
-        warnings = [] if media else _warn_of_absent_images(table, self._settings)
+        warnings = [] if media else _warn_of_absent_images(table, self.settings)
         return Head(table.column_names, label, media, image_names, warnings)
 
     def split(self, run: Map = map_here) -> Split:
@@ -135,14 +134,14 @@ class Reading:
     def _read_whole(self, run: Map) -> Dataset:
         head = self.head
         split = self.split(run)
-        dataset = self._read(self.parts(run), head, run, self._classes)
+        dataset = self._read(self.parts(run), head, run)
         return self._with_left_out(dataset, files=split.skipped, rows={})
 
     def embedded_dataset(
         self, parts: Sequence[Part], unreadable: int, problems: Mapping[str, str], run: Map
     ) -> Dataset:
         """Profile and sample again, now from parts that give vectors and lack the `unreadable` rows."""
-        dataset = self._read(parts, self.head, run, classes=None)
+        dataset = self._read(parts, self.head, run)
         rows = {NOT_EMBEDDED: unreadable} if unreadable else {}
         return self._with_left_out(dataset, files={**self.split(run).skipped, **problems}, rows=rows)
 
@@ -150,17 +149,29 @@ class Reading:
         """Draw a uniform sample of the named columns, as numbers."""
         names = [find_column(name, self.head.columns) for name in wanted]
         roles = {name: "numeric" if name in names else "ignored" for name in self.head.columns}
-        columns = self._settings.columns.model_copy(update={"roles": roles})
-        sample = DatasetReader(columns, self._settings.test).as_delivered(self.parts(), None).sample
+        columns = self.settings.columns.model_copy(update={"roles": roles})
+        sample = DatasetReader(columns, self.settings.test).as_delivered(self.parts(), None).sample
         return [parse_numbers(sample, name)[0] for name in names]
 
-    def _read(self, parts: Sequence[Part], head: Head, run: Map, classes: Classes | None) -> Dataset:
-        settings = self._settings
+    def _read(self, parts: Sequence[Part], head: Head, run: Map) -> Dataset:
+        dataset = self._read_for_audit(parts, head, run)
+        # Two tables may name different images by the same paths, so only their vectors tell.
+        if not head.media or dataset.embedded_column in [column.name for column in dataset.encoder.columns]:
+            self.refuse_doubled_rows(dataset, run)
+        return dataset
+
+    def refuse_doubled_rows(self, dataset: Dataset, run: Map) -> None:
+        """Files that repeat each other are a mistake of packing. In a table, repeated rows are for the decision."""
+        if isinstance(self.delivery, FileDelivery):
+            refuse_doubled_rows(dataset, self.split(run).parts, run)
+
+    def _read_for_audit(self, parts: Sequence[Part], head: Head, run: Map) -> Dataset:
+        settings = self.settings
         reader = DatasetReader(settings.columns, settings.test, run, head.media, self._precedent)
         if head.label is None:
             return reader.as_delivered(parts, None, untestable=f"There is no column {settings.label!r}.")
         try:
-            dataset = reader.for_audit(parts, head.label, classes)
+            dataset = reader.for_audit(parts, head.label)
         except Untestable as error:
             self._raise_unless_tolerated(error)
             return reader.as_delivered(parts, head.label, untestable=str(error))
@@ -173,36 +184,36 @@ class Reading:
         if not is_tolerated:
             raise error
 
-    def _count_classes(self, label: str) -> Classes | None:
-        others = [name for name in self.head.columns if name != label]
-        profile = Profile()
-        for part in self.split().parts:
-            profile.merge(profile_part(part.without(others), label, self._settings.columns))
-        if self._is_quantity(profile, label):
-            return None
+    def _check_label(self, head: Head) -> None:
+        """In a tool's export, other columns have a say in which labels count, so the label cannot be read alone."""
+        if head.label is None or tool_of(head.columns):
+            return
+        others = [name for name in head.columns if not columns_like(head.label, [name])]
+        reader = DatasetReader(self.settings.columns, self.settings.test, precedent=self._precedent)
         try:
-            return find_classes(profile, label, self._settings.columns)
+            reader.check_label([part.without(others) for part in self.split().parts], head.label)
         except Untestable as error:
             self._raise_unless_tolerated(error)
-            return None
 
     def _is_quantity(self, profile: Profile, label: str) -> bool:
         was_cut = self._precedent.cuts.get(label) is not None
-        return was_cut or is_to_be_cut(label, profile.columns[label], self._settings.columns, self._precedent)
+        return was_cut or is_to_be_cut(label, profile.columns[label], self.settings.columns, self._precedent)
 
     def _check_limits(self, batches: Iterator[tuple[StoredPart, pa.Table]], label: str) -> None:
         """Refuse a delivery whose first rows pass a limit on classes or vectors, which no later row can undo."""
         profile = Profile()
+        respelling = Respelling(self.settings.columns.case, label, names={})
         bytes_read = 0
         for part, table in islice(batches, _FIRST_BATCHES):
+            table = respelling.apply(table)
             limited = [field.name for field in table.schema if field.name == label or kind_of(field) == "vector"]
-            profile.merge(profile_part(MemoryPart(table.select(limited), part.name), label, self._settings.columns))
+            profile.merge(profile_part(MemoryPart(table.select(limited), part.name), label, self.settings.columns))
             bytes_read += table.nbytes
             if bytes_read > _FIRST_BYTES:
                 break
         if has_too_many_classes(profile.columns[label]) and not self._is_quantity(profile, label):
             try:
-                find_classes(profile, label, self._settings.columns)
+                find_classes(profile, label, self.settings.columns)
             except InputError as error:
                 rows_read = profile.rows + profile.unlabelled
                 raise InputError(f"{error} Only the first {rows_read:,} rows were read.") from None
@@ -222,7 +233,8 @@ def _find_label(label: str, table: pa.Table) -> str:
     try:
         return find_column(label, table.column_names)
     except InputError as error:
-        raise InputError(f"{error} {note_of(table) or _hint_on_header(table.column_names)}".rstrip()) from None
+        hint = hint_on_nested_export(table.column_names) or note_of(table) or _hint_on_header(table.column_names)
+        raise InputError(f"{error} {hint}".rstrip()) from None
 
 
 def _hint_on_header(names: Sequence[str]) -> str:

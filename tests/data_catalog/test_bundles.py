@@ -39,7 +39,7 @@ def test_bundled_shards_read_as_one_table(ending, monkeypatch):
     data = frame().assign(shop=["north", "south", None, "west"] * 100)
     data.loc[20:39, "x1"] = np.nan
     dataset = read(write_shards(data, ending))
-    assert [len(part.shards) for part in dataset.parts] == [15, 15, 10]
+    assert [len(each.part.shards) for each in dataset.parts] == [15, 15, 10]
     assert dataset.warnings == []
     assert_reads_as(dataset, data)
 
@@ -49,7 +49,7 @@ def test_a_few_shards_and_large_ones_stay_alone(monkeypatch):
     write_shards(frame())
     save(frame(rows=2000, seed=1), "in/20.parquet")
     monkeypatch.setattr(bundles, "_SMALL_BYTES", 20_000)
-    assert [isinstance(part, Bundle) for part in read("in").parts] == [True, False, True]
+    assert [isinstance(each.part, Bundle) for each in read("in").parts] == [True, False, True]
 
 
 def test_dictionaries_that_cannot_be_united_are_read_one_by_one():
@@ -79,11 +79,11 @@ def test_copies_and_shards_without_labels_are_named(monkeypatch):
     monkeypatch.setattr(bundles, "_BUNDLE_SHARDS", 39)
     data = frame()
     write_shards(data)
-    save(data[30:40], "in/39.parquet")
     save(data[:10].drop(columns="label"), "in/12.parquet")
-    dataset = read("in")
-    assert "'03.parquet' and '39.parquet'" in warning_about(dataset, "counted twice")
-    assert "'12.parquet'" in warning_about(dataset, "no label")
+    assert "'12.parquet'" in warning_about(read("in"), "no label")
+    save(data[30:40], "in/39.parquet")
+    with pytest.raises(InputError, match=r"'03\.parquet' and '39\.parquet' hold the same rows"):
+        read("in")
 
 
 def test_suspects_are_traced_to_their_files(audit, roca):

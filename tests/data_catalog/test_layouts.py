@@ -114,31 +114,27 @@ def test_files_that_are_not_one_table_are_named(files, message):
         read(write(files))
 
 
-@pytest.mark.parametrize("name", ["more.txt", "more.orc", "more.zip", "_late", "b.csv", "other.parquet"])
-def test_a_data_file_is_never_skipped_or_doubled_in_silence(name):
-    others = {"_late": {"_late/a.csv": CSV}, "other.parquet": {name: DATA[:30].to_parquet()}}
-    dataset = read(write({"a.csv": CSV, "notes.txt": b"Sent on Monday", **others.get(name, {name: CSV})}))
-    (warning,) = dataset.warnings
-    assert name.replace("other.parquet", "Parquet") in warning
+@pytest.mark.parametrize("name", ["more.txt", "more.orc", "more.zip", "_late"])
+def test_a_data_file_is_never_skipped_in_silence(name):
+    other = "_late/a.csv" if name == "_late" else name
+    (warning,) = read(write({"a.csv": CSV, "notes.txt": b"Sent on Monday", other: CSV})).warnings
+    assert name in warning
     assert "notes.txt" not in warning
 
 
 @pytest.mark.parametrize(
-    ("names", "hint"),
+    "names",
     [
-        (["bank.csv", "bank-full.csv"], "bank-full.csv"),
-        (["train.csv", "test.csv", "iris.csv"], "iris.csv"),
-        (["a.csv", "a (1).csv"], "a (1).csv"),
-        (["train.csv", "test.csv"], None),
-        (["strain_a.csv", "submissions.csv"], None),
-        (["county.txt", "state.txt"], None),
+        ["bank.csv", "bank-full.csv"],
+        ["train.csv", "test.csv", "iris.csv"],
+        ["strain_a.csv", "submissions.csv"],
+        ["county.txt", "state.txt"],
     ],
 )
-def test_a_name_that_hints_at_repeated_rows_is_warned_of(names, hint):
+def test_files_that_hold_different_rows_are_read_whatever_their_names(names):
     files = {name: DATA[number :: len(names)].to_csv(index=False).encode() for number, name in enumerate(names)}
     dataset = read(write(files))
-    assert dataset.summary.rows == 60
-    assert [hint in warning for warning in dataset.warnings] == ([True] if hint else [])
+    assert (dataset.summary.rows, dataset.warnings) == (60, [])
 
 
 def test_braces_name_shards_that_must_all_exist(bucket):
@@ -158,7 +154,7 @@ def test_links_neither_double_the_rows_nor_loop():
     for link, target in {"latest": "2026", "loop": ".", "up": "..", "x": "../elsewhere", "y": "../elsewhere"}.items():
         os.symlink(target, f"d/{link}")
     os.symlink("2026/a.parquet", "d/0.parquet")
-    assert_reads_as(read("d"), DATA)
+    assert_reads_as(read("d", read={"allowed_paths": ["elsewhere"]}), DATA)
     assert_reads_as(read("d/[2lxy][!o]*"), DATA[:30])
 
 

@@ -208,7 +208,7 @@ def test_faults_are_found_in_text(audit):
     assert problem["kind"] == "resent"
 
 
-def test_a_table_that_names_images_outside_its_folder(audit, roca):
+def test_a3_a_table_that_names_images_outside_its_folder(audit):
     data = pictures(40)
     Path("private").mkdir()
     for row in data.itertuples():
@@ -217,11 +217,15 @@ def test_a_table_that_names_images_outside_its_folder(audit, roca):
     Path("vendor/link").symlink_to("../private")
     folders = itertools.cycle(["../private", "link", Path("private").absolute()])
     data.assign(image=[f"{next(folders)}/{row}.png" for row in data.index]).to_csv("vendor/a.csv", index=False)
-    write_catalog(datasets={"a": {"source": "vendor/a.csv", "label": "label", "embedding": {"image_size": 28}}})
+    entry = {"source": "vendor/a.csv", "label": "label", "embedding": {"image_size": 28}}
+    write_catalog(datasets={"a": entry})
+    refused = audit("a")
+    assert (refused.code, "--allow-path" in refused.err) == (2, True)
+    anywhere = audit("a", "--no-confine-paths", "--name", "anywhere").json
+    assert "data:image/jpeg" not in Path(anywhere["location"]).read_text()
 
-    report = audit("a").json
-    assert any("40 images outside the source's folder" in warning for warning in report["warnings"])
-    assert "data:image/jpeg" not in Path(report["location"]).read_text()
+    write_catalog(datasets={"a": entry | {"read": {"allowed_paths": ["private"]}}})
+    assert "data:image/jpeg" in Path(audit("a").json["location"]).read_text()
     assert "Nothing has changed" in audit("a").err
 
     Path("private/0.png").write_bytes(pictures(2, seed=9)["image"][0])
@@ -229,11 +233,6 @@ def test_a_table_that_names_images_outside_its_folder(audit, roca):
     (chunk, *_) = sorted(Path("roca-store/cache/embeddings").glob("*/*"), key=lambda file: -file.stat().st_mtime)
     chunk.write_bytes(b"cut short")
     assert f"{chunk.name} is damaged" in audit("a", "--force").err
-
-    roca("init", "vendor/a.csv", "--label", "label", "--name", "confined")
-    refused = audit("confined")
-    assert refused.code == 2
-    assert "confine_paths" in refused.err
 
 
 def test_a_model_that_cannot_work_is_refused_before_any_shard_is_read(audit_as_flow):
