@@ -19,7 +19,7 @@ _TINY_SHARE = 1e-9
 def try_options(stack: Stack, model: OldModel, may_correct: bool, rng: np.random.Generator) -> list[Option]:
     """Keeping the model comes first, and the others' gains are over that."""
     rows = stack.is_new & stack.is_labelled & (model.predicted != NO_PREDICTION)
-    folds = _folds(stack, rows, rng)
+    folds = _folds(stack, rows)
     y = stack.y[rows]
     options = [Option(action="keep", gain=0, interval=(0, 0), valid=True)]
     if model.probabilities is not None:
@@ -36,19 +36,27 @@ def recommend(options: list[Option]) -> Action:
     """The least work that nothing else beats by enough to be worth it."""
     best = options[0]
     for option in options[1:]:
-        if option.valid and option.interval[0] > 0 and option.gain - best.gain >= _MIN_GAIN[option.action]:
+        is_clearly_better = option.interval[0] > best.gain and option.gain - best.gain >= _MIN_GAIN[option.action]
+        if option.valid and is_clearly_better:
             best = option
     return best.action
 
 
-def _folds(stack: Stack, rows: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Deal the rows out at random or, where their times are known, in runs: neighbours in time are too alike."""
-    positions = rng.permutation(np.flatnonzero(rows))
+def _folds(stack: Stack, rows: np.ndarray) -> list[np.ndarray]:
+    """Deal the rows out in runs, since neighbours are too alike: in time, or else in the order in which they came."""
+    positions = np.flatnonzero(rows)
     if "time" in stack.annotations:
         positions = positions[_time_order(stack.annotations["time"][positions])]
     fold = np.full(len(rows), -1)
-    fold[positions] = _RUNS * np.arange(len(positions)) // len(positions) % _FOLDS
+    for sequence in _sequences(positions, stack.y[positions]):
+        fold[sequence] = _RUNS * np.arange(len(sequence)) // len(sequence) % _FOLDS
     return [fold == number for number in range(_FOLDS)]
+
+
+def _sequences(positions: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """Where the rows are sorted by class, one run could hold all of a class. Then each class is cut on its own."""
+    starts = np.flatnonzero(np.diff(y)) + 1
+    return np.split(positions, starts) if len(starts) < len(np.unique(y)) else [positions]
 
 
 def _time_order(text: np.ndarray) -> np.ndarray:
