@@ -17,6 +17,7 @@ from tasks.workers import LOCAL_GPU
 _MAX_WORKERS = 8
 _START_SECONDS = 300
 _WORKER_BYTES = 2 << 30
+_SET_BY_DASK = ("PYTHONHASHSEED", "__DASK_PARENT_PID")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # glibc then keeps the large arrays that one pass frees for the next, in place of faulting them in again.
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
@@ -56,7 +57,7 @@ def start_local_cluster(stack: contextlib.ExitStack, for_large_data: bool) -> Cl
     settings = _UNWATCHED | _QUICK_STEALING | {"distributed.nanny.pre-spawn-environ": environment}
     stack.enter_context(dask.config.set(settings))
     # A nanny sets these variables in this process whenever it starts a worker, and leaves them set.
-    callers_own = {name: os.environ.get(name) for name in environment}
+    callers_own = {name: os.environ.get(name) for name in (*environment, *_SET_BY_DASK)}
     stack.callback(_restore_environment, callers_own)
     local = LocalCluster(
         n_workers=workers - len(gpus),
