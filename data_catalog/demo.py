@@ -55,6 +55,8 @@ def _orchard(folder: Location) -> DemoSet:
     for month in months:
         _write_once(folder / name / month.name / "fruit.parquet", month.table)
     keys = {"label": orchard.LABEL, "columns": {"roles": orchard.ROLES}, "delivery": {"kind": "partition"}}
+    # Two of the months are meant to be rejected, which is no failure of the demo.
+    keys["gates"] = {"fail_on": "never"}
     introduction = (
         "Each month, an orchard sends simulated measurements of apples, pears and quinces, with their labels."
     )

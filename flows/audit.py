@@ -67,7 +67,8 @@ def audit_flow(
     Raises
     ------
     AuditFailed
-        If a gate failed, or a delivery could not be audited. Its `outcomes` hold what was published all the same.
+        If a delivery stands rejected, a gate failed, or a delivery could not be audited.
+        Its `outcomes` hold what was published all the same.
 
     Examples
     --------
@@ -139,7 +140,7 @@ def _audit(
             cluster = stack.enter_context(Cluster(job.scheduler))
         outcome = audit_arrivals(PrefectExecutor(cluster), job, PrefectSupervisor(job, catalog_run), checked_early)
     if outcome.problem:
-        raise AuditFailed([outcome]) from outcome.error
+        raise AuditFailed([outcome]) from outcome.gravest_error
     return outcome
 
 
@@ -147,7 +148,7 @@ def _refuse(name: str | None, source: str, error: Exception) -> NoReturn:
     """Fail a run that has no job. A run of `roca serve` still tells those whom its entry named at the start."""
     outcome = Outcome.of_failure(name or (source if is_name(source) else "audit"), error)
     raise_alerts(Alerts(outcome.name, blocks_at_start(source)), outcome)
-    raise AuditFailed([outcome]) from outcome.error
+    raise AuditFailed([outcome]) from outcome.gravest_error
 
 
 def _audit_catalog(

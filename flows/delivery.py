@@ -5,12 +5,14 @@ bootstrap and aggregates. Under the flow's executor, each named step here and th
 """
 
 import functools
+import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from data_catalog.catalog.jobs import find_catalog, store_url
 from data_catalog.locations import Location
 from data_catalog.sources.protocol import Delivery
-from data_catalog.store.baseline import load_baseline
 from data_catalog.store.examples import fetch_examples
 from data_catalog.store.publishing import publish_report, version_since
 from data_catalog.store.records import DeliveryRecord
@@ -29,43 +31,35 @@ from roca.report.model import UNSTORED, Report, ReportedData, package_versions
 from roca.report.pages import draw_figures
 
 
+@dataclass(frozen=True)
+class Examined:
+    subject: Subject
+    findings: Findings
+    embedded: Embedded | None
+    # It lacks its gates, and the number and the location that publishing gives it.
+    report: Report
+
+
 def audit_delivery(
     executor: Executor, intake: Intake, delivery: Delivery, run: Run, age: Sequence[GateResult]
 ) -> Report | None:
     """Audit the delivery and publish its version, unless another run does. `age` is the gate of no one delivery."""
     entry = intake.job.entry
-    delivered = DeliveryRecord(files=dict(delivery.stamps), covers=dict(delivery.covers), settings=entry.digest())
+    delivered = DeliveryRecord(
+        files=dict(delivery.stamps), covers=dict(delivery.covers), settings=entry.digest(), delivery=entry.delivery
+    )
     pending = executor.step("choose-baseline", _prepare_unless_published, intake, delivery, delivered)
     taken = f"Another run has published {delivery.name or intake.source}"
     if pending is None:
         executor.say(taken)
         return None
-    reading = pending.reading
-    executor.say(f"Reading {delivery.name or intake.source}")
-    try:
-        if entry.embedding.encoder or entry.embedding.device == "cuda":
-            executor.step("check-encoder", check_before_reading, executor, reading, entry)
-        # Images and text are staged before they are embedded too, so that a fault in the labels does not wait for that.
-        dataset = executor.step("stage", reading.dataset, executor.map)
-        embedded = None
-        if reading.head.media:
-            dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
-            delivered = delivered.model_copy(update={"images": embedded.image_stamps})
-        snapshot_of = str(intake.source) if entry.delivery.kind == "snapshot" else None
-        earlier = executor.step(
-            "load-baseline", load_baseline, intake.history, pending.choice, entry.compare, snapshot_of
-        )
-        subject = _subject(executor, intake, dataset, embedded, earlier, run.staging)
-        # Cluster, inject noise into each bootstrap and aggregate; then the other checks.
-        findings = run_checks(executor, subject)
-    except (ValueError, IndexError):
-        # A file that changed between two reads can fail in any way. Then that is the thing to say.
-        delivery.check_unchanged()
-        raise
-    executor.step("check-unchanged", delivery.check_unchanged)
+    examined = examine(executor, intake, pending, run.staging)
+    subject = examined.subject
+    if examined.embedded:
+        delivered = delivered.model_copy(update={"images": examined.embedded.image_stamps})
 
     executor.say("Publishing")
-    report = _report(intake, delivery, subject, findings, embedded, age)
+    report = examined.report.held_to(entry.gates, age)
     figures = executor.call("draw-figures", draw_figures, report)
     kept = subject.batch.with_at_most(entry.test.sample_rows, entry.test.seed) if entry.compare.keep_sample else None
     published = executor.step(
@@ -73,7 +67,7 @@ def audit_delivery(
         publish_report,
         intake.history,
         report,
-        findings,
+        examined.findings,
         figures,
         delivered,
         kept,
@@ -83,6 +77,31 @@ def audit_delivery(
     if published is None:
         executor.say(taken)
     return published
+
+
+def examine(executor: Executor, intake: Intake, pending: Pending, staging: Location) -> Examined:
+    """Read the delivery, and run every check on it."""
+    entry = intake.job.entry
+    reading = pending.reading
+    delivery = reading.delivery
+    executor.say(f"Reading {delivery.name or intake.source}")
+    try:
+        if entry.embedding.encoder or entry.embedding.device == "cuda":
+            executor.step("check-encoder", check_before_reading, executor, reading, entry)
+        # Images and text are staged before they are embedded too, so that a fault in the labels does not wait for that.
+        dataset = executor.step("stage", reading.dataset, executor.map)
+        embedded = None
+        if reading.head.media:
+            dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
+        subject = _subject(executor, intake, dataset, embedded, pending.earlier, staging)
+        # Cluster, inject noise into each bootstrap and aggregate; then the other checks.
+        findings = run_checks(executor, subject)
+    except (ValueError, IndexError):
+        # A file that changed between two reads can fail in any way. Then that is the thing to say.
+        delivery.check_unchanged()
+        raise
+    executor.step("check-unchanged", delivery.check_unchanged)
+    return Examined(subject, findings, embedded, _report(intake, delivery, subject, findings, embedded))
 
 
 def _prepare_unless_published(intake: Intake, delivery: Delivery, delivered: DeliveryRecord) -> Pending | None:
@@ -96,8 +115,8 @@ def _subject(
 ) -> Subject:
     entry = intake.job.entry
     fetch = None
-    if embedded and entry.embedding.examples:
-        fetch = functools.partial(fetch_examples, embedded.parts, dataset, executor.map)
+    if embedded and entry.embedding.examples and entry.compare.keep_sample:
+        fetch = functools.partial(fetch_examples, embedded.parts, dataset, entry.read, executor.map)
     return Subject(
         dataset=dataset,
         settings=entry.test,
@@ -118,9 +137,7 @@ def _report(
     subject: Subject,
     findings: Findings,
     embedded: Embedded | None,
-    age: Sequence[GateResult],
 ) -> Report:
-    """The report, complete but for the number and the location that publishing gives it."""
     entry = intake.job.entry
     data = ReportedData(
         **dict(findings.outputs["dataset"].result),
@@ -144,7 +161,18 @@ def _report(
         "not_tested": subject.dataset.untestable,
         "gates": [],
         "entry": entry.reproducing(),
+        "place": _place(intake),
         "packages": package_versions(embedded is not None),
     }
-    report = Report.model_validate(findings.fields() | circumstances)
-    return report.model_copy(update={"gates": [*report.evaluate(entry.gates), *age]})
+    return Report.model_validate(findings.fields() | circumstances)
+
+
+def _place(intake: Intake) -> list[str]:
+    """An entry is found through its catalog, which has the credentials and the way that it divides into deliveries."""
+    job = intake.job
+    words = [job.request.source if job.is_entry else str(intake.source), "--name", job.name]
+    if catalog := find_catalog(job.request.catalog):
+        words += ["--catalog", os.path.abspath(catalog)]
+    if store_url(job.request.store, job.catalog) != job.catalog.store:
+        words += ["--store", str(intake.store.root)]
+    return words

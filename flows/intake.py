@@ -10,11 +10,13 @@ from data_catalog.scratch import Scratch
 from data_catalog.sources.protocol import Arrivals, Delivery, Source
 from data_catalog.sources.reading import Needs, Reading
 from data_catalog.store.admission import Identity, standing_versions
-from data_catalog.store.baseline import BaselineChoice, choose_baseline
+from data_catalog.store.baseline import choose_baseline, load_baseline
 from data_catalog.store.history import History
 from data_catalog.store.root import Store
+from roca.checks.subject import Earlier
 from roca.embeddings.settings import require_extra
 from roca.executor import Executor
+from roca.report.model import VersionSummary
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Pending:
     """A delivery that is due, with the baseline by whose roles it is read."""
 
     reading: Reading
-    choice: BaselineChoice
+    earlier: Earlier
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,16 @@ class Intake:
     def last_delivered(self) -> datetime | None:
         if self.arrivals.newest:
             return self.arrivals.newest
-        # As while a snapshot is being replaced, or where a table dates no rows, the age is that of the audit.
-        standing = standing_versions(self.history, self.job.entry.delivery.kind)
-        return standing[0].created_at if standing else None
+        # As while a snapshot is being replaced, or where a table dates no rows, the delivery is as old as its audit.
+        standing = standing_versions(self.history, self.job.entry.delivery.kind, self.arrivals.held)
+        if not standing:
+            return None
+        return min(standing[0].created_at, self.arrivals.changed or standing[0].created_at)
 
     @functools.cached_property
     def first(self) -> Pending:
         """The first pending delivery, which the early check may have begun to read."""
-        return self._prepare(self.arrivals.pending[0])
+        return self.with_baseline(self.arrivals.pending[0])
 
     @property
     def begun_early(self) -> Reading | None:
@@ -61,24 +65,24 @@ class Intake:
         """Call it when the delivery's turn has come, since each may join the next one's baseline."""
         if delivery is self.arrivals.pending[0] and self.history.latest_number() == self.last_version:
             return self.first
-        return self._prepare(delivery)
+        return self.with_baseline(delivery)
 
     def listed_again(self) -> "Intake":
         last_version = self.history.latest_number()
         arrivals = self.source.find_arrivals(self.history.last_manifest(), again=False)
         return replace(self, last_version=last_version, arrivals=arrivals)
 
-    def _prepare(self, delivery: Delivery) -> Pending:
+    def with_baseline(self, delivery: Delivery, as_for: VersionSummary | None = None) -> Pending:
+        """With `as_for`, the baseline is the one that that version had."""
         entry = self.job.entry
         identity = Identity(entry.delivery.kind)
         # A one-off command that leaves a gate out has not relaxed it.
         gates = entry.gates if self.job.is_entry else None
-        choice = choose_baseline(
-            self.history, identity, identity.of(delivery.name, delivery.stamps), entry.compare.reference, gates
-        )
-        # Without a gate on the decision, a fault that was an error must stay one, or it would pass unnoticed.
-        precedent = choice.precedent(tolerates_faults=entry.gates.fail_on is not None)
-        return Pending(Reading(delivery, entry, precedent, self._needs()), choice)
+        own = identity.of_version(self.history, as_for) if as_for else identity.of(delivery.name, delivery.stamps)
+        choice = choose_baseline(self.history, identity, own, entry.compare.reference, gates, as_for)
+        snapshot_of = str(self.source) if entry.delivery.kind == "snapshot" else None
+        earlier = load_baseline(self.history, choice, entry.compare, entry.columns.case, snapshot_of)
+        return Pending(Reading(delivery, entry, earlier.precedent, self._needs()), earlier)
 
     def _needs(self) -> Needs:
         """Until a version has shown that the label is the right one, its absence is more likely a mistake."""

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from data_catalog.hiding import showable, showable_error
-from roca.checks.gate import GateResult, failed
+from roca.checks.gate import AGE_GATE, DECISION_GATE, GateResult, failed
 from roca.errors import InputError, Unavailable, quote_names
-from roca.gates import AGE_GATE
 from roca.report.model import Report
 from roca.report.summary import lead
 
@@ -45,8 +44,8 @@ class Outcome:
     # The newest delivery's report, with its gates evaluated again, where this run did not publish it.
     standing: Report | None = None
     failed_gates: list[GateResult] = field(default_factory=list)
-    # The gravest of the failures.
-    error: Exception | None = None
+    # Each partition or set of files that was turned down, and that nobody has replaced, removed or accepted.
+    unresolved: list[Report] = field(default_factory=list)
     # Every report whose gates count in this run.
     judged: list[Report] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
@@ -64,12 +63,21 @@ class Outcome:
         return outcome
 
     def add_failure(self, error: Exception, delivery: str | None = None) -> None:
-        # Or each would keep its delivery's rows in memory.
+        # A traceback would keep its delivery's rows in memory.
         traceback.clear_frames(error.__traceback__)
-        error = showable_error(error)
-        self.failures.append(Failure(error, delivery))
-        if self.error is None or (isinstance(self.error, InputError) and not isinstance(error, InputError)):
-            self.error = error
+        self.failures.append(Failure(showable_error(error), delivery))
+
+    @property
+    def gravest_error(self) -> Exception | None:
+        """The first error that is not the input's, or else the first."""
+        errors = [failure.error for failure in self.failures]
+        return min(errors, key=lambda error: isinstance(error, InputError), default=None)
+
+    @property
+    def deciding_report(self) -> Report | None:
+        """The last report that fails the run or, if none does, the newest delivery's."""
+        failing = [report for report in self.judged if _own_failed_gates(report)]
+        return failing[-1] if failing else self.report
 
     @property
     def report(self) -> Report | None:
@@ -89,9 +97,15 @@ class Outcome:
         """Each delivery that failed a gate, with its decision and cause, and which gates failed. Empty if none did."""
         sentences = []
         for report in self.judged:
-            own = [gate for gate in failed(report.gates) if gate.name != AGE_GATE]
-            if own:
-                sentences += [lead(report), *map(_sentence, own)]
+            if own := _own_failed_gates(report):
+                cause = lead(report)
+                sentences.append(cause)
+                sentences += [
+                    _sentence(gate) for gate in own if gate.name != DECISION_GATE and gate.detail not in cause
+                ]
+                if report not in self.published:
+                    name = f"{report.dataset.name} {report.version}"
+                    sentences.append(f"It stands until it is replaced or removed, or until `roca accept {name}`.")
         sentences += [_sentence(gate) for gate in self.failed_gates if gate.name == AGE_GATE]
         return " ".join(sentences)
 
@@ -99,6 +113,10 @@ class Outcome:
     def problem(self) -> str | None:
         sentences = [sentence for sentence in (self.failure, self.refusal) if sentence]
         return showable(" ".join(sentences)) if sentences else None
+
+
+def _own_failed_gates(report: Report) -> list[GateResult]:
+    return [gate for gate in failed(report.gates) if gate.name != AGE_GATE]
 
 
 def _sentence(gate: GateResult) -> str:

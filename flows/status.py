@@ -9,8 +9,8 @@ from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.store.pages import record_status
 from flows.intake import Intake
 from flows.outcome import Outcome
+from roca.checks.gate import AGE_GATE
 from roca.errors import InputError
-from roca.gates import AGE_GATE
 from roca.report.status import Backfill, Status
 
 _MAX_FAILURES = 100
@@ -18,7 +18,7 @@ _MAX_FAILURES = 100
 
 def record_run(job: Job, outcome: Outcome, intake: Intake | None = None, read_block: ReadBlock | None = None) -> None:
     """`intake` is None where not even the source could be listed. A one-off command is nobody's schedule."""
-    if not job.is_entry:
+    if not job.is_entry and job.entry.delivery.kind == "snapshot":
         return
     # The run reports its own failure, which may well be that of the store.
     with contextlib.suppress(InputError, OSError):
@@ -52,4 +52,11 @@ def _of_arrivals(intake: Intake, outcome: Outcome) -> Status:
     if outcome.newest_version and outcome.newest_version != latest:
         backfill = Backfill(version=latest, newest=outcome.newest_version)
     is_late = any(gate.name == AGE_GATE for gate in outcome.failed_gates)
-    return Status(due_at=due_at, is_late=is_late, backfill=backfill, damage=sorted(intake.history.damage))
+    newest = outcome.newest_version or latest
+    unresolved = [report.version for report in outcome.unresolved if report.version != newest]
+    if not outcome.judged and outcome.failures:
+        # The run never got as far as judging them.
+        unresolved = intake.history.status().unresolved
+    return Status(
+        due_at=due_at, is_late=is_late, backfill=backfill, unresolved=unresolved, damage=sorted(intake.history.damage)
+    )

@@ -29,6 +29,10 @@ Kind = Literal[
     "new_category",
     "new_column",
     "no_labels",
+    "unpredictable_labels",
+    "unread_files",
+    "gate",
+    "no_baseline",
     "drift",
 ]
 Action = Literal["keep", "correct", "retrain"]
@@ -58,7 +62,7 @@ def gravest(decisions: Iterable[Decision]) -> Decision:
 
 class Problem(Frozen):
     kind: Kind
-    names: list[str] = Field(description="The columns, classes or labellers that it concerns.")
+    names: list[str] = Field(description="The columns, classes, labellers, files or gate that it concerns.")
     sentence: str = Field(description="What is wrong, in words that could be sent to the vendor.")
     decision: Decision = Field(description="What it calls for on its own. With `accept`, it is only a note.")
 
@@ -92,7 +96,7 @@ class ModelScore(Frozen):
 
 
 class Judged(Frozen):
-    decision: Decision | None = Field(None, description="Null in a version of release 0.2.0.")
+    decision: Decision | None = Field(None, description="Null in a version that was stored without one.")
     problems: list[Problem] = Field(default_factory=list, description="The gravest come first.")
     advice: str | None = Field(None, description="What to do about the model, or about the delivery's faults.")
     score: ModelScore | None = None
@@ -105,6 +109,11 @@ class Judged(Frozen):
     def causes(self) -> list[Problem]:
         """The problems that call for the decision. There are none under `accept`."""
         return [problem for problem in self.problems if problem.decision == self.decision != "accept"]
+
+    @property
+    def is_at_fault(self) -> bool:
+        """Whether the data itself is faulty, and so says nothing of the world. A failed gate does not make it so."""
+        return any(problem.decision == "reject" and problem.kind != "gate" for problem in self.problems)
 
 
 class Assessment(Judged):

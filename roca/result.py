@@ -41,7 +41,7 @@ class CheckResults(Frozen):
     dataset: DataSummary
     warnings: list[str]
 
-    @computed_field(description="Null in a version of release 0.2.0.")  # type: ignore[prop-decorator]
+    @computed_field(description="Null in a version that was stored without one.")  # type: ignore[prop-decorator]
     @property
     def decision(self) -> Decision | None:
         return self.acceptance.decision if self.acceptance else None

@@ -104,6 +104,10 @@ class Entry(EntrySettings):
         values = self.model_dump(mode="json", include=_SHAPING_KEYS, exclude_defaults=True)
         return {key: value for key, value in values.items() if value != {}}
 
+    def as_when(self, reproducing: Mapping[str, JsonValue]) -> Self:
+        """The entry with the settings that shaped an earlier result, in place of its own."""
+        return self.checked(self.model_dump(exclude=_SHAPING_KEYS, exclude_unset=True) | dict(reproducing))
+
     def digest(self) -> str:
         """Stored with each version. If it came out differently in a new release, every entry would be audited again."""
         return hashlib.sha256(json.dumps(self.reproducing(), sort_keys=True).encode()).hexdigest()

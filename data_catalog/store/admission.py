@@ -1,14 +1,14 @@
 """Which versions may tell what is usual, and whose gates still stand."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from data_catalog.sources.settings import DeliveryKind
 from data_catalog.store.history import History
-from roca.checks.gate import failed
+from roca.checks.gate import DECISION_GATE, failed
 from roca.features.labels import natural_order
 from roca.gates import Gates
-from roca.report.model import VersionSummary
+from roca.report.model import Report, VersionSummary
 
 # An identity that no delivery has.
 NO_DELIVERY = object()
@@ -38,28 +38,55 @@ class Identity:
         return self.of(version.delivery, record.files)
 
 
-def admitted_versions(history: History, gates: Gates | None) -> Iterator[VersionSummary]:
+def admitted_versions(
+    versions: Sequence[VersionSummary], history: History, gates: Gates | None
+) -> Iterator[VersionSummary]:
     """Yield, newest first, those that were not rejected and passed their gates, and those that someone accepted.
 
-    A version that failed a gate is held to `gates`, if there are any, since the gate may have been relaxed.
+    A version that only a gate turned down is held to `gates`, if there are any, since the gate may have been relaxed.
     """
     judged_again = 0
-    for version in reversed(history.all()):
-        if version.accepted or (version.passed and version.decision != "reject"):
+    for version in reversed(versions):
+        if not _was_turned_down(version):
             yield version
-        elif version.decision != "reject" and gates is not None and judged_again < _MAX_JUDGED_AGAIN:
+        elif gates is not None and not _is_at_fault(version) and judged_again < _MAX_JUDGED_AGAIN:
             judged_again += 1
             report = history.report_if_whole(version)
-            if report and not failed(report.evaluate(gates)):
+            if report and not is_turned_down(report.held_to(gates)):
                 yield version
 
 
-def standing_versions(history: History, kind: DeliveryKind) -> list[VersionSummary]:
+def is_turned_down(report: Report) -> bool:
+    return report.accepted is None and (report.decision == "reject" or bool(failed(report.gates)))
+
+
+def _was_turned_down(version: VersionSummary) -> bool:
+    return version.accepted is None and (version.decision == "reject" or not version.passed)
+
+
+def _is_at_fault(version: VersionSummary) -> bool:
+    """Whether it was rejected though no gate of the team's failed, so that no change of the gates can admit it."""
+    return version.decision == "reject" and all(gate.name == DECISION_GATE for gate in version.failed_gates)
+
+
+def unresolved_versions(history: History, held: Collection[str]) -> list[VersionSummary]:
+    """Those that were turned down, and are the last word on a partition or a file that the source still holds."""
+    latest_of_each = {name: entry.summary for entry in history.index() for name in entry.covers or () if name in held}
+    standing = {version.version: version for version in latest_of_each.values() if _was_turned_down(version)}
+    return [standing[number] for number in sorted(standing)]
+
+
+def standing_versions(history: History, kind: DeliveryKind, held: Collection[str]) -> list[VersionSummary]:
     """The newest delivery's version. If its direction was not tested, the last one's that was follows.
 
-    So neither a backfill of an old partition nor a delivery without labels clears an alert.
+    So neither a backfill of an old partition nor a delivery without labels clears an alert. Removing the delivery
+    that was turned down does: `held` is what the source still holds.
     """
-    versions = history.all()
+    versions = [
+        entry.summary
+        for entry in history.index()
+        if not entry.covers or not _was_turned_down(entry.summary) or any(name in held for name in entry.covers)
+    ]
     if kind == "partition":
         latest_of_each = {version.delivery or "": version for version in versions}
         versions = [latest_of_each[name] for name in sorted(latest_of_each, key=natural_order)]

@@ -9,15 +9,17 @@ from data_catalog.store.admission import Identity, admitted_versions
 from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
 from roca.acceptance.baseline import BASELINE_SIZE, Baseline
+from roca.acceptance.conventions import in_one_spelling, precedent_of
 from roca.acceptance.faults import lasting_suspicions
 from roca.certainty import Opinion
 from roca.checks.label_errors.check import LABELS
 from roca.checks.subject import Earlier
 from roca.errors import InputError
-from roca.features.precedent import Precedent
 from roca.gates import Gates
 from roca.health.relabelled import EarlierLabels
 from roca.report.model import Report, VersionSummary
+from roca.settings import Case
+from roca.shift.batch import Batch
 
 # So many deliveries are remembered, to tell whether rows were sent before.
 REMEMBERED = 36
@@ -38,18 +40,25 @@ class BaselineChoice:
     others: Sequence[VersionSummary]
     # Whether the reference is the new delivery itself. Pinning that is a way of accepting it.
     is_pinned_to_itself: bool = False
-
-    def precedent(self, tolerates_faults: bool) -> Precedent:
-        overridden = {name for member in self.members for name in member.report.given_roles}
-        summaries = [member.report.dataset for member in self.members]
-        return Precedent.of(summaries, overridden=overridden, tolerates_faults=tolerates_faults and bool(summaries))
+    # Whether labelled deliveries were admitted, though their reports may be damaged.
+    has_history: bool = False
 
 
 def choose_baseline(
-    history: History, identity: Identity, new: Hashable, pinned: int | None, gates: Gates | None
+    history: History,
+    identity: Identity,
+    new: Hashable,
+    pinned: int | None,
+    gates: Gates | None,
+    as_for: VersionSummary | None = None,
 ) -> BaselineChoice:
-    """Take the last deliveries that were admitted, other than the `new` one itself. `gates` are the entry's own."""
-    remembered = list(islice(_one_of_each_delivery(history, identity, new, gates), REMEMBERED))
+    """Take the last deliveries that were admitted, other than the `new` one itself. `gates` are the entry's own.
+
+    With `as_for`, the history is taken as it stood when that version was audited.
+    """
+    versions = history.all() if as_for is None else history.before(as_for)
+    admitted = admitted_versions(versions, history, gates)
+    remembered = list(islice(_one_of_each_delivery(admitted, history, identity, new), REMEMBERED))
     labelled = _with_whole_reports(history, [version for version in remembered if version.class_shares])
     chosen = list(islice(labelled, BASELINE_SIZE))
     if pinned:
@@ -64,6 +73,7 @@ def choose_baseline(
         reference=members[reference.version.version] if reference else None,
         others=[version for version in remembered if version.version not in members],
         is_pinned_to_itself=reference is not None and identity.of_version(history, reference.version) == new,
+        has_history=any(version.class_shares for version in remembered),
     )
 
 
@@ -82,10 +92,10 @@ def _pinned_member(history: History, number: int) -> Member:
 
 
 def _one_of_each_delivery(
-    history: History, identity: Identity, new: Hashable, gates: Gates | None
+    versions: Iterator[VersionSummary], history: History, identity: Identity, new: Hashable
 ) -> Iterator[VersionSummary]:
     seen = {new}
-    for version in admitted_versions(history, gates):
+    for version in versions:
         delivery = identity.of_version(history, version)
         if delivery not in seen:
             seen.add(delivery)
@@ -93,25 +103,36 @@ def _one_of_each_delivery(
 
 
 def load_baseline(
-    history: History, choice: BaselineChoice, settings: CompareSettings, snapshot_of: str | None
+    history: History, choice: BaselineChoice, settings: CompareSettings, case: Case | None, snapshot_of: str | None
 ) -> Earlier:
     """Read the stored samples. `snapshot_of` is the source, where each of its deliveries is all of it."""
     if not choice.members:
-        return Earlier(declared=settings.direction, not_compared="No earlier version has passed its gates.")
+        baseline = Baseline(why_unusable="their reports are damaged" if choice.has_history else None)
+        return Earlier(baseline, declared=settings.direction, not_compared="No earlier version has passed its gates.")
     opinions = _opinions(choice, settings.reference)
     reference = choice.reference.report.as_reference().pooled_over(opinions) if choice.reference else None
-    known = Earlier(reference=reference, declared=settings.direction, opinions=opinions)
-    if not settings.keep_sample:
-        return replace(known, not_compared="It was turned off.")
 
-    batches = {}
+    stored = {}
     for member in choice.members:
         with history.noting_damage():
-            batches[member.version.version] = history.batch(member.version, member.report)
+            stored[member.version.version] = history.batch(member.version, member.report)
+    all_batches = in_one_spelling(
+        [stored.get(member.version.version) or _without_rows(member) for member in choice.members], case
+    )
+    batches = {
+        member.version.version: batch
+        for member, batch in zip(choice.members, all_batches, strict=True)
+        if batch.sample.num_rows
+    }
+    known = Earlier(
+        reference=reference, declared=settings.direction, opinions=opinions, precedent=precedent_of(all_batches)
+    )
     censuses = {version.title: history.census(version) for version in choice.others}
     last = choice.members[-1]
     baseline = Baseline(
-        batches=[batch for batch in batches.values() if batch],
+        batches=list(batches.values()),
+        described=() if batches else all_batches,
+        why_unusable=None if batches else "their samples were pruned, damaged or never kept",
         others={title: census for title, census in censuses.items() if census},
         is_snapshot=snapshot_of in (last.report.dataset.source, hide(last.report.dataset.source)),
         itself=choice.reference.version.title if choice.reference and choice.is_pinned_to_itself else None,
@@ -127,12 +148,16 @@ def load_baseline(
         )
     batch = batches.get(reference.version)
     not_compared = None
-    if reference.version not in batches:
+    if reference.version not in stored:
         not_compared = "The reference's sample is damaged. `roca check` names the file."
     elif batch is None:
         not_compared = "The reference's sample was pruned, or never kept."
     labels = _earlier_labels(history, last) if snapshot_of else None
     return replace(known, baseline=baseline, reference_batch=batch, not_compared=not_compared, labels=labels)
+
+
+def _without_rows(member: Member) -> Batch:
+    return Batch.without_rows(member.report.dataset, member.version.title, member.report.given_roles)
 
 
 def _opinions(choice: BaselineChoice, pinned: int | None) -> list[Opinion]:

@@ -139,6 +139,15 @@ class History:
     def after(self, version: int) -> list[VersionSummary]:
         return [later for later in self.all() if later.version > version]
 
+    def before(self, version: VersionSummary) -> list[VersionSummary]:
+        """The earlier versions, as they stood when this one was audited."""
+        earlier = []
+        for each in self.all():
+            if each.version < version.version:
+                came_later = each.accepted is not None and each.accepted.accepted_at > version.created_at
+                earlier.append(each.model_copy(update={"accepted": None}) if came_later else each)
+        return earlier
+
     def all(self) -> list[VersionSummary]:
         """Every version that can be read, oldest first."""
         return [entry.summary for entry in self._entries()]

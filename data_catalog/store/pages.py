@@ -67,8 +67,9 @@ def _standing(history: History) -> Standing:
         version = history.latest()
         if version and status.backfill and status.backfill.version == version.version:
             version = history.summary(status.backfill.newest)
+        unresolved = status.unresolved_among(history.all()) if status.unresolved else []
     except InputError as error:
         # A neighbour that this release cannot read must not fail the audit of another data set.
         return Standing(history.name, None, Status(failures=[str(error)]))
     failures = [*status.failures, *sorted(history.damage)]
-    return Standing(history.name, version, status.model_copy(update={"failures": failures}))
+    return Standing(history.name, version, status.model_copy(update={"failures": failures}), unresolved)

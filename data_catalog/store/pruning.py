@@ -1,4 +1,4 @@
-"""Remove caches, stored samples, lists of rows and what killed runs left. No version's report is touched."""
+"""Remove caches, stored samples, lists of rows and what killed runs left. Of a report, only its page's rows go."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,7 +10,8 @@ from data_catalog.store.history import History
 from data_catalog.store.leftovers import files_before, files_in, find_leftovers
 from data_catalog.store.root import Store
 from data_catalog.store.runs import read_markers
-from roca.checks.label_errors.check import LABELS
+from roca.checks.label_errors.check import LABELS, SUSPECTS
+from roca.report.scrubbing import without_rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,21 @@ def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bo
             file.location.remove()
         for leftover in leftovers:
             leftover.remove()
+        for name in store.names():
+            _scrub_pages(store.dataset(name), cutoff)
     return Pruned(files=len(sizes), bytes=sum(sizes.values()))
+
+
+def _scrub_pages(history: History, cutoff: datetime) -> None:
+    """A page repeats the first rows of its version's lists, so they go when those have gone."""
+    with_lists = {file.name.partition(".")[0] for file in (history.folder / "rows").children() if SUSPECTS in file.name}
+    for version in history.all():
+        if version.folder in with_lists or version.created_at > cutoff:
+            continue
+        file = history.file(version, "report.html")
+        page = (file.read_if_present() or b"").decode(errors="replace")
+        if (scrubbed := without_rows(page)) != page:
+            file.write(scrubbed.encode())
 
 
 def _needed_by_next_audit(history: History) -> list[Location]:

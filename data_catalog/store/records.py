@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from data_catalog.sources.settings import DeliverySettings
 from roca.checks.gate import failed
 from roca.decision import Acceptance
 from roca.report.model import CLASSES_IN_HISTORY, Report, VersionSummary
@@ -15,9 +16,11 @@ class DeliveryRecord(Frozen):
 
     files: dict[str, str]
     covers: dict[str, str] = Field(default_factory=dict)
-    # In place of `covers`, release 0.2.0 wrote those of this delivery and of all earlier ones.
+    # In place of `covers`, an older record holds those of this delivery and of all earlier ones.
     seen: dict[str, str] = Field(default_factory=dict, exclude=True)
     settings: str
+    # How the source was divided into deliveries. An older record does not say.
+    delivery: DeliverySettings | None = None
     images: dict[str, str] = Field(default_factory=dict)
 
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job, Request
     from flows.intake import Intake
     from flows.outcome import Outcome
+    from roca.report.model import Report
     from tasks.cluster import Cluster
 
 
@@ -55,6 +56,7 @@ def audit(
     in_process: InProcess = False,
     version: VersionFlags | None = None,
     force: Force = False,
+    reproduce: int | None = None,
     as_json: Json = False,
     verbose: Verbose = False,
     data: DataFlags | None = None,
@@ -67,17 +69,22 @@ def audit(
     ----------
     source
         A file, a folder, a glob or a URL, or the name of an entry in the catalog.
+    reproduce
+        Compute this version again, in this process and with its own settings, and publish nothing.
     """
-    terminal.set_up_logging(verbose, in_process=in_process)
+    terminal.set_up_logging(verbose, in_process=in_process or reproduce is not None)
     from data_catalog.catalog.jobs import Request, find_job
 
     overrides = overrides_from(data, embedding, test, version)
     job = find_job(Request(source, catalog, name, store, scheduler, overrides, force))
+    if reproduce is not None:
+        return _reproduce(job, reproduce, as_json)
     outcome = _audit_in_process(job, verbose) if in_process else _audit_as_flow(job)
-    if as_json and (outcome.published or not outcome.error):
-        terminal.print_json(
-            outcome.report or {"version": None, "verdict": None, "decision": None, "gates": outcome.failed_gates}
-        )
+    if as_json and (outcome.published or not outcome.failures):
+        waiting = {"version": None, "verdict": None, "decision": None, "gates": outcome.failed_gates}
+        report = outcome.deciding_report
+        document = report.model_dump(mode="json") if report else waiting
+        terminal.print_json(document if job.entry.delivery.kind == "snapshot" else document | _deliveries(outcome))
     return conclude([outcome], as_json, verbose)
 
 
@@ -103,7 +110,12 @@ def audit_all(
             outcomes = failure.outcomes
     if as_json:
         document = {
-            outcome.name: {"exit_code": _exit_code(outcome), "problem": outcome.problem, "report": outcome.report}
+            outcome.name: {
+                "exit_code": _exit_code(outcome),
+                "problem": outcome.problem,
+                "report": outcome.deciding_report,
+            }
+            | _deliveries(outcome)
             for outcome in outcomes
         }
         terminal.print_json(document)
@@ -125,6 +137,29 @@ def serve(
         serve_catalog(path, loaded, store, scheduler)
 
 
+def _deliveries(outcome: "Outcome") -> dict[str, object]:
+    """One report cannot speak for a run that has judged several deliveries."""
+
+    def in_brief(report: "Report") -> dict[str, object]:
+        causes = [problem.sentence for problem in report.acceptance.causes] if report.acceptance else []
+        known = {"version": report.version, "delivery": report.dataset.delivery, "location": report.location}
+        return known | {"decision": report.decision, "causes": causes}
+
+    return {"published": list(map(in_brief, outcome.published)), "unresolved": list(map(in_brief, outcome.unresolved))}
+
+
+def _reproduce(job: "Job", version: int, as_json: bool) -> ExitCode:
+    from flows.reproducing import reproduce
+
+    with in_process_session(job.request.scheduler) as executor:
+        report = reproduce(executor, job, version)
+    if as_json:
+        terminal.print_json(report)
+    else:
+        terminal.print_report(report)
+    return ExitCode.DONE
+
+
 def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
     from flows.arrivals import audit_arrivals
     from flows.intake import list_deliveries
@@ -138,7 +173,7 @@ def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
             intake = list_deliveries(job)
         outcome = audit_arrivals(executor, job, Supervisor(), intake)
     if verbose and _exit_code(outcome) == ExitCode.INTERNAL_FAILURE:
-        traceback.print_exception(outcome.error)
+        traceback.print_exception(outcome.gravest_error)
     return outcome
 
 
@@ -178,9 +213,9 @@ def _required_catalog(named: str | None) -> tuple[str, "Catalog"]:
 
 
 def _exit_code(outcome: "Outcome") -> ExitCode:
-    if isinstance(outcome.error, InputError):
+    if isinstance(outcome.gravest_error, InputError):
         return ExitCode.BAD_INPUT
-    if outcome.error:
+    if outcome.failures:
         return ExitCode.INTERNAL_FAILURE
     if outcome.failed_gates:
         return ExitCode.GATE_FAILED
@@ -207,5 +242,5 @@ def _print_reports(outcome: "Outcome") -> None:
     for report in outcome.published:
         terminal.print_report(report)
     # Beside an error, an older report would pass for the result.
-    if outcome.standing and not outcome.published and not outcome.error:
+    if outcome.standing and not outcome.published and not outcome.failures:
         terminal.print_report(outcome.standing)

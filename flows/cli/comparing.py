@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 
 from data_catalog.catalog.secrets import NeedsBlocks
 from flows.cli import terminal
+from flows.cli.exit_codes import ExitCode
 from flows.cli.flags import Flags, flags_for, overrides_from
 from flows.cli.options import CatalogFile, DataFlags, EmbeddingFlags, InProcess, Json, Scheduler, StoreUrl, Verbose
 from flows.cli.session import flow_session, in_process_session
+from roca.checks.acceptance.gates import evaluate
+from roca.checks.gate import failed
 from roca.errors import InputError
 from roca.progress import PROGRESS
 
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 _CLASSES_LISTED = 26
 
 
-@flags_for("compare.direction", "test.seed", "test.sample_rows", title="The comparison")
+@flags_for("gates.fail_on", "compare.direction", "test.seed", "test.sample_rows", title="The comparison")
 class ComparisonFlags(Flags):
     pass
 
@@ -38,7 +41,7 @@ def compare(
     verbose: Verbose = False,
     data: DataFlags | None = None,
     embedding: EmbeddingFlags | None = None,
-) -> None:
+) -> int:
     """Accept, review or reject a new source, name what changed since another, and say what to do about it.
 
     Parameters
@@ -65,6 +68,7 @@ def compare(
         _print_comparison(found)
     if html:
         _save(found, html)
+    return ExitCode.GATE_FAILED if failed(evaluate(reference_job.entry.gates, found.decision)) else ExitCode.DONE
 
 
 def _save(comparison: "Comparison", file: Path) -> None:

@@ -172,7 +172,7 @@ def init(
     path = catalog_path(catalog)
     job = one_off_job(Request(source, name=name, overrides=overrides_from(data)), Catalog())
     delivery, summary = typical_delivery(with_secrets(job.open_source), job.entry)
-    entry = _first_entry(_relative_to_catalog(source, path), job.request.overrides, delivery, summary)
+    entry = _first_entry(source, path, job.request.overrides, delivery, summary)
     add_entry(path, job.name, entry, _notes(delivery, summary))
     if as_json:
         terminal.print_json({"catalog": path, "name": job.name, "entry": entry})
@@ -192,16 +192,18 @@ def _relative_to_catalog(source: str, catalog: str) -> str:
 
 
 def _first_entry(
-    source: str, flags: Overrides, delivery: DeliverySettings, summary: "DataSummary"
+    source: str, catalog: str, flags: Overrides, delivery: DeliverySettings, summary: "DataSummary"
 ) -> dict[str, JsonValue]:
     from roca.features.labels import MIN_ROWS
 
     min_rows = max(MIN_ROWS, summary.rows // _MIN_ROWS_DIVISOR[delivery.kind])
-    read = {"confine_paths": True} | flags.read.model_dump(mode="json", exclude_unset=True)
+    given = flags.given()
+    if flags.read.allowed_paths:
+        allowed: list[JsonValue] = [_relative_to_catalog(folder, catalog) for folder in flags.read.allowed_paths]
+        given["read"] = flags.read.model_dump(mode="json", exclude_unset=True) | {"allowed_paths": allowed}
     return {
-        "source": source,
-        **flags.given(),
-        "read": read,
+        "source": _relative_to_catalog(source, catalog),
+        **given,
         # As the source spells it.
         "label": summary.label,
         "delivery": {"kind": delivery.kind} | delivery.model_dump(exclude_defaults=True),

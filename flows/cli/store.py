@@ -141,7 +141,7 @@ def prune(
     catalog: CatalogFile = None,
     as_json: Json = False,
 ) -> None:
-    """Remove old caches, stored samples, lists of suspects, and what killed runs left. Reports are never removed.
+    """Remove old caches, stored samples, lists of suspects, and what killed runs left. Reports stay, less their rows.
 
     Parameters
     ----------

@@ -12,13 +12,16 @@ def advise(
     decision: Decision, problems: list[Problem], score: ModelScore | None, comparison: Comparison | None
 ) -> str | None:
     if decision == "reject":
-        return _SEND_BACK
+        is_at_fault = any(problem.decision == "reject" and problem.kind != "gate" for problem in problems)
+        return _SEND_BACK if is_at_fault else "Do not use the delivery until it meets your team's gates."
     remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison)
     reviewed = {problem.kind for problem in problems if problem.decision == "review"} - {"drift"}
     if not reviewed:
         return remedy
     if reviewed == {"no_labels"}:
         return _first("Ask the vendor for the labels", "Meanwhile", remedy)
+    if reviewed <= {"gate", "no_baseline"}:
+        return _first("Check for yourself what could not be checked here", "If the delivery is sound", remedy)
     return _first("Check this with the vendor first", "If the delivery is sound", remedy)
 
 

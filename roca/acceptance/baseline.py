@@ -22,6 +22,10 @@ class Baseline:
 
     # Oldest first.
     batches: Sequence[Batch] = ()
+    # Those whose rows cannot be used, though their summaries can. They count only where there are no `batches`.
+    described: Sequence[Batch] = ()
+    # Why the rows of some earlier delivery cannot be used.
+    why_unusable: str | None = None
     # Other earlier deliveries, by name. They only tell whether rows were sent before.
     others: Mapping[str, Census] = field(default_factory=dict)
     # Whether each delivery is the same table at a later time, which repeats rows by nature.
@@ -39,6 +43,10 @@ class Baseline:
         """Without the deliveries that had another encoder or another label, or too few rows to show what is usual."""
         alike = [batch for batch in self.batches if not batch.why_incomparable(new)]
         large_enough = [batch for batch in alike if batch.sample.num_rows >= MIN_ROWS]
+        if self.batches and not alike:
+            return replace(
+                self, batches=(), described=self.batches, why_unusable=self.batches[-1].why_incomparable(new)
+            )
         return replace(self, batches=large_enough or alike)
 
     def without_suspects(self) -> Self:

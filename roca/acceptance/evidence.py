@@ -39,8 +39,13 @@ class Evidence:
     @property
     def earlier(self) -> Sequence[Batch]:
         if not self.baseline.batches:
-            raise NotChecked("there is no baseline of earlier deliveries")
+            raise NotChecked(self.baseline.why_unusable or "there is no baseline of earlier deliveries")
         return self.baseline.batches
+
+    @property
+    def described(self) -> Sequence[Batch]:
+        """The earlier deliveries, for a detector that needs only their summaries."""
+        return self.baseline.batches or self.baseline.described or self.earlier
 
     @property
     def stack(self) -> Stack:

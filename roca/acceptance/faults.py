@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Concatenate, ParamSpec, get_args
 
-from roca.acceptance.detectors import categories, columns, gaps, leaks, rows, units, wrong_labels
+from roca.acceptance.detectors import categories, columns, gaps, leaks, rows, unchecked, units, wrong_labels
 from roca.acceptance.detectors.labellers import bad_labellers
 from roca.acceptance.detectors.resent import resent
 from roca.acceptance.detectors.swapped_classes import swapped_classes
@@ -19,7 +19,14 @@ P = ParamSpec("P")
 _LOSES_INFORMATION: tuple[Kind, ...] = ("missing_column", "changed_type", "missing_values", "stuck_values", "leak")
 # These can turn a model's classes round.
 _MISLEADS_MODEL: tuple[Kind, ...] = ("swapped_columns", "leak")
-_NEVER_USUAL: tuple[Kind, ...] = ("missing_values", "stuck_values", "swapped_columns", "swapped_classes", "leak")
+_NEVER_USUAL: tuple[Kind, ...] = (
+    "missing_values",
+    "stuck_values",
+    "swapped_columns",
+    "swapped_classes",
+    "leak",
+    "unpredictable_labels",
+)
 
 
 class FaultSearch:
@@ -39,6 +46,7 @@ class FaultSearch:
         self.problems += swapped
         self._check_rows()
         self._check_labels(labels_are_sound=not swapped)
+        self.problems += unchecked.no_baseline(self._evidence)
 
     def skip(self, subject: str, reason: str) -> None:
         self._skipped[reason].append(subject)

@@ -13,6 +13,7 @@ from roca.direction_model import DirectionModel
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.census import Census, take_census
 from roca.features.dataset import Dataset
+from roca.features.precedent import Precedent
 from roca.health.relabelled import EarlierLabels
 from roca.settings import AuditSettings, Direction, Frozen
 from roca.shift.batch import Batch
@@ -43,6 +44,8 @@ class Earlier:
     opinions: Sequence[Opinion] = ()
     # Those of the last snapshot in the baseline.
     labels: EarlierLabels | None = None
+    # How the delivery is to be read.
+    precedent: Precedent = field(default_factory=Precedent)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The command that gives a report's numbers again."""
+"""The command that gives a report's numbers again, and stores nothing."""
 
 import shlex
 
@@ -18,7 +18,7 @@ def reproducing_command(report: Report) -> str:
             settings[key] = value
     # A pinned version has no flag.
     settings.pop("reference", None)
-    words = ["roca", "audit", report.dataset.source]
+    words = ["roca", "audit", *report.place, "--reproduce", str(report.version)]
     for key, value in settings.items():
         words += _flag_words(flag_name(key), value)
     return shlex.join(words)

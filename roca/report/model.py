@@ -2,16 +2,19 @@
 
 import importlib.metadata
 import platform
+from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, get_origin
+from typing import TYPE_CHECKING, Any, Literal, Self, get_origin
 
 from pydantic import ConfigDict, Field, JsonValue, create_model
 
 from roca import __version__
+from roca.acceptance.amending import with_decision_of, with_problems
 from roca.certainty import decided_direction
 from roca.checks import registry
+from roca.checks.acceptance import gates as acceptance_gates
 from roca.checks.base import Background, Check
-from roca.checks.gate import GateResult
+from roca.checks.gate import GateResult, gate_problems
 from roca.decision import Acceptance, Decision, Interval
 from roca.embeddings.settings import EncoderIdentity
 from roca.features.summary import DataSummary
@@ -87,6 +90,9 @@ class Report(CheckResults):
         description="The settings that differ from the defaults, as in a catalog entry."
     )
     packages: dict[str, str]
+    place: list[str] = Field(
+        default_factory=list, description="The arguments with which `roca audit` finds the source and the store again."
+    )
 
     @property
     def is_stored(self) -> bool:
@@ -113,7 +119,7 @@ class Report(CheckResults):
             reference=self.reference,
             not_tested=self.not_tested,
             borderline=self.settings.method == "calibrated" and bool(self.calibrated and self.calibrated.is_shaky),
-            rejected=self.decision == "reject",
+            rejected=self.acceptance is not None and self.acceptance.is_at_fault,
             accepted=self.accepted is not None,
             is_learnable=self.health is not None and self.health.quick_score.beats_chance,
             anticausal_probability=self.anticausal_probability if self.settings.method == "calibrated" else None,
@@ -140,6 +146,12 @@ class Report(CheckResults):
         roles = columns.get("roles") if isinstance(columns, dict) else None
         return {name: str(role) for name, role in roles.items()} if isinstance(roles, dict) else {}
 
+    @property
+    def shows_examples(self) -> bool:
+        """Whether its page may hold what rows contain, their ids included."""
+        embedding = self.entry.get("embedding")
+        return not isinstance(embedding, dict) or embedding.get("examples") is not False
+
     def as_reference(self) -> Reference:
         """The version with its direction. A verdict that is undecided or borderline must not hide a later flip."""
         own = Reference(
@@ -157,19 +169,34 @@ class Report(CheckResults):
     def result_of(self, check: Check[Any]) -> Any:
         return getattr(self, check.name)
 
-    def evaluate(self, gates: Gates) -> list[GateResult]:
-        """Hold the version to each check's gates, which need not be those that it was published under."""
+    def held_to(self, gates: Gates, age: Sequence[GateResult] = ()) -> Self:
+        """The version under these gates, which need not be those that it was published under.
+
+        `age` is the gate of no one delivery, which `roca accept` does not waive.
+        """
         results = []
         for check in registry.CHECKS:
             if check.gates:
                 results += check.gates(gates, self.result_of(check), self.background)
-        if self.accepted is None:
-            return results
+        decided = self.with_gates([*results, *age])
+        results += acceptance_gates.evaluate(gates, decided.decision)
+        return decided.model_copy(update={"gates": [*map(self._unless_waived, results), *age]})
+
+    def with_gates(self, results: list[GateResult]) -> Self:
+        """Make the gates' results part of the decision, in place of any earlier ones."""
+        changes: dict[str, object] = {"gates": results}
+        if self.acceptance:
+            own = [problem for problem in self.problems if problem.kind != "gate"]
+            assessment = with_problems(self.acceptance, own + gate_problems(results), self.comparison)
+            changes["acceptance"] = assessment
+            changes["comparison"] = self.comparison and with_decision_of(assessment, self.comparison)
+        return self.model_copy(update=changes)
+
+    def _unless_waived(self, gate: GateResult) -> GateResult:
+        if self.accepted is None or gate.status != "failed":
+            return gate
         waived = f"The version was accepted all the same: {self.accepted.reason}"
-        return [
-            GateResult.of(gate.name, True, f"{gate.detail} {waived}") if gate.status == "failed" else gate
-            for gate in results
-        ]
+        return GateResult.of(gate.name, True, f"{gate.detail} {waived}")
 
 
 class VersionSummary(Frozen):

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from roca.certainty import in_words
-from roca.gates import AGE_GATE
+from roca.checks.gate import AGE_GATE, DECISION_GATE
 from roca.report.model import VersionSummary
 from roca.report.status import Status
 from roca.report.templating import render
@@ -23,6 +23,8 @@ class Remark(NamedTuple):
     tone: str
     title: str
     text: str
+    # The folder of the version that it is about, where that is not the one beside it.
+    folder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,12 @@ class Standing:
     # That of the newest delivery. None if none could be audited yet.
     version: VersionSummary | None
     status: Status
+    # Earlier deliveries that were turned down, and that nobody has replaced, removed or accepted.
+    unresolved: Sequence[VersionSummary] = ()
 
     def remarks(self, now: datetime) -> list[Remark]:
         of_version = version_remarks(self.version) if self.version else []
-        return status_remarks(self.status, now) + of_version
+        return status_remarks(self.status, now) + unresolved_remarks(self.unresolved) + of_version
 
 
 def status_remarks(status: Status, now: datetime) -> list[Remark]:
@@ -51,18 +55,31 @@ def status_remarks(status: Status, now: datetime) -> list[Remark]:
     return remarks
 
 
+def unresolved_remarks(versions: Sequence[VersionSummary]) -> list[Remark]:
+    remarks = []
+    for version in versions[-_MAX_FAILURES_SHOWN:]:
+        tone = "review" if version.decision == "review" else "reject"
+        title = f"{version.title} is still {'to be reviewed' if tone == 'review' else 'rejected'}"
+        remarks.append(Remark(tone, title, version.cause or "A gate failed.", version.folder))
+    if len(versions) > len(remarks):
+        remarks.append(Remark("reject", "Also unresolved", f"{len(versions) - len(remarks):,} older deliveries."))
+    return remarks
+
+
 def version_remarks(version: VersionSummary) -> list[Remark]:
     """Its decision, and whatever else there is to say. A healthy version has only the decision."""
     if version.accepted:
         was = f" It was marked {version.decision}. {version.cause}" if version.cause else ""
         return [Remark("accept", f"Accepted on {version.accepted.accepted_at:%Y-%m-%d}", version.accepted.reason + was)]
     change = f"{CHANGES[version.change].capitalize()}." if version.change and version.change != "none" else ""
+    # The decision says what the one gate would, and the status what the other would.
+    gates = [gate for gate in version.failed_gates if gate.name not in (DECISION_GATE, AGE_GATE)]
+    remarks = []
     if version.decision is None:
         remarks = [Remark("note", "No decision", f"{_NO_DECISION} {change}")]
-    else:
+    elif version.decision != "accept" or not gates:
         remarks = [Remark(version.decision, version.decision.capitalize(), version.cause or change)]
-    # The decision says what the one gate would, and the status what the other would.
-    gates = [gate for gate in version.failed_gates if gate.name not in ("fail_on", AGE_GATE)]
+    gates = [gate for gate in gates if gate.detail not in (version.cause or "")]
     remarks += [Remark("reject", f"The gate {gate.name} failed", gate.detail) for gate in gates]
     if not version.passed and not version.failed_gates:
         remarks.append(Remark("reject", "A gate failed", "The report says which."))
@@ -86,7 +103,7 @@ def history_page(name: str, versions: Sequence[VersionSummary], status: Status, 
         versions=versions,
         plotted=len(plotted),
         timeline=Timeline(plotted) if plotted else None,
-        remarks=status_remarks(status, now),
+        remarks=status_remarks(status, now) + unresolved_remarks(status.unresolved_among(versions)),
         version_remarks=version_remarks,
         direction_text=direction_text,
     )

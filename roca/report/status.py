@@ -1,9 +1,11 @@
 """What the last run of a catalog entry found, beyond its versions."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import Field
 
+from roca.report.model import VersionSummary
 from roca.settings import Frozen
 
 
@@ -21,7 +23,14 @@ class Status(Frozen):
     due_at: datetime | None = Field(None, description="When the next delivery is late, by the gate on age.")
     is_late: bool = False
     backfill: Backfill | None = None
+    unresolved: list[int] = Field(
+        default_factory=list, description="The versions of earlier deliveries that were turned down, and still stand."
+    )
     damage: list[str] = Field(default_factory=list, description="The damaged files of the store that it did without.")
+
+    def unresolved_among(self, versions: Iterable[VersionSummary]) -> list[VersionSummary]:
+        """`roca accept` resolves one without a run."""
+        return [version for version in versions if version.version in self.unresolved and not version.accepted]
 
     def is_late_at(self, now: datetime) -> bool:
         """The entry's own runs may have stopped, so another data set's run can find it late too."""

@@ -100,17 +100,17 @@ def test_an_undecided_version_passes_on_its_references_direction(verdict, direct
 
 def test_a_backfill_does_not_stand_for_the_newest_partition():
     history = history_of({"delivery": "day=10"}, {"delivery": "day=10"}, {"delivery": "day=9"})
-    assert [version.version for version in standing_versions(history, "partition")] == [2]
+    assert [version.version for version in standing_versions(history, "partition", held=())] == [2]
 
 
 def test_the_last_tested_delivery_stands_beside_an_unlabelled_one():
     history = history_of({}, {}, UNLABELLED, UNLABELLED)
-    assert [version.version for version in standing_versions(history, "partition")] == [4, 2]
+    assert [version.version for version in standing_versions(history, "partition", held=())] == [4, 2]
 
 
 def test_the_baseline_has_the_references_sample_and_the_declared_direction():
     history = history_of({})
-    earlier = load_baseline(history, chosen(history), CompareSettings(direction="causal"), None)
+    earlier = load_baseline(history, chosen(history), CompareSettings(direction="causal"), None, None)
     assert earlier.reference.direction == "anticausal"
     assert earlier.declared == "causal"
     assert earlier.reference_batch.sample == FIXTURE.batch(FIXTURE.summary(1)).sample
@@ -120,7 +120,7 @@ def test_the_baseline_has_the_references_sample_and_the_declared_direction():
 def test_a_reference_whose_sample_is_gone_still_serves_the_gates():
     history = history_of({}, {})
     history.sample_file(history.summary(2).folder).remove()
-    earlier = load_baseline(history, chosen(history), CompareSettings(), None)
+    earlier = load_baseline(history, chosen(history), CompareSettings(), None, None)
     assert earlier.reference.version == 2
     assert earlier.reference_batch is None
     assert "pruned" in earlier.not_compared

@@ -16,7 +16,7 @@ from tests.support.pinned import leaves
 from tests.support.services import wait_for
 
 # What differs between any two runs.
-CIRCUMSTANCES = ("created_at", "location")
+CIRCUMSTANCES = ("place", "created_at", "location")
 
 
 def test_the_flow_publishes_what_the_library_computes(roca, prefect_url, scheduler):
@@ -57,7 +57,7 @@ def test_in_process_publishes_the_same_versions_as_the_flow(audit, audit_as_flow
 
 def test_prefects_ui_reads_like_the_pipeline(audit_as_flow, api):
     nasty = "<script>alert(1)</script>"
-    save(frame().assign(**{nasty: 1}).replace({"label": {"c0": nasty, "c1": nasty.upper()}}), "steps.parquet")
+    save(frame().assign(**{nasty: 1}).replace({"label": {"c0": nasty, "c1": nasty.upper() + "!"}}), "steps.parquet")
     report = audit_as_flow("steps.parquet", "--label", "label").json
     artifact = api.artifact("roca-steps")
     assert report["location"] in artifact["data"]

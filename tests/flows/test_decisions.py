@@ -67,8 +67,8 @@ def test_a_rejected_delivery_alerts_until_it_is_corrected(three_months, audit, r
     assert corrected.json["reference"]["version"] == 3
 
 
-def test_without_the_gate_it_exits_with_0_but_is_never_a_reference(three_months, audit):
-    catalog()
+def test_a_user_who_opts_out_gets_0_but_it_is_never_a_reference(three_months, audit):
+    catalog(fail_on="never")
     deliver(4, swapped_classes(trips(4)))
     deliver(5, trips(5))
     ran = audit("trips")
@@ -121,8 +121,8 @@ def test_a_delivery_without_two_classes_gets_a_version_and_clears_no_alert(audit
     deliver(1, trips(1))
     deliver(2, trips(2)[:90])
     deliver(3, unfit(trips(3, 900)))
-    ran = audit("trips")
-    assert ran.code == 3
+    assert audit("trips").code == 3
+    ran = roca("show", "trips", "--json")
     assert ran.json["version"] == 3
     assert ran.json["not_tested"]
     assert ran.json["calibrated"] is None

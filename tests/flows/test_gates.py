@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 from tests.support.data import frame, nights, save, write_catalog
@@ -9,7 +10,7 @@ def statuses(ran):
     return {gate["name"]: gate["status"] for gate in ran.json["gates"]}
 
 
-def test_one_bad_delivery_after_ten_good_ones_fails_until_a_good_one_arrives(audit, roca):
+def test_one_bad_delivery_after_ten_good_ones_fails_until_it_is_resolved(audit, roca):
     *good, bad, mended = nights(12, 300)
     gates = {"no_mechanism_change": True, "no_flip": True}
     write_catalog(
@@ -36,6 +37,9 @@ def test_one_bad_delivery_after_ten_good_ones_fails_until_a_good_one_arrives(aud
     save(good[4], "in/day=5/a.parquet")
     assert audit("daily").code == 3, "a backfill must not clear the alert"
     save(mended, "in/day=13/a.parquet")
+    assert audit("daily").code == 3, "a newer delivery does not resolve the two that failed"
+    for day in (11, 12):
+        shutil.rmtree(f"in/day={day}")
     passed = audit("daily")
     assert passed.code == 0
     assert passed.json["reference"]["version"] == 13
@@ -50,7 +54,7 @@ def test_each_gate(audit):
     os.utime(save(flipped.assign(label=flipped["label"].mask(flipped.index < 40)), "a.parquet"), (1e9, 1e9))
     ran = audit("a")
     assert ran.code == 3
-    assert statuses(ran) == dict.fromkeys(gates, "failed")
+    assert statuses(ran) == dict.fromkeys([*gates, "fail_on"], "failed")
     assert "The gate no_flip failed" in Path(ran.json["location"]).read_text()
 
 
@@ -76,7 +80,7 @@ def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, api, 
     failure, refusal = webhook
     assert "does not exist" in failure
     assert "expect failed" in refusal
-    assert refusal.startswith("gated, version 1: accept. No fault")
+    assert refusal.startswith("gated, version 1: reject. The gate expect failed.")
 
     runs = api.post("flow_runs/filter", sort="START_TIME_DESC")
     states = {run["parameters"].get("source"): run["state_type"] for run in runs}

@@ -104,6 +104,7 @@ def test_a_gate_that_failed_before_ctrl_c_is_still_told(roca, monkeypatch):
         with contextlib.suppress(SystemExit):
             roca("audit", "a", "--in-process")
     assert roca("audit", "a", "--in-process").code == 3
+    roca("accept", "a", 1)
     assert roca("audit", "a", "--in-process").code == 0
 
 

@@ -93,7 +93,7 @@ def test_a_backfill_does_not_hide_a_rejection(audit, roca):
     deliver(5, in_kilometres(trips(5)))
     audit("trips")
     deliver(1, trips(1))
-    assert audit("trips").json["decision"] == "accept"
+    assert audit("trips").json["published"][0]["decision"] == "accept"
     assert "Reject: distance is" in text_of(INDEX)
     assert "2026-05: at fault" in text_of(HISTORY)
     assert "`distance` is" in roca("history", "trips").out

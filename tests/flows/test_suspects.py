@@ -145,7 +145,7 @@ def test_duplicates_are_listed_with_conflicts_first(audit, roca):
 def test_the_gate_holds_the_rate_to_a_limit(audit, limit, code, status):
     ran = audit(save(delivery(), "trips.parquet"), *WITH_IDS, "--max-label-errors", limit)
     assert ran.code == code
-    assert [gate["status"] for gate in ran.json["gates"]] == [status]
+    assert ran.json["gates"][0]["status"] == status
 
 
 @pytest.mark.parametrize(("every", "kinds"), [(20, []), (3, ["label_errors"])])

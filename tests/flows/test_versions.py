@@ -79,7 +79,9 @@ def test_users_text_stays_text(audit):
     markup = "_*$x^$* [a](b)"
     bad_maths = "$\\bad$"
     image = "<img src=x>"
-    data = frame(classes=4).replace({"label": {"c0": script, "c1": markup, "c2": script.upper(), "c3": bad_maths}})
+    data = frame(classes=4).replace(
+        {"label": {"c0": script, "c1": markup, "c2": script.upper() + "!", "c3": bad_maths}}
+    )
     page = page_of(audit(save(data.assign(**{image: 1}), "a.parquet"), "--label", "label").json)
     history = Path("roca-store/datasets/a/history.html").read_text()
     assert "<script" not in (page + history).lower()

@@ -18,7 +18,7 @@ NOW = datetime(2026, 1, 2, tzinfo=UTC)
 
 def statuses(gates, **changes):
     report = REPORT.model_copy(update=changes)
-    results = report.evaluate(Gates(**gates))
+    results = report.held_to(Gates(**gates)).gates
     return {result.name: result.status for result in results}
 
 

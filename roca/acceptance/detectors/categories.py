@@ -9,7 +9,7 @@ import pandas as pd
 from roca.acceptance.evidence import Evidence
 from roca.acceptance.usual import excess_share
 from roca.decision import Decision, Problem
-from roca.features.parts import normalise_name
+from roca.features.canonical import spelling_key
 from roca.text import counted, listed, named, percent
 
 # Shares of the rows, above the usual highest.
@@ -64,7 +64,8 @@ def _category_problem(evidence: Evidence, name: str, strangers: _Strangers, know
 
 
 def new_classes(evidence: Evidence) -> list[Problem]:
-    earlier = [batch.summary.all_classes for batch in evidence.earlier]
+    label = evidence.new.label
+    earlier = [batch.summary.all_classes for batch in evidence.described if label is None or batch.has_label(label)]
     strangers = _find_strangers(earlier, evidence.new.summary.all_classes)
     if strangers is None:
         return []
@@ -86,14 +87,14 @@ def _find_strangers(earlier: Sequence[_Counts], new: _Counts) -> _Strangers | No
         return None
     rows = sum(new[name] for name in names)
     share = rows / sum(new.values())
-    spellings = {normalise_name(name): name for name in known}
+    spellings = {spelling_key(name): name for name in known}
     return _Strangers(
         names=names,
         rows=rows,
         share=share,
         excess=excess_share(share, sum(new.values()), _usual_novelty(earlier, known)),
         is_closed=min(known.values()) >= _MIN_ROWS_OF_KNOWN_VALUE and not any(_usual_novelty(earlier, known)),
-        respells=spellings.get(normalise_name(names[0])),
+        respells=spellings.get(spelling_key(names[0])),
     )
 
 

@@ -8,14 +8,16 @@ from roca.settings import ANNOTATIONS
 from roca.shift.batch import Batch
 from roca.text import listed, named
 
+_FEW_ROWS = 3
+_RARELY_FILLED = 0.02
 _CONTENT = {"numeric": "numbers", "categorical": "text", "vector": "lists", "image": "images", "text": "text"}
 
 
 def missing_columns(evidence: Evidence) -> list[Problem]:
-    last = evidence.earlier[-1]
+    last = evidence.described[-1]
     columns = evidence.new.summary.columns
     # A feature that was constant last time is still a feature.
-    features = {name for batch in evidence.earlier for name in batch.features}
+    features = {name for batch in evidence.described for name in batch.features}
     problems = []
     gone = [name for name in last.summary.columns if name in features and name not in columns]
     if gone:
@@ -36,18 +38,22 @@ def new_columns(evidence: Evidence) -> list[Problem]:
     if not added:
         return []
     sentence = f"{listed(added)} {'is' if len(added) == 1 else 'are'} new: no earlier delivery had such a column."
-    return [Problem(kind="new_column", names=added, sentence=sentence, decision="review")]
+    census = evidence.new.census
+    filled = [census.rows - census.columns[name].missing for name in added if name in census.columns]
+    # An optional key that a few rows have can be absent from every earlier delivery by chance.
+    is_optional = len(filled) == len(added) and max(filled) <= min(_FEW_ROWS, _RARELY_FILLED * census.rows)
+    return [Problem(kind="new_column", names=added, sentence=sentence, decision="accept" if is_optional else "review")]
 
 
 def _added_columns(evidence: Evidence) -> list[str]:
     """New features. An identifier or a date that is left out anyway does not count, nor one that the user named."""
-    known = {name for batch in evidence.earlier for name in batch.summary.columns}
+    known = {name for batch in evidence.described for name in batch.summary.columns}
     new = evidence.new
     return [name for name in new.features if name not in known and name not in new.overridden]
 
 
 def changed_types(evidence: Evidence) -> list[Problem]:
-    last = evidence.earlier[-1]
+    last = evidence.described[-1]
     problems = []
     for name in last.features:
         change = _type_change(name, last, evidence.new)
@@ -62,10 +68,12 @@ def _type_change(name: str, last: Batch, new: Batch) -> str | None:
     old_role = last.summary.columns[name]
     if old_role == "vector" and why_left_out == CONSTANT:
         return f"{named(name)} held lists, and now holds one and the same value."
-    if role is None or why_left_out in (*UNINFORMATIVE, COPIES_LABEL):
+    if role in (None, "label") or why_left_out in (*UNINFORMATIVE, COPIES_LABEL):
         return None
     if role == old_role and last.summary.units.get(name) != new.summary.units.get(name):
         return f"{named(name)} held {_amounts(name, last)}, and now holds {_amounts(name, new)}."
+    if role == old_role and not last.sample.num_rows:
+        return None
     if role == old_role:
         old_length = values_per_row(last.sample, name)
         length = values_per_row(new.sample, name)
@@ -75,7 +83,7 @@ def _type_change(name: str, last: Batch, new: Batch) -> str | None:
     if last.overridden.get(name) != new.overridden.get(name):
         # It was the user who changed its role.
         return None
-    return f"{named(name)} held {_CONTENT[old_role]}, and now holds {why_left_out or _CONTENT[role]}."
+    return f"{named(name)} held {_CONTENT[old_role]}, and now holds {why_left_out or _CONTENT.get(role or '', role)}."
 
 
 def _amounts(name: str, batch: Batch) -> str:

@@ -8,6 +8,7 @@ from roca.decision import Decision, Kind, Problem
 from roca.features.from_python import value_text
 from roca.features.roles import ALL_MISSING, CONSTANT
 from roca.features.summary import NOT_EMBEDDED, DataSummary
+from roca.features.values import parse_numbers
 from roca.shift.batch import Batch
 from roca.shift.pooled import is_missing, is_vector
 from roca.text import listed, named, percent, readable
@@ -72,8 +73,19 @@ def stuck_values(evidence: Evidence) -> list[Problem]:
         if name in evidence.clocks:
             continue
         found = [_stuck_value(evidence, name, value) for value in new.census.columns[name].commonest]
+        if any(found) and _was_rounded(evidence, name):
+            sentence = f"{named(name)} held fractions, and now holds only whole numbers: was it rounded?"
+            found = [evidence.fault("changed_type", [name], sentence, is_clear=False)]
         problems += [problem for problem in found if problem][:1]
     return problems
+
+
+def _was_rounded(evidence: Evidence, name: str) -> bool:
+    """Rounding makes a few values common, as a default does."""
+    if evidence.shared_features[name] != "numeric":
+        return False
+    before, now = (parse_numbers(batch.sample, name).numbers for batch in (evidence.earlier[-1], evidence.new))
+    return len(np.unique(now[~np.isnan(now)])) > 2 and not (now % 1 > 0).any() and (before % 1 > 0).mean() > 0.5
 
 
 def _stuck_value(evidence: Evidence, name: str, value: float | str) -> Problem | None:

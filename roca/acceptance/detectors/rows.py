@@ -6,6 +6,7 @@ from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.usual import excess_share, spread
 from roca.decision import Decision, Problem
 from roca.features.census import Census
+from roca.features.labels import MIN_ROWS
 from roca.features.sketch import Sketch
 from roca.text import counted, percent
 
@@ -23,14 +24,17 @@ _SketchOf = Callable[[Census], Sketch]
 
 
 def row_count(evidence: Evidence) -> list[Problem]:
-    usual = [batch.summary.rows_delivered for batch in evidence.earlier]
+    usual = [batch.summary.rows_delivered for batch in evidence.described]
     rows = evidence.new.summary.rows_delivered
     share = rows / min(usual)
     # Where sizes vary widely, a new smallest is no surprise.
-    if share >= max(_CUT_SHORT, _PERHAPS_CUT_SHORT * min(usual) / max(usual)):
+    if rows >= MIN_ROWS and share >= max(_CUT_SHORT, _PERHAPS_CUT_SHORT * min(usual) / max(usual)):
         return []
     span = f"{min(usual):,}" if min(usual) == max(usual) else f"{min(usual):,} to {max(usual):,}"
     sentence = f"The delivery has {counted(rows, 'row')}, where {span} are usual: was it cut short?"
+    if rows < MIN_ROWS and share < _CUT_SHORT:
+        # No usual range is needed to tell that next to nothing came.
+        return [Problem(kind="row_count", names=[], sentence=sentence, decision="reject")]
     return [evidence.fault("row_count", [], sentence, is_clear=share < _CUT_SHORT)]
 
 

@@ -2,10 +2,12 @@
 
 import functools
 
+from roca.acceptance.amending import with_problems
 from roca.acceptance.assessment import assess
-from roca.checks.acceptance import gates
+from roca.acceptance.detectors.unchecked import unpredictable_labels, unread_files
 from roca.checks.acceptance.section import SECTION
 from roca.checks.base import Check, Context, Output
+from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.comparison.check import COMPARISON
 from roca.checks.health.check import HEALTH
 from roca.checks.label_errors.check import LABEL_ERRORS
@@ -14,8 +16,17 @@ from roca.decision import Assessment
 
 def decide(context: Context) -> Output[Assessment | None]:
     comparison = context.result_of(COMPARISON)
-    if comparison is not None:
-        return Output(Assessment.model_validate(comparison, from_attributes=True))
+    assessment = _assess(context) if comparison is None else Assessment.model_validate(comparison, from_attributes=True)
+    subject = context.subject
+    health = context.result_of(HEALTH)
+    problems = unread_files(subject.dataset.summary)
+    if health and not assessment.is_at_fault:
+        has_signal = context.result_of(CALIBRATED).verdict != "no_signal"
+        problems += unpredictable_labels(subject.earlier.baseline, health.quick_score, has_signal)
+    return Output(with_problems(assessment, [*assessment.problems, *problems], comparison))
+
+
+def _assess(context: Context) -> Assessment:
     subject = context.subject
     health = context.result_of(HEALTH)
     judge = functools.partial(
@@ -26,7 +37,7 @@ def decide(context: Context) -> Output[Assessment | None]:
         leaks=health.leaks if health else [],
         label_errors=context.result_of(LABEL_ERRORS),
     )
-    return Output(context.executor.call("decide", judge, subject.earlier.baseline, subject.batch))
+    return context.executor.call("decide", judge, subject.earlier.baseline, subject.batch)
 
 
-ACCEPTANCE = Check(name="acceptance", run=decide, section=SECTION, gates=gates.evaluate)
+ACCEPTANCE = Check(name="acceptance", run=decide, section=SECTION)

@@ -1,27 +1,31 @@
 """The gate on the decision."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from roca.checks.gate import GateResult
-from roca.decision import Assessment, gravity
+from roca.checks.gate import DECISION_GATE, GateResult
+from roca.decision import Decision, gravity
 from roca.settings import Settings
-
-if TYPE_CHECKING:
-    from roca.checks.base import Background
 
 
 class AcceptanceGates(Settings):
-    fail_on: Literal["reject", "review"] | None = Field(
-        None, description="Exit with 3 if the delivery is rejected. With review, also if it needs a review."
+    fail_on: Literal["reject", "review", "never"] = Field(
+        "reject", description="The mildest decision on which to exit with 3. With never, only another gate does that."
     )
 
+    @field_validator("fail_on", mode="before")
+    @classmethod
+    def _empty_is_the_default(cls, value: object) -> object:
+        return "reject" if value is None else value
 
-def evaluate(gates: AcceptanceGates, assessment: Assessment | None, background: "Background") -> list[GateResult]:
-    if gates.fail_on is None:
+
+def evaluate(gates: AcceptanceGates, decision: Decision | None) -> list[GateResult]:
+    """It follows the other gates, which are part of the decision. Unless it was set, only its failure is listed."""
+    is_default = "fail_on" not in gates.model_fields_set
+    if gates.fail_on == "never" or (is_default and decision != "reject"):
         return []
-    if assessment is None:
-        return [GateResult(name="fail_on", status="not_run", detail="This version was stored without a decision.")]
-    holds = gravity(assessment.decision) < gravity(gates.fail_on)
-    return [GateResult.of("fail_on", holds, f"The decision is {assessment.decision}.")]
+    if decision is None:
+        return [GateResult(name=DECISION_GATE, status="not_run", detail="This version was stored without a decision.")]
+    holds = gravity(decision) < gravity(gates.fail_on)
+    return [GateResult.of(DECISION_GATE, holds, f"The decision is {decision}.")]

@@ -21,7 +21,7 @@ def evaluate(gates: ComparisonGates, comparison: "Comparison | None", background
         return []
     name = "no_mechanism_change"
     if background.reference is None:
-        return [GateResult(name=name, status="not_run", detail="No earlier version has passed.")]
+        return [GateResult(name=name, status="not_run", detail="No earlier version has passed.", applies=False)]
     if comparison is None:
         detail = "The reference has no stored sample. Pin a version that has one as compare.reference."
         return [GateResult(name=name, status="failed", detail=detail)]

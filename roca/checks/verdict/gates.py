@@ -33,7 +33,8 @@ def evaluate(gates: VerdictGates, verdict: Verdict, background: "Background") ->
 def _no_flip(verdict: Verdict, background: "Background") -> GateResult:
     reference = background.reference
     if reference is None or reference.direction is None:
-        return GateResult(name="no_flip", status="not_run", detail="No earlier version with a direction has passed.")
+        detail = "No earlier version with a direction has passed."
+        return GateResult(name="no_flip", status="not_run", detail=detail, applies=False)
     flipped = {verdict, reference.direction} == {"causal", "anticausal"}
     detail = f"The verdict is {verdict}; the baseline was {reference.direction}."
     if flipped and (background.borderline or reference.borderline):
