@@ -15,7 +15,7 @@ from roca.settings import Case
 _BOOLEANS = (("false", "true"), ("0", "1"), ("no", "yes"), ("f", "t"), ("n", "y"))
 _PAIR_OF = {word: pair for pair in _BOOLEANS for word in pair}
 _WORD_OF_LETTER = {"f": "false", "t": "true", "n": "no", "y": "yes"}
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\u2060\ufeff]")
 # A second spelling is common from so many rows, and from this share of the rows of its value.
 _COMMON_ROWS = 3
 _COMMON_SHARE = 0.1

@@ -102,7 +102,7 @@ def with_labels(labels):
 @pytest.mark.parametrize(
     ("labels", "classes"),
     [
-        (["cat"] * 40 + ["Cat", "cat ", " CAT"] + ["dog"] * 30, {"cat": 43, "dog": 30}),
+        (["cat"] * 40 + ["Cat", "cat ", " CAT", "cat\0"] + ["dog"] * 30, {"cat": 44, "dog": 30}),
         (["da\u00f1ado", "dan\u0303ado", "ok"] * 10, {"da\u00f1ado": 20, "ok": 10}),
         (["true", "false", "t", "f", "1", "0"] * 5, {"false": 15, "true": 15}),
         (["t", "f", "n"] * 10, {"f": 10, "n": 10, "t": 10}),
