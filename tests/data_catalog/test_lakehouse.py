@@ -245,6 +245,21 @@ def test_b1_deletes_in_one_partition_leave_the_others_files_of_the_same_name_alo
     assert [old.stamp == new.stamp for old, new in zip(before, after, strict=True)] == [True, False, True]
 
 
+@pytest.mark.parametrize(("kind", "sizes"), [("snapshot", [300]), ("partition", [200, 100])])
+def test_rows_whose_partition_value_is_empty_are_kept(kind, sizes):
+    for number, day in enumerate([None, "", "monday"]):
+        rows = pa.table({"row": range(100 * number, 100 * number + 100), "day": pa.array([day] * 100, pa.string())})
+        deltalake.write_deltalake("table", rows, mode="append", partition_by=["day"])
+    assert [len(rows_in(delivery)) for delivery in deliveries_of("table", kind=kind)] == sizes
+
+
+def test_a_partition_with_other_rows_than_its_log_counts_is_an_error():
+    Delta(Location.of("table")).append(DATA)
+    [part] = deliveries_of("table")[0].parts
+    with pytest.raises(InputError, match="its log counts 100 rows in a partition, but 50 were found"):
+        list(replace(part, condition='"row" < 50').tables())
+
+
 def test_b2_columns_that_are_mapped_by_id_are_found_under_any_name():
     def with_ids(names, start):
         fields = [pa.field(name, pa.int64(), metadata={"PARQUET:field_id": str(n)}) for n, name in enumerate(names, 1)]

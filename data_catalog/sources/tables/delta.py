@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -41,6 +41,8 @@ class DeltaPart:
     condition: str
     # A digest of the order in which the log listed the files.
     order: str
+    # As the log counts them, if it does. A condition that misses rows must not pass in silence.
+    rows: int | None = None
     unneeded: tuple[str, ...] = ()
 
     @property
@@ -65,8 +67,12 @@ class DeltaPart:
             settings = {"target_partitions": 1, "batch_size": batch_rows(len(names))}
             engine = QueryBuilder({f"datafusion.execution.{name}": str(value) for name, value in settings.items()})
             query = f"SELECT {', '.join(map(quoted, names))} FROM delivered WHERE {self.condition}"
+            rows = 0
             for batch in pa.RecordBatchReader.from_stream(engine.register("delivered", table).execute(query)):
+                rows += batch.num_rows
                 yield from plain_tables(pa.Table.from_batches([batch]))
+            if self.rows not in (None, rows):
+                raise ValueError(f"its log counts {self.rows:,} rows in a partition, but {rows:,} were found")
 
 
 def current_version(location: Location, read: ReadSettings) -> TableVersion:
@@ -76,8 +82,7 @@ def current_version(location: Location, read: ReadSettings) -> TableVersion:
         files = list(_files(table, Confinement(location, read)))
         version, written = _last_change(table, location)
         whole = DeltaPart(location, table.version(), condition="true", order=_order_of(table))
-        booleans = {name for name, kind in _columns(table) if pa.types.is_boolean(kind)}
-        parts_of = functools.partial(_parts_of, whole, booleans)
+        parts_of = functools.partial(_parts_of, whole, dict(_columns(table)), len(files))
         return TableVersion(f"{metadata.id} {version}", written, metadata.partition_columns, files, parts_of)
 
 
@@ -93,21 +98,31 @@ def _order_of(table: DeltaTable) -> str:
     return hashlib.sha256("\n".join(table.file_uris()).encode()).hexdigest()
 
 
-def _parts_of(whole: DeltaPart, booleans: Collection[str], files: Sequence[TableFile]) -> list[DeltaPart]:
+def _parts_of(
+    whole: DeltaPart, types: Mapping[str, pa.DataType], all_files: int, files: Sequence[TableFile]
+) -> list[DeltaPart]:
     """The files of a partition are all those that have its values."""
-    conditions = ["true"]
-    for column, value in files[0].partition.items():
-        if any(file.partition[column] != value for file in files):
-            continue
-        if value is None:
-            conditions.append(f"{quoted(column)} IS NULL")
-        elif column in booleans:
-            conditions.append(f"{quoted(column)} = {value == str(True)}")
-        else:
-            # The engine converts the text to the column's own type.
-            escaped = value.replace("'", "''")
-            conditions.append(f"{quoted(column)} = '{escaped}'")
-    return [replace(whole, condition=" AND ".join(conditions))]
+    if len(files) == all_files:
+        return [whole]
+    conditions = [
+        _has_value(quoted(column), types[column], value)
+        for column, value in files[0].partition.items()
+        if all(file.partition[column] == value for file in files)
+    ]
+    counted = [file.rows for file in files if file.rows is not None]
+    rows = sum(counted) if len(counted) == len(files) else None
+    return [replace(whole, condition=" AND ".join(conditions or ["true"]), rows=rows)]
+
+
+def _has_value(column: str, kind: pa.DataType, value: str | None) -> str:
+    if not value:
+        # The log lists an empty text as missing, though the scan gives it as it is.
+        return f"COALESCE(CAST({column} AS TEXT), '') = ''"
+    if pa.types.is_boolean(kind):
+        return f"{column} = {value == str(True)}"
+    # The engine converts the text to the column's own type.
+    escaped = value.replace("'", "''")
+    return f"{column} = '{escaped}'"
 
 
 def _files(table: DeltaTable, confinement: Confinement) -> Iterator[TableFile]:
@@ -118,7 +133,8 @@ def _files(table: DeltaTable, confinement: Confinement) -> Iterator[TableFile]:
         return
     columns = table.metadata().partition_columns
     deletions = _deletion_checksums(table, location)
-    for action in actions.select(["path", "size_bytes", *(["partition"] if columns else [])]).to_pylist():
+    wanted = [name for name in ("path", "size_bytes", "num_records", "partition") if name in actions.column_names]
+    for action in actions.select(wanted).to_pylist():
         path = unquote(action["path"])
         # A shallow clone names the files of another table.
         is_on_disk = location.is_local and path.startswith("file:")
@@ -128,7 +144,8 @@ def _files(table: DeltaTable, confinement: Confinement) -> Iterator[TableFile]:
         confinement.check(file, path)
         values = {column: _partition_value(action["partition"], schema.field(column)) for column in columns}
         checksum = deletions.get(_real_path(file), 0)
-        yield TableFile(path, stamp=f"{path} {checksum}", size=action["size_bytes"], partition=values)
+        rows = None if checksum else action.get("num_records")
+        yield TableFile(path, stamp=f"{path} {checksum}", size=action["size_bytes"], partition=values, rows=rows)
 
 
 def _partition_value(values: Mapping[str, object], column: pa.Field) -> str | None:

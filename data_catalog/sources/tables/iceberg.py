@@ -144,8 +144,8 @@ def current_version(location: Location, read: ReadSettings) -> TableVersion:
         table = StaticTable(("table",), metadata, location.name, files, NoopCatalog("none"))
         tasks = sorted(table.scan().plan_files(), key=lambda task: task.file.file_path)
         confinement = Confinement(root, read)
-        for task in tasks:
-            confinement.check(root.at(files.path_of(task.file.file_path)), task.file.file_path)
+        for path in {file.file_path for task in tasks for file in (task.file, *task.delete_files)}:
+            confinement.check(root.at(files.path_of(path)), path)
         slim = metadata.model_copy(update={"snapshots": [], "snapshot_log": [], "metadata_log": [], "refs": {}})
         parts = {task.file.file_path: IcebergPart(root, slim, task) for task in tasks}
         snapshot_id, milliseconds = _last_change(metadata)

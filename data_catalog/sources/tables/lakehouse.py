@@ -25,6 +25,8 @@ class TableFile:
     size: int
     # The value of each partition field, as text, or None where it is missing.
     partition: Mapping[str, str | None]
+    # Where the table's metadata says.
+    rows: int | None = None
 
 
 @dataclass(frozen=True)
