@@ -39,18 +39,18 @@ class Walk:
         """Find the files at any depth, also behind links to folders."""
         if self._source.protocol in _WITHOUT_FOLDERS:
             return self._source.fs.find(folder, detail=True)
-        return self._below(folder, walked={os.path.join(os.path.realpath(folder), "")})
+        return self._below(folder, walked=[os.path.join(os.path.realpath(folder), "")])
 
-    def _below(self, folder: str, walked: set[str]) -> dict[str, Details]:
+    def _below(self, folder: str, walked: list[str]) -> dict[str, Details]:
         found: dict[str, Details] = {}
         for path, details in self._children(folder).items():
             if details["type"] == "directory":
                 found |= self._below(path, walked)
             elif self._is_link_to_folder(path, details):
                 target = os.path.join(os.path.realpath(path), "")
-                # A link into what was walked would double its files, and one to a folder above would never end.
-                if not any(target.startswith(known) or known.startswith(target) for known in walked):
-                    walked.add(target)
+                # A link into what was walked brings nothing new, and one to a folder above the source leaves it.
+                if not target.startswith(tuple(walked)) and not walked[0].startswith(target):
+                    walked.append(target)
                     found |= self._below(path, walked)
             else:
                 found |= self._unless_broken(path, details)
