@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from data_catalog.catalog.jobs import find_catalog, store_url
 from data_catalog.locations import Location
 from data_catalog.sources.protocol import Delivery
+from data_catalog.store.admission import acceptance_of_same_rows
 from data_catalog.store.examples import fetch_examples
 from data_catalog.store.publishing import publish_report, version_since
 from data_catalog.store.records import DeliveryRecord
@@ -45,6 +46,7 @@ def audit_delivery(
 ) -> Report | None:
     """Audit the delivery and publish its version, unless another run does. `age` is the gate of no one delivery."""
     entry = intake.job.entry
+    history = intake.history
     delivered = DeliveryRecord(
         files=dict(delivery.stamps), covers=dict(delivery.covers), settings=entry.digest(), delivery=entry.delivery
     )
@@ -62,10 +64,13 @@ def audit_delivery(
     report = examined.report.held_to(entry.gates, age)
     figures = executor.call("draw-figures", draw_figures, report)
     kept = subject.batch.with_at_most(entry.test.sample_rows, entry.test.seed) if entry.compare.keep_sample else None
+    accepted = None
+    if entry.delivery.kind == "partition" and delivery.name and subject.census:
+        accepted = acceptance_of_same_rows(history, delivery.name, subject.census)
     published = executor.step(
         "publish",
         publish_report,
-        intake.history,
+        history,
         report,
         examined.findings,
         figures,
@@ -76,6 +81,9 @@ def audit_delivery(
     )
     if published is None:
         executor.say(taken)
+    elif accepted:
+        history.accept(published.version, accepted.reason)
+        return history.report(history.summary(published.version)).held_to(entry.gates, age)
     return published
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from data_catalog.sources.settings import DeliveryKind
 from data_catalog.store.history import History
 from roca.checks.gate import DECISION_GATE, failed
+from roca.features.census import Census
 from roca.features.labels import natural_order
 from roca.gates import Gates
-from roca.report.model import Report, VersionSummary
+from roca.report.model import Acceptance, Report, VersionSummary
 
 # An identity that no delivery has.
 NO_DELIVERY = object()
@@ -94,3 +95,11 @@ def standing_versions(history: History, kind: DeliveryKind, held: Collection[str
         return versions[-1:]
     tested = [version for version in versions if version.is_tested]
     return [versions[-1], *tested[-1:]]
+
+
+def acceptance_of_same_rows(history: History, partition: str, census: Census) -> Acceptance | None:
+    """What someone said of the partition's last version, if its files have changed since but its rows have not."""
+    last = next((each.summary for each in reversed(history.index()) if each.summary.delivery == partition), None)
+    earlier = history.census(last) if last and last.accepted else None
+    is_same = earlier and earlier.labelled_rows.has_same_rows_as(census.labelled_rows)
+    return last.accepted if last and is_same else None
