@@ -39,7 +39,13 @@ def reproduce(executor: Executor, job: Job, number: int) -> Report:
         report = examine(executor, intake, intake.with_baseline(delivery, version), Location.of(staging)).report
     if delivery.stamps != record.files and report.dataset.fingerprint != stored.dataset.fingerprint:
         raise InputError(f"The source no longer holds the rows of {version.title}: they have changed since.")
-    return report.with_gates(stored.gates).model_copy(update={"version": number, "location": stored.location})
+    report = report.with_gates(stored.gates)
+    warnings = list(report.warnings)
+    if report.decision != stored.decision:
+        warnings.append(
+            f"The stored decision is {stored.decision}. Its baseline may have been pruned since, or RoCA upgraded."
+        )
+    return report.model_copy(update={"version": number, "location": stored.location, "warnings": warnings})
 
 
 def _find_delivery(source: Source, record: DeliveryRecord, name: str | None) -> Delivery:
