@@ -1,9 +1,12 @@
 """Check the numbers that a user passes."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from roca.errors import InputError
+from roca.features.from_python import check_same_index
 
 MIN_ROWS = 10
 
@@ -19,6 +22,9 @@ def finite_rows(**named: ArrayLike) -> list[np.ndarray]:
     lengths = [len(column) for column in columns]
     if len(set(lengths)) > 1:
         raise InputError(f"{names} differ in length: {', '.join(map(str, lengths))}.")
+
+    for first, second in pairwise(named):
+        check_same_index(named[first], named[second], (first, second))
 
     is_complete = np.isfinite(columns).all(axis=0)
     if is_complete.sum() < MIN_ROWS:

@@ -170,6 +170,19 @@ def test_a7_a_rejected_delivery_stands_until_it_is_resolved(audit, roca, kind, r
     assert "No data set needs attention" in (STORE / "index.html").read_text()
 
 
+def test_an_acceptance_outlasts_new_files_but_not_new_rows(audit, roca):
+    catalog(gates={"min_rows": 500})
+    deliver(1, month(1))
+    assert audit("trips").code == 3
+    roca("accept", "trips", 1, "--reason", "A short month")
+    deliver(1, month(1)[::-1])
+    ran = audit("trips")
+    assert (ran.code, ran.json["version"], ran.json["accepted"]["reason"]) == (0, 2, "A short month")
+    assert "No data set needs attention" in (STORE / "index.html").read_text()
+    deliver(1, month(2))
+    assert audit("trips").code == 3
+
+
 def test_a7_removing_the_newest_delivery_resolves_it_too(audit):
     catalog()
     deliver(1, month(1))
@@ -186,6 +199,12 @@ def test_a8_different_indexes_are_refused_with_both_ways_to_pair_them(function, 
     data = month(1)
     with pytest.raises(api.InputError, match=re.escape("y.loc[X.index]") + ".*" + re.escape("y.to_numpy()")):
         function(data.drop(columns="label"), data["label"].set_axis(index))
+
+
+def test_a8_holds_for_pairs_too():
+    data = month(1)
+    with pytest.raises(api.InputError, match="different indexes"):
+        api.infer_direction(data["fare"], data["distance"][::-1])
 
 
 def test_a8_probabilities_go_by_their_index_and_their_columns():
