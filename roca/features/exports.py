@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from roca.features.canonical import by_key, spelling_key, tidy
 from roca.features.parts import with_note
 from roca.features.values import as_categories
 
@@ -24,12 +25,12 @@ class Tool:
     withdrawn: tuple[str, ...] = ()
 
     def why_left_out(self, column: str) -> str | None:
-        return f"{BOOKKEEPING} {self.name}" if re.fullmatch(self.bookkeeping, column) else None
+        return f"{BOOKKEEPING} {self.name}" if re.fullmatch(self.bookkeeping, tidy(column), re.IGNORECASE) else None
 
 
 MTURK = Tool(
     "Mechanical Turk",
-    frozenset({"HITId", "AssignmentId", "WorkerId"}),
+    frozenset({"HITId", "AssignmentId"}),
     "HIT(Type)?Id|Title|Description|Keywords|Reward|MaxAssignments|Requester\\w+|Assignment\\w+|Auto\\w+|Expiration"
     "|NumberOfSimilarHITs|WorkerId|(Creation|Accept|Submit|Approval|Rejection)Time|\\w+InSeconds|\\w+ApprovalRate"
     "|Approve|Reject",
@@ -50,7 +51,7 @@ _TOOLS = (
         frozenset({"annotator", "lead_time", "id"}),
         "id|annotation_id|annotator|lead_time|created_at|updated_at",
     ),
-    Tool("Appen", frozenset({"_unit_id"}), "_.+", status="_tainted", withdrawn=("true",)),
+    Tool("Appen", frozenset({"_unit_id"}), "_.+", status="_tainted", withdrawn=("true", "t", "1")),
     Tool(
         "Toloka",
         frozenset({"ASSIGNMENT:worker_id"}),
@@ -64,7 +65,8 @@ _NESTED_EXPORTS = {"Labelbox": ("data_row", "projects"), "COCO": ("images", "ann
 
 
 def tool_of(columns: Collection[str]) -> Tool | None:
-    return next((tool for tool in _TOOLS if all(name in columns for name in tool.signature)), None)
+    keys = set(map(spelling_key, columns))
+    return next((tool for tool in _TOOLS if keys.issuperset(map(spelling_key, tool.signature))), None)
 
 
 def without_withdrawn_labels(table: pa.Table, label: str) -> pa.Table:
@@ -72,9 +74,10 @@ def without_withdrawn_labels(table: pa.Table, label: str) -> pa.Table:
     tool = tool_of(table.column_names)
     if tool is None or tool.status is None or label not in table.column_names:
         return table
+    status = by_key(table.column_names, None).get(spelling_key(tool.status), [tool.status])[0]
     # Where the label is the status itself, as in Prodigy's yes-or-no tasks, a rejection is one of the classes.
-    withdrawn = tool.withdrawn[1:] if label == tool.status else tool.withdrawn
-    is_withdrawn = pc.is_in(as_categories(table, tool.status), pa.array(withdrawn, pa.string()))
+    withdrawn = tool.withdrawn[1:] if label == status else tool.withdrawn
+    is_withdrawn = pc.is_in(pc.utf8_lower(as_categories(table, status)), pa.array(map(str.lower, withdrawn)))
     if not is_withdrawn.true_count:
         return table
     rows = pc.if_else(is_withdrawn, None, pa.array(range(table.num_rows)))

@@ -62,9 +62,17 @@ def test_mechanical_turks_rows_end_early_and_its_rejected_work_has_no_label():
     assert (summary.features, summary.columns_with("labeller")) == ({"Input.width": "numeric"}, ["WorkerId"])
 
 
-def test_a_cut_in_mechanical_turks_file_is_still_damage():
+def test_mechanical_turks_file_may_be_saved_in_lower_case_and_without_its_last_line_break():
     file = write_batch_results()
-    file.write_bytes(file.read_bytes()[:-4])
+    file.write_text(file.read_text().lower().strip())
+    summary = read(file, label="Answer.label").summary
+    assert (summary.classes, list(summary.features)) == ({"no": 18, "yes": 18}, ["input.width"])
+
+
+@pytest.mark.parametrize("lost", ['s"\r\n', ',"yes"\r\n'])
+def test_a_cut_in_mechanical_turks_file_is_still_damage(lost):
+    file = write_batch_results()
+    file.write_bytes(file.read_bytes().removesuffix(lost.encode()))
     with pytest.raises(InputError, match="damaged"):
         read(file, label="Answer.label")
 
@@ -87,6 +95,7 @@ def test_prodigys_rejected_and_ignored_answers(label, classes):
     ("columns", "status", "values"),
     [
         ({"_unit_id": 1}, "_tainted", [False, True]),
+        ({"_unit_id": 1}, "_tainted", ["f", "t"]),
         ({"ASSIGNMENT:worker_id": "w"}, "ASSIGNMENT:status", ["APPROVED", "REJECTED"]),
     ],
 )
@@ -97,6 +106,15 @@ def test_withdrawn_answers_of_other_crowds_have_no_label(columns, status, values
     ]
     summary = read(write_lines("a.jsonl", records)).summary
     assert (summary.rows, list(summary.features)) == (30, ["width"])
+
+
+def test_a_withdrawn_answer_may_hold_several_choices():
+    records = [
+        {"width": width, "_input_hash": 1, "_task_hash": 1, "accept": [label], "answer": "accept"}
+        for width, label in zip(WIDTHS, LABELS, strict=True)
+    ]
+    records[0] |= {"accept": ["no", "yes"], "answer": "ignore"}
+    assert read(write_lines("a.jsonl", records), label="accept").summary.classes == {"no": 19, "yes": 20}
 
 
 def test_a_list_of_one_is_its_class_and_an_empty_one_is_no_label():

@@ -136,16 +136,29 @@ def _read_with_arrow(file: IO[bytes], body: _Body, settings: ReadSettings) -> It
 def _read_by_line(file: IO[bytes], body: _Body, settings: ReadSettings) -> Iterator[list[pa.Array]]:
     """Arrow would take each space of a run for a separator, and cannot fill up a row that ends early."""
     text = io.TextIOWrapper(file, settings.codec, newline="")
-    lines = iter(lambda: text.readline(_HEAD_CHARACTERS), "")
-    numbered = body.dialect.rows(islice(lines, body.skip_lines, None), strict=True)
+    last_line = ""
+
+    def lines() -> Iterator[str]:
+        nonlocal last_line
+        while line := text.readline(_HEAD_CHARACTERS):
+            last_line = line
+            yield line
+
+    numbered = body.dialect.rows(islice(lines(), body.skip_lines, None), strict=True)
     rows = (row for row, _ in numbered if any(row) and row != list(body.header.cells))
     width = len(body.schema)
-    while batch := list(islice(rows, max(1, _SPACED_BATCH_CELLS // width))):
-        for row in batch:
-            if body.rows_end_early:
-                row += [""] * (width - len(row))
-            if len(row) != width:
-                raise EOFError(f"expected {width} cells, got {len(row)}: {body.dialect.separator.join(row)}")
+    shortest = width
+
+    def filled_up(row: list[str]) -> list[str]:
+        nonlocal shortest
+        # A file that was cut short ends in no line break, and its last row ends earlier than any other.
+        may_end_early = body.rows_end_early and (last_line.endswith(("\n", "\r")) or len(row) >= shortest)
+        if len(row) > width or (len(row) < width and not may_end_early):
+            raise EOFError(f"expected {width} cells, got {len(row)}: {body.dialect.separator.join(row)}")
+        shortest = min(shortest, len(row))
+        return row + [""] * (width - len(row))
+
+    while batch := list(map(filled_up, islice(rows, max(1, _SPACED_BATCH_CELLS // width)))):
         yield [pa.array([cell or None for cell in column], pa.string()) for column in zip(*batch, strict=True)]
 
 
