@@ -26,8 +26,6 @@ _HUGGING_FACE_CACHE = re.compile(r"(^|/)cache-[0-9a-f]+(_\d+_of_\d+)?\.arrow$")
 _SUBMISSION = re.compile(r"(^|[/_ -])submission[^a-z/][^/]*$", re.IGNORECASE)
 _SAMPLE_SUBMISSION = re.compile(r"sample[_ -]?submission[^/]*$", re.IGNORECASE)
 _TRAINING = re.compile(r"(^|[/_ -])train(ing)?[^a-z/][^/]*$", re.IGNORECASE)
-_SPLIT_FILE = re.compile(r"(^|[/_ -])(train|training|test|val|valid|validation|dev)[^a-z/][^/]*$", re.IGNORECASE)
-_MAX_SERIES = 50
 _COMPRESSED_COPY = "taken for a compressed copy"
 
 
@@ -47,12 +45,6 @@ class Layout:
         if not copies:
             return []
         return [f"{quote_names(copies, most=3)} was {_COMPRESSED_COPY} of the file beside it, and not read."]
-
-
-def may_repeat_others(names: Sequence[str]) -> bool:
-    """Whether files are named in a few different ways, other than as the splits of one data set."""
-    series = {series_of(name) for name in names}
-    return 1 < len(series) <= _MAX_SERIES and not all(_SPLIT_FILE.search(name) for name in names)
 
 
 def find_layout(shards: Sequence[Shard]) -> Layout:

@@ -15,7 +15,7 @@ from roca.features.column_profile import UnreadableColumn
 from roca.features.column_warnings import column_warnings
 from roca.features.cuts import Cutter, find_cut
 from roca.features.encoding import Encoder, fit_encoder
-from roca.features.exports import tool_of
+from roca.features.exports import Tool, tool_of
 from roca.features.label_copies import one_hot_copies
 from roca.features.labels import MIN_CLASS_ROWS, RARE_SHARE, Classes, Labelling, count_classes, find_classes
 from roca.features.parts import Part
@@ -81,6 +81,8 @@ class Dataset:
     rewrites: Sequence[Rewrite] = ()
     # Pairs of shards that hold the very same rows.
     copies: Sequence[tuple[str, str]] = ()
+    # The columns that only some shards have.
+    partial_columns: Collection[str] = ()
 
     @property
     def embedded_column(self) -> str | None:
@@ -213,8 +215,11 @@ class DatasetReader:
         sample = rows_at(positions)
 
         y = None if labelling.label is None else labelling.codes(sample)
+        tool = tool_of(profile.columns)
         decisions = {
-            name: Decision("label") if name == label else self._decide(name, profile, sample, y, inherited.get(name))
+            name: Decision("label")
+            if name == label
+            else self._decide(name, profile, sample, y, inherited.get(name), tool)
             for name in profile.columns
         }
         if y is not None:
@@ -240,7 +245,8 @@ class DatasetReader:
             ],
             column_settings=self.columns,
             rewrites=profiled.rewrites,
-            copies=profiled.copies,
+            copies=profiled.fit.copies,
+            partial_columns=profiled.fit.partial_columns,
         )
 
     def _implied_labeller(
@@ -263,7 +269,13 @@ class DatasetReader:
         return {name: Decision.ignored(COPIES_LABEL) for name in copies if name not in self.columns.roles}
 
     def _decide(
-        self, name: str, profile: Profile, sample: pa.Table, y: np.ndarray | None, inherited: RoleOverride | None
+        self,
+        name: str,
+        profile: Profile,
+        sample: pa.Table,
+        y: np.ndarray | None,
+        inherited: RoleOverride | None,
+        tool: Tool | None,
     ) -> Decision:
         """Give a column its role. Beside images or text, it is a feature only if the user gave it a role."""
         if self.media and name == self.media.column:
@@ -273,7 +285,6 @@ class DatasetReader:
                 return Decision.ignored(f"{NOT_NAMED} beside the {self.media.role}")
             if any(self.columns.roles.get(parent) == "ignored" for parent in _parents(name)):
                 return Decision.ignored(ON_REQUEST)
-            tool = tool_of(profile.columns)
             if tool and not inherited and (reason := tool.why_left_out(name)):
                 return Decision.ignored(reason)
             if reason := self.precedent.why_left_out(name, profile.rows, has_classes=y is not None):

@@ -25,8 +25,7 @@ class Profiled:
     profile: Profile
     # Where each part starts among the rows that count, and where the last one ends: (parts + 1,).
     offsets: np.ndarray
-    # Pairs of shards that hold the very same rows.
-    copies: Sequence[tuple[str, str]]
+    fit: ShardFit
 
     @property
     def rewrites(self) -> list[Rewrite]:
@@ -73,7 +72,7 @@ class Profiler:
         merged.notes += fit.warnings
         for name in self.rules.precedent.optional_columns(max(merged.rows, 1)):
             merged.columns.setdefault(name, ColumnProfile())
-        return Profiled(self.parts, respelling, cutter, merged, np.array(offsets), fit.copies)
+        return Profiled(self.parts, respelling, cutter, merged, np.array(offsets), fit)
 
 
 def _rewrites(respelling: Respelling, cutter: Cutter | None) -> list[Rewrite]:

@@ -24,6 +24,8 @@ class ShardFit:
     case: Case | None
     # Pairs of shards that hold the very same rows.
     copies: list[tuple[str, str]] = field(default_factory=list)
+    # The columns that only some shards have.
+    partial_columns: set[str] = field(default_factory=set)
     # The first part that has rows, with its columns.
     _first: str | None = None
     _columns: frozenset[str] = frozenset()
@@ -45,6 +47,7 @@ class ShardFit:
             self._first = part
             self._columns = columns
         elif columns != self._columns:
+            self.partial_columns |= columns ^ self._columns
             self._check_columns(self._first, part, columns)
 
     def _check_columns(self, first: str, part: str, columns: frozenset[str]) -> None:

@@ -4,6 +4,8 @@ A sketch keeps the smallest hashes (Bar-Yossef et al. 2002, "Counting distinct e
 uniform sample of the distinct rows, and the same sample in every delivery that holds them.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import ConfigDict, Field
 
@@ -23,6 +25,21 @@ class Sketch(Frozen):
     distinct: float
     total: int = Field(description="The sum of all hashes, which does not depend on the rows' order.")
     smallest: bytes = Field(repr=False, description="The smallest distinct hashes, as little-endian 64-bit numbers.")
+
+    @classmethod
+    def union(cls, sketches: Sequence["Sketch"]) -> "Sketch":
+        """The sketch of all their rows. Its count of many distinct ones is rough, to about 1%."""
+        hashes = np.unique(np.concatenate([sketch.hashes for sketch in sketches]))[:_KEPT_HASHES]
+        rows = sum(sketch.rows for sketch in sketches)
+        total = sum(sketch.total for sketch in sketches) % 2**64
+        return cls.of_smallest(hashes, _KEPT_HASHES, rows, total)
+
+    @classmethod
+    def of_smallest(cls, hashes: np.ndarray, most: int, rows: int, total: int) -> "Sketch":
+        """From sorted distinct hashes, which are all there are unless they number `most`."""
+        distinct = len(hashes) if len(hashes) < most else (most - 1) * _HASH_RANGE / float(hashes[-1])
+        smallest = hashes[:_KEPT_HASHES].astype(_STORED_TYPE).tobytes()
+        return cls(rows=rows, distinct=min(distinct, rows), total=total, smallest=smallest)
 
     @property
     def hashes(self) -> np.ndarray:
@@ -68,12 +85,7 @@ class SketchBuilder:
         self._take(other._rows, other._total, np.concatenate(other._pieces))
 
     def build(self) -> Sketch:
-        hashes = self._compact()
-        distinct = float(len(hashes))
-        if len(hashes) == _COUNTED_HASHES:
-            distinct = (len(hashes) - 1) * _HASH_RANGE / float(hashes[-1])
-        smallest = hashes[:_KEPT_HASHES].astype(_STORED_TYPE).tobytes()
-        return Sketch(rows=self._rows, distinct=min(distinct, self._rows), total=self._total, smallest=smallest)
+        return Sketch.of_smallest(self._compact(), _COUNTED_HASHES, self._rows, self._total)
 
     def _take(self, rows: int, total: int, hashes: np.ndarray) -> None:
         self._rows += rows

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from roca.errors import InputError
@@ -11,6 +10,8 @@ from tests.support.data import frame, partitioned, save, write_catalog
 from tests.support.reading import read
 
 DATA = frame(rows=90, columns=3)
+# Its rows repeat by chance.
+COARSE = frame(rows=900, columns=4).apply(lambda column: column if column.name == "label" else column > 0)
 
 
 @pytest.fixture
@@ -96,6 +97,16 @@ def test_a3_a_link_among_class_folders_is_refused_before_any_image_is_read():
         read("in")
 
 
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_linked_folder_is_read_though_another_link_leads_into_it(names):
+    save(DATA[:30], "pool/year/january/1.parquet")
+    save(DATA[30:], "pool/year/2.parquet")
+    Path("in").mkdir()
+    for name, target in zip(names, ("year/january", "year"), strict=True):
+        Path("in", name).symlink_to(f"../pool/{target}")
+    assert read("in", read={"allowed_paths": ["pool"]}).summary.rows == 90
+
+
 def test_a3_the_source_itself_may_be_a_link():
     three_folders()
     Path("latest").symlink_to("in")
@@ -111,6 +122,10 @@ def test_a3_the_source_itself_may_be_a_link():
         {"train.csv": DATA[:60], "test.csv": DATA[60:], "orders.csv": DATA.sample(frac=1, random_state=0)},
         {"orders.csv": DATA, "preview.csv": DATA[20:40]},
         {"a.csv": DATA, "a (1).csv": DATA[::-1]},
+        {"a.csv": DATA[:40], "b.csv": DATA[40:], "all.csv": DATA.assign(source=["a"] * 40 + ["b"] * 50)},
+        {"train.csv": DATA[:40], "val.csv": DATA[40:], "train_val.csv": DATA},
+        {f"export-{month}.csv": DATA[: 18 * month] for month in range(1, 6)},
+        {"part-1.csv": COARSE[:200], "part-2.csv": COARSE[200:500], "all.csv": COARSE[:500], "new.csv": COARSE[500:]},
     ],
 )
 def test_a10_rows_are_never_doubled(files):
@@ -125,11 +140,12 @@ def test_a10_a_name_alone_and_rows_that_repeat_by_chance_prove_nothing():
     save(DATA[:40], "in/north.parquet")
     save(DATA[40:], "in/all-others.parquet")
     assert read("in").summary.rows == 90
-    coarse = frame(rows=900, columns=3)
-    coarse = pd.concat([coarse.drop(columns="label") > 0, coarse["label"]], axis=1)
-    save(coarse[:200], "coarse/north.parquet")
-    save(coarse[200:], "coarse/south.parquet")
+    save(COARSE[:200], "coarse/north.parquet")
+    save(COARSE[200:], "coarse/south.parquet")
     assert read("coarse").summary.rows == 900
+    for start in range(0, 900, 30):
+        save(COARSE[start : start + 30], f"small/part-{start}.parquet")
+    assert read("small").summary.rows == 900
 
 
 def test_a_file_of_rows_that_is_not_read_keeps_the_delivery_from_being_accepted(audit):

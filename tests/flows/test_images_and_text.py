@@ -65,6 +65,14 @@ def test_every_layout_gives_the_same_audit(audit, roca):
     assert audit(save(data.sample(frac=1, random_state=0), "shuffled.parquet"), *SMALL).json["verdict"] == "anticausal"
 
 
+def test_a10_tables_of_images_are_not_doubled_either(audit):
+    data = pictures(40)
+    for name, rows in {"part-1": data[:20], "part-2": data[20:], "all": data}.items():
+        save(rows, f"in/{name}.parquet")
+    ran = audit("in", *SMALL)
+    assert (ran.code, "'all.parquet' are also in" in ran.err) == (2, True)
+
+
 def test_only_what_is_new_is_embedded(audit, audit_as_flow, roca):
     save(pictures(300).assign(second=["a", "a", "b", "b"] * 75), "in/0.parquet")
     assert audit_as_flow("in", *SMALL).json["embedding"]["computed"] == 300
