@@ -26,11 +26,12 @@ def precedent_of(earlier: Sequence[Batch]) -> Precedent:
 
 def in_one_spelling(earlier: Sequence[Batch], case: Case | None) -> list[Batch]:
     """Stored deliveries may hold several spellings of one value, which a new delivery's reading would unite."""
+    overridden = {name for batch in earlier for name in batch.overridden}
     spellings = {}
     for name, counts in _values(earlier).items():
         # Under "ignore", a spelling is not spared for being known.
         own_case = case or ("keep" if common_twins(counts) else "ignore")
-        if changes := choose_spellings(counts, counts, own_case):
+        if changes := choose_spellings(counts, counts, own_case, keep_apart=name in overridden):
             spellings[name] = changes
     return [_respelt(batch, spellings) for batch in earlier] if spellings else list(earlier)
 
@@ -74,12 +75,15 @@ def _values(earlier: Sequence[Batch]) -> dict[str, Counter[str]]:
 
 
 def _sizes(sampled: Sequence[Batch]) -> dict[str, float]:
-    if not sampled:
+    """Only a delivery that was stored with no word of its durations can hold ticks of an unknown resolution."""
+    if not sampled or "durations" in sampled[-1].summary.model_fields_set:
         return {}
     sizes = {}
     for name in sampled[-1].summary.columns_with("numeric"):
         numbers = parse_numbers(sampled[-1].sample, name).numbers
-        sizes[name] = float(np.abs(numbers[~np.isnan(numbers)]).max(initial=0))
+        numbers = numbers[~np.isnan(numbers)]
+        if (numbers == numbers.round()).all():
+            sizes[name] = float(np.abs(numbers).max(initial=0))
     return sizes
 
 

@@ -6,7 +6,7 @@ Of the spellings of a value, the earlier deliveries' one is kept. So stored samp
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from roca.features.values import MISSING_TOKENS
 from roca.settings import Case
@@ -40,6 +40,14 @@ def spelling_key(text: str, case: Case | None = None) -> str:
     return tidy(text) if case == "keep" else unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
+def by_key(texts: Iterable[str], case: Case | None) -> dict[str, list[str]]:
+    """The spellings of each value, in the order given."""
+    groups = defaultdict(list)
+    for text in texts:
+        groups[spelling_key(text, case)].append(text)
+    return groups
+
+
 def common_twins(counts: Counts) -> list[str]:
     """Two spellings that differ in case and are both too common to be slips, as "a" and "A" among letters."""
     tidied: Counter[str] = Counter()
@@ -57,15 +65,18 @@ def common_twins(counts: Counts) -> list[str]:
     return twins[0] if twins and rows_in_doubt >= _NOTABLE_SHARE * tidied.total() else []
 
 
-def choose_spellings(counts: Counts, known: Counts, case: Case | None) -> dict[str, str]:
+def choose_spellings(counts: Counts, known: Counts, case: Case | None, keep_apart: bool = False) -> dict[str, str]:
     """Give the spelling to use for each one that has to change. `known` are those of earlier deliveries.
+
+    With `keep_apart`, words for true or false that stand side by side, such as "0" and "no", are different values.
 
     >>> choose_spellings({"cat": 50, "Cat": 1, "dog ": 40}, known={}, case=None)
     {'Cat': 'cat', 'dog ': 'dog'}
     >>> choose_spellings({"t": 50, "f": 40}, known={"1": 20, "0": 70}, case=None)
     {'t': '1', 'f': '0'}
     """
-    if are_booleans([*counts, *known], case):
+    stay_apart = keep_apart and any(len(_words(texts, case)) > 2 for texts in (counts, known))
+    if are_booleans([*counts, *known], case) and not stay_apart:
         chosen = _boolean_spellings(counts, known, case)
     else:
         chosen = _text_spellings(counts, known, case)
@@ -74,11 +85,15 @@ def choose_spellings(counts: Counts, known: Counts, case: Case | None) -> dict[s
 
 def are_booleans(texts: Collection[str], case: Case | None) -> bool:
     """A letter counts only beside its opposite or its word, since t, f and n are three classes."""
-    words = {spelling_key(text, case) for text in texts if text.strip().lower() not in MISSING_TOKENS}
+    words = _words(texts, case)
     if not words or not words <= _PAIR_OF.keys():
         return False
     letters = words & _WORD_OF_LETTER.keys()
     return all(_WORD_OF_LETTER[letter] in words or set(_PAIR_OF[letter]) <= words for letter in letters)
+
+
+def _words(texts: Collection[str], case: Case | None) -> set[str]:
+    return {spelling_key(text, case) for text in texts if text.strip().lower() not in MISSING_TOKENS}
 
 
 def _boolean_spellings(counts: Counts, known: Counts, case: Case | None) -> dict[str, str]:
@@ -107,7 +122,4 @@ def _preferred(counts: Counts, known: Counts, case: Case | None) -> dict[str, st
 
 def _grouped(counts: Counts, case: Case | None) -> dict[str, list[str]]:
     """By key, the spellings, commonest first."""
-    groups = defaultdict(list)
-    for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        groups[spelling_key(text, case)].append(text)
-    return groups
+    return by_key(sorted(counts, key=lambda text: (-counts[text], text)), case)

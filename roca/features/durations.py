@@ -14,12 +14,12 @@ from roca.features.values import MISSING_TOKENS, plain_array, untyped_field
 _TICKS_A_SECOND: dict[DurationUnit, float] = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # As Python, pandas and PostgreSQL write them, or as ISO 8601 does.
 _CLOCK = r"(?P<days>-?\d+ days?,? \+?)?(?P<hours>\d+):[0-5]\d:[0-5]\d(\.\d+)?"
-_DURATION = re.compile(rf"{_CLOCK}|-?\d+ days?|P(\d+D)?T(\d+H)?(\d+M)?([\d.]+S)?(?<!T)")
+_DURATION = re.compile(rf"{_CLOCK}|(?P<whole_days>-?\d+ days?)|P(\d+D)?T(\d+H)?(\d+M)?([\d.]+S)?(?<!T)")
 _AFTERNOON = range(12, 24)
 
 
 def spell_durations(texts: Collection[str], is_numeric: bool) -> bool:
-    """Unless the column `is_numeric`, bare hours that end in the afternoon are times of day.
+    """Unless the column `is_numeric`, bare hours that end in the afternoon are times of day, and whole days are names.
 
     >>> spell_durations(["0:12:31", "1 days 01:02:03"], False), spell_durations(["09:12:31", "17:02:03"], False)
     (True, False)
@@ -29,6 +29,8 @@ def spell_durations(texts: Collection[str], is_numeric: bool) -> bool:
         if not (duration := _DURATION.fullmatch(text)):
             return False
         found.append(duration)
+    if not is_numeric and all(each["whole_days"] for each in found):
+        return False
     hours = [int(each["hours"]) for each in found if each["hours"] and not each["days"]]
     return bool(found) and (is_numeric or len(hours) < len(found) or max(hours) not in _AFTERNOON)
 

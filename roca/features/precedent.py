@@ -33,7 +33,7 @@ class Precedent:
     # By column, the rows of each class or category, as it was spelled.
     values: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     durations: Mapping[str, DurationUnit] = field(default_factory=dict)
-    # The largest magnitude in each numeric column of the last delivery.
+    # The largest magnitude in each column of the last delivery that may hold the ticks of durations.
     sizes: Mapping[str, float] = field(default_factory=dict)
     # For each column of the last delivery, the share of the earlier rows that had a value in it.
     filled: Mapping[str, float] = field(default_factory=dict)

@@ -5,16 +5,18 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.errors import InputError
+from roca.features.canonical import by_key
 from roca.features.column_profile import ColumnProfile, NonNumber
 from roca.features.column_profiler import ColumnProfiler
 from roca.features.joined_shards import JoinedShard, shard_at, shards_in
 from roca.features.parts import Part, check_column_names, note_of
 from roca.features.values import as_text, kind_of, plain_array
-from roca.settings import ColumnSettings
+from roca.settings import Case, ColumnSettings
 
 _MAX_NOTES = 5
 # Smaller shards can be alike by chance.
@@ -50,6 +52,8 @@ class Profile:
     columns: dict[str, ColumnProfile] = field(default_factory=dict)
     # The columns in which pandas saved a DataFrame's index.
     saved_index: set[str] = field(default_factory=set)
+    # The keys of names that are alike, such as "x" and "X", where a row fills both columns.
+    filled_twice: set[str] = field(default_factory=set)
     # The fingerprint of the content, in the order in which it was read.
     digest: str = ""
     # The first few warnings of the readers.
@@ -64,6 +68,7 @@ class Profile:
         for name, column in other.columns.items():
             self.columns.setdefault(name, ColumnProfile()).merge(column)
         self.saved_index |= other.saved_index
+        self.filled_twice |= other.filled_twice
         self.notes = list(dict.fromkeys(self.notes + other.notes))[:_MAX_NOTES]
         self.digest = hashlib.sha256((self.digest + other.digest).encode()).hexdigest()
 
@@ -132,9 +137,18 @@ def _profile_batch(
         unlabelled=all_rows - table.num_rows,
         columns=columns,
         saved_index=_saved_index(table),
+        filled_twice=_filled_twice(table, settings.case),
         digest=digest.hexdigest(),
         notes=[note] if (note := note_of(table)) else [],
     )
+
+
+def _filled_twice(table: pa.Table, case: Case | None) -> set[str]:
+    return {
+        key
+        for key, names in by_key(table.column_names, case).items()
+        if len(names) > 1 and np.any(sum(table[name].is_valid().to_numpy() for name in names) > 1)
+    }
 
 
 def _check_label_column(table: pa.Table, label: str, part: str) -> None:

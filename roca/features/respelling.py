@@ -1,21 +1,19 @@
 """Give every table of a delivery its canonical names and values, before anything is counted or compared."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roca.errors import InputError, quote_names
-from roca.features.canonical import spelling_key, tidy
+from roca.errors import quote_names
+from roca.features.canonical import by_key, spelling_key, tidy
 from roca.features.durations import with_durations_in
 from roca.features.exports import without_withdrawn_labels
 from roca.features.parts import with_note
 from roca.features.summary import DurationUnit
 from roca.features.values import as_categories, as_text, is_list, plain_array, respelt, untyped_field
 from roca.settings import Case
-from roca.spelling import case_setting
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Respelling:
         table = self._renamed(table)
         present = set(table.column_names)
         if self.label is not None and self.label in present:
-            table = without_withdrawn_labels(_without_lists_of_one(table, self.label), self.label)
+            table = _without_lists_of_one(without_withdrawn_labels(table, self.label), self.label)
         for name in present & self.durations.keys():
             table = with_durations_in(table, name, self.durations[name])
         for name in present & self.values.keys():
@@ -46,9 +44,7 @@ class Respelling:
         return table
 
     def _renamed(self, table: pa.Table) -> pa.Table:
-        spellings = defaultdict(list)
-        for name in table.column_names:
-            spellings[spelling_key(name, self.case)].append(name)
+        spellings = by_key(table.column_names, self.case)
         renames = {}
         for key in (key for key in spellings if key in self.names):
             first, *others = spellings[key]
@@ -77,14 +73,8 @@ def _coalesced(table: pa.Table, names: Sequence[str]) -> pa.Table:
         own = untyped_field(first)
         columns = [as_text(table, name) for name in names]
     joined = pc.coalesce(*columns)
-    if len(joined) - joined.null_count < sum(len(column) - column.null_count for column in columns):
-        raise InputError(
-            f"Some rows fill both of the columns {quote_names(names)}, whose names are alike. "
-            f"If they are different columns, rename one, or use {case_setting('keep')}."
-        )
-    return table.set_column(table.schema.get_field_index(first), own.with_type(joined.type), joined).drop_columns(
-        others
-    )
+    table = table.set_column(table.schema.get_field_index(first), own.with_type(joined.type), joined)
+    return table.drop_columns(others)
 
 
 def _without_lists_of_one(table: pa.Table, label: str) -> pa.Table:

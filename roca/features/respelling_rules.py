@@ -1,12 +1,12 @@
 """Work out a delivery's `Respelling`: from what is known before it is read, and then from its profile."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from roca.errors import InputError, quote_names
-from roca.features.canonical import Counts, are_booleans, choose_spellings, common_twins, spelling_key, tidy
+from roca.features.canonical import Counts, are_booleans, by_key, choose_spellings, common_twins, spelling_key, tidy
 from roca.features.column_profile import ColumnProfile
 from roca.features.durations import spell_durations, unit_that_fits
 from roca.features.exports import tool_of
@@ -25,6 +25,7 @@ _NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 _PUNCTUATION = re.compile(r"\W+")
 # A list of one class, or of none, as a CSV file spells it.
 _SPELT_LIST = re.compile(r"""\[\s*(?:'([^']*)'|"([^"]*)")?\s*\]""")
+_LONGER_LIST = re.compile(r"""\[\s*('[^']*'|"[^"]*")[,\s]+['"]""")
 _MOSTLY_DISTINCT = 0.5
 _CHANGES_QUOTED = 3
 _COLUMNS_NOTED = 5
@@ -32,26 +33,21 @@ _COLUMNS_NOTED = 5
 
 def known_names(precedent: Precedent, given: Iterable[str], case: Case | None) -> dict[str, str]:
     """By key, the earlier deliveries' names, or else those that were `given`. Two that share a key both stay."""
-    return _by_key(given, case, precedent.columns) | _by_key(precedent.columns, case)
+    return _unique_by_key(given, case, precedent.columns) | _unique_by_key(precedent.columns, case)
 
 
-def _by_key(names: Iterable[str], case: Case | None, others: Collection[str] = ()) -> dict[str, str]:
-    spellings = defaultdict(set)
-    for name in names:
-        spellings[spelling_key(name, case)].add(name)
+def _unique_by_key(names: Iterable[str], case: Case | None, others: Collection[str] = ()) -> dict[str, str]:
+    spellings = by_key(set(names), case)
     taken = {spelling_key(name, case) for name in others}
     return {key: own.pop() for key, own in spellings.items() if len(own) == 1 and key not in taken}
 
 
 def with_merged_columns(respelling: Respelling, profile: Profile) -> Respelling:
-    """Make one column of those whose names are alike, unless there are too few rows for them to take turns."""
-    spellings = defaultdict(list)
-    for name in profile.columns:
-        spellings[spelling_key(name, respelling.case)].append(name)
+    """Make one column of those whose names are alike, unless a row fills two of them."""
     merged = {}
-    for key, names in spellings.items():
+    for key, names in by_key(profile.columns, respelling.case).items():
         filled = [profile.columns[name].present for name in names]
-        if len(names) > 1 and sum(filled) <= profile.rows:
+        if len(names) > 1 and key not in profile.filled_twice:
             merged[key] = respelling.names.get(key, names[filled.index(max(filled))])
     return replace(respelling, names={**respelling.names, **merged}, merged=frozenset(merged))
 
@@ -118,7 +114,10 @@ class ValueRules:
         known = self.precedent.values.get(label, {})
         meant: dict[str, str | None] = {text: text for text in counts}
         if self.columns.roles.get(label) != "categorical" and not known.keys() >= counts.keys():
+            # A stored delivery may spell its classes as lists.
+            as_stored = {name: text for text, name in _unlisted(known).items() if name and name not in known}
             meant = _without_marks(_unlisted(counts), known)
+            meant = {text: as_stored.get(name or "", name) for text, name in meant.items()}
         declared = {spelling_key(text, self.columns.case): text for text in self.columns.missing_labels}
         classes: Counter[str] = Counter()
         for text, name in meant.items():
@@ -136,7 +135,7 @@ class ValueRules:
                 f"In column {name!r}, {twins[0]!r} and {twins[1]!r} differ only in case, and both are common. If they "
                 f"mean the same, use {case_setting('ignore')}. If they do not, use {case_setting('keep')}."
             )
-        return choose_spellings(counts, known, self.columns.case)
+        return choose_spellings(counts, known, self.columns.case, self.columns.roles.get(name) == "categorical")
 
 
 def _counts_of(column: ColumnProfile) -> dict[str, int]:
@@ -144,21 +143,23 @@ def _counts_of(column: ColumnProfile) -> dict[str, int]:
 
 
 def _unlisted(texts: Collection[str]) -> dict[str, str | None]:
-    """Each label's class, where all of them are lists of one class or of none."""
+    """Each label's class. A list of one class stands for it, unless there are longer lists, which are to be refused."""
     lists = {text: _SPELT_LIST.fullmatch(text.strip()) for text in texts}
-    if not all(lists.values()):
+    if any(_LONGER_LIST.match(text.strip()) for text in texts):
         return {text: text for text in texts}
-    return {text: found and (found[1] or found[2]) for text, found in lists.items()}
+    return {text: (found[1] or found[2] or None) if found else text for text, found in lists.items()}
 
 
 def _without_marks(labels: Mapping[str, str | None], known: Counts) -> dict[str, str | None]:
     """Put None for the labels that only say that there is none. A class of earlier deliveries is no such mark."""
     words = {text: spelling_key(name) for text, name in labels.items() if name is not None}
     classes = [word for word in words.values() if word not in (*MISSING_TOKENS, *_NO_LABEL)]
-    marks = set(_NO_LABEL)
+    marks = {"", *_NO_LABEL}
+    # The earlier deliveries' spelling decides, since it is the one that is kept.
+    are_answers = not {"yes", "y"}.isdisjoint(map(spelling_key, known or classes))
     if len(classes) > 1 and (all(map(_NUMBER.fullmatch, classes)) or are_booleans(classes, None)):
         # "None" may be a count of nothing, and "N/A" a third answer beside yes and no.
-        marks |= set(MISSING_TOKENS) - {"none"} - ({"n/a"} if "yes" in classes else set())
+        marks |= set(MISSING_TOKENS) - {"none"} - ({"n/a"} if are_answers else set())
     elif not classes or any(map(_PUNCTUATION.fullmatch, classes)):
         marks -= {".", "?"}
     marks -= {spelling_key(name) for name in known}

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from roca.errors import InputError, quote_names
+from roca.features.canonical import spelling_key
 from roca.features.dataset import Dataset
 from roca.features.from_python import to_column, value_text
 from roca.features.places import PartReader
@@ -86,7 +87,8 @@ def _named_classes(probabilities: Any, classes: list[str]) -> list[str] | None:
     names = [value_text(name) for name in probabilities.columns]
     if names == [str(number) for number in range(len(names))] and not set(classes) <= set(names):
         return None
-    missing = [name for name in classes if name not in names]
+    keys = set(map(spelling_key, names))
+    missing = [name for name in classes if spelling_key(name) not in keys]
     if missing:
         raise InputError(f"probabilities has no column for the class {quote_names(missing)}.")
     return names

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 import roca
 from roca.executor import map_here
 from roca.features.canonical import choose_spellings, spelling_key
+from roca.features.dataset import DatasetReader
 from roca.features.from_python import to_table
+from roca.features.parts import MemoryPart
+from roca.features.precedent import Precedent
 from roca.frames import read_frames
 from roca.settings import AuditSettings, ColumnSettings
 from tests.support.data import save
@@ -110,6 +113,8 @@ def with_labels(labels):
         (["EU", "NA", "?"] * 10, {"EU": 10, "NA": 10}),
         ([".", ",", "?"] * 10, {",": 10, ".": 10, "?": 10}),
         (["1", "2", "None"] * 10, {"1": 10, "2": 10, "None": 10}),
+        (["cat", "['cat']", '["dog"]', "[]", "null", "\u200b"] * 10, {"cat": 20, "dog": 10}),
+        (["Y", "N", "N/A"] * 10, {"N": 10, "N/A": 10, "Y": 10}),
         (["cat", "dog", "no_label"] * 10, {"cat": 10, "dog": 10}),
     ],
 )
@@ -150,9 +155,43 @@ def test_a9_shards_and_rows_may_spell_a_column_in_two_ways():
         )
 
 
-def test_two_columns_that_rows_fill_both_stay_apart():
+@pytest.mark.parametrize("filled", [1, 0.3])
+def test_two_columns_that_rows_fill_both_stay_apart(filled):
     data = month(1)[["fare", "distance", "label"]].set_axis(["x", "X", "label"], axis=1)
+    data.loc[round(filled * len(data)) :, ["x", "X"]] = np.nan
     assert list(as_read(data, data).features) == ["x", "X"]
+
+
+def test_the_role_categorical_keeps_words_for_false_apart():
+    data = with_labels(["0", "1", "no"] * 20)
+    assert as_read(data, data, roles={"label": "categorical"}).summary.classes == {"0": 20, "1": 20, "no": 20}
+
+
+def test_classes_that_were_stored_as_lists_keep_that_spelling():
+    precedent = Precedent(values={"label": {"['cat']": 9, "['dog']": 9}})
+    table = to_table(with_labels(["['cat']", "dog", "[]"] * 20))
+    dataset = DatasetReader(ColumnSettings(), AuditSettings(), precedent=precedent).for_audit(
+        [MemoryPart(table)], "label"
+    )
+    assert dataset.summary.classes == {"['cat']": 20, "['dog']": 20}
+
+
+def test_whole_days_alone_are_names():
+    data = with_labels(["a", "b"] * 30).assign(plan=["1 day", "7 days", "30 days"] * 20)
+    assert as_read(data, data).summary.columns["plan"] == "categorical"
+
+
+def test_no_unit_is_guessed_for_durations_that_follow_plain_numbers():
+    earlier = [month(number).assign(wait=lambda data: data["wait"].dt.total_seconds().round()) for number in range(3)]
+    new = month(3).assign(wait=lambda data: data["wait"].astype("timedelta64[us]") / 1000)
+    found = roca.compare(earlier, new, "label", "anticausal")
+    assert [(problem.kind, problem.names) for problem in found.causes] == [("rescaled", ["wait"])]
+
+
+def test_probabilities_need_no_column_for_a_slip():
+    y = pd.Series(["cat", "dog"] * 40 + ["CAT"])
+    probabilities = pd.DataFrame({"cat": np.where(y == "dog", 0.1, 0.9), "dog": np.where(y == "dog", 0.9, 0.1)})
+    assert roca.find_label_errors(None, y, probabilities).surprising == 0
 
 
 def test_a_model_may_spell_its_classes_as_the_data_did():
