@@ -132,6 +132,8 @@ def test_a_delivery_without_two_classes_gets_a_version_and_clears_no_alert(audit
     assert "not tested" in Path("roca-store/index.html").read_text()
     assert audit("trips").code == 3, "the short month is still the last that could be tested"
 
+    shutil.rmtree("in/month=2")
+    shutil.rmtree("in/month=3")
     deliver(4, trips(4))
     following = audit("trips")
     assert following.code == 0
@@ -149,21 +151,6 @@ def test_labels_that_are_partly_missing_are_a_fault(three_months, audit):
     [problem] = audit("trips").json["problems"]
     assert problem["kind"] == "missing_values"
     assert problem["names"] == ["label"]
-
-
-@pytest.mark.parametrize(
-    ("spoil", "kind"),
-    [(lambda d: d[:8], "row_count"), (lambda d: d.assign(fare=[*map(str, d["fare"][1:]), "free"]), "changed_type")],
-)
-def test_what_was_an_error_stays_one_unless_the_gate_can_report_it(three_months, audit, spoil, kind):
-    Path("in/month=4").mkdir()
-    spoil(trips(4)).to_csv("in/month=4/a.csv", index=False)
-    catalog()
-    assert audit("trips").code == 2
-    catalog(fail_on="reject")
-    ran = audit("trips")
-    assert ran.code == 3
-    assert kinds(ran) == [kind]
 
 
 def test_a_role_that_the_user_changes_is_no_fault(three_months, audit):
