@@ -9,8 +9,9 @@ demo: install
 
 install: .venv/.installed
 
+# Ordered by their number of tests, the slow files would come last and leave a core idle.
 test: .venv/.for-tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 check: .venv/.for-tests
 	$(BIN)/ruff check .
