@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from flows.audit import audit_flow, catalog_flow
-    from flows.outcome import AuditFailed
+    from flows.run.outcome import AuditFailed
 
 __all__ = ["AuditFailed", "audit_flow", "catalog_flow"]
 

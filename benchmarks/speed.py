@@ -19,19 +19,19 @@ import roca
 from benchmarks.baseline import plain_roca, shard, write_shards
 from benchmarks.timing import audit_command, in_turns, run_audit, timed, timed_command, warm_up
 from flows.cli.exit_codes import ExitCode
+from roca.api.functions import labelled_table
 from roca.blocks.plan import MAX_BLOCK_ROWS
 from roca.checks.paper.check import PAPER
 from roca.checks.paper.result import PaperResult
 from roca.checks.subject import Subject
 from roca.clustering.fused import fused_step
 from roca.clustering.kmeans import fit_in_memory
-from roca.executor import batched, in_process
-from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart
-from roca.in_memory import labelled_table
-from roca.linear_algebra import squared_norms
+from roca.learning.linear_algebra import squared_norms
 from roca.pipeline import run_checks
+from roca.runtime.executor import batched, in_process
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.dataset import DatasetReader
+from roca.table.parts import MemoryPart
 
 EMPTY_FLOW = "from prefect import flow\nflow(lambda: None)()"
 # The command. If its first argument is "open", its Prefect server has no password and its Dask cluster no TLS.
@@ -39,7 +39,7 @@ WITH_OR_WITHOUT_KEYS = """
 import contextlib, os, sys
 from flows.cli import main, session
 os.environ |= session._SHORT_LIVED_SERVER | {"DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD": "forkserver"}
-from flows import server
+from flows.server import starting as server
 from tasks import local_cluster
 if sys.argv.pop(1) == "open":
     secured = local_cluster.LocalCluster

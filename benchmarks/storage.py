@@ -20,14 +20,14 @@ from benchmarks.baseline import write_shards
 from benchmarks.images import random_jpegs
 from benchmarks.timing import in_turns, run_audit, warm_up
 from data_catalog.catalog.entry import Entry
-from data_catalog.locations import Location
 from data_catalog.sources.kinds import open_source
 from data_catalog.sources.reading import Reading
+from data_catalog.storage.locations import Location
 from data_catalog.store import embeddings
 from data_catalog.store.root import Store
-from flows import embedding
+from flows.run import embedding
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
-from roca.executor import in_process, map_here
+from roca.runtime.executor import in_process, map_here
 from tests.support.services import S3, s3_server
 from tests.support.slow_link import SlowLink, slow_link
 

@@ -7,11 +7,11 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from data_catalog.catalog.entry import Overrides
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.root import Store
-from roca.features.from_python import to_table
 from roca.simulate import orchard, syn_causal
+from roca.table.from_python import to_table
 
 _RULE_ROWS = 3000
 

@@ -6,8 +6,8 @@ import io
 import pandas as pd
 from pydantic import ValidationError
 
-from data_catalog.locations import Location
 from data_catalog.sources.listing import list_source
+from data_catalog.storage.locations import Location
 from roca.errors import InputError
 from roca.scorecard.cases import Case, RealSet
 from roca.scorecard.scoring import Score, cache_key, score

@@ -3,7 +3,7 @@
 import importlib
 import signal
 
-from roca.startup import garbage_collection_paused
+from roca.runtime.startup import garbage_collection_paused
 
 _MODULES = (
     "distributed",

@@ -12,11 +12,11 @@ from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.file import load_catalog
 from data_catalog.catalog.jobs import Request, catalog_path, find_job
 from data_catalog.store.root import is_name
-from flows.arrivals import audit_arrivals
-from flows.flow_runs import flow_options, run_as_flow
-from flows.intake import Intake
-from flows.outcome import AuditFailed, Outcome
-from flows.prefect_supervisor import PrefectSupervisor, raise_alerts
+from flows.run.arrivals import audit_arrivals
+from flows.run.intake import Intake
+from flows.run.outcome import AuditFailed, Outcome
+from flows.server.flow_runs import flow_options, run_as_flow
+from flows.server.supervisor import PrefectSupervisor, raise_alerts
 from roca.errors import InputError
 from tasks.alerts import AUDIT_FAILED, Alerts, blocks_at_start
 from tasks.cluster import Cluster

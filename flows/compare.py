@@ -7,24 +7,24 @@ from dataclasses import dataclass, replace
 from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
-from data_catalog.scratch import Scratch
 from data_catalog.sources.protocol import read_unchanged
 from data_catalog.sources.reading import Reading
+from data_catalog.storage.scratch import Scratch
 from data_catalog.store.root import Store
-from flows.devices import check_before_reading
-from flows.embedding import embed, embed_dataset
-from flows.scratch import cleared_afterwards
+from flows.run.devices import check_before_reading
+from flows.run.embedding import embed, embed_dataset
+from flows.run.scratch import cleared_afterwards
 from roca.acceptance.baseline import Baseline
 from roca.acceptance.conventions import precedent_of
-from roca.executor import Executor
-from roca.features.census import take_census
-from roca.features.dataset import DatasetReader, check_roles_exist
-from roca.features.parts import Part
-from roca.features.precedent import Precedent
 from roca.pipeline import compare_with_dataset
+from roca.runtime.executor import Executor
 from roca.settings import ColumnSettings
 from roca.shift.batch import Batch
 from roca.shift.result import Comparison
+from roca.table.census import take_census
+from roca.table.dataset import DatasetReader, check_roles_exist
+from roca.table.parts import Part
+from roca.table.precedent import Precedent
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
-from data_catalog.locations import Location
 from data_catalog.scorecard import data_file, read_manifest, result_file, score_and_store
-from flows.flow_runs import flow_options, run_as_flow
+from data_catalog.storage.locations import Location
+from flows.server.flow_runs import flow_options, run_as_flow
 from roca.errors import InputError
 from roca.scorecard import tables
 from roca.scorecard.cases import Case, suite

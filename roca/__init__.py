@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from roca import pairs, simulate
+    from roca.api.functions import audit, compare, find_label_errors
     from roca.errors import InputError
-    from roca.in_memory import audit, compare, find_label_errors
     from roca.label_errors.found import LabelErrors
     from roca.pairs.direction import infer_direction
     from roca.result import AuditResult
@@ -36,10 +36,10 @@ _HOMES = {
     "InputError": "roca.errors",
     "Comparison": "roca.shift.result",
     "LabelErrors": "roca.label_errors.found",
-    "audit": "roca.in_memory",
-    "find_label_errors": "roca.in_memory",
+    "audit": "roca.api.functions",
+    "find_label_errors": "roca.api.functions",
     "infer_direction": "roca.pairs.direction",
-    "compare": "roca.in_memory",
+    "compare": "roca.api.functions",
     "correct_probabilities": "roca.shift.result",
 }
 

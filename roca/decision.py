@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field, SkipValidation
 from pydantic.json_schema import SkipJsonSchema
 
-from roca.picture import Pictures
+from roca.findings.picture import Pictures
 from roca.settings import Frozen
 
 Decision = Literal["accept", "review", "reject"]

@@ -7,9 +7,9 @@ from pydantic import Field
 from roca.checks.acceptance.gates import AcceptanceGates
 from roca.checks.comparison.gates import ComparisonGates
 from roca.checks.coverage.gates import CoverageGates
-from roca.checks.gate import AGE_GATE, GateResult
 from roca.checks.label_errors.gates import LabelErrorGates
 from roca.checks.verdict.gates import VerdictGates
+from roca.findings.gate import AGE_GATE, GateResult
 
 
 class Gates(VerdictGates, CoverageGates, ComparisonGates, AcceptanceGates, LabelErrorGates):

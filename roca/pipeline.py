@@ -6,18 +6,18 @@ from typing import Any, TypeVar
 
 from roca.acceptance.baseline import Baseline
 from roca.acceptance.driver import run_comparison
-from roca.certainty import decided_direction, pooled
 from roca.checks import registry
 from roca.checks.base import Check, Context, Output
 from roca.checks.calibrated.check import measure_for_the_model
 from roca.checks.calibrated.verdict import conclude
 from roca.checks.subject import Subject
-from roca.direction_model import shipped_model
-from roca.executor import Executor
-from roca.features.dataset import Dataset
+from roca.findings.certainty import decided_direction, pooled
+from roca.learning.direction_model import shipped_model
+from roca.runtime.executor import Executor
 from roca.settings import AuditSettings, Direction
 from roca.shift.batch import Batch
 from roca.shift.result import Comparison
+from roca.table.dataset import Dataset
 
 R = TypeVar("R")
 

@@ -12,11 +12,11 @@ from roca.checks.direction.result import DataSetDirection
 from roca.checks.paper.result import PaperResult
 from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.decision import Assessment, Decision, Problem
-from roca.features.summary import DataSummary
 from roca.health.result import Health
 from roca.label_errors.result import LabelErrorSummary
 from roca.settings import AuditSettings, Frozen, Verdict
 from roca.showable import Showable
+from roca.table.summary import DataSummary
 
 
 def _computed_fields_are_optional(schema: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ from prefect.blocks.core import Block
 from prefect.events import emit_event
 from prefect.utilities.asyncutils import run_coro_as_sync
 
-from data_catalog.hiding import showable
+from data_catalog.secrets.hiding import showable
 from tasks.progress import say
 
 AUDIT_FAILED = "roca.audit.failed"

@@ -11,9 +11,9 @@ from typing import Any, Self, TypeVar
 
 from distributed import Client, Future
 
-from roca.executor import ITEMS_AHEAD, results_in_order
-from roca.progress import PROGRESS
-from roca.remote import OpaqueCall, Placeholder, call_with_shared, name_of
+from roca.runtime.executor import ITEMS_AHEAD, results_in_order
+from roca.runtime.progress import PROGRESS
+from roca.runtime.remote import OpaqueCall, Placeholder, call_with_shared, name_of
 from tasks.cluster_watch import ClusterWatch
 from tasks.local_cluster import start_local_cluster
 from tasks.remote_cluster import join_cluster

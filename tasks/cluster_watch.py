@@ -7,9 +7,9 @@ from typing import Self
 
 from distributed import Client
 
-from data_catalog.storage_errors import StorageUnavailable
+from data_catalog.storage.errors import StorageUnavailable
 from roca.errors import InputError
-from roca.remote import OpaqueCall
+from roca.runtime.remote import OpaqueCall
 from tasks.remote_cluster import check_versions
 from tasks.workers import ANSWER_SECONDS, ClusterUnavailable, Patience, Worker, find_obstacle, list_workers
 

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, Security
 from distributed.system import MEMORY_LIMIT
 from distributed.utils import get_mp_context
 
-from roca.devices import VISIBLE_GPUS, visible_gpus
+from roca.runtime.devices import VISIBLE_GPUS, visible_gpus
 from tasks.workers import LOCAL_GPU
 
 _MAX_WORKERS = 8

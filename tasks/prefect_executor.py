@@ -13,10 +13,10 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.states import State
 
-from data_catalog.hiding import showable_error
-from data_catalog.storage_errors import StorageUnavailable
-from roca.executor import Capacity, Kept
-from roca.remote import OpaqueCall, ProgressSender
+from data_catalog.secrets.hiding import showable_error
+from data_catalog.storage.errors import StorageUnavailable
+from roca.runtime.executor import Capacity, Kept
+from roca.runtime.remote import OpaqueCall, ProgressSender
 from tasks import progress
 from tasks.cluster import Cluster
 from tasks.workers import ANSWER_SECONDS

@@ -5,8 +5,8 @@ import contextlib
 from prefect import get_run_logger
 from prefect.exceptions import MissingContextError
 
-from data_catalog.hiding import showable
-from roca.progress import PROGRESS
+from data_catalog.secrets.hiding import showable
+from roca.runtime.progress import PROGRESS
 
 
 def say(message: str) -> None:

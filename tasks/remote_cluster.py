@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from distributed import Client
 
-from data_catalog.redaction import redact
+from data_catalog.secrets.redaction import redact
 from roca import __version__
 from roca.errors import InputError
 from tasks.workers import ANSWER_SECONDS

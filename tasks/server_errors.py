@@ -7,7 +7,7 @@ from http import HTTPStatus
 from prefect import get_client
 from prefect.settings import get_current_settings
 
-from data_catalog.redaction import redact
+from data_catalog.secrets.redaction import redact
 from roca.errors import InputError, Unavailable
 
 

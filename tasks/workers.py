@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from distributed import Client
 
-from data_catalog.environment import whole_number_in
+from data_catalog.storage.environment import whole_number_in
 from roca.blocks.cache import room_for_blocks
 from roca.errors import Unavailable
-from roca.remote import is_stuck_under_nanny
+from roca.runtime.remote import is_stuck_under_nanny
 
 # For an answer from the scheduler or from a worker. One that computes may hold the interpreter for a while.
 ANSWER_SECONDS = 120

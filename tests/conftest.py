@@ -107,7 +107,7 @@ def postgresql():
 @pytest.fixture(params=["disk", "s3", "azure", "gcs"])
 def root(request, tmp_path):
     """An empty place on each kind of storage."""
-    from data_catalog.locations import Location
+    from data_catalog.storage.locations import Location
 
     if request.param == "disk":
         return Location.of(str(tmp_path / "store"))

@@ -13,9 +13,9 @@ import pyarrow as pa
 from benchmarks.cifar import IMAGE_SIZE
 from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Request, find_job
-from flows.embedding import embed_dataset
-from flows.intake import list_deliveries
-from roca.executor import in_process
+from flows.run.embedding import embed_dataset
+from flows.run.intake import list_deliveries
+from roca.runtime.executor import in_process
 from roca.simulate import add_label_errors
 
 Split = Literal["tuning", "held_out"]

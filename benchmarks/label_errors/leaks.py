@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.label_errors.cases import LABEL, Split, tables
-from roca.features.census import take_census
-from roca.features.dataset import DatasetReader
-from roca.features.from_python import to_table
-from roca.features.parts import MemoryPart
 from roca.health.survey import survey_columns
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.census import take_census
+from roca.table.dataset import DatasetReader
+from roca.table.from_python import to_table
+from roca.table.parts import MemoryPart
 
 _PLANTED_ROWS = 1500
 

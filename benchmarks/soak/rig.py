@@ -24,7 +24,7 @@ _RUN_SECONDS = 600
 _OUTAGE_SECONDS = (2, 90)
 _SAVE_BLOCK = """
 import sys
-from flows.server import prefect_server
+from flows.server.starting import prefect_server
 from tests.support.services import save_webhook_block
 with prefect_server():
     save_webhook_block(sys.argv[1])

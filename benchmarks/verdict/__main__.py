@@ -21,7 +21,7 @@ def main(data: str | None = None) -> None:
     if data:
         measure_all(Path(data))
     table = pd.read_csv(TABLE)
-    (_ROOT / "roca/direction_model.json").write_text(fit(table).model_dump_json(indent=1) + "\n")
+    (_ROOT / "roca/learning/direction_model.json").write_text(fit(table).model_dump_json(indent=1) + "\n")
 
     fitted = list(folds(table))
     shipped = [Fold(held_out=list(cases.query("kind == 'real'")["name"]), model=model) for cases, model in fitted]

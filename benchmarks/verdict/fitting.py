@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from roca.checks.calibrated.reach import MIN_LEARNABILITY, MIN_MINORITY_ROWS, Reach
-from roca.direction_model import FENCE, DirectionModel, Term
+from roca.learning.direction_model import FENCE, DirectionModel, Term
 
 FOLDS = 10
 _INVERSE_PENALTY = 0.01

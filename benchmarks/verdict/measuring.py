@@ -10,14 +10,14 @@ from joblib import Parallel, delayed
 from benchmarks.verdict.case import Case
 from benchmarks.verdict.real import graph_cases, mixed_cases, table_cases
 from benchmarks.verdict.simulated import simulated_cases
+from roca.api.functions import labelled_table
 from roca.checks.calibrated.check import measure_for_the_model
 from roca.checks.calibrated.figures import measure_figures
 from roca.checks.subject import Subject
-from roca.executor import in_process
-from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart
-from roca.in_memory import labelled_table
+from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.dataset import DatasetReader
+from roca.table.parts import MemoryPart
 
 TABLE = Path(__file__).with_name("measured.csv")
 _DECIMALS = 3

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.verdict import rules
 from benchmarks.verdict.case import Case, Kind
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Direction
 from roca.simulate import add_label_errors
 from roca.simulate.families import Simulated

@@ -9,8 +9,8 @@ import scipy
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_auc_score
 
-from roca.certainty import EVEN, THRESHOLD
-from roca.plotting import BLUE, GREY, new_figure, styled, to_svg
+from roca.findings.certainty import EVEN, THRESHOLD
+from roca.findings.plotting import BLUE, GREY, new_figure, styled, to_svg
 
 _SURE = 0.9
 _CERTAINTY_EDGES = (EVEN, 0.65, THRESHOLD, _SURE, 1.0)

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.verdict import rules
 from benchmarks.verdict.case import Case, Kind
 from roca import simulate
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Direction
 from roca.simulate.families import Simulated
 from roca.simulate.features import Features, draw_features, standardise, to_frame

@@ -8,7 +8,7 @@ import yaml
 from pydantic import Field, ValidationError
 
 from data_catalog.catalog.entry import Entry, Overrides
-from data_catalog.drivers import SQLITE_PREFIX
+from data_catalog.storage.drivers import SQLITE_PREFIX
 from data_catalog.store.root import check_name
 from roca.errors import InputError
 from roca.limits import MAX_CATALOG_VALUES

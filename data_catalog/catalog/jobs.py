@@ -9,15 +9,15 @@ from typing import Any
 from data_catalog.catalog.entry import Entry, Overrides
 from data_catalog.catalog.file import Catalog, load_catalog
 from data_catalog.catalog.secrets import ReadBlock, expand_address, expand_options
-from data_catalog.drivers import POSTGRESQL, protocol_of
-from data_catalog.hiding import hide_in_name
-from data_catalog.locations import Location
-from data_catalog.redaction import redact
-from data_catalog.scratch import Scratch
+from data_catalog.secrets.hiding import hide_in_name
+from data_catalog.secrets.redaction import redact
 from data_catalog.sources.formats import format_of, is_zip
 from data_catalog.sources.kinds import open_source
 from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Source
+from data_catalog.storage.drivers import POSTGRESQL, protocol_of
+from data_catalog.storage.locations import Location
+from data_catalog.storage.scratch import Scratch
 from data_catalog.store.root import MAX_NAME_LENGTH, Store, check_name, is_name
 from roca.errors import InputError, suggest
 

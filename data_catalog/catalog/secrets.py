@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from data_catalog.hiding import Secret, remember
-from data_catalog.redaction import PUBLIC_OPTIONS, redact
+from data_catalog.secrets.hiding import Secret, remember
+from data_catalog.secrets.redaction import PUBLIC_OPTIONS, redact
 from roca.errors import InputError
 
 _REFERENCE = re.compile(r"\$\{(?P<block>block:)?(?P<name>[\w.-]+)\}")

@@ -9,12 +9,12 @@ from itertools import chain, islice
 
 import pyarrow as pa
 
-from data_catalog.drivers import ONE_AT_A_TIME
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.readers.repeated_values import decoded_bytes
-from roca.executor import results_in_order
-from roca.features.joined_shards import JoinedShard, with_shards
-from roca.features.parts import Part, batch_rows, note_of
+from data_catalog.storage.drivers import ONE_AT_A_TIME
+from roca.runtime.executor import results_in_order
+from roca.table.joined_shards import JoinedShard, with_shards
+from roca.table.parts import Part, batch_rows, note_of
 
 # Up to so many small shards cost too little to be worth it.
 FEW_SHARDS = 32

@@ -6,8 +6,8 @@ import posixpath
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from data_catalog.locations import Location
 from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.storage.locations import Location
 from roca.errors import InputError
 
 

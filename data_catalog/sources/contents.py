@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from data_catalog.fetching import read_many
-from data_catalog.locations import Location
-from data_catalog.redaction import redact
+from data_catalog.secrets.redaction import redact
 from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.settings import ReadingSettings
+from data_catalog.storage.fetching import read_many
+from data_catalog.storage.locations import Location
 from roca.errors import InputError, quote_names
-from roca.features.dataset import MediaColumn
-from roca.features.parts import find_column
-from roca.features.values import as_text, kind_of
+from roca.table.dataset import MediaColumn
+from roca.table.parts import find_column
+from roca.table.values import as_text, kind_of
 
 # JPEG, PNG, GIF, BMP, and TIFF in both byte orders.
 _IMAGE_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"BM", b"II*\0", b"MM\0*")

@@ -9,16 +9,16 @@ import pyarrow.compute as pc
 
 from data_catalog.sources.parts import ImageFolderPart
 from roca.errors import InputError, quote_names
-from roca.executor import Map
-from roca.features.dataset import Dataset
-from roca.features.parts import Part
-from roca.features.places import RewrittenPart
-from roca.features.row_hashes import hash_numbers, hash_text, hash_vectors
-from roca.features.shard_fit import series_of
-from roca.features.sketch import Sketch, SketchBuilder
-from roca.features.values import as_categories, parse_numbers
-from roca.features.vectors import as_lists, as_vectors
+from roca.runtime.executor import Map
 from roca.settings import Role
+from roca.table.dataset import Dataset
+from roca.table.parts import Part
+from roca.table.places import RewrittenPart
+from roca.table.row_hashes import hash_numbers, hash_text, hash_vectors
+from roca.table.shard_fit import series_of
+from roca.table.sketch import Sketch, SketchBuilder
+from roca.table.values import as_categories, parse_numbers
+from roca.table.vectors import as_lists, as_vectors
 
 _ADVICE = "Remove one, or choose the files with a glob."
 _NEARLY_ALL = 0.95

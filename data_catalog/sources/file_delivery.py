@@ -10,7 +10,6 @@ from itertools import chain
 
 import pyarrow as pa
 
-from data_catalog.locations import Location
 from data_catalog.sources.confinement import Confinement
 from data_catalog.sources.foreign_formats import refuse_annotation_files
 from data_catalog.sources.formats import FORMAT_NAMES, PARQUET, Selection, format_of, is_zip
@@ -23,13 +22,14 @@ from data_catalog.sources.protocol import SMALL_BYTES, Effort, Split, StoredPart
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.unread import holding_rows, warn_of_set_aside, warn_of_unread
 from data_catalog.sources.zipped import unzipped
-from data_catalog.storage_errors import Damaged, Refused
+from data_catalog.storage.errors import Damaged, Refused
+from data_catalog.storage.locations import Location
 from roca.errors import InputError, quote_names
-from roca.executor import Map, batched
-from roca.features.labels import natural_order
-from roca.features.parts import columns_like
-from roca.features.shard_fit import series_of
-from roca.features.summary import DAMAGED, UNREAD
+from roca.runtime.executor import Map, batched
+from roca.table.labels import natural_order
+from roca.table.parts import columns_like
+from roca.table.shard_fit import series_of
+from roca.table.summary import DAMAGED, UNREAD
 
 # One process reads a single column of this much in a few seconds.
 _COLUMNAR_BYTES = 2 << 30

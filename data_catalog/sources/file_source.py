@@ -10,8 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from data_catalog.hiding import hide_in_name
-from data_catalog.locations import Location
+from data_catalog.secrets.hiding import hide_in_name
 from data_catalog.sources.file_delivery import FileDelivery, stamps_of
 from data_catalog.sources.formats import format_of
 from data_catalog.sources.image_classes import LABEL
@@ -22,9 +21,10 @@ from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Arrivals, Manifest
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
-from data_catalog.storage_errors import Refused
+from data_catalog.storage.errors import Refused
+from data_catalog.storage.locations import Location
 from roca.errors import InputError, quote_names
-from roca.features.labels import natural_order
+from roca.table.labels import natural_order
 
 # A copy of a finished folder may write the marker a moment before the last shard.
 _MARKER_SLACK = timedelta(seconds=2)

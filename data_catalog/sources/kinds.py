@@ -3,8 +3,6 @@
 import contextlib
 import glob
 
-from data_catalog.drivers import POSTGRESQL, SQLITE_PREFIX, WEB
-from data_catalog.locations import Location
 from data_catalog.sources.file_source import FileSource
 from data_catalog.sources.protocol import Source
 from data_catalog.sources.readers.options import ReadSettings
@@ -12,7 +10,9 @@ from data_catalog.sources.settings import DeliverySettings
 from data_catalog.sources.tables.delivery import require_extra
 from data_catalog.sources.tables.lakehouse import LakehouseSource
 from data_catalog.sources.tables.sql import SqlSource
-from data_catalog.storage_errors import Missing, Refused
+from data_catalog.storage.drivers import POSTGRESQL, SQLITE_PREFIX, WEB
+from data_catalog.storage.errors import Missing, Refused
+from data_catalog.storage.locations import Location
 from roca.errors import InputError
 
 _METADATA_ENDING = ".metadata.json"

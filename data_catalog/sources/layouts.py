@@ -10,7 +10,7 @@ from data_catalog.sources.formats import TAR, format_of, has_sure_ending, is_zip
 from data_catalog.sources.listing import Shard
 from data_catalog.sources.names import COMPRESSED, ending_of, is_image, stem_of
 from roca.errors import InputError, quote_names
-from roca.features.shard_fit import series_of
+from roca.table.shard_fit import series_of
 
 _NOTE_ENDINGS = re.compile(
     r"md|rst|log|out|err|pdf|docx?|pptx?|html?|xml|ya?ml|toml|ini|cfg|py|ipynb|r|sh|sql|names|svg|ico"

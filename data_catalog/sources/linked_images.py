@@ -5,16 +5,16 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from data_catalog.drivers import WEB
-from data_catalog.locations import Location
-from data_catalog.redaction import redact
+from data_catalog.secrets.redaction import redact
 from data_catalog.sources.confinement import Confinement
 from data_catalog.sources.contents import image_path, locate_file
 from data_catalog.sources.parts import ImageFolderPart
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.readers.options import ReadSettings
-from data_catalog.storage_errors import Refused
-from roca.features.values import kind_of
+from data_catalog.storage.drivers import WEB
+from data_catalog.storage.errors import Refused
+from data_catalog.storage.locations import Location
+from roca.table.values import kind_of
 
 _ABSENT = ""
 

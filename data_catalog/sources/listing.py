@@ -13,16 +13,16 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
 
-from data_catalog.drivers import WEB
-from data_catalog.file_info import Details, FileInfo
-from data_catalog.locations import Location
-from data_catalog.redaction import redact
+from data_catalog.secrets.redaction import redact
 from data_catalog.sources.names import is_hidden, is_image, is_made_by_a_tool
 from data_catalog.sources.patterns import BRACES, expand_braces
 from data_catalog.sources.walking import Walk, folder_before_wildcards
-from data_catalog.storage_errors import Missing, Refused
+from data_catalog.storage.drivers import WEB
+from data_catalog.storage.errors import Missing, Refused
+from data_catalog.storage.file_info import Details, FileInfo
+from data_catalog.storage.locations import Location
 from roca.errors import InputError
-from roca.features.labels import natural_order
+from roca.table.labels import natural_order
 
 _RECENT = timedelta(minutes=5)
 # The folder name with which Hive and Spark stand for a missing value.

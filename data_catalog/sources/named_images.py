@@ -10,14 +10,14 @@ from typing import Self
 
 import pyarrow as pa
 
-from data_catalog.locations import Location
 from data_catalog.sources.contents import CELLS_INSPECTED, locate_file
 from data_catalog.sources.names import is_image, stem_of
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.settings import ReadingSettings
+from data_catalog.storage.locations import Location
 from roca.errors import InputError, quote_names
-from roca.features.parts import columns_like
-from roca.features.values import as_text, kind_of
+from roca.table.parts import columns_like
+from roca.table.values import as_text, kind_of
 
 _PATHS_LOOKED_UP = 4
 _LABEL_STUDIO_FOLDER = re.compile(r"^/data/(upload/(\d+/)?|local-files/\?d=)")

@@ -13,7 +13,7 @@ from data_catalog.sources.reading import Reading
 from data_catalog.sources.settings import DeliverySettings, ReadingSettings
 from data_catalog.sources.tables.lakehouse import LakehouseSource
 from roca.errors import InputError
-from roca.features.summary import DataSummary
+from roca.table.summary import DataSummary
 
 _PARTITIONS_READ = 5
 _PERIOD = r"(date|dt|ds|year|quarter|month|week|day|hour|period|batch|delivery|drop)"

@@ -11,14 +11,14 @@ from zipfile import ZipFile
 import numpy as np
 import pyarrow as pa
 
-from data_catalog.locations import Location
 from data_catalog.sources.compression import decompressed
 from data_catalog.sources.formats import Selection, format_in, format_of, has_sure_ending
 from data_catalog.sources.image_classes import LABEL, FolderClasses
 from data_catalog.sources.listing import Shard
-from data_catalog.storage_errors import Damaged
+from data_catalog.storage.errors import Damaged
+from data_catalog.storage.locations import Location
 from roca.errors import InputError
-from roca.features.plain_types import plain_tables
+from roca.table.plain_types import plain_tables
 
 _MAX_REASON_LENGTH = 200
 _NEVER_SPLIT_BYTES = 1 << 20

@@ -9,10 +9,10 @@ from typing import Literal, Protocol
 import pyarrow as pa
 from pydantic import Field
 
-from data_catalog.locations import Location
-from roca.executor import Map
-from roca.features.parts import Part
+from data_catalog.storage.locations import Location
+from roca.runtime.executor import Map
 from roca.settings import Frozen
+from roca.table.parts import Part
 
 # What one process can read of a delivery in a few seconds: all of it, one column of it, or only its first rows.
 Effort = Literal["small", "columnar", "large"]

@@ -20,18 +20,18 @@ from data_catalog.sources.protocol import Delivery, Split, StoredPart
 from data_catalog.sources.settings import ReadingSettings
 from roca.checks.paper.bootstraps import cluster_count
 from roca.errors import InputError, TooFewLabels, Untestable
-from roca.executor import Map, map_here
-from roca.features.dataset import Dataset, DatasetReader, MediaColumn
-from roca.features.exports import hint_on_nested_export, tool_of
-from roca.features.labels import find_classes, has_too_many_classes
-from roca.features.parts import MemoryPart, Part, check_column_names, columns_like, find_column, note_of
-from roca.features.precedent import NO_PRECEDENT, Precedent
-from roca.features.profile import Profile, profile_part
-from roca.features.quantities import is_to_be_cut
-from roca.features.respelling import Respelling
-from roca.features.summary import NOT_EMBEDDED
-from roca.features.values import kind_of, parse_numbers
-from roca.startup import in_background
+from roca.runtime.executor import Map, map_here
+from roca.runtime.startup import in_background
+from roca.table.dataset import Dataset, DatasetReader, MediaColumn
+from roca.table.exports import hint_on_nested_export, tool_of
+from roca.table.labels import find_classes, has_too_many_classes
+from roca.table.parts import MemoryPart, Part, check_column_names, columns_like, find_column, note_of
+from roca.table.precedent import NO_PRECEDENT, Precedent
+from roca.table.profile import Profile, profile_part
+from roca.table.quantities import is_to_be_cut
+from roca.table.respelling import Respelling
+from roca.table.summary import NOT_EMBEDDED
+from roca.table.values import kind_of, parse_numbers
 
 # How far into a large delivery to look for a limit that it has passed already.
 _FIRST_BATCHES = 32

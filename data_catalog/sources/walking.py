@@ -12,11 +12,11 @@ from collections.abc import Sequence
 
 from fsspec.utils import glob_translate
 
-from data_catalog.drivers import AZURE, GCS, S3, WEB
-from data_catalog.file_info import Details
-from data_catalog.locations import Location
 from data_catalog.sources.patterns import BRACES
-from data_catalog.storage_errors import Missing, Refused
+from data_catalog.storage.drivers import AZURE, GCS, S3, WEB
+from data_catalog.storage.errors import Missing, Refused
+from data_catalog.storage.file_info import Details
+from data_catalog.storage.locations import Location
 
 # These list all that has a prefix in one go, which fails as a whole or not at all.
 _WITHOUT_FOLDERS = (*S3, *GCS, *AZURE, "hf")

@@ -14,7 +14,7 @@ from data_catalog.sources.names import is_hidden, is_image
 from data_catalog.sources.parts import FilePart
 from data_catalog.sources.readers.image_archive import read_image_archive
 from roca.errors import InputError, quote_names
-from roca.features.labels import natural_order
+from roca.table.labels import natural_order
 
 _ENCRYPTED = 1
 # With so few files, images illustrate a table and are not what it names.

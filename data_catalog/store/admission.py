@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from data_catalog.sources.settings import DeliveryKind
 from data_catalog.store.history import History
-from roca.checks.gate import DECISION_GATE, failed
-from roca.features.census import Census
-from roca.features.labels import natural_order
+from roca.findings.gate import DECISION_GATE, failed
 from roca.gates import Gates
 from roca.report.model import Acceptance, Report, VersionSummary
+from roca.table.census import Census
+from roca.table.labels import natural_order
 
 # An identity that no delivery has.
 NO_DELIVERY = object()

@@ -4,17 +4,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
-from data_catalog.hiding import hide
+from data_catalog.secrets.hiding import hide
 from data_catalog.store.admission import Identity, admitted_versions
 from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
 from roca.acceptance.baseline import BASELINE_SIZE, Baseline
 from roca.acceptance.conventions import in_one_spelling, precedent_of
 from roca.acceptance.faults import lasting_suspicions
-from roca.certainty import Opinion
 from roca.checks.label_errors.check import LABELS
 from roca.checks.subject import Earlier
 from roca.errors import InputError
+from roca.findings.certainty import Opinion
 from roca.gates import Gates
 from roca.health.relabelled import EarlierLabels
 from roca.report.model import Report, VersionSummary

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from data_catalog.locations import Location
-from data_catalog.storage_errors import Damaged
+from data_catalog.storage.errors import Damaged
+from data_catalog.storage.locations import Location
 from data_catalog.store.files import read_model, read_required, read_table
 from data_catalog.store.history import History
 from data_catalog.store.index import folders_named
@@ -14,10 +14,10 @@ from data_catalog.store.leftovers import files_in, find_leftovers
 from data_catalog.store.pages import are_pages_stale, refresh_pages
 from data_catalog.store.records import AcceptanceRecord, DeliveryRecord
 from data_catalog.store.root import Store
-from roca.features.census import Census
 from roca.report.model import Report, VersionSummary
 from roca.report.status import Status
 from roca.settings import Frozen
+from roca.table.census import Census
 
 # What is younger may belong to a run that keeps no marker, as those of release 0.2.0 do not.
 _LEFTOVER_AGE = timedelta(hours=1)

@@ -14,7 +14,7 @@ from data_catalog.sources.protocol import StoredPart
 from data_catalog.store.embeddings import CHUNK_ROWS, VECTOR_TYPE, EmbeddingJob
 from data_catalog.store.parquet import parse_parquet
 from roca.errors import InputError
-from roca.features.values import CONTENT_DIGEST
+from roca.table.values import CONTENT_DIGEST
 
 _BATCH_ROWS = 16 * CHUNK_ROWS
 

@@ -14,18 +14,18 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from data_catalog.drivers import ONE_AT_A_TIME
-from data_catalog.locations import Location
 from data_catalog.sources.contents import Content, contents, fetched
 from data_catalog.sources.protocol import StoredPart
-from data_catalog.storage_errors import Damaged
+from data_catalog.storage.drivers import ONE_AT_A_TIME
+from data_catalog.storage.errors import Damaged
+from data_catalog.storage.locations import Location
 from data_catalog.store.files import read_table
 from data_catalog.store.known_images import key_of_files, known_digest
 from data_catalog.store.parquet import parquet_bytes
-from roca.devices import Device
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
-from roca.executor import results_in_order
-from roca.features.dataset import MediaColumn
+from roca.runtime.devices import Device
+from roca.runtime.executor import results_in_order
+from roca.table.dataset import MediaColumn
 
 CHUNK_ROWS = 256
 VECTOR_TYPE = pa.list_(pa.float32())

@@ -9,11 +9,11 @@ from data_catalog.sources.contents import Content, contents, fetched
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.store.embedded_parts import EmbeddedPart
 from roca.checks.subject import Example
-from roca.executor import Map
-from roca.features.dataset import Dataset
-from roca.features.labels import Labelling
-from roca.features.places import Rewrite, rewritten
-from roca.features.sample import split_positions
+from roca.runtime.executor import Map
+from roca.table.dataset import Dataset
+from roca.table.labels import Labelling
+from roca.table.places import Rewrite, rewritten
+from roca.table.sample import split_positions
 
 _EXCERPT_LENGTH = 160
 # Even where such a file may be read, a vendor must not get someone else's picture into a report.

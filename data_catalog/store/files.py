@@ -6,8 +6,8 @@ from typing import TypeVar
 import pyarrow as pa
 from pydantic import BaseModel
 
-from data_catalog.locations import Location
-from data_catalog.storage_errors import Damaged
+from data_catalog.storage.errors import Damaged
+from data_catalog.storage.locations import Location
 from data_catalog.store.parquet import parse_parquet
 from roca.errors import InputError
 from roca.report.model import SCHEMA_VERSION

@@ -13,19 +13,19 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from data_catalog.locations import Location
 from data_catalog.sources.protocol import Manifest
-from data_catalog.storage_errors import Damaged
+from data_catalog.storage.errors import Damaged
+from data_catalog.storage.locations import Location
 from data_catalog.store.files import damaged, read_model, read_required, read_table
 from data_catalog.store.index import IndexEntry, folders_named, valid_entries
 from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.records import AcceptanceRecord, DeliveryRecord, summarise
 from roca.decision import Acceptance
 from roca.errors import InputError
-from roca.features.census import Census, census_of_sample
 from roca.report.model import Report, VersionSummary
 from roca.report.status import Status
 from roca.shift.batch import Batch
+from roca.table.census import Census, census_of_sample
 
 _RECORD_NAME = re.compile(r"(?P<number>[1-9][0-9]*)\.json")
 _FOLDER_NAME = re.compile(r"v(?P<number>[1-9][0-9]*)-[0-9a-f]{8}")

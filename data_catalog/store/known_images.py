@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from data_catalog.locations import Location
 from data_catalog.sources.contents import Content
 from data_catalog.sources.linked_images import path_from
+from data_catalog.storage.locations import Location
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from data_catalog.locations import DRAFT_ENDING, Location
 from data_catalog.sources.listing import Shard, list_source
+from data_catalog.storage.locations import DRAFT_ENDING, Location
 from data_catalog.store.history import History
 from data_catalog.store.root import PROBE_PREFIX, Store
 from data_catalog.store.runs import NAME_SEPARATOR, read_markers

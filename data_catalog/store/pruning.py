@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.admission import NO_DELIVERY, Identity
 from data_catalog.store.baseline import choose_baseline
 from data_catalog.store.history import History

@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from data_catalog.sources.settings import DeliverySettings
-from roca.checks.gate import failed
 from roca.decision import Acceptance
+from roca.findings.gate import failed
 from roca.report.model import CLASSES_IN_HISTORY, Report, VersionSummary
 from roca.settings import Frozen
 

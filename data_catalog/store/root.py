@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from data_catalog.locations import Location
-from data_catalog.storage_errors import StorageUnavailable
+from data_catalog.storage.errors import StorageUnavailable
+from data_catalog.storage.locations import Location
 from data_catalog.store.history import History
 from roca.errors import InputError, suggest
 

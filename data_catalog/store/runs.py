@@ -13,8 +13,8 @@ from typing import Self
 import psutil
 from pydantic import AwareDatetime, Field
 
-from data_catalog.locations import Location
-from data_catalog.storage_errors import Damaged
+from data_catalog.storage.errors import Damaged
+from data_catalog.storage.locations import Location
 from data_catalog.store.files import read_model
 from data_catalog.store.root import Store
 from roca.errors import InputError

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from roca.blocks.rows import Rows
 
 _VALUE = np.dtype("<f4")

@@ -27,8 +27,8 @@ from roca.errors import InputError
 if TYPE_CHECKING:
     from data_catalog.catalog.file import Catalog
     from data_catalog.catalog.jobs import Job, Request
-    from flows.intake import Intake
-    from flows.outcome import Outcome
+    from flows.run.intake import Intake
+    from flows.run.outcome import Outcome
     from roca.report.model import Report
     from tasks.cluster import Cluster
 
@@ -102,7 +102,7 @@ def audit_all(
     path, loaded = _required_catalog(catalog)
     with flow_session(scheduler or loaded.scheduler, has_work=False) as cluster:
         from flows.audit import run_catalog_flow
-        from flows.outcome import AuditFailed
+        from flows.run.outcome import AuditFailed
 
         try:
             outcomes = run_catalog_flow(path, store, scheduler, force, cluster)
@@ -131,7 +131,7 @@ def serve(
     # An embedded server then removes the logs and artifacts of removed runs. Prefect reads this when it is imported.
     os.environ.setdefault("PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED", "events,orphans")
     from flows.serve import serve_catalog
-    from flows.server import prefect_server
+    from flows.server.starting import prefect_server
 
     with prefect_server(scheduling=True):
         serve_catalog(path, loaded, store, scheduler)
@@ -149,7 +149,7 @@ def _deliveries(outcome: "Outcome") -> dict[str, object]:
 
 
 def _reproduce(job: "Job", version: int, as_json: bool) -> ExitCode:
-    from flows.reproducing import reproduce
+    from flows.run.reproducing import reproduce
 
     with in_process_session(job.request.scheduler) as executor:
         report = reproduce(executor, job, version)
@@ -161,10 +161,10 @@ def _reproduce(job: "Job", version: int, as_json: bool) -> ExitCode:
 
 
 def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
-    from flows.arrivals import audit_arrivals
-    from flows.intake import list_deliveries
-    from flows.status import recording_refusal
-    from flows.supervisor import Supervisor
+    from flows.run.arrivals import audit_arrivals
+    from flows.run.intake import list_deliveries
+    from flows.run.status import recording_refusal
+    from flows.run.supervisor import Supervisor
 
     with in_process_session(job.request.scheduler) as executor:
         if job.entry.notify:
@@ -178,7 +178,7 @@ def _audit_in_process(job: "Job", verbose: bool) -> "Outcome":
 
 
 def _audit_as_flow(job: "Job") -> "Outcome":
-    from flows.intake import check_early
+    from flows.run.intake import check_early
 
     intake = check_early(job)
     # An entry's flow must start even if its scheduler is gone, to raise the alert.
@@ -192,7 +192,7 @@ def _audit_as_flow(job: "Job") -> "Outcome":
 
 def run_flow(request: "Request", cluster: "Cluster", checked_early: "Intake | None" = None) -> "Outcome":
     from flows.audit import run_audit_flow
-    from flows.outcome import AuditFailed
+    from flows.run.outcome import AuditFailed
 
     try:
         return run_audit_flow(request, cluster, checked_early)

@@ -10,9 +10,9 @@ from flows.cli.flags import Flags, flags_for, overrides_from
 from flows.cli.options import CatalogFile, DataFlags, EmbeddingFlags, InProcess, Json, Scheduler, StoreUrl, Verbose
 from flows.cli.session import flow_session, in_process_session
 from roca.checks.acceptance.gates import evaluate
-from roca.checks.gate import failed
 from roca.errors import InputError
-from roca.progress import PROGRESS
+from roca.findings.gate import failed
+from roca.runtime.progress import PROGRESS
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job

@@ -20,7 +20,7 @@ def demo(*, store: StoreUrl = None, as_json: Json = False, verbose: Verbose = Fa
     from data_catalog.catalog.file import Catalog
     from data_catalog.catalog.jobs import Request, one_off_job, open_store
     from data_catalog.demo import write_demo_data
-    from flows.intake import list_deliveries
+    from flows.run.intake import list_deliveries
 
     # A catalog in this folder describes the user's own data and store, which the demo must keep out of.
     no_catalog = Catalog()

@@ -15,7 +15,7 @@ _MOST_SECONDS = 300
 
 def limit_exit(code: int) -> None:
     """Call it as the last thing. The process then lingers only while a server answers, and not for long even then."""
-    if "flows.server" in sys.modules:
+    if "flows.server.starting" in sys.modules:
         threading.Thread(target=_exit_when_overdue, args=[code], daemon=True).start()
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError
 
-from data_catalog.hiding import showable_error
-from data_catalog.redaction import redact
+from data_catalog.secrets.hiding import showable_error
+from data_catalog.secrets.redaction import redact
 from flows.cli import auditing, comparing, demo, scoring, sources, store, suspects, terminal
 from flows.cli.exit_codes import ExitCode
 from flows.cli.leaving import limit_exit

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
 from flows.cli import terminal
-from roca.devices import has_gpu
 from roca.errors import InputError
-from roca.startup import garbage_collection_paused
+from roca.runtime.devices import has_gpu
+from roca.runtime.startup import garbage_collection_paused
 
 if TYPE_CHECKING:
     from data_catalog.sources.reading import Reading
-    from roca.executor import Executor
+    from roca.runtime.executor import Executor
     from tasks.cluster import Cluster
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def flow_session(scheduler: str | None, has_work: bool = True, large: "Reading |
                     starting.result()
                 elif large:
                     large.begin_dataset(cluster.map)
-            from flows.server import prefect_server
+            from flows.server.starting import prefect_server
 
             stack.enter_context(prefect_server())
         yield cluster
@@ -64,7 +64,7 @@ def in_process_session(scheduler_flag: str | None) -> Iterator["Executor"]:
     if scheduler_flag:
         raise InputError("--in-process uses no cluster, so it cannot be combined with --scheduler.")
     from roca.blocks.cache import DEFAULT_CACHE_BYTES
-    from roca.executor import in_process
+    from roca.runtime.executor import in_process
 
     try:
         with in_process(DEFAULT_CACHE_BYTES, gpu=has_gpu()) as executor:
@@ -79,7 +79,7 @@ def with_secrets(action: Callable[[ReadBlock | None], T]) -> T:
         return action(None)
     except NeedsBlocks:
         terminal.set_up_logging(verbose=False)
-        from flows.server import prefect_server
+        from flows.server.starting import prefect_server
         from tasks.secrets import read_block
 
         with prefect_server():

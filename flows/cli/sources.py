@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from data_catalog.catalog.entry import Overrides
-from data_catalog.drivers import SQLITE_PREFIX
-from data_catalog.redaction import redact
-from data_catalog.scratch import Scratch
+from data_catalog.secrets.redaction import redact
 from data_catalog.sources.settings import DeliverySettings
+from data_catalog.storage.drivers import SQLITE_PREFIX
+from data_catalog.storage.scratch import Scratch
 from flows.cli import terminal
 from flows.cli.flags import Flags, flags_for, overrides_from
 from flows.cli.options import CatalogFile, DataFlags, Json, Name
@@ -22,7 +22,7 @@ from roca.errors import InputError
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
     from data_catalog.sources.reading import Needs, Reading
-    from roca.features.summary import DataSummary
+    from roca.table.summary import DataSummary
 
 _ROWS_LISTED = 60
 _COLUMNS_NOTED = 20
@@ -71,7 +71,7 @@ def inspect(
 
 
 def _print_summary(summary: "DataSummary") -> None:
-    from roca.features.labels import MIN_CLASS_ROWS
+    from roca.table.labels import MIN_CLASS_ROWS
 
     left_out = summary.left_out
     roles = ", ".join(f"{count:,} {role}" for role, count in Counter(summary.columns.values()).items())
@@ -194,7 +194,7 @@ def _relative_to_catalog(source: str, catalog: str) -> str:
 def _first_entry(
     source: str, catalog: str, flags: Overrides, delivery: DeliverySettings, summary: "DataSummary"
 ) -> dict[str, JsonValue]:
-    from roca.features.labels import MIN_ROWS
+    from roca.table.labels import MIN_ROWS
 
     min_rows = max(MIN_ROWS, summary.rows // _MIN_ROWS_DIVISOR[delivery.kind])
     given = flags.given()

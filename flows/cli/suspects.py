@@ -90,8 +90,8 @@ def _heading(report: "Report", kind: Kind) -> str:
 
 
 def _write(rows: "pa.Table", path: str) -> None:
-    from data_catalog.locations import Location
     from data_catalog.spreadsheet import csv_bytes
+    from data_catalog.storage.locations import Location
     from roca.text import counted
 
     content = csv_bytes(rows)

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from data_catalog.hiding import showable
-from roca.progress import PROGRESS
+from data_catalog.secrets.hiding import showable
+from roca.runtime.progress import PROGRESS
 from roca.text import printable
 
 if TYPE_CHECKING:

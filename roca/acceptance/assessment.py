@@ -14,7 +14,7 @@ from roca.acceptance.scoring import score_model
 from roca.decision import Assessment, ModelScore, gravest
 from roca.health.result import Leak
 from roca.label_errors.result import LabelErrorSummary
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.shift.batch import Batch
 from roca.shift.result import Comparison
 

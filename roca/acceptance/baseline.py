@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from roca.decision import Problem
-from roca.features.census import Census
 from roca.shift.batch import Batch
+from roca.table.census import Census
 
 # Enough to span a week of daily deliveries.
 BASELINE_SIZE = 8

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from roca.acceptance.movement import distance_between
-from roca.features.values import parse_numbers
 from roca.shift.batch import Batch
+from roca.table.values import parse_numbers
 
 # A Kolmogorov-Smirnov distance.
 _APART = 0.9

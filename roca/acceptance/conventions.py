@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from roca.features.canonical import choose_spellings, common_twins
-from roca.features.precedent import Precedent
-from roca.features.values import as_text, parse_numbers, respelt
 from roca.settings import Case
 from roca.shift.batch import Batch
+from roca.table.canonical import choose_spellings, common_twins
+from roca.table.precedent import Precedent
+from roca.table.values import as_text, parse_numbers, respelt
 
 
 def precedent_of(earlier: Sequence[Batch]) -> Precedent:

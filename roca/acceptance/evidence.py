@@ -14,7 +14,7 @@ from roca.acceptance.stack import Stack, shared_features, stack_samples
 from roca.decision import Decision, Kind, Problem
 from roca.health.result import Leak
 from roca.label_errors.result import LabelErrorSummary
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Role
 from roca.shift.batch import Batch
 

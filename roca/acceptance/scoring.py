@@ -7,7 +7,7 @@ from roca.acceptance.evidence import Evidence
 from roca.acceptance.old_model import NO_PREDICTION, OldModel
 from roca.acceptance.stack import Stack
 from roca.decision import ModelScore
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.shift.class_shares import count_shares
 from roca.shift.result import Comparison
 

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from roca.acceptance.baseline import MIN_FOR_USUAL_RANGE
-from roca.features.roles import UNINFORMATIVE
-from roca.features.sample import sample_positions, values_per_row
-from roca.features.values import as_text
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Role
 from roca.shift.batch import Batch
 from roca.shift.descriptors import compact
 from roca.shift.overlap import row_keys
 from roca.shift.pooled import NO_LABEL, Pooled, column_values
+from roca.table.roles import UNINFORMATIVE
+from roca.table.sample import sample_positions, values_per_row
+from roca.table.values import as_text
 
 # These bound the time that the forests take.
 _BASELINE_ROWS = 8000

@@ -6,8 +6,8 @@ import numpy as np
 
 from roca.blocks import cache
 from roca.blocks.rows import Block, Margin, Piece, Rows
-from roca.linear_algebra import squared_norms
-from roca.seeding import stream
+from roca.learning.linear_algebra import squared_norms
+from roca.runtime.seeding import stream
 
 
 @dataclass(frozen=True)

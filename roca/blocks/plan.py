@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from roca.blocks.rows import Rows
-from roca.features.encoding import Encoder
-from roca.features.labels import Labelling
-from roca.features.parts import Part
+from roca.table.encoding import Encoder
+from roca.table.labels import Labelling
+from roca.table.parts import Part
 
 BLOCK_BYTES = 32 << 20
 MAX_BLOCK_ROWS = 65_536

@@ -12,11 +12,11 @@ from roca.blocks.cache import release_blocks
 from roca.blocks.handles import BlockHandle
 from roca.blocks.plan import BlockPlan
 from roca.blocks.rows import Piece, Rows
-from roca.executor import Executor
-from roca.features.dataset import Dataset
-from roca.features.parts import Part
-from roca.seeding import stream
+from roca.runtime.executor import Executor
+from roca.runtime.seeding import stream
 from roca.settings import AuditSettings
+from roca.table.dataset import Dataset
+from roca.table.parts import Part
 
 
 class StagingArea(Protocol):

@@ -6,12 +6,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from roca.checks.gate import GateResult
 from roca.checks.subject import Example, Subject
-from roca.executor import Executor, Kept
-from roca.features.summary import DataSummary
+from roca.findings.gate import GateResult
+from roca.runtime.executor import Executor, Kept
 from roca.settings import Direction, TrialOutcome
 from roca.shift.reference import Reference
+from roca.table.summary import DataSummary
 
 R = TypeVar("R")
 T = TypeVar("T")

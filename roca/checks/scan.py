@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roca.checks.base import Context
-from roca.executor import Kept
-from roca.features.labels import Labelling
-from roca.features.places import Atlas, PartReader, Rows, Span
-from roca.features.row_hashes import hash_ids
 from roca.health.ledger import Ledger, LedgerBuilder
 from roca.health.near_duplicates import Nearest, Pairs, Probes
 from roca.health.relabelled import Changes, EarlierLabels
 from roca.health.study import Study, study_sample
 from roca.label_errors.tally import ScoreTally, Scoring
-from roca.seeding import stream
+from roca.runtime.executor import Kept
+from roca.runtime.seeding import stream
+from roca.table.labels import Labelling
+from roca.table.places import Atlas, PartReader, Rows, Span
+from roca.table.row_hashes import hash_ids
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ import numpy as np
 
 from roca.acceptance.baseline import Baseline
 from roca.blocks.staging import MemoryStaging, StagingArea
-from roca.certainty import Opinion
-from roca.direction_model import DirectionModel
 from roca.embeddings.settings import EncoderIdentity
-from roca.features.census import Census, take_census
-from roca.features.dataset import Dataset
-from roca.features.precedent import Precedent
+from roca.findings.certainty import Opinion
 from roca.health.relabelled import EarlierLabels
+from roca.learning.direction_model import DirectionModel
 from roca.settings import AuditSettings, Direction, Frozen
 from roca.shift.batch import Batch
 from roca.shift.reference import Reference
+from roca.table.census import Census, take_census
+from roca.table.dataset import Dataset
+from roca.table.precedent import Precedent
 
 
 class Example(Frozen):

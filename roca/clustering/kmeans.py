@@ -11,8 +11,8 @@ from roca.clustering.kernels import StepKernel
 from roca.clustering.lloyd import lloyd_step, nearest
 from roca.clustering.starts import kmeans_plus_plus
 from roca.clustering.step import Step
-from roca.executor import Map, map_here
-from roca.linear_algebra import squared_norms
+from roca.learning.linear_algebra import squared_norms
+from roca.runtime.executor import Map, map_here
 
 # As in scikit-learn: stop when the centres' squared shift falls under this share of the mean column variance.
 SHIFT_TOLERANCE = 1e-4

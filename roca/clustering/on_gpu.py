@@ -7,7 +7,7 @@ from roca.blocks import cache
 from roca.blocks.handles import BlockHandle
 from roca.clustering.step import Step
 from roca.clustering.torch_step import DeviceBlock
-from roca.devices import is_out_of_memory
+from roca.runtime.devices import is_out_of_memory
 
 # Of the GPU's memory. The rest is for the step itself, and for an encoder.
 _SHARE_FOR_BLOCKS = 0.5

@@ -8,8 +8,8 @@ import torch
 from torch.nn import functional
 
 from roca.clustering.models import Heads
-from roca.devices import has_gpu
-from roca.seeding import stream
+from roca.runtime.devices import has_gpu
+from roca.runtime.seeding import stream
 
 _HIDDEN_UNITS = 64
 # Candidates per replicate. As in the original, the one with the lowest loss is kept.

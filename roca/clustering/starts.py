@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roca.linear_algebra import squared_norms
+from roca.learning.linear_algebra import squared_norms
 
 # From here on, one more centre changes few distances, so candidates can be drawn many steps ahead.
 _MANY_CLUSTERS = 512

@@ -11,10 +11,10 @@ from typing import Generic
 import numpy as np
 import torch
 
-from roca.devices import is_out_of_memory
 from roca.embeddings.encoder import Content, Encoder, Prepared, Tensors
 from roca.embeddings.encoders import forward_without_overflow
 from roca.embeddings.images import Unreadable
+from roca.runtime.devices import is_out_of_memory
 
 _LOG = logging.getLogger(__name__)
 _MAX_DECODING_THREADS = 16

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 import transformers
 
-from roca.devices import has_gpu, is_out_of_memory
 from roca.embeddings.encoder import Encoder, Tensors
 from roca.embeddings.image_encoder import ImageEncoder
 from roca.embeddings.model_files import ModelChoice
 from roca.embeddings.text_encoder import TextEncoder
 from roca.errors import InputError
+from roca.runtime.devices import has_gpu, is_out_of_memory
 from roca.text import one_line
 
 # As a share of a vector's length. A GPU need not add in the same order twice.

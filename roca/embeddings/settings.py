@@ -11,9 +11,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from roca.devices import Device
 from roca.embeddings.model_files import FIRST_RECIPE
 from roca.errors import InputError
+from roca.runtime.devices import Device
 from roca.settings import Frozen, Settings
 from roca.text import one_line
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from roca.features.association import binned, uncertainty_coefficient
-from roca.features.census import Census
-from roca.features.summary import DataSummary
 from roca.health.result import ColumnHealth, Spread
 from roca.settings import Role
 from roca.shift.pooled import column_values, is_missing
+from roca.table.association import binned, uncertainty_coefficient
+from roca.table.census import Census
+from roca.table.summary import DataSummary
 
 _SPREAD_QUANTILES = (0.05, 0.5, 0.95)
 

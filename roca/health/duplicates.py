@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from roca.features.places import Atlas
 from roca.health.ledger import Ledger
 from roca.health.near_duplicates import Pairs
 from roca.health.result import Duplicates
 from roca.label_errors.listing import MAX_LISTED_ROWS, class_names
+from roca.table.places import Atlas
 
 
 def count_duplicates(ledger: Ledger) -> Duplicates:

@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import scipy
 
-from roca.features.association import MIN_ROWS_OF_A_CLASS, binned, gaps_by_class, uncertainty_coefficient
-from roca.features.roles import COPIES_LABEL
-from roca.features.summary import DataSummary
-from roca.features.values import as_categories
 from roca.health.result import ColumnHealth, Leak
 from roca.shift.pooled import column_values, is_missing
+from roca.table.association import MIN_ROWS_OF_A_CLASS, binned, gaps_by_class, uncertainty_coefficient
+from roca.table.roles import COPIES_LABEL
+from roca.table.summary import DataSummary
+from roca.table.values import as_categories
 from roca.text import listed, named, percent
 
 # These are shares of an entropy that is explained.

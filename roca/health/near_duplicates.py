@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from roca.features.dataset import Dataset
-from roca.features.encoding import VectorColumn
-from roca.features.places import Rows
-from roca.features.row_hashes import hash_vectors
-from roca.features.vectors import as_vectors
 from roca.health.result import NearDuplicates
+from roca.table.dataset import Dataset
+from roca.table.encoding import VectorColumn
+from roca.table.places import Rows
+from roca.table.row_hashes import hash_vectors
+from roca.table.vectors import as_vectors
 
 # The cosine, after the data's mean vector is taken out. Some encoders put all their vectors close together.
 NEAR_SIMILARITY = 0.95

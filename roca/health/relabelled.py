@@ -7,11 +7,11 @@ from typing import Literal, Self
 import numpy as np
 import pyarrow as pa
 
-from roca.features.places import Atlas, Rows
-from roca.features.values import codes_of
 from roca.health.ledger import Ledger, short_hashes
 from roca.label_errors.listing import Listing, class_names, ids_of
 from roca.label_errors.result import Relabelling
+from roca.table.places import Atlas, Rows
+from roca.table.values import codes_of
 
 # Where fewer rows than this are the only ones with their features, equal features do not mean the same row.
 _LEAST_SHARE_OF_SINGLE_ROWS = 0.8

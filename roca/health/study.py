@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from roca.features.census import Census
-from roca.features.dataset import Dataset
 from roca.health.survey import Survey, score_without, survey_columns
 from roca.label_errors.labellers import Labellers
 from roca.label_errors.model import Sample, fit_model
 from roca.label_errors.result import QuickScore
 from roca.label_errors.tally import Scoring
+from roca.table.census import Census
+from roca.table.dataset import Dataset
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roca.features.census import Census
-from roca.features.dataset import Dataset
 from roca.health.columns import describe_columns
 from roca.health.leaks import LabelledSample, find_leaks
 from roca.health.result import ColumnHealth, Leak
 from roca.label_errors.model import Sample, fit_model
 from roca.label_errors.result import QuickScore
+from roca.table.census import Census
+from roca.table.dataset import Dataset
 
 
 @dataclass(frozen=True)

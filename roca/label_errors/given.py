@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from roca.features.canonical import tidy
-from roca.features.values import parse_numbers
+from roca.table.canonical import tidy
+from roca.table.values import parse_numbers
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from roca.features.encoding import CategoricalColumn, Column, NumericColumn, VectorColumn
-from roca.features.row_hashes import hash_exact_numbers, hash_text, hash_vectors
-from roca.features.values import as_categories, parse_numbers
-from roca.features.vectors import as_vectors
+from roca.table.encoding import CategoricalColumn, Column, NumericColumn, VectorColumn
+from roca.table.row_hashes import hash_exact_numbers, hash_text, hash_vectors
+from roca.table.values import as_categories, parse_numbers
+from roca.table.vectors import as_vectors
 
 # The scale is taken from the values between these quantiles, so that a wild one cannot flatten the rest.
 _BULK = (0.01, 0.99)

@@ -13,8 +13,8 @@ import scipy
 from scipy.special import expit, log_expit, logit
 
 from roca.label_errors.doubt import doubt_left, is_too_doubtful, rests_on_no_row, rests_on_overlap
-from roca.label_errors.ensemble import Predictions, Source
 from roca.label_errors.noise import NoiseFit, NoiseModel, fit_noise
+from roca.learning.ensemble import Predictions, Source
 
 SUSPECT_PROBABILITY = 0.5
 # Where the rate cannot be estimated, the rows' probabilities assume this one.

@@ -8,11 +8,11 @@ import pyarrow as pa
 import scipy
 from scipy.special import logit
 
-from roca.features.census import Census
-from roca.features.summary import DataSummary
-from roca.features.values import as_categories, codes_of
 from roca.label_errors.judge import Scores
 from roca.label_errors.result import Labeller
+from roca.table.census import Census
+from roca.table.summary import DataSummary
+from roca.table.values import as_categories, codes_of
 
 # Rows are counted by the log odds of their being wrong, in bins with these centres.
 _STEP = 0.25

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roca.features.values import as_text
+from roca.table.values import as_text
 
 MAX_LISTED_ROWS = 10_000
 _ID_SEPARATOR = "/"

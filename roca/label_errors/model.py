@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from roca.features.dataset import Dataset
-from roca.features.row_hashes import with_labels
-from roca.label_errors.ensemble import Ensemble, Predictions, fit_ensemble
 from roca.label_errors.given import GivenProbabilities, match_classes
 from roca.label_errors.inputs import InputEncoder, Inputs
 from roca.label_errors.judge import Judge, Scores, fit_judge
 from roca.label_errors.quick_score import measure_quick_score
 from roca.label_errors.result import QuickScore
-from roca.label_errors.training import Training, group_copies
-from roca.seeding import stream
+from roca.learning.ensemble import Ensemble, Predictions, fit_ensemble
+from roca.learning.training import Training, group_copies
+from roca.runtime.seeding import stream
+from roca.table.dataset import Dataset
+from roca.table.row_hashes import with_labels
 
 # Rows are scored so many at a time, which keeps a thousand classes or landmarks within a few megabytes.
 _ROWS_AT_A_TIME = 2048

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy
 
-from roca.label_errors.ensemble import Predictions
 from roca.label_errors.judge import Judge
 from roca.label_errors.result import QuickScore
+from roca.learning.ensemble import Predictions
 
 _MAX_CELLS = 2_000_000
 # The AUC must lie this many standard errors above one half.

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from roca.features.places import Atlas, Rows
 from roca.label_errors.judge import ASSUMED_RATE, SUSPECT_PROBABILITY, Scores
 from roca.label_errors.labellers import Labellers
 from roca.label_errors.listing import Listing, class_names, ids_of
 from roca.label_errors.model import ErrorModel
 from roca.label_errors.result import LabelErrorSummary, Mistake
+from roca.table.places import Atlas, Rows
 
 _Z95 = 1.96
 # Noise and doubt cannot be told apart exactly, so an interval is widened by this share of the doubt.

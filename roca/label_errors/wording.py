@@ -1,8 +1,8 @@
 """The findings on wrong labels, in sentences and pictures."""
 
 from roca.decision import Interval
+from roca.findings.picture import Bar, Picture
 from roca.label_errors.result import LabelErrorSummary, Labeller, Relabelling
-from roca.picture import Bar, Picture
 from roca.text import counted, listed, named, percent
 
 _MISTAKES_NAMED = 2

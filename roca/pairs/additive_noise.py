@@ -11,7 +11,7 @@ from roca.errors import InputError
 from roca.pairs.distribution import Distribution
 from roca.pairs.inputs import finite_rows
 from roca.pairs.splines import Spline, least_dependent, least_squares
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 
 Fitting = Literal["hsic", "least_squares"]
 

@@ -12,7 +12,7 @@ from scipy import stats
 from roca.pairs.additive_noise import AdditiveNoiseModel, fit_additive_noise
 from roca.pairs.hsic import HSIC_ROWS, independence_test
 from roca.pairs.inputs import finite_rows
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Frozen
 
 Way = Literal["x->y", "y->x", "undecided"]

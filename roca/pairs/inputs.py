@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roca.errors import InputError
-from roca.features.from_python import check_same_index
+from roca.table.from_python import check_same_index
 
 MIN_ROWS = 10
 

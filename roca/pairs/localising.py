@@ -12,7 +12,7 @@ from roca.pairs.additive_noise import AdditiveNoiseModel
 from roca.pairs.bins import bin_probabilities, quantile_bins
 from roca.pairs.inputs import finite_rows
 from roca.pairs.splines import Spline, least_squares
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Frozen
 
 Change = Literal["none", "cause", "mechanism", "both_possible", "neither"]

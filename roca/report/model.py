@@ -10,19 +10,19 @@ from pydantic import ConfigDict, Field, JsonValue, create_model
 
 from roca import __version__
 from roca.acceptance.amending import with_decision_of, with_problems
-from roca.certainty import decided_direction
 from roca.checks import registry
 from roca.checks.acceptance import gates as acceptance_gates
 from roca.checks.base import Background, Check
-from roca.checks.gate import GateResult, gate_problems
 from roca.decision import Acceptance, Decision, Interval
 from roca.embeddings.settings import EncoderIdentity
-from roca.features.summary import DataSummary
+from roca.findings.certainty import decided_direction
+from roca.findings.gate import GateResult, gate_problems
 from roca.gates import Gates
 from roca.result import CheckResults
 from roca.settings import AuditSettings, Direction, Frozen, Verdict, as_direction
 from roca.shift.reference import Reference
 from roca.shift.result import Change, Comparison
+from roca.table.summary import DataSummary
 
 SCHEMA_VERSION = 1
 # The version of a report that has not been published.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from roca.certainty import in_words
-from roca.checks.gate import AGE_GATE, DECISION_GATE
+from roca.findings.certainty import in_words
+from roca.findings.gate import AGE_GATE, DECISION_GATE
 from roca.report.model import VersionSummary
 from roca.report.status import Status
 from roca.report.templating import render

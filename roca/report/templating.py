@@ -7,9 +7,9 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from roca import text
-from roca.certainty import in_words
 from roca.checks.acceptance import section as acceptance
 from roca.checks.direction.section import data_set_lines
+from roca.findings.certainty import in_words
 from roca.label_errors import wording as labels
 from roca.shift import wording
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, get_args
 import pandas as pd
 
 from roca import simulate
+from roca.runtime.seeding import stream
 from roca.scorecard.spoilers import SPOILERS
-from roca.seeding import stream
 from roca.settings import Direction, Frozen
 from roca.simulate.families import Features, Mechanism, Simulated
 from roca.simulate.label_errors import ErrorKind

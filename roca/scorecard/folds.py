@@ -6,7 +6,7 @@
 import functools
 from importlib.resources import files
 
-from roca.direction_model import DirectionModel
+from roca.learning.direction_model import DirectionModel
 from roca.settings import Frozen
 
 

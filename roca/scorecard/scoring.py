@@ -10,19 +10,19 @@ import pandas as pd
 from pydantic import Field
 
 import roca
+from roca.api.functions import labelled_table
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.paper.check import PAPER
 from roca.checks.subject import Subject
 from roca.checks.unlabelled.check import UNLABELLED
-from roca.executor import in_process
-from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart
-from roca.in_memory import labelled_table
 from roca.pipeline import run_checks
+from roca.runtime.executor import in_process
 from roca.scorecard.baselines import run_baselines
 from roca.scorecard.cases import Case
 from roca.scorecard.folds import model_without
 from roca.settings import AuditSettings, ColumnSettings, Frozen
+from roca.table.dataset import DatasetReader
+from roca.table.parts import MemoryPart
 
 # The libraries whose versions can change a result, by the names under which they are installed.
 _NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "pyarrow")

@@ -48,7 +48,7 @@ def picture(scored: Scored) -> str:
     # Matplotlib is slow to import, and only the picture needs it.
     from matplotlib.figure import Figure
 
-    from roca.plotting import BLUE, GREY, ORANGE, styled, to_svg
+    from roca.findings.plotting import BLUE, GREY, ORANGE, styled, to_svg
 
     colours = {"right": BLUE, "wrong": ORANGE, "undecided": GREY}
     groups = counts(scored)

@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from roca.embeddings.settings import EncoderIdentity
-from roca.features.canonical import spelling_key
-from roca.features.census import Census
-from roca.features.dataset import Dataset
-from roca.features.sample import sample_positions
-from roca.features.sketch import SketchBuilder
-from roca.features.summary import DataSummary
-from roca.features.values import as_text
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Role
+from roca.table.canonical import spelling_key
+from roca.table.census import Census
+from roca.table.dataset import Dataset
+from roca.table.sample import sample_positions
+from roca.table.sketch import SketchBuilder
+from roca.table.summary import DataSummary
+from roca.table.values import as_text
 
 _VERSION_NUMBER = re.compile(r" \(version \d+\)$")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from roca.linear_algebra import squared_norms
+from roca.learning.linear_algebra import squared_norms
 from roca.shift.findings import (
     CAUSE_ALPHA,
     MECHANISM_ALPHA,

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from roca.features.roles import UNINFORMATIVE
-from roca.features.sample import values_per_row
 from roca.shift.batch import Batch
 from roca.shift.pooled import Pooled, is_categorical, is_vector
 from roca.shift.result import Moved
+from roca.table.roles import UNINFORMATIVE
+from roca.table.sample import values_per_row
 from roca.text import readable
 
 _COLUMNS_SHOWN = 8

@@ -1,6 +1,6 @@
 """Compare two deliveries, under one direction or both."""
 
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Direction
 from roca.shift.accounts import summarise
 from roca.shift.batch import Batch

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from roca.linear_algebra import orthonormal
+from roca.learning.linear_algebra import orthonormal
 
 # A matrix wider than this slows every test, so it is reduced to its leading components.
 _MAX_COLUMNS = 256

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from roca.features.row_hashes import hash_numbers, hash_text, hash_vectors
 from roca.shift.findings import MIN_ROWS
 from roca.shift.pooled import NO_LABEL, Pooled, is_categorical, is_vector
+from roca.table.row_hashes import hash_numbers, hash_text, hash_vectors
 
 # Repeats across the deliveries must exceed chance by this many standard errors.
 _STANDARD_ERRORS = 4

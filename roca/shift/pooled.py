@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from roca.features.conditioning import robust_standardise
-from roca.features.encoding import MAX_CATEGORIES, VectorColumn
-from roca.features.roles import UNINFORMATIVE
-from roca.features.sample import values_per_row
-from roca.features.values import as_categories, parse_numbers
 from roca.settings import Role
 from roca.shift.batch import Batch
 from roca.shift.descriptors import leading_components
+from roca.table.conditioning import robust_standardise
+from roca.table.encoding import MAX_CATEGORIES, VectorColumn
+from roca.table.roles import UNINFORMATIVE
+from roca.table.sample import values_per_row
+from roca.table.values import as_categories, parse_numbers
 
 # The category that stands for a missing value.
 MISSING = "(missing)"

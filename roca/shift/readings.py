@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import Direction
 from roca.shift import anticausal, causal
 from roca.shift.accounts import describe

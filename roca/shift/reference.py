@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field
 
-from roca.certainty import Opinion, decided_direction, is_borderline, pooled, standing_direction
+from roca.findings.certainty import Opinion, decided_direction, is_borderline, pooled, standing_direction
 from roca.settings import Direction, Frozen
 
 

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from roca.decision import Judged
 from roca.errors import InputError, quote_names
-from roca.features.canonical import choose_spellings
-from roca.features.from_python import value_text
 from roca.settings import Direction, Frozen
 from roca.showable import Showable
+from roca.table.canonical import choose_spellings
+from roca.table.from_python import value_text
 
 Change = Literal["none", "cause", "mechanism", "both", "undetermined"]
 

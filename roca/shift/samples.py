@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.shift.class_shares import ClassShares, calibrate, count_shares, estimate_shares, held_out_probabilities
 from roca.shift.descriptors import compact, descriptors
 from roca.shift.findings import MIN_ROWS

@@ -7,7 +7,7 @@ import pandas as pd
 
 from roca.checks.calibrated.matching import labels_from_scores
 from roca.errors import InputError
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.simulate.features import LEVEL_NAMES, Features, draw_features, level_codes, standardise, to_frame
 from roca.simulate.mechanisms import Mechanism, apply_random_mechanism
 

@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from roca.checks.paper.noise import flip_labels
 from roca.errors import InputError
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 
 ErrorKind = Literal["symmetric", "pair", "instance"]
 # How much the rows' own error rates vary about the overall rate.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 
 LABEL = "fruit"
 ROLES = {"crate_slot": "id", "labeller": "labeller"}

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from data_catalog.locations import Location
 from data_catalog.sources.file_source import FileSource
 from data_catalog.sources.protocol import Manifest
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
+from data_catalog.storage.locations import Location
 from roca.errors import InputError
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from data_catalog.locations import Location
-from data_catalog.scratch import Scratch
 from data_catalog.sources import bundles
 from data_catalog.sources.bundles import Bundle
+from data_catalog.storage.locations import Location
+from data_catalog.storage.scratch import Scratch
 from roca.errors import InputError
 from tests.support.data import frame, save
 from tests.support.deliveries import trips, with_wrong_labels
@@ -70,7 +70,7 @@ def test_messages_name_the_shard_and_not_the_bundle(monkeypatch):
 
     data = frame().assign(note="short")
     data.loc[171, "note"] = "long" * 100
-    monkeypatch.setattr("roca.features.column_profiler.MAX_CELL_BYTES", 100)
+    monkeypatch.setattr("roca.table.column_profiler.MAX_CELL_BYTES", 100)
     with pytest.raises(InputError, match=r"17\.csv has a cell"):
         read(write_shards(data, "csv"))
 

@@ -3,10 +3,10 @@
 import fsspec
 import pytest
 
-from data_catalog.fetching import read_many
-from data_catalog.locations import Location
-from data_catalog.s3_objects import get_objects
-from data_catalog.storage_errors import Refused
+from data_catalog.storage.errors import Refused
+from data_catalog.storage.fetching import read_many
+from data_catalog.storage.locations import Location
+from data_catalog.storage.s3_objects import get_objects
 from tests.support.storage_proxy import Refusal, storage_proxy
 
 NAMES = ["plain.png", "a b+c&d=e.png", "ünï/猫 [1].png", "100%25 ~(x).png"]

@@ -25,8 +25,8 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestCo
 from pyroaring import BitMap64  # noqa: E402
 
 from data_catalog.catalog.entry import Entry  # noqa: E402
-from data_catalog.locations import Location  # noqa: E402
 from data_catalog.sources.kinds import open_source  # noqa: E402
+from data_catalog.storage.locations import Location  # noqa: E402
 from roca.errors import InputError  # noqa: E402
 from tests.support.data import frame, write_catalog  # noqa: E402
 from tests.support.reading import assert_reads_as, read, reading_of  # noqa: E402

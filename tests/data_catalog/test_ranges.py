@@ -13,14 +13,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_catalog import ranges, scratch
 from data_catalog.catalog.jobs import Request, find_job
-from data_catalog.locations import Location
-from data_catalog.ranges import Range, RangeFile
-from data_catalog.scratch import Scratch
+from data_catalog.storage import ranges, scratch
+from data_catalog.storage.locations import Location
+from data_catalog.storage.ranges import Range, RangeFile
+from data_catalog.storage.scratch import Scratch
 from data_catalog.store.runs import Marker, marker_file
 from roca.errors import InputError
-from roca.executor import map_here
+from roca.runtime.executor import map_here
 from tests.support.data import frame, partitioned, write_catalog
 from tests.support.reading import reading_of
 from tests.support.slow_link import slow_link

@@ -2,7 +2,7 @@
 
 import pytest
 
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.admission import Identity, standing_versions
 from data_catalog.store.baseline import choose_baseline, load_baseline
 from data_catalog.store.publishing import summarise

@@ -4,8 +4,8 @@ import numpy as np
 import psutil
 import pytest
 
-from data_catalog.locations import Location
-from data_catalog.storage_errors import Missing
+from data_catalog.storage.errors import Missing
+from data_catalog.storage.locations import Location
 from data_catalog.store.staging import StoreStaging
 from roca.blocks.rows import Rows
 

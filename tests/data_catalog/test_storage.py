@@ -12,10 +12,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from data_catalog.file_info import FileInfo
-from data_catalog.locations import Location
 from data_catalog.sources.listing import list_source
-from data_catalog.storage_errors import Missing, Refused, StorageUnavailable
+from data_catalog.storage.errors import Missing, Refused, StorageUnavailable
+from data_catalog.storage.file_info import FileInfo
+from data_catalog.storage.locations import Location
 from data_catalog.store.root import Store
 from tests.support.data import frame, save, write_catalog
 from tests.support.reading import reading_of

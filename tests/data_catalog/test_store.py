@@ -9,8 +9,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from data_catalog.locations import Location
-from data_catalog.redaction import redact
+from data_catalog.secrets.redaction import redact
+from data_catalog.storage.locations import Location
 from data_catalog.store.pages import refresh_pages
 from data_catalog.store.pruning import prune
 from data_catalog.store.root import Store

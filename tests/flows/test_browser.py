@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import roca
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.root import Store
 from flows.cli.main import main
 from roca.report.overview import history_page

@@ -11,7 +11,7 @@ import pytest
 
 from data_catalog.sources import file_delivery
 from flows.cli import auditing
-from roca.features import dataset
+from roca.table import dataset
 from tests.support.data import frame, nights, save, write_catalog
 from tests.support.reading import reading_of
 
@@ -123,7 +123,7 @@ def test_direction(roca):
 
 
 def test_verbose_shows_progress_and_the_traceback_in_process(audit, monkeypatch):
-    monkeypatch.setattr("flows.delivery.run_checks", None)
+    monkeypatch.setattr("flows.run.delivery.run_checks", None)
     words = (save(frame(), "a.parquet"), "--label", "label")
     quiet = audit(*words)
     assert quiet.code == 1

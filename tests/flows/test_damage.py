@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.root import Store
 from flows.cli.main import main
 from tests.support.data import ROOT, frame, partitioned, save

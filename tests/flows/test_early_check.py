@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from data_catalog.sources import file_delivery, reading
-from data_catalog.storage_errors import StorageUnavailable
+from data_catalog.storage.errors import StorageUnavailable
 from tests.support.data import frame, save
 from tests.support.reading import reading_of
 

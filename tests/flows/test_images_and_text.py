@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from roca.devices import has_gpu
 from roca.embeddings.settings import DEFAULT_ENCODERS
+from roca.runtime.devices import has_gpu
 from tests.support.data import frame, picture, pictures, save, write_catalog
 from tests.support.storage_proxy import storage_proxy
 

@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.pruning import prune
 from data_catalog.store.root import Store
 from data_catalog.store.runs import Marker, Run, read_markers
-from flows import delivery
+from flows.run import delivery
 from tests.support import services
 from tests.support.data import frame, partitioned, save
 from tests.support.services import BIN, NOTIFY, running, wait_for
@@ -24,14 +24,14 @@ from tests.support.services import BIN, NOTIFY, running, wait_for
 IN_PROCESS = (BIN / "roca", "audit", "a", "--in-process")
 # The command, in a process that dies as soon as the function is called for the partition.
 DYING = """
-import os, sys, roca_flows, flows.delivery
-plain = flows.delivery._subject
+import os, sys, roca_flows, flows.run.delivery
+plain = flows.run.delivery._subject
 def dying(executor, intake, dataset, *others):
     if dataset.parts[0].name.startswith(sys.argv[1]):
         (others[-1] / "block.arrow").write(b"staged")
         os.kill(os.getpid(), 9)
     return plain(executor, intake, dataset, *others)
-flows.delivery._subject = dying
+flows.run.delivery._subject = dying
 from flows.cli.main import main
 sys.exit(main(["audit", "a", "--in-process"]))
 """
@@ -109,7 +109,7 @@ def test_a_gate_that_failed_before_ctrl_c_is_still_told(roca, monkeypatch):
 
 
 def test_whatever_a_delivery_raises_and_however_long_it_takes_the_next_is_audited(audit_as_flow, webhook, monkeypatch):
-    from flows import prefect_supervisor
+    from flows.server import supervisor as prefect_supervisor
 
     partitioned(4, notify=[NOTIFY], timeout_hours=1)
     Path("in/1/a.parquet").unlink()
@@ -168,9 +168,9 @@ def test_after_serve_is_killed_the_next_one_cleans_up_and_catches_up(api, schedu
 
 def test_only_a_scheduled_run_steps_aside_for_one_that_is_at_work():
     from data_catalog.catalog.jobs import Request, find_job
-    from flows.arrivals import audit_arrivals
-    from flows.supervisor import Supervisor
-    from roca.executor import in_process
+    from flows.run.arrivals import audit_arrivals
+    from flows.run.supervisor import Supervisor
+    from roca.runtime.executor import in_process
 
     partitioned(1)
     job = find_job(Request("a"))

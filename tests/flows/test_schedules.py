@@ -83,7 +83,7 @@ def test_serve_runs_an_entry_beside_the_users_own_modules(api, scheduler, tmp_pa
 
 
 def deployed(path, *names):
-    from flows.deployments import deploy
+    from flows.server.deployments import deploy
 
     catalog = Catalog.model_validate({"datasets": {name: {"source": "a", "label": "b"} for name in names}})
     return list(deploy(catalog, {"catalog": path, "store": None, "scheduler": None}))
@@ -100,7 +100,7 @@ def test_c1_entries_of_one_name_in_two_catalogs_each_keep_their_own_deployment(a
 
 
 def test_c2_only_the_old_runs_of_the_served_entries_are_removed(api):
-    from flows.deployments import remove_old_runs
+    from flows.server.deployments import remove_old_runs
 
     ours, theirs = deployed("/old.yaml", "ours", "theirs")
 

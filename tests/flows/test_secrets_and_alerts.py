@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_catalog import hiding
 from data_catalog.catalog.jobs import default_name, locate
-from data_catalog.hiding import Secret, hide
-from flows import delivery
+from data_catalog.secrets import hiding
+from data_catalog.secrets.hiding import Secret, hide
+from flows.run import delivery
 from tasks.alerts import Alerts, inert
 from tests.support import services
 from tests.support.data import SMALL, frame, save, write_catalog

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from prefect.settings import PREFECT_API_DATABASE_CONNECTION_URL, PREFECT_HOME, temporary_settings
 
-from flows.embedded_server import schema_stamp
+from flows.server.embedded import schema_stamp
 from tests.support.data import frame, save, write_catalog
 from tests.support.services import BIN
 

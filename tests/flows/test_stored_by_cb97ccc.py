@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from data_catalog.catalog.file import load_catalog
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.root import Store
 from tests.support.data import ROOT, picture, save
 from tests.support.deliveries import rides

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.executor import map_here
-from roca.features.canonical import choose_spellings, spelling_key
-from roca.features.dataset import DatasetReader
-from roca.features.from_python import to_table
-from roca.features.parts import MemoryPart
-from roca.features.precedent import Precedent
-from roca.frames import read_frames
+from roca.api.frames import read_frames
+from roca.runtime.executor import map_here
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.canonical import choose_spellings, spelling_key
+from roca.table.dataset import DatasetReader
+from roca.table.from_python import to_table
+from roca.table.parts import MemoryPart
+from roca.table.precedent import Precedent
 from tests.support.data import save
 from tests.support.deliveries import rides
 from tests.support.reading import read, warning_about

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roca.features.census import Census, take_census
-from roca.features.dataset import DatasetReader
-from roca.features.from_python import to_table
-from roca.features.parts import MemoryPart
-from roca.features.row_hashes import hash_numbers, hash_text, hash_vectors
-from roca.features.sketch import SketchBuilder
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.census import Census, take_census
+from roca.table.dataset import DatasetReader
+from roca.table.from_python import to_table
+from roca.table.parts import MemoryPart
+from roca.table.row_hashes import hash_numbers, hash_text, hash_vectors
+from roca.table.sketch import SketchBuilder
 from tests.support.deliveries import trips
 from tests.support.reading import reading_of
 

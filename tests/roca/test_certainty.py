@@ -11,10 +11,10 @@ from benchmarks.verdict import fitting
 from benchmarks.verdict.measuring import TABLE, measure
 from benchmarks.verdict.simulated import simulated_cases
 from roca import simulate
-from roca.certainty import Opinion, decided_direction, in_words, is_borderline, pooled, standing_direction
 from roca.checks.base import Background
 from roca.checks.verdict.section import SECTION
-from roca.direction_model import shipped_model
+from roca.findings.certainty import Opinion, decided_direction, in_words, is_borderline, pooled, standing_direction
+from roca.learning.direction_model import shipped_model
 from roca.scorecard.folds import model_without
 
 PROBABILITIES = st.floats(0.001, 0.999)

@@ -6,15 +6,15 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import roca
-from roca import in_memory
+from roca.api import functions as in_memory
 from roca.blocks import cache, plan, staging
 from roca.checks.paper import bootstraps
 from roca.clustering import kernels, starts
 from roca.clustering.fused import fused_nearest, fused_step
 from roca.clustering.kmeans import fit_in_memory
 from roca.clustering.lloyd import lloyd_step, nearest
-from roca.executor import InProcessExecutor, in_process, map_here
-from roca.linear_algebra import squared_norms
+from roca.learning.linear_algebra import squared_norms
+from roca.runtime.executor import InProcessExecutor, in_process, map_here
 
 
 def blobs(rows, width, k, seed, spread=2.0):

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.features.dataset import DatasetReader
-from roca.features.from_python import to_table
-from roca.features.moments import Moments
-from roca.features.parts import MemoryPart
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.dataset import DatasetReader
+from roca.table.from_python import to_table
+from roca.table.moments import Moments
+from roca.table.parts import MemoryPart
 from tests.support.data import frame
 
 

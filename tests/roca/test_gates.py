@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from roca.decision import Assessment
-from roca.features.summary import DAMAGED, LeftOut
 from roca.gates import Gates, check_age
 from roca.shift.reference import Reference
 from roca.shift.result import Comparison, Finding, Reading
+from roca.table.summary import DAMAGED, LeftOut
 from tests.support.writer import FIXTURE
 
 REPORT = FIXTURE.report(FIXTURE.summary(1))

@@ -8,14 +8,14 @@ import pytest
 torch = pytest.importorskip("torch")
 
 import roca  # noqa: E402
-from roca import in_memory  # noqa: E402
+from roca.api import functions as in_memory  # noqa: E402
 from roca.blocks import cache, plan  # noqa: E402
 from roca.checks.paper import bootstraps  # noqa: E402
 from roca.checks.subject import Subject  # noqa: E402
 from roca.clustering import on_gpu  # noqa: E402
 from roca.clustering.torch_step import DeviceBlock  # noqa: E402
-from roca.devices import has_gpu, visible_gpus  # noqa: E402
-from roca.executor import in_process  # noqa: E402
+from roca.runtime.devices import has_gpu, visible_gpus  # noqa: E402
+from roca.runtime.executor import in_process  # noqa: E402
 from tests.support.data import ROOT, frame  # noqa: E402
 
 # A machine that is only lent for its GPU has none of these.
@@ -93,8 +93,8 @@ def test_the_cpu_takes_over_when_no_block_fits(on_cpu, monkeypatch):
 
 @pytest.mark.parametrize(("chosen", "expected"), [(None, ["0", "1"]), ("3, GPU-ab12,-1,2", ["3", "GPU-ab12"])])
 def test_only_the_gpus_that_the_user_left_visible_are_used(monkeypatch, chosen, expected):
-    monkeypatch.setattr("roca.devices._cuda_is_available", lambda: True)
-    monkeypatch.setattr("roca.devices._has_kernels", lambda gpu: True)
+    monkeypatch.setattr("roca.runtime.devices._cuda_is_available", lambda: True)
+    monkeypatch.setattr("roca.runtime.devices._has_kernels", lambda gpu: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if chosen:
@@ -107,7 +107,7 @@ def test_only_the_gpus_that_the_user_left_visible_are_used(monkeypatch, chosen, 
 )
 def test_c6_a_gpu_for_which_torch_has_no_kernels_is_not_chosen(monkeypatch, capability, is_usable):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr("roca.devices._cuda_is_available", lambda: True)
+    monkeypatch.setattr("roca.runtime.devices._cuda_is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_80", "sm_90a", "compute_120"])
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda gpu: capability)

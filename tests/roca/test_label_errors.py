@@ -13,11 +13,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 import roca
-from roca.features.sample import enlarged, sample_positions
-from roca.label_errors import noise, ridge
-from roca.label_errors.ensemble import fit_ensemble
+from roca.label_errors import noise
 from roca.label_errors.given import match_classes
-from roca.label_errors.training import Training, group_copies
+from roca.learning import ridge
+from roca.learning.ensemble import fit_ensemble
+from roca.learning.training import Training, group_copies
+from roca.table.sample import enlarged, sample_positions
 from tests.support.data import real_set
 from tests.support.deliveries import CLASSES, trips, with_wrong_labels
 
@@ -83,7 +84,7 @@ def test_a_rare_class_that_the_features_do_not_show_is_not_accused():
 
 
 def test_rows_outside_the_sample_are_scored_as_well_as_those_in_it(monkeypatch):
-    monkeypatch.setattr("roca.features.dataset._TRAINING_ROWS", 0)
+    monkeypatch.setattr("roca.table.dataset._TRAINING_ROWS", 0)
     x, y, is_wrong = spoiled(0.1, rows=12_000)
     found = roca.find_label_errors(x, y)
     assert found.scored == 12_000
@@ -93,7 +94,7 @@ def test_rows_outside_the_sample_are_scored_as_well_as_those_in_it(monkeypatch):
 
 @pytest.mark.parametrize("rows", [300, 3000], ids=["all sampled", "copies outside the sample"])
 def test_no_row_is_scored_by_a_model_that_saw_its_label_or_a_copy(monkeypatch, rows):
-    monkeypatch.setattr("roca.features.dataset._TRAINING_ROWS", 0)
+    monkeypatch.setattr("roca.table.dataset._TRAINING_ROWS", 0)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, 20))
     y = rng.integers(2, size=rows)

@@ -5,7 +5,7 @@ import pytest
 
 import roca
 from roca.checks.calibrated import matching, statistics
-from roca.linear_algebra import leading_directions, orthonormal
+from roca.learning.linear_algebra import leading_directions, orthonormal
 from tests.support.data import frame
 
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.features.dataset import DatasetReader
-from roca.features.from_python import to_table
-from roca.features.parts import MemoryPart
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.dataset import DatasetReader
+from roca.table.from_python import to_table
+from roca.table.parts import MemoryPart
 from tests.support.deliveries import houses
 
 RNG = np.random.default_rng(0)

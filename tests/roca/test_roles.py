@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.features.from_python import to_table
-from roca.features.plain_types import plain_tables
-from roca.features.values import parse_numbers
-from roca.features.vectors import as_vectors
+from roca.table.from_python import to_table
+from roca.table.plain_types import plain_tables
+from roca.table.values import parse_numbers
+from roca.table.vectors import as_vectors
 from tests.support.data import SMALL, frame, save
 from tests.support.reading import assert_reads_as, read, warning_about
 

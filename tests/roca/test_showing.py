@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.picture import Bar, Picture
+from roca.findings.picture import Bar, Picture
 from roca.text import readable
 from tests.support.data import frame
 from tests.support.deliveries import in_kilometres, trips, with_wrong_labels

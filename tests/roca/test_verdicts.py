@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import roca
-from roca import linear_algebra, simulate
+from roca import simulate
+from roca.api.functions import labelled_table
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.calibrated.denoiser import Denoiser
 from roca.checks.calibrated.geometry import find_geometry
@@ -18,13 +19,13 @@ from roca.checks.calibrated.matching import labels_from_scores
 from roca.checks.calibrated.statistics import mixture
 from roca.checks.paper.check import PAPER
 from roca.checks.subject import Subject
-from roca.executor import in_process
-from roca.features.dataset import DatasetReader
-from roca.features.parts import MemoryPart
-from roca.in_memory import labelled_table
+from roca.learning import linear_algebra
 from roca.pipeline import run_checks
+from roca.runtime.executor import in_process
 from roca.scorecard.cases import SPOILERS
 from roca.settings import AuditSettings, ColumnSettings
+from roca.table.dataset import DatasetReader
+from roca.table.parts import MemoryPart
 from tests.support.data import real_set
 
 PAPERS_ANTICAUSAL = ["iris", "wdbc", "letter", "digit1", "g241c", "mushroom", "segment", "waveform"]

@@ -3,10 +3,10 @@
 import pytest
 
 from data_catalog.catalog.entry import Entry
-from data_catalog.locations import Location
 from data_catalog.sources.kinds import open_source
 from data_catalog.sources.reading import Reading
-from roca.executor import map_here
+from data_catalog.storage.locations import Location
+from roca.runtime.executor import map_here
 from tests.support.data import save
 
 

@@ -243,7 +243,7 @@ def _listens(port):
 
 
 def _made(url, options):
-    from data_catalog.locations import Location
+    from data_catalog.storage.locations import Location
 
     bucket = Location.of(url, options)
     bucket.fs.mkdir(bucket.path)

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.history import Draft
 from data_catalog.store.root import Store
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import roca as library
-from data_catalog.locations import Location
+from data_catalog.storage.locations import Location
 from data_catalog.store.root import Store
 from roca.blocks.staging import stage_part
 from roca.checks.paper import bootstraps

@@ -8,8 +8,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 import pytest
 from distributed import Client, Security
 
-from roca.devices import VISIBLE_GPUS
 from roca.errors import InputError
+from roca.runtime.devices import VISIBLE_GPUS
 from tasks import cluster_watch, local_cluster
 from tasks.cluster import Cluster
 from tasks.prefect_executor import PrefectExecutor

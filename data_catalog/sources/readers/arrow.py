@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from data_catalog.opening import expect
-from data_catalog.ranges import Range
 from data_catalog.sources.readers.repeated_values import decoded_bytes, is_text, swelling_columns, with_short_texts
+from data_catalog.storage.opening import expect
+from data_catalog.storage.ranges import Range
 from roca.errors import InputError
-from roca.features.parts import batch_rows, check_column_names
+from roca.table.parts import batch_rows, check_column_names
 
 # A fair piece of work for one task.
 _PART_BYTES = 256 << 20

@@ -20,8 +20,8 @@ from data_catalog.sources.readers.header import Header, find_header
 from data_catalog.sources.readers.lending import Loan
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError
-from roca.features.exports import MTURK, tool_of
 from roca.limits import MAX_CELL_BYTES
+from roca.table.exports import MTURK, tool_of
 
 # The head is the start of the file, from which its layout is guessed.
 _HEAD_CHARACTERS = 4 * MAX_CELL_BYTES

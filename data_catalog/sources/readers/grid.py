@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from data_catalog.sources.readers.header import Header
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError
-from roca.features.parts import check_column_names, with_note
-from roca.features.values import EITHER_MARK, untyped_field, without_units
+from roca.table.parts import check_column_names, with_note
+from roca.table.values import EITHER_MARK, untyped_field, without_units
 
 # 1,234 and 1.234 fit either decimal mark, so they are evidence for neither.
 AMBIGUOUS_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError
-from roca.features.values import MISSING_TOKENS
+from roca.table.values import MISSING_TOKENS
 
 NO_HEADER_NOTE = (
     "The first row looks like data and not like a header, so the columns are numbered from 0. "

@@ -8,8 +8,8 @@ from data_catalog.sources.image_classes import LABEL, find_folder_classes
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.readers.records import records_to_tables
 from roca.errors import InputError
-from roca.features.parts import with_note
 from roca.limits import MAX_IMAGE_BYTES
+from roca.table.parts import with_note
 
 # Few, because each holds an image.
 BATCH_SAMPLES = 256

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from data_catalog.redaction import redact
+from data_catalog.secrets.redaction import redact
 from roca.settings import Settings
 
 

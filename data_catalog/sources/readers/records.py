@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 import pyarrow as pa
 
-from roca.features.from_python import from_frame
-from roca.features.parts import check_column_names
+from roca.table.from_python import from_frame
+from roca.table.parts import check_column_names
 
 # Where rows share few of their keys, a table has far more cells than the file has values.
 _MAX_CELLS = 16_000_000

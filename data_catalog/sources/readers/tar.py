@@ -16,8 +16,8 @@ from data_catalog.sources.readers.image_archive import BATCH_BYTES, BATCH_SAMPLE
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.readers.records import records_to_tables
 from roca.errors import InputError, quote_names
-from roca.features.parts import with_note
 from roca.limits import MAX_CELL_BYTES, MAX_IMAGE_BYTES, MAX_VECTOR_LENGTH
+from roca.table.parts import with_note
 
 _TEXT_SUFFIXES = ("cls", "cls2", "class", "label", "txt", "text", "id", "index", "json")
 _TABLE_SUFFIXES = ("csv", "tsv", "parquet", "jsonl")

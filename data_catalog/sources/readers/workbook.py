@@ -19,9 +19,9 @@ from data_catalog.sources.readers.grid import (
 from data_catalog.sources.readers.header import find_header
 from data_catalog.sources.readers.options import ReadSettings
 from roca.errors import InputError, quote_names, suggest
-from roca.features.from_python import value_text
-from roca.features.parts import batch_rows
 from roca.limits import MAX_WORKBOOK_PART_BYTES
+from roca.table.from_python import value_text
+from roca.table.parts import batch_rows
 
 # A cell held as a Python string takes many times the room of one in Arrow, so batches are that much shorter.
 _CELL_OVERHEAD = 16

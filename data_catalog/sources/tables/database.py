@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from data_catalog.locations import Location
-from data_catalog.storage_errors import StorageUnavailable
+from data_catalog.storage.errors import StorageUnavailable
+from data_catalog.storage.locations import Location
 from roca.errors import InputError, Unavailable
-from roca.features.parts import check_column_names
+from roca.table.parts import check_column_names
 
 if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Connection, Cursor

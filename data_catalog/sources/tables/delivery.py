@@ -10,8 +10,8 @@ import pyarrow as pa
 from data_catalog.sources.protocol import SMALL_BYTES, Arrivals, Effort, Manifest, Split, StoredPart
 from data_catalog.sources.settings import DeliverySettings
 from roca.errors import InputError
-from roca.executor import Map
-from roca.features.labels import natural_order
+from roca.runtime.executor import Map
+from roca.table.labels import natural_order
 
 _WHOLE = "table"
 _FEW_PARTS = 100

@@ -17,17 +17,17 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
 from deltalake.exceptions import DeltaError
 
-from data_catalog.drivers import S3
-from data_catalog.locations import Location
-from data_catalog.s3_options import native_options
 from data_catalog.sources.confinement import Confinement
 from data_catalog.sources.contents import locate_file
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.tables.database import quoted
 from data_catalog.sources.tables.lakehouse import TableFile, TableVersion, reading_table
+from data_catalog.storage.drivers import S3
+from data_catalog.storage.locations import Location
+from data_catalog.storage.s3_options import native_options
 from roca.errors import InputError
-from roca.features.parts import batch_rows
-from roca.features.plain_types import plain_tables
+from roca.table.parts import batch_rows
+from roca.table.plain_types import plain_tables
 
 _PHYSICAL_NAME = b"delta.columnMapping.physicalName"
 

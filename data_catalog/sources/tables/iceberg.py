@@ -29,16 +29,16 @@ from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Operation, Snapshot, ancestors_of
 from pyiceberg.transforms import VoidTransform
 
-from data_catalog.drivers import S3
-from data_catalog.locations import Location
 from data_catalog.sources.confinement import Confinement
 from data_catalog.sources.formats import Selection
 from data_catalog.sources.listing import Shard
 from data_catalog.sources.parts import FilePart
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.tables.lakehouse import TableFile, TableVersion, reading_table
+from data_catalog.storage.drivers import S3
+from data_catalog.storage.locations import Location
 from roca.errors import InputError, quote_names
-from roca.features.plain_types import plain_tables
+from roca.table.plain_types import plain_tables
 
 # A writer first saves the metadata under a bare UUID, which may start with digits. That file is not committed.
 _NUMBERED_METADATA = re.compile(r"(?![0-9a-f]{8}(?:-[0-9a-f]{4}){3}-)v?(\d+)\b.*\.metadata\.json")

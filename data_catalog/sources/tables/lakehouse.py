@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from data_catalog.locations import Location
 from data_catalog.sources.protocol import Arrivals, Manifest, StoredPart
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
 from data_catalog.sources.tables.delivery import TableDelivery, check_delivery_settings, due_partitions, due_snapshot
+from data_catalog.storage.locations import Location
 from roca.errors import InputError, Unavailable
 
 

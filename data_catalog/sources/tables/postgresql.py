@@ -8,9 +8,9 @@ from urllib.parse import quote, unquote, urlencode
 import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
-from data_catalog.redaction import split_database_url
+from data_catalog.secrets.redaction import split_database_url
 from data_catalog.sources.tables.database import MAX_DELIVERIES, ROWS, Cut, Database, Survey, column, first_row, quoted
-from roca.features.values import untyped_field
+from roca.table.values import untyped_field
 
 _ROW_AS_TEXT = f"CAST(ROW({ROWS}.*) AS text)"
 _READ_AS_THEY_ARE = re.compile(r"(smallint|integer|bigint|real|double precision)(\[\])?|boolean|bytea")

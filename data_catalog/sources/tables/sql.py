@@ -8,14 +8,14 @@ from typing import Self
 
 import pyarrow as pa
 
-from data_catalog.locations import Location
 from data_catalog.sources.protocol import Arrivals, Manifest
 from data_catalog.sources.settings import DeliverySettings
 from data_catalog.sources.tables.database import MAX_DELIVERIES, Cut, Database, Survey
 from data_catalog.sources.tables.delivery import TableDelivery, check_delivery_settings, due_partitions, due_snapshot
+from data_catalog.storage.locations import Location
 from roca.errors import InputError
-from roca.features.parts import find_column
-from roca.features.plain_types import plain_tables
+from roca.table.parts import find_column
+from roca.table.plain_types import plain_tables
 
 _NO_ROWS = Survey(stamp="0", size=0)
 

@@ -16,8 +16,8 @@ from adbc_driver_sqlite import StatementOptions, dbapi
 
 from data_catalog.sources.tables.database import MAX_DELIVERIES, Cut, Database, Survey, column, first_row, quoted
 from roca.errors import InputError
-from roca.features.parts import batch_rows
-from roca.features.values import untyped_field
+from roca.table.parts import batch_rows
+from roca.table.values import untyped_field
 
 _BATCH_ROWS_WITH_BYTES = 256
 _HASH_RANGE = 2**64

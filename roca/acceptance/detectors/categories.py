@@ -9,7 +9,7 @@ import pandas as pd
 from roca.acceptance.evidence import Evidence
 from roca.acceptance.usual import excess_share
 from roca.decision import Decision, Problem
-from roca.features.canonical import spelling_key
+from roca.table.canonical import spelling_key
 from roca.text import counted, listed, named, percent
 
 # Shares of the rows, above the usual highest.

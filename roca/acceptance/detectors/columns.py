@@ -2,10 +2,10 @@
 
 from roca.acceptance.evidence import Evidence
 from roca.decision import Problem
-from roca.features.roles import CONSTANT, COPIES_LABEL, UNINFORMATIVE
-from roca.features.sample import values_per_row
 from roca.settings import ANNOTATIONS
 from roca.shift.batch import Batch
+from roca.table.roles import CONSTANT, COPIES_LABEL, UNINFORMATIVE
+from roca.table.sample import values_per_row
 from roca.text import listed, named
 
 _FEW_ROWS = 3

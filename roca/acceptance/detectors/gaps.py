@@ -5,12 +5,12 @@ import numpy as np
 from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.usual import excess_share, spread
 from roca.decision import Decision, Kind, Problem
-from roca.features.from_python import value_text
-from roca.features.roles import ALL_MISSING, CONSTANT
-from roca.features.summary import NOT_EMBEDDED, DataSummary
-from roca.features.values import parse_numbers
 from roca.shift.batch import Batch
 from roca.shift.pooled import is_missing, is_vector
+from roca.table.from_python import value_text
+from roca.table.roles import ALL_MISSING, CONSTANT
+from roca.table.summary import NOT_EMBEDDED, DataSummary
+from roca.table.values import parse_numbers
 from roca.text import listed, named, percent, readable
 
 # Shares of the rows, above the usual highest.

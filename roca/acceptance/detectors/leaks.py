@@ -8,11 +8,11 @@ import pandas as pd
 from roca.acceptance.baseline import MIN_ROWS
 from roca.acceptance.evidence import Evidence, NotChecked
 from roca.decision import Problem
-from roca.features.association import MIN_ROWS_OF_A_CLASS, binned, gaps_by_class, uncertainty_coefficient
-from roca.features.roles import COPIES_LABEL
 from roca.health.leaks import copy_of_label
 from roca.shift.batch import Batch
 from roca.shift.pooled import column_values, is_missing
+from roca.table.association import MIN_ROWS_OF_A_CLASS, binned, gaps_by_class, uncertainty_coefficient
+from roca.table.roles import COPIES_LABEL
 from roca.text import named
 
 # These are shares of the label's entropy that the column explains.

@@ -7,9 +7,9 @@ from roca.acceptance.baseline import MIN_ROWS
 from roca.acceptance.evidence import Evidence
 from roca.acceptance.usual import excess_share, spread
 from roca.decision import Problem
-from roca.features.census import Census, census_of_sample
-from roca.features.sketch import Sketch
 from roca.shift.batch import Batch
+from roca.table.census import Census, census_of_sample
+from roca.table.sketch import Sketch
 from roca.text import listed, percent
 
 # Shares of the rows, above the usual highest.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.usual import excess_share, spread
 from roca.decision import Decision, Problem
-from roca.features.census import Census
-from roca.features.labels import MIN_ROWS
-from roca.features.sketch import Sketch
+from roca.table.census import Census
+from roca.table.labels import MIN_ROWS
+from roca.table.sketch import Sketch
 from roca.text import counted, percent
 
 # Shares of the usual least number of rows.

@@ -3,9 +3,9 @@
 from roca.acceptance.baseline import Baseline
 from roca.acceptance.evidence import Evidence
 from roca.decision import Problem
-from roca.features.summary import UNREAD, DataSummary
 from roca.label_errors.quick_score import LEAST_USEFUL_AUC
 from roca.label_errors.result import QuickScore
+from roca.table.summary import UNREAD, DataSummary
 from roca.text import listed, percent
 
 

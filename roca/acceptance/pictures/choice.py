@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from roca.acceptance.evidence import Evidence, NotChecked
 from roca.acceptance.pictures import columns, rows
 from roca.decision import Kind, Problem
-from roca.picture import Picture, Pictures
+from roca.findings.picture import Picture, Pictures
 from roca.shift.result import Comparison
 
 # These keep the page small.

@@ -8,7 +8,7 @@ import pandas as pd
 from roca.acceptance.detectors.leaks import strength_of_leak
 from roca.acceptance.evidence import Evidence
 from roca.acceptance.pictures.deliveries import as_shares, by_delivery, named_batches, usual_and_now
-from roca.picture import Bar, Picture
+from roca.findings.picture import Bar, Picture
 from roca.shift.batch import Batch
 from roca.shift.pooled import column_values, is_missing
 from roca.text import named, readable

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from roca.acceptance.evidence import Evidence
-from roca.picture import Bar, Picture, Unit
+from roca.findings.picture import Bar, Picture, Unit
 from roca.shift.batch import Batch
 
 NEW = "This delivery"

@@ -10,10 +10,10 @@ from roca.acceptance.detectors.resent import share_in
 from roca.acceptance.evidence import Evidence
 from roca.acceptance.pictures.deliveries import NEW, as_shares, by_delivery, usual_and_now
 from roca.decision import Problem
-from roca.features.census import Census
-from roca.features.sketch import Sketch
-from roca.picture import Bar, Picture
+from roca.findings.picture import Bar, Picture
 from roca.shift.batch import Batch
+from roca.table.census import Census
+from roca.table.sketch import Sketch
 
 _MAX_BARS = 8
 

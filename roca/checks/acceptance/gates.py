@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from roca.checks.gate import DECISION_GATE, GateResult
 from roca.decision import Decision, gravity
+from roca.findings.gate import DECISION_GATE, GateResult
 from roca.settings import Settings
 
 

@@ -2,7 +2,7 @@
 
 from roca.checks.base import Background, Line, Section
 from roca.decision import Assessment, Judged, ModelScore, Option
-from roca.picture import Bar, Picture
+from roca.findings.picture import Bar, Picture
 from roca.text import listed, percent, span
 
 _ACTIONS = {"keep": "Keep the model", "correct": "Correct the class shares", "retrain": "Retrain"}

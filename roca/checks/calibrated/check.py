@@ -14,8 +14,8 @@ from roca.checks.calibrated.surrogates import (
 )
 from roca.checks.calibrated.verdict import conclude, surrogates_wanted
 from roca.checks.subject import Subject
-from roca.direction_model import shipped_model
-from roca.executor import Executor, Kept
+from roca.learning.direction_model import shipped_model
+from roca.runtime.executor import Executor, Kept
 
 
 def observe_sample(context: Context) -> Kept[Observed]:

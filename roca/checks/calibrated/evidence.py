@@ -11,7 +11,7 @@ from roca.checks.calibrated.replicas import draw_replicas
 from roca.checks.calibrated.shapes import measure_shapes
 from roca.checks.calibrated.statistics import trace
 from roca.checks.calibrated.surrogates import Observed
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 
 _REPLICAS = 4
 _COLUMNS_NAMED = 5

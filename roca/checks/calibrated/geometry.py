@@ -8,8 +8,8 @@ from scipy import sparse
 from roca.checks.calibrated.columns import Columns
 from roca.checks.calibrated.graph import neighbour_graph, smooth_functions
 from roca.clustering.kmeans import cluster_rows
-from roca.linear_algebra import orthonormal, squared_norms
-from roca.seeding import stream
+from roca.learning.linear_algebra import orthonormal, squared_norms
+from roca.runtime.seeding import stream
 
 CLUSTERS_PER_CLASS = (1, 2, 4, 8)
 # How often k-means runs at each of those sizes.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from roca.linear_algebra import orthonormal, squared_norms
+from roca.learning.linear_algebra import orthonormal, squared_norms
 
 _NEIGHBOURS = 10
 # Among few rows, ten neighbours are no longer near.

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from roca.checks.calibrated.geometry import Geometry
-from roca.linear_algebra import squared_norms
+from roca.learning.linear_algebra import squared_norms
 
 # The signal is a divisor, so it must stay above zero for labels that cannot be learnt.
 MIN_SIGNAL = 1e-4

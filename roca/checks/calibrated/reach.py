@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from roca.certainty import EVEN, from_log_odds
-from roca.features.labels import RARE_SHARE
+from roca.findings.certainty import EVEN, from_log_odds
+from roca.table.labels import RARE_SHARE
 
 # The deviations by which some learner must beat chance.
 MIN_LEARNABILITY = 3.0

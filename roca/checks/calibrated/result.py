@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from roca.certainty import EVEN, Opinion
+from roca.findings.certainty import EVEN, Opinion
 from roca.settings import Direction, Frozen, Verdict
 
 _LOWEST_RANK = 1

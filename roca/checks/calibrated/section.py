@@ -5,7 +5,7 @@ import math
 from roca.checks.base import Background, Line, Section
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.calibrated.statistics import STATISTICS
-from roca.picture import Bar, Picture
+from roca.findings.picture import Bar, Picture
 from roca.text import p_text
 
 _CHANCE_RANK = 0.5

@@ -10,7 +10,7 @@ import numpy as np
 
 from roca.checks.calibrated.denoiser import Denoised
 from roca.checks.calibrated.labels import Labels
-from roca.linear_algebra import leading_directions, orthonormal
+from roca.learning.linear_algebra import leading_directions, orthonormal
 
 # Added to each class's variances in the mixture, so that a class with tied rows keeps a finite density.
 _VARIANCE_FLOOR = 0.02

@@ -14,12 +14,12 @@ from roca.checks.calibrated.matching import labels_from_scores
 from roca.checks.calibrated.shapes import SHAPES, measure_shapes
 from roca.checks.calibrated.statistics import STATISTICS, trace
 from roca.errors import InputError
-from roca.executor import batched
-from roca.features.conditioning import robust_standardise
-from roca.features.encoding import Encoder
-from roca.features.labels import Labelling
-from roca.seeding import stream
+from roca.runtime.executor import batched
+from roca.runtime.seeding import stream
 from roca.spelling import spelt
+from roca.table.conditioning import robust_standardise
+from roca.table.encoding import Encoder
+from roca.table.labels import Labelling
 
 # Surrogates to a task.
 BATCH = 25

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from roca.certainty import decided_direction, is_borderline
 from roca.checks.calibrated.evidence import Evidence
 from roca.checks.calibrated.figures import measure_figures, weigh_by_topic
 from roca.checks.calibrated.reach import MIN_LEARNABILITY, MIN_MINORITY_ROWS, MOST_CLASSES_FOR_CAUSAL
@@ -10,7 +9,8 @@ from roca.checks.calibrated.result import CalibratedResult, Statistic, Weighed
 from roca.checks.calibrated.standing import TRACE_DECIMALS, Standing, rank_among_surrogates
 from roca.checks.calibrated.statistics import STATISTICS
 from roca.checks.calibrated.surrogates import SURROGATES_FOR_THE_MODEL, Null
-from roca.direction_model import DirectionModel
+from roca.findings.certainty import decided_direction, is_borderline
+from roca.learning.direction_model import DirectionModel
 from roca.settings import AuditSettings, Direction, Verdict
 from roca.spelling import spelt
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from roca.checks.base import Background, Check, Context, Line, Output, Section
 from roca.checks.coverage import gates
 from roca.errors import quote_names
-from roca.features.summary import DataSummary
+from roca.table.summary import DataSummary
 from roca.text import counted
 
 _REASONS_SHOWN = 6

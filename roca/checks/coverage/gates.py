@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from roca.checks.gate import GateResult
-from roca.features.summary import DAMAGED, DataSummary
+from roca.findings.gate import GateResult
 from roca.settings import Settings
+from roca.table.summary import DAMAGED, DataSummary
 
 if TYPE_CHECKING:
     from roca.checks.base import Background

@@ -1,11 +1,11 @@
 """Pool this delivery's evidence on the direction with the baseline's."""
 
-from roca.certainty import pooled, standing_direction
 from roca.checks.acceptance.check import ACCEPTANCE
 from roca.checks.base import Check, Context, Output
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.direction.result import DataSetDirection
 from roca.checks.direction.section import SECTION
+from roca.findings.certainty import pooled, standing_direction
 
 
 def pool_direction(context: Context) -> Output[DataSetDirection | None]:

@@ -1,8 +1,8 @@
 """How the whole data set's direction is shown. It says nothing where the delivery's own verdict says it all."""
 
-from roca.certainty import decided_direction, in_words
 from roca.checks.base import Background, Line, Section
 from roca.checks.direction.result import DataSetDirection
+from roca.findings.certainty import decided_direction, in_words
 
 
 def _declaration(found: DataSetDirection) -> str:

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from roca.checks.base import Background, Line, Section
-from roca.features.summary import DataSummary
+from roca.findings.picture import Bar, Picture
 from roca.health.result import Duplicates, Health, NearDuplicates, WithoutLeaks
-from roca.picture import Bar, Picture
+from roca.table.summary import DataSummary
 from roca.text import counted, listed, percent
 
 # A column that explains less of the label is not named as one of the strongest.

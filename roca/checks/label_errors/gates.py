@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from roca.checks.gate import GateResult
 from roca.errors import quote_names
+from roca.findings.gate import GateResult
 from roca.label_errors.result import LabelErrorSummary
 from roca.settings import Settings
 

@@ -18,13 +18,13 @@ from roca.clustering.kmeans import Fit, converge, fit_in_memory, shift_tolerance
 from roca.clustering.models import Centres, Clusterer
 from roca.clustering.starts import kmeans_plus_plus
 from roca.clustering.step import Step
-from roca.devices import has_gpu
 from roca.errors import InputError
-from roca.executor import Map, batched, map_here
-from roca.features.sample import sample_positions, split_positions
-from roca.seeding import stream
+from roca.runtime.devices import has_gpu
+from roca.runtime.executor import Map, batched, map_here
+from roca.runtime.seeding import stream
 from roca.settings import AuditSettings
 from roca.spelling import spelt
+from roca.table.sample import sample_positions, split_positions
 
 # The pool is the sample in which clustering starts. It stays within these rows and bytes, unless k needs more.
 POOL_ROWS = 20_000

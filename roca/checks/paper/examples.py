@@ -7,8 +7,8 @@ import numpy as np
 from roca.blocks.plan import BlockPlan
 from roca.checks.subject import Example
 from roca.clustering.models import Clusterer
-from roca.features.dataset import Dataset
-from roca.seeding import stream
+from roca.runtime.seeding import stream
+from roca.table.dataset import Dataset
 
 _PER_CLUSTER = 8
 _MAX_CLUSTERS = 12

@@ -4,7 +4,7 @@ import numpy as np
 
 from roca.checks.base import Background, Line, Section
 from roca.checks.paper.result import PaperResult
-from roca.plotting import GREY, INK, new_panel, styled, to_inline_svg
+from roca.findings.plotting import GREY, INK, new_panel, styled, to_inline_svg
 from roca.text import p_text
 
 # The share of the plot's height that is added on top for the legend.

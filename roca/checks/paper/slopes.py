@@ -10,7 +10,7 @@ import scipy
 from roca.checks.paper.bootstraps import Bootstraps
 from roca.checks.paper.noise import inject_by_counts
 from roca.checks.paper.result import ClusterTable, CurvePoint, PaperResult
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import AuditSettings
 
 # The paper draws its noise levels from U(0, 0.5).

@@ -5,7 +5,7 @@ from roca.checks.calibrated.check import observe_sample
 from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.checks.unlabelled.section import SECTION
 from roca.checks.unlabelled.trial import check_unlabelled_data
-from roca.executor import Kept
+from roca.runtime.executor import Kept
 
 
 def start_trial(context: Context) -> Kept[SemiSupervisedResult]:

@@ -2,7 +2,7 @@
 
 from roca.checks.base import Background, Line, Section
 from roca.checks.unlabelled.result import SemiSupervisedResult
-from roca.picture import Bar, Picture
+from roca.findings.picture import Bar, Picture
 
 _OUTCOMES = {"helps": "helped", "hurts": "hurt", "no_clear_gain": "made no clear difference"}
 

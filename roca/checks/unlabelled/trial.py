@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from roca.checks.calibrated.surrogates import Observed
 from roca.checks.unlabelled.result import Budget, SemiSupervisedResult
-from roca.seeding import stream
+from roca.runtime.seeding import stream
 from roca.settings import AuditSettings
 
 # The budgets: how many labels stay in view.

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from roca.checks.gate import GateResult
+from roca.findings.gate import GateResult
 from roca.settings import Direction, Settings, Verdict
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from roca.certainty import THRESHOLD, in_words
 from roca.checks.base import Background, Line, Section
+from roca.findings.certainty import THRESHOLD, in_words
 from roca.settings import Direction, TrialOutcome, Verdict
 
 STORIES = {

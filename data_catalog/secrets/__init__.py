@@ -1,0 +1,1 @@
+"""Keep credentials out of messages, logs and reports."""

@@ -1,0 +1,186 @@
+"""One delivery, from its source to a published version: stage, embed, check, publish.
+
+The checks are listed in `roca.checks.registry`. The first is the paper's test, which clusters, injects noise into each
+bootstrap and aggregates. Under the flow's executor, each named step here and there is a Prefect task.
+"""
+
+import functools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from data_catalog.catalog.jobs import find_catalog, store_url
+from data_catalog.sources.protocol import Delivery
+from data_catalog.storage.locations import Location
+from data_catalog.store.admission import acceptance_of_same_rows
+from data_catalog.store.examples import fetch_examples
+from data_catalog.store.publishing import publish_report, version_since
+from data_catalog.store.records import DeliveryRecord
+from data_catalog.store.runs import Run
+from data_catalog.store.staging import StoreStaging
+from flows.run.devices import check_before_reading
+from flows.run.embedding import Embedded, embed_dataset
+from flows.run.intake import Intake, Pending
+from roca.checks.subject import Earlier, Subject
+from roca.findings.gate import GateResult
+from roca.pipeline import Findings, run_checks
+from roca.report.model import UNSTORED, Report, ReportedData, package_versions
+from roca.report.pages import draw_figures
+from roca.runtime.executor import Executor
+from roca.table.census import take_census
+from roca.table.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Examined:
+    subject: Subject
+    findings: Findings
+    embedded: Embedded | None
+    # It lacks its gates, and the number and the location that publishing gives it.
+    report: Report
+
+
+def audit_delivery(
+    executor: Executor, intake: Intake, delivery: Delivery, run: Run, age: Sequence[GateResult]
+) -> Report | None:
+    """Audit the delivery and publish its version, unless another run does. `age` is the gate of no one delivery."""
+    entry = intake.job.entry
+    history = intake.history
+    delivered = DeliveryRecord(
+        files=dict(delivery.stamps), covers=dict(delivery.covers), settings=entry.digest(), delivery=entry.delivery
+    )
+    pending = executor.step("choose-baseline", _prepare_unless_published, intake, delivery, delivered)
+    taken = f"Another run has published {delivery.name or intake.source}"
+    if pending is None:
+        executor.say(taken)
+        return None
+    examined = examine(executor, intake, pending, run.staging)
+    subject = examined.subject
+    if examined.embedded:
+        delivered = delivered.model_copy(update={"images": examined.embedded.image_stamps})
+
+    executor.say("Publishing")
+    report = examined.report.held_to(entry.gates, age)
+    figures = executor.call("draw-figures", draw_figures, report)
+    kept = subject.batch.with_at_most(entry.test.sample_rows, entry.test.seed) if entry.compare.keep_sample else None
+    accepted = None
+    if entry.delivery.kind == "partition" and delivery.name and subject.census:
+        accepted = acceptance_of_same_rows(history, delivery.name, subject.census)
+    published = executor.step(
+        "publish",
+        publish_report,
+        history,
+        report,
+        examined.findings,
+        figures,
+        delivered,
+        kept,
+        since=intake.last_version,
+        may_repeat=not intake.job.is_entry,
+    )
+    if published is None:
+        executor.say(taken)
+    elif accepted:
+        history.accept(published.version, accepted.reason)
+        return history.report(history.summary(published.version)).held_to(entry.gates, age)
+    return published
+
+
+def examine(executor: Executor, intake: Intake, pending: Pending, staging: Location) -> Examined:
+    """Read the delivery, and run every check on it."""
+    entry = intake.job.entry
+    reading = pending.reading
+    delivery = reading.delivery
+    executor.say(f"Reading {delivery.name or intake.source}")
+    try:
+        if entry.embedding.encoder or entry.embedding.device == "cuda":
+            executor.step("check-encoder", check_before_reading, executor, reading, entry)
+        # Images and text are staged before they are embedded too, so that a fault in the labels does not wait for that.
+        dataset = executor.step("stage", reading.dataset, executor.map)
+        embedded = None
+        if reading.head.media:
+            dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
+        subject = _subject(executor, intake, dataset, embedded, pending.earlier, staging)
+        # Cluster, inject noise into each bootstrap and aggregate; then the other checks.
+        findings = run_checks(executor, subject)
+    except (ValueError, IndexError):
+        # A file that changed between two reads can fail in any way. Then that is the thing to say.
+        delivery.check_unchanged()
+        raise
+    executor.step("check-unchanged", delivery.check_unchanged)
+    return Examined(subject, findings, embedded, _report(intake, delivery, subject, findings, embedded))
+
+
+def _prepare_unless_published(intake: Intake, delivery: Delivery, delivered: DeliveryRecord) -> Pending | None:
+    if intake.job.is_entry and version_since(intake.history, intake.last_version, delivered):
+        return None
+    return intake.prepare(delivery)
+
+
+def _subject(
+    executor: Executor, intake: Intake, dataset: Dataset, embedded: Embedded | None, earlier: Earlier, staging: Location
+) -> Subject:
+    entry = intake.job.entry
+    fetch = None
+    if embedded and entry.embedding.examples and entry.compare.keep_sample:
+        fetch = functools.partial(fetch_examples, embedded.parts, dataset, entry.read, executor.map)
+    return Subject(
+        dataset=dataset,
+        settings=entry.test,
+        staging=StoreStaging(staging),
+        may_use_gpu=entry.embedding.device != "cpu",
+        embedded_by=embedded.summary if embedded else None,
+        fetch_examples=fetch,
+        earlier=earlier,
+        census=executor.step("count-rows", take_census, dataset, executor.map),
+        keeps_rows=entry.compare.keep_sample,
+        is_snapshot=entry.delivery.kind == "snapshot",
+    )
+
+
+def _report(
+    intake: Intake,
+    delivery: Delivery,
+    subject: Subject,
+    findings: Findings,
+    embedded: Embedded | None,
+) -> Report:
+    entry = intake.job.entry
+    data = ReportedData(
+        **dict(findings.outputs["dataset"].result),
+        name=intake.job.name,
+        source=str(intake.source),
+        delivery=delivery.name,
+        shards=len(delivery.stamps),
+    )
+    comparison = findings.outputs["comparison"].result
+    circumstances: dict[str, object] = {
+        "version": UNSTORED,
+        "location": "",
+        "created_at": datetime.now(UTC),
+        "dataset": data,
+        "settings": entry.test.model_dump(),
+        "seed": entry.test.seed,
+        "embedding": embedded.summary if embedded else None,
+        "reference": subject.earlier.reference,
+        "change": comparison.change if comparison else None,
+        "not_compared": subject.earlier.not_compared,
+        "not_tested": subject.dataset.untestable,
+        "gates": [],
+        "entry": entry.reproducing(),
+        "place": _place(intake),
+        "packages": package_versions(embedded is not None),
+    }
+    return Report.model_validate(findings.fields() | circumstances)
+
+
+def _place(intake: Intake) -> list[str]:
+    """An entry is found through its catalog, which has the credentials and the way that it divides into deliveries."""
+    job = intake.job
+    words = [job.request.source if job.is_entry else str(intake.source), "--name", job.name]
+    if catalog := find_catalog(job.request.catalog):
+        words += ["--catalog", os.path.abspath(catalog)]
+    if store_url(job.request.store, job.catalog) != job.catalog.store:
+        words += ["--store", str(intake.store.root)]
+    return words

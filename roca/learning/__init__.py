@@ -1,0 +1,1 @@
+"""The learners and the matrix helpers that checks share."""

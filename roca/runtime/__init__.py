@@ -1,0 +1,1 @@
+"""Where and how work runs: executors, threads, devices and random streams."""

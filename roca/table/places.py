@@ -1,0 +1,151 @@
+"""Where a row lies in its source, so that a person can find it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+import pyarrow as pa
+
+from roca.table.joined_shards import shards_in
+from roca.table.labels import Labelling
+from roca.table.parts import Part
+
+# A place is one number: the part's in the high bits, and the row's among that part's stored rows in the low ones.
+_ROW_BITS = 40
+
+
+@runtime_checkable
+class DerivedPart(Protocol):
+    """A part that lacks some of the rows that were stored."""
+
+    def tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
+        """Yield each of `tables()`, with a mask of its rows among the stored rows that it was made from."""
+
+    def own_file(self, row: int) -> str | None:
+        """The file that is this stored row, where each row is one."""
+
+
+def tables_with_masks(part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    if isinstance(part, DerivedPart):
+        return part.tables_with_masks()
+    return ((table, np.ones(table.num_rows, bool)) for table in part.tables())
+
+
+class Rewrite(Protocol):
+    """Changes the names or the values of a table, and keeps its rows."""
+
+    def apply(self, table: pa.Table) -> pa.Table: ...
+
+
+def rewritten(table: pa.Table, rewrites: Sequence[Rewrite]) -> pa.Table:
+    for rewrite in rewrites:
+        table = rewrite.apply(table)
+    return table
+
+
+@dataclass(frozen=True)
+class RewrittenPart:
+    part: Part
+    rewrites: Sequence[Rewrite]
+
+    @property
+    def name(self) -> str:
+        return self.part.name
+
+    def tables(self) -> Iterator[pa.Table]:
+        return (rewritten(table, self.rewrites) for table in self.part.tables())
+
+    def tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
+        return ((rewritten(table, self.rewrites), mask) for table, mask in tables_with_masks(self.part))
+
+    def own_file(self, row: int) -> str | None:
+        return self.part.own_file(row) if isinstance(self.part, DerivedPart) else None
+
+
+class Rows(NamedTuple):
+    """Some rows that count. The arrays are (rows,)."""
+
+    table: pa.Table
+    y: np.ndarray
+    places: np.ndarray
+    # Among all the data set's rows that count.
+    positions: np.ndarray
+
+
+class Span(NamedTuple):
+    """Consecutive stored rows of a part that come from one file."""
+
+    file: str
+    rows: int
+
+
+@dataclass
+class PartReader:
+    """Reads one part's rows that count, and keeps track of where they lie."""
+
+    part: Part
+    number: int
+    first_position: int
+    # Known once all rows were read.
+    spans: list[Span] = field(default_factory=list)
+
+    def rows(self, labelling: Labelling) -> Iterator[Rows]:
+        position = self.first_position
+        stored_rows = 0
+        self.spans = []
+        for table, is_kept in tables_with_masks(self.part):
+            y = labelling.codes(table)
+            counts = y >= 0
+            stored = stored_rows + np.flatnonzero(is_kept)[counts]
+            stored_rows += len(is_kept)
+            joined = [Span(shard.name, shard.rows) for shard in shards_in(table)]
+            self.spans += joined or [Span(self.part.name, len(is_kept))]
+            if len(stored):
+                counted = table if counts.all() else table.filter(counts)
+                yield Rows(counted, y[counts], (self.number << _ROW_BITS) + stored, position + np.arange(len(stored)))
+                position += len(stored)
+
+
+class _Start(NamedTuple):
+    """The first row of a span."""
+
+    place: int
+    file: str
+    row: int
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """Turns places into files and rows."""
+
+    parts: Sequence[Part]
+    # Those of each part.
+    spans: Sequence[Sequence[Span]]
+
+    def columns(self, places: np.ndarray) -> dict[str, pa.Array]:
+        """The columns `file` and `row`. Rows count from 1 within their file, without any header."""
+        starts = self._starts()
+        span_of_each = np.searchsorted([start.place for start in starts], places, side="right") - 1
+        files = []
+        rows = []
+        for place, span in zip(places.tolist(), span_of_each.tolist(), strict=True):
+            number, row = divmod(place, 1 << _ROW_BITS)
+            part = self.parts[number]
+            own_file = part.own_file(row) if isinstance(part, DerivedPart) else None
+            start = starts[span]
+            files.append(own_file or start.file)
+            rows.append(None if own_file else start.row + place - start.place)
+        return {"file": pa.array(files, pa.string()), "row": pa.array(rows, pa.int64())}
+
+    def _starts(self) -> list[_Start]:
+        """A large file is cut into several parts, and small files share one."""
+        next_row: dict[str, int] = {}
+        starts = []
+        for number, spans in enumerate(self.spans):
+            place = number << _ROW_BITS
+            for file, rows in spans:
+                starts.append(_Start(place, file, next_row.get(file, 1)))
+                next_row[file] = starts[-1].row + rows
+                place += rows
+        return starts

@@ -1,0 +1,79 @@
+"""Profile all parts of a delivery in their canonical form. Only a delivery that needs respelling is read again."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roca.runtime.executor import Map
+from roca.settings import ColumnSettings
+from roca.table.column_profile import ColumnProfile
+from roca.table.cuts import Cutter
+from roca.table.parts import Part
+from roca.table.places import Rewrite, RewrittenPart
+from roca.table.profile import Profile, profile_part
+from roca.table.respelling import Respelling
+from roca.table.respelling_rules import ValueRules, with_merged_columns
+from roca.table.shard_fit import ShardFit
+
+
+@dataclass(frozen=True)
+class Profiled:
+    stored: Sequence[Part]
+    respelling: Respelling
+    cutter: Cutter | None
+    profile: Profile
+    # Where each part starts among the rows that count, and where the last one ends: (parts + 1,).
+    offsets: np.ndarray
+    fit: ShardFit
+
+    @property
+    def rewrites(self) -> list[Rewrite]:
+        return _rewrites(self.respelling, self.cutter)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [RewrittenPart(part, self.rewrites) for part in self.stored]
+
+
+@dataclass(frozen=True)
+class Profiler:
+    parts: Sequence[Part]
+    # With the roles that are inherited.
+    columns: ColumnSettings
+    rules: ValueRules
+    run: Map
+    keep_unlabelled: bool = False
+
+    def canonical(self, respelling: Respelling, cutter: Cutter | None) -> Profiled:
+        profiled = self.once(respelling, cutter)
+        for refine in (with_merged_columns, self.rules.with_values):
+            refined = refine(profiled.respelling, profiled.profile)
+            if refined != profiled.respelling:
+                profiled = self.once(refined, cutter)
+        return profiled
+
+    def without_classes(self, names: Iterable[str]) -> "Profiler":
+        """They count as missing labels, since their rows must not shape the encoding either."""
+        missing_labels = (*self.columns.missing_labels, *names)
+        return replace(self, columns=self.columns.model_copy(update={"missing_labels": missing_labels}))
+
+    def once(self, respelling: Respelling, cutter: Cutter | None) -> Profiled:
+        label = respelling.label
+        parts = [RewrittenPart(part, _rewrites(respelling, cutter)) for part in self.parts]
+        merged = Profile()
+        offsets = [0]
+        fit = ShardFit(label, respelling.case)
+        for profile in self.run(profile_part, parts, label, self.columns, self.keep_unlabelled):
+            for outline in profile.outlines:
+                fit.add(outline)
+            merged.merge(profile)
+            offsets.append(merged.rows)
+        merged.notes += fit.warnings
+        for name in self.rules.precedent.optional_columns(max(merged.rows, 1)):
+            merged.columns.setdefault(name, ColumnProfile())
+        return Profiled(self.parts, respelling, cutter, merged, np.array(offsets), fit)
+
+
+def _rewrites(respelling: Respelling, cutter: Cutter | None) -> list[Rewrite]:
+    return [respelling, cutter] if cutter else [respelling]
