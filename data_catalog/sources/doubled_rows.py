@@ -36,10 +36,11 @@ def refuse_doubled_rows(dataset: Dataset, files: Sequence[Part], run: Map) -> No
         raise InputError(f"{original!r} and {copy!r} hold the same rows, which would count twice. {_ADVICE}")
     if len({file.name for file in files}) < 2 or isinstance(files[0], ImageFolderPart):
         return
+    # A row that comes again without its label does not count twice.
     roles = {
         name: role
         for name, role in dataset.summary.columns.items()
-        if role != "ignored" and name not in dataset.partial_columns
+        if role == "label" or (role != "ignored" and name not in dataset.partial_columns)
     }
     groupings = [group_of for group_of in (series_of, str) if _is_worth_reading(dataset, files, roles, group_of)]
     if not groupings:
