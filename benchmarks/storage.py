@@ -21,7 +21,7 @@ from benchmarks.images import random_jpegs
 from benchmarks.timing import in_turns, run_audit, warm_up
 from data_catalog.catalog.entry import Entry
 from data_catalog.sources.kinds import open_source
-from data_catalog.sources.reading import Reading
+from data_catalog.sources.reading import DeliveryReader
 from data_catalog.storage.locations import Location
 from data_catalog.store import embeddings
 from data_catalog.store.root import Store
@@ -49,9 +49,9 @@ class Rig:
     def traffic(self, size: int) -> str:
         return f"{self.link.received.value / size:.2f}× its size in {self.link.requests.value} requests"
 
-    def reading(self, url: str) -> Reading:
+    def reading(self, url: str) -> DeliveryReader:
         entry = Entry(source=url, label="label")
-        return Reading(open_source(Location.of(url), entry.delivery, entry.read, entry.label).whole(), entry)
+        return DeliveryReader(open_source(Location.of(url), entry.delivery, entry.read, entry.label).whole(), entry)
 
 
 def traffic(rig: Rig) -> None:

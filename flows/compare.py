@@ -8,19 +8,19 @@ from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job, find_job
 from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.sources.protocol import read_unchanged
-from data_catalog.sources.reading import Reading
+from data_catalog.sources.reading import DeliveryReader
 from data_catalog.storage.scratch import Scratch
 from data_catalog.store.root import Store
 from flows.run.devices import check_before_reading
 from flows.run.embedding import embed, embed_dataset
 from flows.run.scratch import cleared_afterwards
-from roca.acceptance.baseline import Baseline
-from roca.acceptance.conventions import precedent_of
-from roca.pipeline import compare_with_dataset
+from roca.api.comparison import Comparison, run_comparison
 from roca.runtime.executor import Executor
 from roca.settings import ColumnSettings
-from roca.shift.batch import Batch
-from roca.shift.result import Comparison
+from roca.study.baseline import Baseline
+from roca.study.batch import Batch
+from roca.study.conventions import precedent_of
+from roca.study.study import Study
 from roca.table.census import take_census
 from roca.table.dataset import DatasetReader, check_roles_exist
 from roca.table.parts import Part
@@ -29,8 +29,8 @@ from roca.table.precedent import Precedent
 
 @dataclass(frozen=True)
 class Sides:
-    reference: Reading
-    new: Reading
+    reference: DeliveryReader
+    new: DeliveryReader
     new_columns: ColumnSettings
     scratch: Scratch
 
@@ -55,8 +55,8 @@ def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) ->
     precedent = Precedent().with_columns(reference.entry.columns.roles)
     scratch = Scratch()
     return Sides(
-        reference=Reading(reference.open_source(read_block, scratch).whole(), reference.entry, precedent),
-        new=Reading(new.open_source(read_block, scratch).whole(), new.entry, needs="nothing"),
+        reference=DeliveryReader(reference.open_source(read_block, scratch).whole(), reference.entry, precedent),
+        new=DeliveryReader(new.open_source(read_block, scratch).whole(), new.entry, needs="nothing"),
         new_columns=new.entry.columns,
         scratch=scratch,
     )
@@ -96,8 +96,8 @@ def _compare(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock |
     if reference.label and new.label:
         # Each side's entry has said which column is its label.
         new = new.with_label_named(reference.label)
-    baseline = Baseline([reference])
-    return compare_with_dataset(executor, [dataset], reference, baseline, new, entry.compare.direction, entry.test)
+    study = Study(Baseline([reference]), new, entry.test.seed, reference, entry.compare.direction)
+    return run_comparison(executor, study, [dataset], entry.test)
 
 
 def _check_store(executor: Executor, store: Store) -> None:

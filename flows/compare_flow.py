@@ -3,7 +3,7 @@
 from data_catalog.catalog.jobs import Job
 from flows.compare import Sides, compare_sides, open_sides
 from flows.server.flow_runs import flow_options, run_as_flow
-from roca.shift.result import Comparison
+from roca.api.comparison import Comparison
 from tasks.cluster import Cluster
 from tasks.prefect_executor import PrefectExecutor
 from tasks.secrets import read_block

@@ -19,7 +19,7 @@ from data_catalog.catalog.file import Catalog
 from data_catalog.catalog.jobs import open_store, store_url
 from data_catalog.catalog.secrets import hide_in_environment
 from data_catalog.store.runs import read_markers
-from flows.server.deployments import deploy, remove_old_runs
+from flows.deployments import deploy, remove_old_runs
 from flows.server.guard import descendants_guarded
 from flows.server.supervisor import end_flow_run
 from roca.errors import InputError

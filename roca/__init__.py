@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from roca import pairs, simulate
+    from roca.api.audit_result import AuditResult
+    from roca.api.comparison import Comparison
     from roca.api.functions import audit, compare, find_label_errors
+    from roca.api.label_errors import LabelErrors
     from roca.errors import InputError
-    from roca.label_errors.found import LabelErrors
     from roca.pairs.direction import infer_direction
-    from roca.result import AuditResult
     from roca.settings import AuditSettings
-    from roca.shift.result import Comparison, correct_probabilities
+    from roca.shift.correction import correct_probabilities
 
 __version__ = "0.3.0"
 __all__ = [
@@ -31,16 +32,16 @@ __all__ = [
 
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
-    "AuditResult": "roca.result",
+    "AuditResult": "roca.api.audit_result",
     "AuditSettings": "roca.settings",
     "InputError": "roca.errors",
-    "Comparison": "roca.shift.result",
-    "LabelErrors": "roca.label_errors.found",
+    "Comparison": "roca.api.comparison",
+    "LabelErrors": "roca.api.label_errors",
     "audit": "roca.api.functions",
     "find_label_errors": "roca.api.functions",
     "infer_direction": "roca.pairs.direction",
     "compare": "roca.api.functions",
-    "correct_probabilities": "roca.shift.result",
+    "correct_probabilities": "roca.shift.correction",
 }
 
 

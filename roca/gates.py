@@ -4,11 +4,11 @@ from datetime import datetime, timedelta
 
 from pydantic import Field
 
-from roca.checks.acceptance.gates import AcceptanceGates
-from roca.checks.comparison.gates import ComparisonGates
+from roca.checks.change.gates import ComparisonGates
 from roca.checks.coverage.gates import CoverageGates
-from roca.checks.label_errors.gates import LabelErrorGates
+from roca.checks.labels.gates import LabelErrorGates
 from roca.checks.verdict.gates import VerdictGates
+from roca.decision.gates import AcceptanceGates
 from roca.findings.gate import AGE_GATE, GateResult
 
 

@@ -14,6 +14,7 @@ Verdict = Literal["anticausal", "causal", "inconclusive", "no_signal"]
 TrialOutcome = Literal["helps", "hurts", "no_clear_gain", "not_run"]
 # Whether spellings that differ only in case are different values.
 Case = Literal["keep", "ignore"]
+Interval = tuple[float, float]
 Method = Literal["calibrated", "paper"]
 # Columns that describe a row, and are never features.
 Annotation = Literal["id", "time", "labeller", "prediction", "probability"]

@@ -52,7 +52,7 @@ def start_local_cluster(stack: contextlib.ExitStack, for_large_data: bool) -> Cl
     if context.get_start_method() == "forkserver":
         kernels = ["roca.clustering.preload"] if for_large_data else []
         context.set_forkserver_preload(["data_catalog.worker_preload", *kernels])
-        # Or the fork server would import from the current folder, where a user's module may hide a library.
+        # The fork server must not import from the current folder, where a user's module may hide a library.
         environment["PYTHONSAFEPATH"] = "1"
     settings = _UNWATCHED | _QUICK_STEALING | {"distributed.nanny.pre-spawn-environ": environment}
     stack.enter_context(dask.config.set(settings))

@@ -34,6 +34,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+SERVERS = {"prefect_url", "scheduler", "s3_server", "azure_server", "gcs_server", "postgresql"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that uses a server's fixture needs no mark of its own."""
+    for item in items:
+        storage = item.callspec.params.get("root", "disk") if hasattr(item, "callspec") else "disk"
+        if SERVERS.intersection(item.fixturenames) or storage != "disk":
+            item.add_marker("server")
+
+
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

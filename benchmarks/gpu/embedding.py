@@ -14,7 +14,7 @@ from PIL import Image
 from benchmarks.gpu.tools import best_seconds, gpu_memory_limited
 from benchmarks.images import random_jpegs
 from roca.embeddings.batches import embed_all
-from roca.embeddings.encoder import Encoder, Tensors
+from roca.embeddings.encoder import Embedder, Tensors
 from roca.embeddings.encoders import load_encoder
 from roca.embeddings.image_encoder import ImageEncoder
 from roca.embeddings.model_files import FIRST_RECIPE
@@ -72,7 +72,7 @@ def plain_loop(local: LocalModel, device: str) -> Callable[[list[bytes]], np.nda
     return embed
 
 
-def _vectors(encoder: Encoder, files: list[bytes], threads: int | None = None) -> np.ndarray:
+def _vectors(encoder: Embedder, files: list[bytes], threads: int | None = None) -> np.ndarray:
     return np.array(list(embed_all(encoder, files, threads=threads)))
 
 

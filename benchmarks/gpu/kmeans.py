@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.gpu.tools import best_seconds, gpu_memory_limited
 from roca.blocks import cache
 from roca.blocks.handles import BlockHandle
-from roca.blocks.rows import Rows
+from roca.blocks.rows import EncodedRows
 from roca.clustering.on_gpu import step_on_gpu
 from roca.clustering.step import Step
 
@@ -32,7 +32,7 @@ def _blocks(rows: int, draw: Callable[[tuple[int, int]], np.ndarray]) -> list[Bl
     blocks = []
     for number, start in enumerate(range(0, rows, BLOCK_ROWS)):
         size = min(BLOCK_ROWS, rows - start)
-        piece = Rows(draw((size, WIDTH)).astype(np.float32), y=np.zeros(size, np.int32), l1_norms=np.zeros(size))
+        piece = EncodedRows(draw((size, WIDTH)).astype(np.float32), y=np.zeros(size, np.int32), l1_norms=np.zeros(size))
         draws = np.full(REPLICATES, size)
         blocks.append(BlockHandle(run, number, start, size, WIDTH, (piece,), draws, seed=0, cache_bytes=math.inf))
     return blocks

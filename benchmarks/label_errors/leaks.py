@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.label_errors.cases import LABEL, Split, tables
-from roca.health.survey import survey_columns
+from roca.checks.leaks.survey import survey_columns
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.census import take_census
 from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.parts import MemoryPart
@@ -19,7 +18,7 @@ _PLANTED_ROWS = 1500
 
 def named_leaks(table: pd.DataFrame) -> list[str]:
     dataset = DatasetReader(ColumnSettings(), AuditSettings()).for_audit([MemoryPart(to_table(table))], LABEL)
-    survey = survey_columns(dataset, take_census(dataset), seed=0)
+    survey = survey_columns(dataset, seed=0)
     return [name for leak in survey.leaks for name in leak.names]
 
 

@@ -109,7 +109,7 @@ class Entry(EntrySettings):
         return self.checked(self.model_dump(exclude=_SHAPING_KEYS, exclude_unset=True) | dict(reproducing))
 
     def digest(self) -> str:
-        """Stored with each version. If it came out differently in a new release, every entry would be audited again."""
+        """It is stored with each version, so it must not change between releases, or all would be audited again."""
         return hashlib.sha256(json.dumps(self.reproducing(), sort_keys=True).encode()).hexdigest()
 
 

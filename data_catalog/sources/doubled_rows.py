@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from data_catalog.sources.parts import ImageFolderPart
 from roca.errors import InputError, quote_names
@@ -14,11 +12,9 @@ from roca.settings import Role
 from roca.table.dataset import Dataset
 from roca.table.parts import Part
 from roca.table.places import RewrittenPart
-from roca.table.row_hashes import hash_numbers, hash_text, hash_vectors
+from roca.table.row_hashes import hash_rows
 from roca.table.shard_fit import series_of
 from roca.table.sketch import Sketch, SketchBuilder
-from roca.table.values import as_categories, parse_numbers
-from roca.table.vectors import as_lists, as_vectors
 
 _ADVICE = "Remove one, or choose the files with a glob."
 _NEARLY_ALL = 0.95
@@ -59,7 +55,7 @@ def _is_worth_reading(
     if not 1 < len({group_of(file.name) for file in files}) <= _MAX_GROUPS:
         return False
     sample = dataset.training_sample
-    return group_of is series_of or len(np.unique(_hash_rows(sample, roles))) < sample.num_rows
+    return group_of is series_of or len(np.unique(hash_rows(sample, roles))) < sample.num_rows
 
 
 def _refuse_repeated_group(names: Sequence[str], sketches: Sequence[Sketch], group_of: Callable[[str], str]) -> None:
@@ -92,18 +88,5 @@ def _repeats(own: Sketch, others: Sketch) -> bool:
 def _sketch_part(part: Part, roles: Mapping[str, Role]) -> Sketch:
     builder = SketchBuilder()
     for table in part.tables():
-        builder.add(_hash_rows(table, roles))
+        builder.add(hash_rows(table, roles))
     return builder.build()
-
-
-def _hash_rows(table: pa.Table, roles: Mapping[str, Role]) -> np.ndarray:
-    hashes = np.zeros(table.num_rows, np.uint64)
-    for name, role in roles.items():
-        if role == "numeric":
-            hashes += hash_numbers(name, parse_numbers(table, name).numbers)
-        elif role in ("vector", "image", "text"):
-            length = pc.max(pc.list_value_length(as_lists(table, name))).as_py() or 1
-            hashes += hash_vectors(name, as_vectors(table, name, length), is_embedding=role != "vector")
-        else:
-            hashes += hash_text(name, as_categories(table, name))
-    return hashes

@@ -9,7 +9,7 @@ from data_catalog.sources.layouts import data_shards
 from data_catalog.sources.listing import Shard, list_source
 from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Delivery, Source
-from data_catalog.sources.reading import Reading
+from data_catalog.sources.reading import DeliveryReader
 from data_catalog.sources.settings import DeliverySettings, ReadingSettings
 from data_catalog.sources.tables.lakehouse import LakehouseSource
 from roca.errors import InputError
@@ -40,7 +40,7 @@ def typical_delivery(source: Source, settings: ReadingSettings) -> tuple[Deliver
             delivery = DeliverySettings(kind="partition", depth=depth)
             partitions = replace(source, delivery=delivery).find_arrivals(None, again=False).pending
             return delivery, _middle_in_size(partitions[-_PARTITIONS_READ:], settings)
-    return DeliverySettings(kind="snapshot"), Reading(source.whole(), settings).dataset().summary
+    return DeliverySettings(kind="snapshot"), DeliveryReader(source.whole(), settings).dataset().summary
 
 
 def _middle_in_size(partitions: Sequence[Delivery], settings: ReadingSettings) -> DataSummary:
@@ -48,7 +48,7 @@ def _middle_in_size(partitions: Sequence[Delivery], settings: ReadingSettings) -
     errors = []
     for partition in partitions:
         try:
-            summaries.append(Reading(partition, settings).dataset().summary)
+            summaries.append(DeliveryReader(partition, settings).dataset().summary)
         except InputError as error:
             # One bad partition is for the audit to report.
             errors.append(InputError(f"{partition.name}: {error}"))

@@ -53,7 +53,7 @@ class Head:
     warnings: Sequence[str] = ()
 
 
-class Reading:
+class DeliveryReader:
     """One delivery being read. Each stage is done once, so the audit goes on from where the early check stopped."""
 
     def __init__(
@@ -176,7 +176,7 @@ class Reading:
             self._raise_unless_tolerated(error)
             return reader.as_delivered(parts, head.label, untestable=str(error))
         # Raises if the settings do not suit this many classes and rows.
-        cluster_count(len(dataset.labelling.classes), dataset.summary.rows, settings.test)
+        cluster_count(len(dataset.target.classes), dataset.summary.rows, settings.test)
         return dataset
 
     def _raise_unless_tolerated(self, error: Untestable) -> None:

@@ -51,7 +51,7 @@ def connect(url: str, options: Mapping[str, Any]) -> tuple[fsspec.AbstractFileSy
     if protocol in WEB:
         options["client_kwargs"] = {"timeout": _limit_on_silence(), **options.get("client_kwargs", {})}
     if protocol in S3:
-        # Or s3fs would ask for each file's size before it reads it, to see whether to fetch it in pieces.
+        # With more concurrency, s3fs asks for each file's size before it reads the file.
         options = {"max_concurrency": 1, **options}
         options["config_kwargs"] = {"max_pool_connections": REQUESTS_AT_ONCE, **options.get("config_kwargs", {})}
     return fsspec.core.url_to_fs(url, **options)

@@ -66,7 +66,7 @@ class Scratch:
                 draft.write_bytes(content)
                 draft.replace(self._file(key))
                 return
-        # Or a reader would go on fetching whole blocks, in the hope of keeping them.
+        # The folder now counts as full, so that readers stop fetching whole blocks in the hope of keeping them.
         _written[self.run] = _limit()
 
     def clear(self) -> None:

@@ -7,7 +7,7 @@ from data_catalog.sources.settings import DeliveryKind
 from data_catalog.store.history import History
 from roca.findings.gate import DECISION_GATE, failed
 from roca.gates import Gates
-from roca.report.model import Acceptance, Report, VersionSummary
+from roca.report.model import Override, Report, VersionSummary
 from roca.table.census import Census
 from roca.table.labels import natural_order
 
@@ -97,7 +97,7 @@ def standing_versions(history: History, kind: DeliveryKind, held: Collection[str
     return [versions[-1], *tested[-1:]]
 
 
-def acceptance_of_same_rows(history: History, partition: str, census: Census) -> Acceptance | None:
+def acceptance_of_same_rows(history: History, partition: str, census: Census) -> Override | None:
     """What someone said of the partition's last version, if its files have changed since but its rows have not."""
     last = next((each.summary for each in reversed(history.index()) if each.summary.delivery == partition), None)
     earlier = history.census(last) if last and last.accepted else None

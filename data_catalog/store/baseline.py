@@ -8,18 +8,19 @@ from data_catalog.secrets.hiding import hide
 from data_catalog.store.admission import Identity, admitted_versions
 from data_catalog.store.history import History
 from data_catalog.store.settings import CompareSettings
-from roca.acceptance.baseline import BASELINE_SIZE, Baseline
-from roca.acceptance.conventions import in_one_spelling, precedent_of
-from roca.acceptance.faults import lasting_suspicions
-from roca.checks.label_errors.check import LABELS
+from data_catalog.store.upgrade import in_one_spelling, sizes_of_possible_ticks
+from roca.checks.labels.check import LABELS
 from roca.checks.subject import Earlier
+from roca.decision.precedence import lasting_suspicions
 from roca.errors import InputError
 from roca.findings.certainty import Opinion
 from roca.gates import Gates
-from roca.health.relabelled import EarlierLabels
 from roca.report.model import Report, VersionSummary
 from roca.settings import Case
-from roca.shift.batch import Batch
+from roca.study.baseline import BASELINE_SIZE, Baseline
+from roca.study.batch import Batch
+from roca.study.conventions import precedent_of
+from roca.study.earlier_labels import EarlierLabels
 
 # So many deliveries are remembered, to tell whether rows were sent before.
 REMEMBERED = 36
@@ -42,6 +43,8 @@ class BaselineChoice:
     is_pinned_to_itself: bool = False
     # Whether labelled deliveries were admitted, though their reports may be damaged.
     has_history: bool = False
+    # As in `Baseline`.
+    accepted_error_rate: float = 0.0
 
 
 def choose_baseline(
@@ -68,12 +71,14 @@ def choose_baseline(
     if reference and reference.version not in [member.version for member in chosen]:
         chosen = [*chosen[: BASELINE_SIZE - 1], reference]
     members = {member.version.version: member for member in chosen}
+    vouched_for = [version for version in versions if version.accepted or version.version == pinned]
     return BaselineChoice(
         members=[members[number] for number in sorted(members)],
         reference=members[reference.version.version] if reference else None,
         others=[version for version in remembered if version.version not in members],
         is_pinned_to_itself=reference is not None and identity.of_version(history, reference.version) == new,
         has_history=any(version.class_shares for version in remembered),
+        accepted_error_rate=max((version.label_error_rate or 0.0 for version in vouched_for), default=0.0),
     )
 
 
@@ -124,9 +129,8 @@ def load_baseline(
         for member, batch in zip(choice.members, all_batches, strict=True)
         if batch.sample.num_rows
     }
-    known = Earlier(
-        reference=reference, declared=settings.direction, opinions=opinions, precedent=precedent_of(all_batches)
-    )
+    precedent = replace(precedent_of(all_batches), sizes=sizes_of_possible_ticks(all_batches))
+    known = Earlier(reference=reference, declared=settings.direction, opinions=opinions, precedent=precedent)
     censuses = {version.title: history.census(version) for version in choice.others}
     last = choice.members[-1]
     baseline = Baseline(
@@ -136,6 +140,7 @@ def load_baseline(
         others={title: census for title, census in censuses.items() if census},
         is_snapshot=snapshot_of in (last.report.dataset.source, hide(last.report.dataset.source)),
         itself=choice.reference.version.title if choice.reference and choice.is_pinned_to_itself else None,
+        accepted_error_rate=choice.accepted_error_rate,
         suspicions={
             member.version.title: lasting_suspicions(member.report.problems)
             for member in choice.members

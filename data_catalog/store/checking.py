@@ -12,19 +12,19 @@ from data_catalog.store.history import History
 from data_catalog.store.index import folders_named
 from data_catalog.store.leftovers import files_in, find_leftovers
 from data_catalog.store.pages import are_pages_stale, refresh_pages
-from data_catalog.store.records import AcceptanceRecord, DeliveryRecord
+from data_catalog.store.records import DeliveryRecord, OverrideRecord
 from data_catalog.store.root import Store
 from roca.report.model import Report, VersionSummary
 from roca.report.status import Status
 from roca.settings import Frozen
 from roca.table.census import Census
 
-# What is younger may belong to a run that keeps no marker, as those of release 0.2.0 do not.
+# A younger leftover may belong to a run that is still at work and keeps no marker.
 _LEFTOVER_AGE = timedelta(hours=1)
 _END_OF_PAGE = b"</html>"
 
 
-class Finding(Frozen):
+class Defect(Frozen):
     file: str
     problem: str
     # What a repair does or, where there is none, what is lost.
@@ -41,14 +41,14 @@ class _Fault:
     repair: Callable[[], object] | None = None
 
 
-def check_store(store: Store, names: list[str], repair: bool) -> list[Finding]:
+def check_store(store: Store, names: list[str], repair: bool) -> list[Defect]:
     """Check these data sets, and the caches. Each repair is made before the check goes on."""
     findings = []
     for fault in _faults(store, names):
         if repair and fault.repair:
             fault.repair()
         findings.append(
-            Finding(
+            Defect(
                 file=str(fault.file),
                 problem=fault.problem,
                 remedy=fault.remedy,
@@ -116,7 +116,7 @@ def _version_faults(history: History, version: VersionSummary) -> Iterator[_Faul
         if problem := _problem(read, file):
             yield _Fault(file, problem, loss)
     file = history.acceptance_file(number)
-    if version.accepted and _problem(partial(read_model, AcceptanceRecord), file):
+    if version.accepted and _problem(partial(read_model, OverrideRecord), file):
         yield _Fault(file, "damaged", f"The reason is lost. `roca accept {history.name} {number}` records it again.")
 
 

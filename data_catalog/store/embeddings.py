@@ -22,6 +22,7 @@ from data_catalog.storage.locations import Location
 from data_catalog.store.files import read_table
 from data_catalog.store.known_images import key_of_files, known_digest
 from data_catalog.store.parquet import parquet_bytes
+from data_catalog.store.upgrade import is_stale_chunk
 from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
 from roca.runtime.devices import Device
 from roca.runtime.executor import results_in_order
@@ -29,8 +30,6 @@ from roca.table.dataset import MediaColumn
 
 CHUNK_ROWS = 256
 VECTOR_TYPE = pa.list_(pa.float32())
-# Release 0.2.0 cached this as an input's problem, though it came of half precision.
-_OVERFLOW = "the encoder gave no finite vector"
 _NAMED_PROBLEMS = 100
 _MAX_BYTES_AHEAD = 128 << 20
 # An input's vector, or the reason why it has none.
@@ -180,7 +179,7 @@ def _looked_up(number: int, chunk: list[Content], digest: str, job: EmbeddingJob
         stored = read_table(job.chunk_file(digest))
     except Damaged as error:
         return _Chunk(number, chunk, digest, stored=None, damage=str(error))
-    if stored is not None and _OVERFLOW in stored["problem"].to_pylist():
+    if stored is not None and is_stale_chunk(stored):
         stored = None
     return _Chunk(number, chunk, digest, stored, damage=None)
 

@@ -11,9 +11,9 @@ from data_catalog.store.embedded_parts import EmbeddedPart
 from roca.checks.subject import Example
 from roca.runtime.executor import Map
 from roca.table.dataset import Dataset
-from roca.table.labels import Labelling
 from roca.table.places import Rewrite, rewritten
 from roca.table.sample import split_positions
+from roca.table.target import Target
 
 _EXCERPT_LENGTH = 160
 # Even where such a file may be read, a vendor must not get someone else's picture into a report.
@@ -25,19 +25,19 @@ def fetch_examples(
 ) -> list[Example]:
     """Fetch the rows at these sorted positions in the data set, which was read from these parts."""
     wanted = split_positions(parts, dataset.offsets, positions)
-    by_part = run(_fetch_from_part, wanted, dataset.labelling, dataset.rewrites, read)
+    by_part = run(_fetch_from_part, wanted, dataset.target, dataset.rewrites, read)
     return [example for examples in by_part for example in examples]
 
 
 def _fetch_from_part(
-    wanted: tuple[EmbeddedPart, np.ndarray], labelling: Labelling, rewrites: Sequence[Rewrite], read: ReadSettings
+    wanted: tuple[EmbeddedPart, np.ndarray], target: Target, rewrites: Sequence[Rewrite], read: ReadSettings
 ) -> list[Example]:
     embedded, positions = wanted
     confinement = Confinement(embedded.part.root, read)
     examples = []
     start = 0
     for table, vectors in embedded.beside_vectors(embedded.part):
-        y = labelling.codes(rewritten(table, rewrites))
+        y = target.codes(rewritten(table, rewrites))
         has_vector = vectors.is_valid().to_numpy(zero_copy_only=False)
         # Positions count only the rows that were audited.
         audited = np.flatnonzero((y >= 0) & has_vector)
@@ -46,7 +46,7 @@ def _fetch_from_part(
         rows = audited[positions_here - start]
         shown = fetched(list(contents(embedded.part, table.take(rows), embedded.job.media)))
         for row, content in zip(rows, shown, strict=True):
-            label = labelling.classes[y[row]]
+            label = target.classes[y[row]]
             is_foreign = content.file and not confinement.holds(content.file)
             examples.append(Example(label=label, excerpt=_NOT_SHOWN) if is_foreign else _example(content, label))
         start = end

@@ -16,16 +16,17 @@ import pyarrow as pa
 from data_catalog.sources.protocol import Manifest
 from data_catalog.storage.errors import Damaged
 from data_catalog.storage.locations import Location
+from data_catalog.store import upgrade
 from data_catalog.store.files import damaged, read_model, read_required, read_table
 from data_catalog.store.index import IndexEntry, folders_named, valid_entries
 from data_catalog.store.parquet import parquet_bytes
-from data_catalog.store.records import AcceptanceRecord, DeliveryRecord, summarise
-from roca.decision import Acceptance
+from data_catalog.store.records import DeliveryRecord, OverrideRecord, summarise
+from roca.decision.result import Override
 from roca.errors import InputError
 from roca.report.model import Report, VersionSummary
 from roca.report.status import Status
-from roca.shift.batch import Batch
-from roca.table.census import Census, census_of_sample
+from roca.study.batch import Batch
+from roca.table.census import Census
 
 _RECORD_NAME = re.compile(r"(?P<number>[1-9][0-9]*)\.json")
 _FOLDER_NAME = re.compile(r"v(?P<number>[1-9][0-9]*)-[0-9a-f]{8}")
@@ -113,7 +114,7 @@ class History:
         if summary.accepted and summary.accepted.reason != _LOST_REASON:
             return False
         file = self.acceptance_file(version)
-        record = AcceptanceRecord(reason=reason, accepted_at=datetime.now(UTC), folder=summary.folder)
+        record = OverrideRecord(reason=reason, accepted_at=datetime.now(UTC), folder=summary.folder)
         if summary.accepted or (file.exists() and not self.summary(version).accepted):
             file.remove()
         return file.create(record.model_dump_json().encode())
@@ -122,12 +123,12 @@ class History:
         return self.folder / "accepted" / f"{version}.json"
 
     def _with_acceptance(self, summary: VersionSummary) -> VersionSummary:
-        record: AcceptanceRecord | None = AcceptanceRecord(reason=_LOST_REASON, accepted_at=summary.created_at)
+        record: OverrideRecord | None = OverrideRecord(reason=_LOST_REASON, accepted_at=summary.created_at)
         with self.noting_damage():
-            record = read_model(AcceptanceRecord, self.acceptance_file(summary.version))
+            record = read_model(OverrideRecord, self.acceptance_file(summary.version))
         if record is None or record.folder not in (None, summary.folder):
             return summary
-        return summary.model_copy(update={"accepted": Acceptance(reason=record.reason, accepted_at=record.accepted_at)})
+        return summary.model_copy(update={"accepted": Override(reason=record.reason, accepted_at=record.accepted_at)})
 
     def latest(self) -> VersionSummary | None:
         """The latest version that can be read."""
@@ -162,8 +163,7 @@ class History:
         seen: dict[str, str] = {}
         for entry in self._entries():
             if entry.covers is None and (record := self.delivery(entry.summary)):
-                added = {name: stamp for name, stamp in record.seen.items() if seen.get(name) != stamp}
-                entry = replace(entry, covers=added | record.covers)
+                entry = replace(entry, covers=upgrade.covers_of(record, seen))
             seen |= entry.covers or {}
             entries.append(entry)
         return entries
@@ -214,7 +214,7 @@ class History:
         return self.folder / version.folder / name
 
     def report(self, version: VersionSummary) -> Report:
-        report = read_required(Report, self.file(version, "report.json"))
+        report = upgrade.with_accounts(read_required(Report, self.file(version, "report.json")))
         return report.model_copy(update={"accepted": version.accepted})
 
     def report_if_whole(self, version: VersionSummary) -> Report | None:
@@ -246,13 +246,16 @@ class History:
         if sample is None:
             return None
         report = report or self.report(version)
+        labellers = report.label_errors.labellers if report.label_errors else []
         return Batch(
             sample=sample,
             summary=report.dataset,
-            census=self.census(version) or census_of_sample(sample, report.dataset),
+            census=upgrade.census_or_stand_in(self.census(version), sample, report.dataset),
             name=version.title,
             embedded_by=report.embedding,
             overridden=report.given_roles,
+            label_error_rate=version.label_error_rate,
+            standouts=[labeller.name for labeller in labellers if labeller.stands_out],
         )
 
     def publish(

@@ -6,7 +6,7 @@ from data_catalog.store.history import History
 from data_catalog.store.index import index_bytes
 from data_catalog.store.root import Store
 from roca.errors import InputError
-from roca.report.overview import Standing, history_page, index_page
+from roca.report.overview import DataSetState, history_page, index_page
 from roca.report.status import Status
 
 
@@ -24,7 +24,7 @@ def refresh_pages(store: Store, history: History) -> None:
         if versions:
             (history.folder / "latest").write(str(versions[-1].version).encode())
         refresh_index_page(store)
-        # Last, since it shows a later run that the others were written.
+        # The index is written last, since it shows a later run that the pages were written.
         history.index_file.write(index_bytes(entries))
         shown = current
 
@@ -54,14 +54,14 @@ def record_status(store: Store, history: History, status: Status) -> None:
         refresh_pages(store, history)
 
 
-def _standings(store: Store) -> list[Standing]:
+def _standings(store: Store) -> list[DataSetState]:
     standings = [_standing(store.dataset(name)) for name in store.names()]
     return [
         standing for standing in standings if standing.version or standing.status.failures or standing.status.is_late
     ]
 
 
-def _standing(history: History) -> Standing:
+def _standing(history: History) -> DataSetState:
     try:
         status = history.status()
         version = history.latest()
@@ -70,6 +70,6 @@ def _standing(history: History) -> Standing:
         unresolved = status.unresolved_among(history.all()) if status.unresolved else []
     except InputError as error:
         # A neighbour that this release cannot read must not fail the audit of another data set.
-        return Standing(history.name, None, Status(failures=[str(error)]))
+        return DataSetState(history.name, None, Status(failures=[str(error)]))
     failures = [*status.failures, *sorted(history.damage)]
-    return Standing(history.name, version, status.model_copy(update={"failures": failures}), unresolved)
+    return DataSetState(history.name, version, status.model_copy(update={"failures": failures}), unresolved)

@@ -10,7 +10,7 @@ from data_catalog.store.history import History
 from data_catalog.store.leftovers import files_before, files_in, find_leftovers
 from data_catalog.store.root import Store
 from data_catalog.store.runs import read_markers
-from roca.checks.label_errors.check import LABELS, SUSPECTS
+from roca.checks.labels.check import LABELS, SUSPECTS
 from roca.report.scrubbing import without_rows
 
 

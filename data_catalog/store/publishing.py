@@ -6,7 +6,7 @@ from data_catalog.store.records import DeliveryRecord, summarise
 from roca.pipeline import Findings
 from roca.report.model import Report, VersionSummary
 from roca.report.pages import Figures, report_page
-from roca.shift.batch import Batch
+from roca.study.batch import Batch
 
 
 def version_since(history: History, since: int, delivered: DeliveryRecord) -> VersionSummary | None:
@@ -42,6 +42,7 @@ def publish_report(
     for output in findings.outputs.values():
         for name, table in output.tables.items():
             files[f"{name}.parquet"] = parquet_bytes(table)
+    examples = {name: output.examples for name, output in findings.outputs.items()}
 
     def numbered(version: int, folder: str) -> Report:
         location = str(history.folder / folder / "report.html")
@@ -53,7 +54,7 @@ def publish_report(
             return None
         report = numbered(version, folder)
         pages = {
-            "report.html": report_page(report, figures, findings.outputs).encode(),
+            "report.html": report_page(report, figures, findings.rows, examples).encode(),
             "report.json": report.model_dump_json(indent=1).encode(),
         }
         return Draft(summarise(report, folder), files | pages)
@@ -61,8 +62,7 @@ def publish_report(
     # An earlier try may have succeeded, and only lost the reply.
     published = next((each for each in history.after(since) if each.created_at == unnumbered.created_at), None)
     if published is None and kept:
-        rows = {name: table for output in findings.outputs.values() for name, table in output.rows.items()}
-        published = history.publish(draft_for, kept.sample, kept.census, rows)
+        published = history.publish(draft_for, kept.sample, kept.census, findings.rows)
     elif published is None:
         published = history.publish(draft_for, None)
     return numbered(published.version, published.folder) if published else None

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from data_catalog.sources.settings import DeliverySettings
-from roca.decision import Acceptance
+from roca.decision.result import Override
 from roca.findings.gate import failed
 from roca.report.model import CLASSES_IN_HISTORY, Report, VersionSummary
 from roca.settings import Frozen
@@ -16,7 +16,7 @@ class DeliveryRecord(Frozen):
 
     files: dict[str, str]
     covers: dict[str, str] = Field(default_factory=dict)
-    # In place of `covers`, an older record holds those of this delivery and of all earlier ones.
+    # Only `upgrade.covers_of` reads it.
     seen: dict[str, str] = Field(default_factory=dict, exclude=True)
     settings: str
     # How the source was divided into deliveries. An older record does not say.
@@ -24,7 +24,7 @@ class DeliveryRecord(Frozen):
     images: dict[str, str] = Field(default_factory=dict)
 
 
-class AcceptanceRecord(Acceptance):
+class OverrideRecord(Override):
     # It does not pass to another version that was given the same number.
     folder: str | None = None
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from data_catalog.storage.locations import Location
-from roca.blocks.rows import Rows
+from roca.blocks.rows import EncodedRows
 
 _VALUE = np.dtype("<f4")
 _CLASS = np.dtype("<i4")
@@ -22,11 +22,11 @@ class StagedPiece:
     rows: int
     width: int
 
-    def load(self) -> Rows:
+    def load(self) -> EncodedRows:
         content = self._content()
         x = np.frombuffer(content, _VALUE, self.rows * self.width).reshape(self.rows, self.width)
         y = np.frombuffer(content, _CLASS, self.rows, offset=x.nbytes)
-        return Rows(x, y, l1_norms=np.frombuffer(content, _VALUE, self.rows, offset=x.nbytes + y.nbytes))
+        return EncodedRows(x, y, l1_norms=np.frombuffer(content, _VALUE, self.rows, offset=x.nbytes + y.nbytes))
 
     def _content(self) -> bytes | pa.Buffer:
         if not self.location.is_local:
@@ -42,7 +42,7 @@ class StoreStaging:
 
     folder: Location
 
-    def put(self, run: str, block: int, slices: Sequence[Rows]) -> StagedPiece:
+    def put(self, run: str, block: int, slices: Sequence[EncodedRows]) -> StagedPiece:
         arrays = [np.ascontiguousarray(rows.x, _VALUE) for rows in slices]
         arrays += [np.ascontiguousarray(rows.y, _CLASS) for rows in slices]
         arrays += [np.ascontiguousarray(rows.l1_norms, _VALUE) for rows in slices]

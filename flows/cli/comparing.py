@@ -9,14 +9,15 @@ from flows.cli.exit_codes import ExitCode
 from flows.cli.flags import Flags, flags_for, overrides_from
 from flows.cli.options import CatalogFile, DataFlags, EmbeddingFlags, InProcess, Json, Scheduler, StoreUrl, Verbose
 from flows.cli.session import flow_session, in_process_session
-from roca.checks.acceptance.gates import evaluate
+from roca.decision.gates import evaluate
 from roca.errors import InputError
 from roca.findings.gate import failed
 from roca.runtime.progress import PROGRESS
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
-    from roca.shift.result import Comparison, Reading
+    from roca.api.comparison import Comparison
+    from roca.checks.change.result import Reading
 
 _CLASSES_LISTED = 26
 
@@ -102,8 +103,8 @@ def _compare_as_flow(reference: "Job", new: "Job") -> "Comparison":
 
 
 def _print_comparison(comparison: "Comparison") -> None:
-    from roca.checks.acceptance.section import cause, details
-    from roca.shift.accounts import CHANGES
+    from roca.checks.change.accounts import CHANGES
+    from roca.decision.section import cause, details
 
     terminal.print_decision(f"Decision: {comparison.decision}. {cause(comparison)}", comparison.decision)
     if lines := details(comparison):
@@ -131,7 +132,7 @@ def _print_comparison(comparison: "Comparison") -> None:
 
 
 def _reading_rows(reading: "Reading") -> list[tuple[str, str]]:
-    from roca.shift.wording import finding_detail, findings
+    from roca.checks.change.accounts import finding_detail, findings
 
     rows = [("Read as", str(reading.direction))]
     for title, finding in findings(reading):

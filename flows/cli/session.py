@@ -12,7 +12,7 @@ from roca.runtime.devices import has_gpu
 from roca.runtime.startup import garbage_collection_paused
 
 if TYPE_CHECKING:
-    from data_catalog.sources.reading import Reading
+    from data_catalog.sources.reading import DeliveryReader
     from roca.runtime.executor import Executor
     from tasks.cluster import Cluster
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 _SHORT_LIVED_SERVER = {
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-    # Or Prefect notes the blocks as registered, and a full server in the same home never registers them.
+    # Prefect must not note the blocks as registered, or a full server in the same home would never register them.
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",
     # Written one by one, task runs fall behind the flow, and the last ones are lost when the server stops.
@@ -31,7 +31,9 @@ _SHORT_LIVED_SERVER = {
 
 
 @contextlib.contextmanager
-def flow_session(scheduler: str | None, has_work: bool = True, large: "Reading | None" = None) -> Iterator["Cluster"]:
+def flow_session(
+    scheduler: str | None, has_work: bool = True, large: "DeliveryReader | None" = None
+) -> Iterator["Cluster"]:
     """Provide a Prefect server and a cluster.
 
     If there is known to be work for it, the cluster starts meanwhile, and a local one begins to read what is `large`.

@@ -21,7 +21,7 @@ from roca.errors import InputError
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
-    from data_catalog.sources.reading import Needs, Reading
+    from data_catalog.sources.reading import DeliveryReader, Needs
     from roca.table.summary import DataSummary
 
 _ROWS_LISTED = 60
@@ -36,15 +36,15 @@ class SeedFlag(Flags):
 
 
 @contextlib.contextmanager
-def _reading(job: "Job", needs: "Needs" = "classes") -> Iterator["Reading"]:
+def _reading(job: "Job", needs: "Needs" = "classes") -> Iterator["DeliveryReader"]:
     from data_catalog.sources.protocol import read_unchanged
-    from data_catalog.sources.reading import Reading
+    from data_catalog.sources.reading import DeliveryReader
 
     # Its scratch folder goes when the command ends.
     source = with_secrets(lambda read_block: job.open_source(read_block, Scratch()))
     delivery = source.whole()
     with read_unchanged(delivery):
-        yield Reading(delivery, job.entry, needs=needs)
+        yield DeliveryReader(delivery, job.entry, needs=needs)
 
 
 def inspect(

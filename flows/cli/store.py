@@ -11,7 +11,7 @@ from roca.errors import InputError
 from roca.text import counted
 
 if TYPE_CHECKING:
-    from data_catalog.store.checking import Finding
+    from data_catalog.store.checking import Defect
     from data_catalog.store.history import History
     from data_catalog.store.root import Store
     from roca.report.model import VersionSummary
@@ -200,7 +200,7 @@ def check(
     return ExitCode.BAD_INPUT if remaining else ExitCode.DONE
 
 
-def _print_findings(findings: list["Finding"], data_sets: int) -> None:
+def _print_findings(findings: list["Defect"], data_sets: int) -> None:
     for finding in findings:
         terminal.print_line(f"{finding.file} is {finding.problem}.")
         if finding.repaired:

@@ -1,7 +1,7 @@
 """The command that gives the rows to send back."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from roca.report.model import Report
 
-Kind = Literal["suspects", "relabelled", "duplicates"]
 _PRINTED_ROWS = 20
 
 
@@ -24,7 +23,7 @@ def suspects(
     version: int | None = None,
     /,
     *,
-    kind: Kind = "suspects",
+    kind: str = "suspects",
     csv: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     limit: int | None = None,
     store: StoreUrl = None,
@@ -40,7 +39,7 @@ def suspects(
     version
         By default, the latest.
     kind
-        In place of the suspects, list the rows whose label changed since the last snapshot, or the duplicates.
+        The list to give: suspects, duplicates, or relabelled for the labels that changed since the last snapshot.
     csv
         Write the rows to this file, for a spreadsheet. With -, write them to stdout.
     limit
@@ -53,7 +52,8 @@ def suspects(
     history = open_named_store(store, catalog).existing(name)
     summary = history.summary(history.latest_number() if version is None else version)
     report = history.report(summary)
-    rows = history.rows(summary, kind)
+    # The list of all labels holds only hashes.
+    rows = history.rows(summary, kind) if kind.isidentifier() and kind != "labels" else None
     if rows is None:
         raise InputError(f"Version {summary.version} of {name} has no list of {kind}. {_why_missing(report, kind)}")
 
@@ -67,7 +67,9 @@ def suspects(
         terminal.complain(_heading(report, kind))
 
 
-def _why_missing(report: "Report", kind: Kind) -> str:
+def _why_missing(report: "Report", kind: str) -> str:
+    if kind not in ("suspects", "relabelled", "duplicates"):
+        return "Try --kind suspects, relabelled or duplicates."
     if report.label_errors is None:
         return report.not_tested or "An earlier release stored it; audit the data again."
     if kind == "relabelled" and report.label_errors.relabelled is None:
@@ -75,13 +77,14 @@ def _why_missing(report: "Report", kind: Kind) -> str:
     return "It was pruned, or compare.keep_sample is off."
 
 
-def _heading(report: "Report", kind: Kind) -> str:
-    from roca.label_errors import wording
+def _heading(report: "Report", kind: str) -> str:
+    from roca.checks.labels import wording
 
     errors = report.label_errors
-    assert errors, "only a version whose labels were scored has lists"
     if kind == "duplicates":
         return "Rows with the same features share a group. Each line gives the first row with that label."
+    if errors is None or kind not in ("suspects", "relabelled"):
+        return f"These rows were flagged as {kind}."
     if kind == "relabelled" and errors.relabelled:
         return wording.relabelled_sentence(errors.relabelled)
     if errors.rate is None:

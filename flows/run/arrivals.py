@@ -47,7 +47,7 @@ def audit_arrivals(
         record_run(job, outcome, intake, supervisor.read_block)
         was_told = supervisor.conclude(outcome)
     finally:
-        # Only now, so that a later run makes up for the alerts that a kill prevents.
+        # The marker goes only after the alerts. If a kill prevents those, it tells a later run to send them.
         if audits and audits.started:
             is_all_told = was_told and not audits.has_unread_gates
             audits.started.finish(is_all_told or not job.is_entry)

@@ -1,6 +1,6 @@
 """One delivery, from its source to a published version: stage, embed, check, publish.
 
-The checks are listed in `roca.checks.registry`. The first is the paper's test, which clusters, injects noise into each
+The checks are listed in `roca.registry`. Among them is the paper's test, which clusters, injects noise into each
 bootstrap and aggregates. Under the flow's executor, each named step here and there is a Prefect task.
 """
 
@@ -22,19 +22,20 @@ from data_catalog.store.staging import StoreStaging
 from flows.run.devices import check_before_reading
 from flows.run.embedding import Embedded, embed_dataset
 from flows.run.intake import Intake, Pending
+from roca.checks.change.check import CHANGE
 from roca.checks.subject import Earlier, Subject
+from roca.decision.check import DECISION
+from roca.decision.comparison import DecidedChange
 from roca.findings.gate import GateResult
 from roca.pipeline import Findings, run_checks
 from roca.report.model import UNSTORED, Report, ReportedData, package_versions
 from roca.report.pages import draw_figures
 from roca.runtime.executor import Executor
-from roca.table.census import take_census
 from roca.table.dataset import Dataset
 
 
 @dataclass(frozen=True)
 class Examined:
-    subject: Subject
     findings: Findings
     embedded: Embedded | None
     # It lacks its gates, and the number and the location that publishing gives it.
@@ -56,17 +57,18 @@ def audit_delivery(
         executor.say(taken)
         return None
     examined = examine(executor, intake, pending, run.staging)
-    subject = examined.subject
+    batch = examined.findings.batch
+    assert batch, "the decision has taken the census"
     if examined.embedded:
         delivered = delivered.model_copy(update={"images": examined.embedded.image_stamps})
 
     executor.say("Publishing")
     report = examined.report.held_to(entry.gates, age)
     figures = executor.call("draw-figures", draw_figures, report)
-    kept = subject.batch.with_at_most(entry.test.sample_rows, entry.test.seed) if entry.compare.keep_sample else None
+    kept = batch.with_at_most(entry.test.sample_rows, entry.test.seed) if entry.compare.keep_sample else None
     accepted = None
-    if entry.delivery.kind == "partition" and delivery.name and subject.census:
-        accepted = acceptance_of_same_rows(history, delivery.name, subject.census)
+    if entry.delivery.kind == "partition" and delivery.name:
+        accepted = acceptance_of_same_rows(history, delivery.name, batch.census)
     published = executor.step(
         "publish",
         publish_report,
@@ -102,14 +104,14 @@ def examine(executor: Executor, intake: Intake, pending: Pending, staging: Locat
         if reading.head.media:
             dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
         subject = _subject(executor, intake, dataset, embedded, pending.earlier, staging)
-        # Cluster, inject noise into each bootstrap and aggregate; then the other checks.
+        # The checks scan the rows. The paper's test then clusters, injects noise into each bootstrap and aggregates.
         findings = run_checks(executor, subject)
     except (ValueError, IndexError):
         # A file that changed between two reads can fail in any way. Then that is the thing to say.
         delivery.check_unchanged()
         raise
     executor.step("check-unchanged", delivery.check_unchanged)
-    return Examined(subject, findings, embedded, _report(intake, delivery, subject, findings, embedded))
+    return Examined(findings, embedded, _report(intake, delivery, subject, findings, embedded))
 
 
 def _prepare_unless_published(intake: Intake, delivery: Delivery, delivered: DeliveryRecord) -> Pending | None:
@@ -133,7 +135,6 @@ def _subject(
         embedded_by=embedded.summary if embedded else None,
         fetch_examples=fetch,
         earlier=earlier,
-        census=executor.step("count-rows", take_census, dataset, executor.map),
         keeps_rows=entry.compare.keep_sample,
         is_snapshot=entry.delivery.kind == "snapshot",
     )
@@ -148,13 +149,14 @@ def _report(
 ) -> Report:
     entry = intake.job.entry
     data = ReportedData(
-        **dict(findings.outputs["dataset"].result),
+        **dict(subject.dataset.summary),
         name=intake.job.name,
         source=str(intake.source),
         delivery=delivery.name,
         shards=len(delivery.stamps),
     )
-    comparison = findings.outputs["comparison"].result
+    comparison = findings.result_of(CHANGE)
+    assessment = findings.result_of(DECISION)
     circumstances: dict[str, object] = {
         "version": UNSTORED,
         "location": "",
@@ -165,6 +167,7 @@ def _report(
         "embedding": embedded.summary if embedded else None,
         "reference": subject.earlier.reference,
         "change": comparison.change if comparison else None,
+        "comparison": DecidedChange.of(comparison, assessment) if comparison and assessment else None,
         "not_compared": subject.earlier.not_compared,
         "not_tested": subject.dataset.untestable,
         "gates": [],

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from data_catalog.catalog.entry import Entry
-from data_catalog.sources.reading import Reading
+from data_catalog.sources.reading import DeliveryReader
 from data_catalog.store.embeddings import try_encoder
 from roca.embeddings.settings import EmbeddingSettings, identify
 from roca.errors import InputError
@@ -42,7 +42,7 @@ def _check_encoder(executor: Executor, kind: Literal["image", "text"], settings:
         executor.map_with_progress(try_encoder, [identity], settings.device, listener=_ignore, gpu=on_gpu)
 
 
-def check_before_reading(executor: Executor, reading: Reading, entry: Entry) -> None:
+def check_before_reading(executor: Executor, reading: DeliveryReader, entry: Entry) -> None:
     """Where no setting says what is to be embedded, the first rows must tell."""
     settings = entry.embedding
     _check_device(executor, settings.device)

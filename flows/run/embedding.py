@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from data_catalog.sources.linked_images import find_linked_images, have_changed, stamp_images
-from data_catalog.sources.reading import Reading
+from data_catalog.sources.reading import DeliveryReader
 from data_catalog.store.embedded_parts import EmbeddedPart
 from data_catalog.store.embeddings import EmbeddedStripe, EmbeddingJob, Stripe, count_rows, embed_stripe
 from data_catalog.store.known_images import remember
@@ -38,7 +38,7 @@ class Embedded:
 
 
 def embed_dataset(
-    executor: Executor, reading: Reading, settings: EmbeddingSettings, store: Store
+    executor: Executor, reading: DeliveryReader, settings: EmbeddingSettings, store: Store
 ) -> tuple[Dataset, Embedded]:
     """Embed the delivery, and stage it again with vectors in place of its images or text."""
     embedded = executor.step("embed", embed, executor, reading, settings, store)
@@ -48,7 +48,7 @@ def embed_dataset(
     return dataset, embedded
 
 
-def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, store: Store) -> Embedded:
+def embed(executor: Executor, reading: DeliveryReader, settings: EmbeddingSettings, store: Store) -> Embedded:
     """Fill the store's cache with the vectors that it lacks."""
     media = reading.head.media
     assert media, "only images and text are embedded"
@@ -58,7 +58,7 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     if media.role == "image":
         linked = list(executor.map(find_linked_images, parts, media.column, reading.settings.read))
     unlisted = set().union(*linked) - reading.delivery.stamps.keys()
-    # Before they are read, so that a change in between shows next time.
+    # The images are stamped before they are read, so that a change in between shows next time.
     image_stamps = stamp_images(parts[0].root, unlisted) if unlisted else {}
     capacity = executor.capacity()
     on_gpu = uses_gpu_workers(executor, settings.device)
@@ -99,7 +99,7 @@ def embed(executor: Executor, reading: Reading, settings: EmbeddingSettings, sto
     return embedded
 
 
-def _is_unchanged(reading: Reading, image_stamps: Mapping[str, str]) -> bool:
+def _is_unchanged(reading: DeliveryReader, image_stamps: Mapping[str, str]) -> bool:
     """A file that was replaced after it was listed must not leave its content under the old stamp."""
     try:
         reading.delivery.check_unchanged()

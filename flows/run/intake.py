@@ -7,7 +7,7 @@ from datetime import datetime
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
 from data_catalog.sources.protocol import Arrivals, Delivery, Source
-from data_catalog.sources.reading import Needs, Reading
+from data_catalog.sources.reading import DeliveryReader, Needs
 from data_catalog.storage.scratch import Scratch
 from data_catalog.store.admission import Identity, standing_versions
 from data_catalog.store.baseline import choose_baseline, load_baseline
@@ -23,7 +23,7 @@ from roca.runtime.executor import Executor
 class Pending:
     """A delivery that is due, with the baseline by whose roles it is read."""
 
-    reading: Reading
+    reading: DeliveryReader
     earlier: Earlier
 
 
@@ -54,7 +54,7 @@ class Intake:
         return self.with_baseline(self.arrivals.pending[0])
 
     @property
-    def begun_early(self) -> Reading | None:
+    def begun_early(self) -> DeliveryReader | None:
         """What may be read before the flow runs."""
         # Of several deliveries, a bad one must not hold back the rest. A chosen encoder is tried before any is read.
         if len(self.arrivals.pending) != 1 or self.job.entry.embedding.encoder:
@@ -82,7 +82,7 @@ class Intake:
         choice = choose_baseline(self.history, identity, own, entry.compare.reference, gates, as_for)
         snapshot_of = str(self.source) if entry.delivery.kind == "snapshot" else None
         earlier = load_baseline(self.history, choice, entry.compare, entry.columns.case, snapshot_of)
-        return Pending(Reading(delivery, entry, earlier.precedent, self._needs()), earlier)
+        return Pending(DeliveryReader(delivery, entry, earlier.precedent, self._needs()), earlier)
 
     def _needs(self) -> Needs:
         """Until a version has shown that the label is the right one, its absence is more likely a mistake."""
@@ -97,7 +97,7 @@ def list_deliveries(job: Job, read_block: ReadBlock | None = None, earlier: Inta
     """Find the pending deliveries. An `earlier` intake still holds unless a version was published since."""
     store = job.open_store(read_block)
     history = store.dataset(job.name)
-    # Before the manifest, so that a version which comes between the two is not missed.
+    # The number is read before the manifest, so that a version which comes between the two is not missed.
     last_version = history.latest_number()
     if earlier and earlier.last_version == last_version:
         return earlier

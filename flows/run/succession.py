@@ -56,7 +56,7 @@ def successor(intake: Intake, killed: Sequence[Marker], supervisor: Supervisor) 
             deaths[marker.delivery] += 1
     marker = Marker(
         dataset=intake.job.name,
-        # So that whoever takes over finds its scratch folders.
+        # A run that takes over finds this one's scratch folders by the id.
         id=intake.scratch.run,
         flow_runs=list(supervisor.flow_runs),
         told_until=min([intake.last_version, *(marker.told_until for marker in killed if intake.job.is_entry)]),

@@ -31,7 +31,7 @@ def run_as_flow(options: Mapping[str, Any], work: Callable[[], T], shown: Mappin
         try:
             return work()
         except Exception as error:
-            # Or Prefect would spend a minute on each of several tries to report the failure.
+            # Prefect must not retry a dead server, since each try to report the failure takes a minute.
             if isinstance(error, ServerUnavailable) or isinstance(error.__cause__, ServerUnavailable):
                 own_settings.client.max_retries = 0
             raise

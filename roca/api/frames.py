@@ -1,34 +1,26 @@
 """Read a series of tables in memory as a store would have: each with the roles of those before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pyarrow as pa
 
-from roca.acceptance.baseline import BASELINE_SIZE, Baseline
-from roca.acceptance.conventions import precedent_of
+from roca.api.comparison import DELIVERIES_FOR_DIRECTION
 from roca.errors import InputError, Untestable, suggest
 from roca.runtime.executor import Map
 from roca.settings import AuditSettings, ColumnSettings
-from roca.shift.batch import Batch
+from roca.study.baseline import BASELINE_SIZE, Baseline
+from roca.study.batch import Batch
+from roca.study.conventions import precedent_of
+from roca.study.study import Study
 from roca.table.census import take_census
 from roca.table.dataset import Dataset, DatasetReader, check_roles_exist
 from roca.table.parts import MemoryPart, columns_like, find_column
 
 
-@dataclass(frozen=True)
-class Frames:
-    # The last few of the earlier tables whose direction can be tested. The very last is the reference.
-    tested: Sequence[Dataset]
-    reference_batch: Batch
-    baseline: Baseline
-    new: Batch
-
-
 def read_frames(
     earlier: Sequence[pa.Table], new: pa.Table, label: str, columns: ColumnSettings, settings: AuditSettings, run: Map
-) -> Frames:
-    """`earlier` is oldest first."""
+) -> tuple[Study, list[Dataset]]:
+    """Also gives the last few tables whose direction can be tested. `earlier` is oldest first."""
     if not earlier:
         raise InputError("The list of earlier deliveries is empty. For a first delivery, use roca.audit.")
     all_columns = [name for table in (*earlier, new) for name in table.column_names]
@@ -47,7 +39,7 @@ def read_frames(
         name = "the reference" if len(earlier) == 1 else f"earlier delivery {number}"
         batches.append(Batch.of(dataset, take_census(dataset, run), name))
         if not dataset.untestable:
-            tested = [*tested, dataset][-BASELINE_SIZE:]
+            tested = [*tested, dataset][-DELIVERIES_FOR_DIRECTION:]
             reference = batches[-1]
     if reference is None:
         raise InputError(dataset.untestable)
@@ -55,7 +47,7 @@ def read_frames(
     delivered = reader_after(batches).as_delivered([MemoryPart(new)], _label_in(new, label))
     members = [batch for batch in batches if batch.summary.classes][-BASELINE_SIZE:]
     baseline = Baseline(members, others={batch.name: batch.census for batch in batches})
-    return Frames(tested, reference, baseline, Batch.of(delivered, take_census(delivered, run)))
+    return Study(baseline, Batch.of(delivered, take_census(delivered, run)), settings.seed, reference), tested
 
 
 def _read_earlier(reader: DatasetReader, table: pa.Table, label: str) -> Dataset:

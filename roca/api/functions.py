@@ -1,26 +1,24 @@
 """The public functions: the pipeline on tables in memory, with no server and no store."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from roca.api.audit_result import AuditResult, ForThePage
+from roca.api.comparison import Comparison, run_comparison
 from roca.api.frames import read_frames
-from roca.api.label_errors import probabilities_by_class, score_labels
-from roca.checks.label_errors.section import SHOWN_ROWS
+from roca.api.label_errors import LabelErrors, probabilities_by_class, score_labels
+from roca.checks.labels.section import SHOWN_ROWS
 from roca.checks.subject import Earlier, Subject
 from roca.errors import InputError
-from roca.health.study import study_sample
-from roca.label_errors.found import LabelErrors
-from roca.pipeline import Findings, compare_with_dataset, run_checks
-from roca.result import AuditResult, ForThePage
+from roca.pipeline import Findings, run_checks
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, Case, ColumnSettings, Direction
-from roca.shift.result import Comparison
 from roca.spelling import python_spelling
-from roca.table.census import take_census
 from roca.table.dataset import DatasetReader
 from roca.table.from_python import check_same_index, to_column, to_series, to_table, value_text
 from roca.table.parts import MemoryPart, find_column
@@ -102,10 +100,7 @@ def audit(
 def _for_the_page(findings: Findings, arguments: Mapping[str, object]) -> ForThePage:
     words = ["X, y" if arguments["label"] is None else "X"]
     words += [f"{name}={value!r}" for name, value in arguments.items() if value is not None]
-    rows = {
-        check: {name: table[:SHOWN_ROWS] for name, table in output.rows.items()}
-        for check, output in findings.outputs.items()
-    }
+    rows = {name: table[:SHOWN_ROWS] for name, table in findings.rows.items()}
     return ForThePage(f"roca.audit({', '.join(words)})", rows)
 
 
@@ -135,7 +130,7 @@ def compare(
     label : str
         The name of the label column.
     direction : {"causal", "anticausal"}, optional
-        By default, the earlier deliveries decide it together. If they cannot, the result has both readings.
+        By default, the last three earlier deliveries decide it together. If they cannot, the result has both readings.
     seed, roles, missing_labels, missing_values, case
         As for `roca.audit`.
     sample_rows : int
@@ -165,10 +160,8 @@ def compare(
     is_list = _is_list_of_tables(reference)
     earlier = [to_table(table) for table in reference] if is_list else [to_table(reference)]
     with in_process() as executor:
-        frames = read_frames(earlier, to_table(new), str(label), columns, settings, executor.map)
-        found = compare_with_dataset(
-            executor, frames.tested, frames.reference_batch, frames.baseline, frames.new, direction, settings
-        )
+        study, tested = read_frames(earlier, to_table(new), str(label), columns, settings, executor.map)
+        found = run_comparison(executor, replace(study, direction=direction), tested, settings)
     if len(earlier) > 1 and found.score and found.reference_shares:
         # The model was trained on them all, so `correct` must start from the class shares of them all.
         return found.model_copy(update={"reference_shares": found.score.baseline_shares})
@@ -242,12 +235,11 @@ def find_label_errors(
         is_missing = codes_of(as_text(table, label), [None, *columns.missing_labels]) >= 0
         by_class = probabilities_by_class(probabilities, labels.astype(object).mask(is_missing))
         table, columns = _with_probabilities(table, columns, by_class)
-    with in_process() as executor:
+    with in_process():
         dataset = DatasetReader(columns, settings).for_audit([MemoryPart(table)], label)
         if dataset.summary.label_cut:
             raise InputError("y looks continuous, and only classes can be wrong. Cut it first, as with pandas.qcut.")
-        scoring = study_sample(dataset, take_census(dataset, executor.map), seed).scoring
-        return score_labels(dataset, scoring, labels)
+        return score_labels(dataset, labels, seed)
 
 
 def _features_and_labels(X: Any, y: Any, label: str | None) -> tuple[Any, Any]:

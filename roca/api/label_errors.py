@@ -5,36 +5,97 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import ConfigDict, Field
 
+from roca.api.showable import Showable, Summary
+from roca.checks.base import Line
+from roca.checks.labels.result import LabelErrorSummary
+from roca.checks.labels.section import label_lines
+from roca.checks.labels.tally import fit_scorer
+from roca.checks.leaks.survey import survey_columns
 from roca.errors import InputError, quote_names
-from roca.label_errors.found import LabelErrors
-from roca.label_errors.tally import ScoreTally, Scoring
+from roca.report.templating import render
 from roca.table.canonical import spelling_key
 from roca.table.dataset import Dataset
 from roca.table.from_python import to_column, value_text
-from roca.table.places import PartReader
+from roca.table.scan import PartReader
 from roca.table.values import as_text
+from roca.text import listed
 
 # How far a row's probabilities may be from summing to 1, as after rounding.
 _SUM_TOLERANCE = 0.05
+_ROWS_ON_THE_PAGE = 50
+_ROWS_IN_THE_SUMMARY = 5
 
 
-def score_labels(dataset: Dataset, scoring: Scoring, labels: pd.Series) -> LabelErrors:
+class LabelErrors(Showable, LabelErrorSummary):
+    """What `roca.find_label_errors` found. It is frozen, and `model_dump_json()` gives all but the rows as JSON.
+
+    `print` and a notebook show a summary, and `save(path)` writes a page.
+
+    Attributes
+    ----------
+    rate : float or None
+        The estimated share of wrong labels. It is None where the features leave too much in doubt to tell a wrong
+        label from a surprising one. Then no row is suspect.
+    interval : (float, float) or None
+    rows : DataFrame
+        In the input's order and with its index: `label`, `suggested`, `error_probability` and `suspect`. Without a
+        rate, the probabilities assume one of 5%, and only rank the rows. A row without a label, or in a class of
+        under three rows, has no probability.
+    suspects, surprising : int
+        How many rows are suspect, and how many have another label than the suggested one.
+    mistakes
+        Which classes are mistaken for which, commonest first.
+    labellers
+        Each one's rate, its interval and whether it stands out, if a column has the role "labeller".
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    rows: pd.DataFrame = Field(exclude=True)
+
+    def __repr__(self) -> str:
+        rate = "None" if self.rate is None else f"{self.rate:.3f}"
+        return f"LabelErrors(rate={rate}, suspects={self.suspects}, scored={self.scored})"
+
+    def _summary(self) -> Summary:
+        lead, *lines = label_lines(self)
+        worst = [str(index) for index in self._worst_rows(_ROWS_IN_THE_SUMMARY).index]
+        if worst:
+            title = "Most surprising" if self.rate is None else "Worst rows"
+            lines.append(Line(title, f"{listed(worst, _ROWS_IN_THE_SUMMARY)}, by their index in .rows"))
+        return Summary(lead.text, lines)
+
+    def _page(self) -> str:
+        return render("label_errors.html", errors=self, worst=list(self._worst_rows(_ROWS_ON_THE_PAGE).itertuples()))
+
+    def _worst_rows(self, count: int) -> pd.DataFrame:
+        """The suspects or, without a rate, the rows whose label is not the suggested one."""
+        rows = self.rows[self.rows["error_probability"].notna().to_numpy()]
+        is_listed = rows["label"] != rows["suggested"] if self.rate is None else rows["suspect"]
+        return rows[is_listed.to_numpy(bool)].nlargest(count, "error_probability")
+
+
+def score_labels(dataset: Dataset, labels: pd.Series, seed: int) -> LabelErrors:
     """The data set has one part, whose rows have these labels."""
-    model = scoring.model
-    tally = ScoreTally(scoring)
-
+    scorer = fit_scorer(dataset, survey_columns(dataset, seed), seed)
+    tally = scorer.start()
     error_probability = np.full(len(labels), np.nan)
     is_suspect = np.zeros(len(labels), bool)
     suggested = np.full(len(labels), -1)
-    a_row_of_class = np.zeros(len(scoring.classes), int)
+    a_row_of_class = np.zeros(len(scorer.classes), int)
     [part] = dataset.parts
     # In the first part, a row's place is its number.
-    for rows in PartReader(part, number=0, first_position=0).rows(dataset.labelling):
-        scores = model.score(rows.table, model.encoder.encode(rows.table), rows.y)
-        tally.add(scoring, rows, scores)
+    reader = PartReader(part, number=0, first_position=0)
+    for all_rows in reader.rows(dataset.target, dataset.summary, dataset.column_settings.missing_values):
+        rows = all_rows.that_count()
+        if not len(rows.y):
+            continue
+        scores = scorer.model.score(rows.table, rows.hashes, rows.y)
+        scorer.add_scores(tally, rows, scores)
         error_probability[rows.places] = scores.error_probability
-        is_suspect[rows.places] = scoring.is_suspect(scores)
+        is_suspect[rows.places] = scorer.is_suspect(scores)
         suggested[rows.places] = scores.suggested
         a_row_of_class[rows.y] = rows.places
 
@@ -46,7 +107,7 @@ def score_labels(dataset: Dataset, scoring: Scoring, labels: pd.Series) -> Label
         "error_probability": error_probability,
         "suspect": is_suspect,
     }
-    return LabelErrors(**dict(tally.summary(scoring)), rows=pd.DataFrame(columns, index=labels.index))
+    return LabelErrors(**dict(scorer.summary(tally)), rows=pd.DataFrame(columns, index=labels.index))
 
 
 def probabilities_by_class(probabilities: Any, labels: pd.Series) -> dict[str, np.ndarray]:

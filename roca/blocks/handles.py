@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roca.blocks import cache
-from roca.blocks.rows import Block, Margin, Piece, Rows
+from roca.blocks.rows import Block, EncodedRows, Margin, Piece
 from roca.learning.linear_algebra import squared_norms
 from roca.runtime.seeding import stream
 
@@ -34,7 +34,7 @@ class BlockHandle:
         if margin is not None and x is not None:
             return margin.around(x)
         room = min(self.cache_bytes, cache.room_here())
-        rows = Rows.join([piece.load() for piece in self.pieces])
+        rows = EncodedRows.join([piece.load() for piece in self.pieces])
         if margin is None:
             margin = Margin.of(Block(rows, self._weights(), squared_norms(rows.x)))
             cache.MARGINS.offer(self.run, self.number, margin, room)

@@ -11,7 +11,7 @@ _CLUSTER_BYTES = 2
 
 
 @dataclass(frozen=True)
-class Rows:
+class EncodedRows:
     # (rows, width), in float32.
     x: np.ndarray
     # Each row's place in the class list.
@@ -20,7 +20,7 @@ class Rows:
     l1_norms: np.ndarray
 
     @classmethod
-    def join(cls, pieces: Sequence["Rows"]) -> "Rows":
+    def join(cls, pieces: Sequence["EncodedRows"]) -> "EncodedRows":
         if len(pieces) == 1:
             return pieces[0]
         return cls(
@@ -29,22 +29,22 @@ class Rows:
             l1_norms=np.concatenate([piece.l1_norms for piece in pieces]),
         )
 
-    def __getitem__(self, which: slice | np.ndarray) -> "Rows":
-        return Rows(self.x[which], self.y[which], self.l1_norms[which])
+    def __getitem__(self, which: slice | np.ndarray) -> "EncodedRows":
+        return EncodedRows(self.x[which], self.y[which], self.l1_norms[which])
 
-    def load(self) -> "Rows":
+    def load(self) -> "EncodedRows":
         return self
 
 
 class Piece(Protocol):
     """One part's share of a block: rows in memory, or a staged file."""
 
-    def load(self) -> Rows: ...
+    def load(self) -> EncodedRows: ...
 
 
 @dataclass(frozen=True)
 class Block:
-    rows: Rows
+    rows: EncodedRows
     # (replicates, rows): how often each bootstrap replicate drew each row.
     weights: np.ndarray
     squared_norms: np.ndarray
@@ -67,7 +67,7 @@ class Margin:
         return cls(block.rows.y.copy(), block.rows.l1_norms.copy(), block.weights, block.squared_norms)
 
     def around(self, x: np.ndarray) -> Block:
-        return Block(Rows(x, self.y, self.l1_norms), self.weights, self.squared_norms)
+        return Block(EncodedRows(x, self.y, self.l1_norms), self.weights, self.squared_norms)
 
     @property
     def nbytes(self) -> int:

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from roca.acceptance.baseline import Baseline
 from roca.blocks.staging import MemoryStaging, StagingArea
 from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import Opinion
-from roca.health.relabelled import EarlierLabels
 from roca.learning.direction_model import DirectionModel
 from roca.settings import AuditSettings, Direction, Frozen
-from roca.shift.batch import Batch
-from roca.shift.reference import Reference
-from roca.table.census import Census, take_census
+from roca.study.baseline import Baseline
+from roca.study.batch import Batch
+from roca.study.earlier_labels import EarlierLabels
+from roca.study.reference import Reference
 from roca.table.dataset import Dataset
 from roca.table.precedent import Precedent
 
@@ -60,8 +58,6 @@ class Subject:
     # Gives the images or texts at these sorted positions among the rows. None where the report is to show none.
     fetch_examples: Callable[[np.ndarray], list[Example]] | None = None
     earlier: Earlier = field(default_factory=Earlier)
-    # Where the caller has taken it already.
-    census: Census | None = None
     # Whether anything of single rows may be stored or shown.
     keeps_rows: bool = False
     # Whether the next delivery will be this table again.
@@ -71,10 +67,6 @@ class Subject:
 
     @property
     def earlier_labels(self) -> EarlierLabels | None:
-        """Those of another label column would all seem changed."""
+        """The last snapshot's labels. Those of another label column would all seem changed, so they do not count."""
         labels = self.earlier.labels
         return labels if labels and labels.label == self.dataset.summary.label else None
-
-    @cached_property
-    def batch(self) -> Batch:
-        return Batch.of(self.dataset, self.census or take_census(self.dataset), embedded_by=self.embedded_by)

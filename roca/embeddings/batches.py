@@ -11,7 +11,7 @@ from typing import Generic
 import numpy as np
 import torch
 
-from roca.embeddings.encoder import Content, Encoder, Prepared, Tensors
+from roca.embeddings.encoder import Content, Embedder, Prepared, Tensors
 from roca.embeddings.encoders import forward_without_overflow
 from roca.embeddings.images import Unreadable
 from roca.runtime.devices import is_out_of_memory
@@ -23,7 +23,7 @@ _INPUTS_AT_A_TIME = 8
 
 
 @dataclass(frozen=True)
-class _Batch(Generic[Prepared]):
+class _PreparedBatch(Generic[Prepared]):
     # Where its inputs stand in their window.
     places: list[int]
     prepared: list[Prepared]
@@ -37,11 +37,11 @@ class _Window(Generic[Prepared]):
     size: int
     # Why an input has no vector, by its place.
     problems: dict[int, str]
-    batches: list[_Batch[Prepared]]
+    batches: list[_PreparedBatch[Prepared]]
 
 
 def embed_all(
-    encoder: Encoder[Content, Prepared],
+    encoder: Embedder[Content, Prepared],
     contents: Iterable[Content | None],
     batch_size: int | None = None,
     threads: int | None = None,
@@ -57,7 +57,7 @@ def embed_all(
 
 
 def _windows(
-    encoder: Encoder[Content, Prepared], contents: Iterator[Content | None], batch_size: int | None, threads: int
+    encoder: Embedder[Content, Prepared], contents: Iterator[Content | None], batch_size: int | None, threads: int
 ) -> Iterator[_Window[Prepared]]:
     """Yield each window while the next is being made. No more than those two are in memory."""
     with ThreadPoolExecutor(threads) as decoding, ThreadPoolExecutor(1) as batching:
@@ -85,7 +85,7 @@ def _decoding_threads(device: torch.device) -> int:
     return 1
 
 
-def _prepare(encoder: Encoder[Content, Prepared], contents: Sequence[Content | None]) -> list[Prepared | Unreadable]:
+def _prepare(encoder: Embedder[Content, Prepared], contents: Sequence[Content | None]) -> list[Prepared | Unreadable]:
     """A problem is returned, not raised, so that it does not fail the other inputs."""
     prepared: list[Prepared | Unreadable] = []
     for content in contents:
@@ -97,7 +97,7 @@ def _prepare(encoder: Encoder[Content, Prepared], contents: Sequence[Content | N
 
 
 def _make_window(
-    encoder: Encoder[Content, Prepared], pieces: Sequence[Future[list[Prepared | Unreadable]]], batch_size: int
+    encoder: Embedder[Content, Prepared], pieces: Sequence[Future[list[Prepared | Unreadable]]], batch_size: int
 ) -> _Window[Prepared]:
     items = [item for piece in pieces for item in piece.result()]
     problems = {place: str(item) for place, item in enumerate(items) if isinstance(item, Unreadable)}
@@ -108,11 +108,13 @@ def _make_window(
     for first in range(0, len(order), batch_size):
         places = order[first : first + batch_size]
         prepared = [readable[place] for place in places]
-        batches.append(_Batch(places, prepared, encoder.collate(prepared)))
+        batches.append(_PreparedBatch(places, prepared, encoder.collate(prepared)))
     return _Window(len(items), problems, batches)
 
 
-def _embed(encoder: Encoder[Content, Prepared], prepared: list[Prepared], tensors: Tensors | None = None) -> np.ndarray:
+def _embed(
+    encoder: Embedder[Content, Prepared], prepared: list[Prepared], tensors: Tensors | None = None
+) -> np.ndarray:
     """When the GPU's memory runs out, the batch is halved. If even one input does not fit, the CPU takes over."""
     if len(prepared) > encoder.most_that_fit:
         half = len(prepared) // 2
@@ -122,7 +124,7 @@ def _embed(encoder: Encoder[Content, Prepared], prepared: list[Prepared], tensor
     except RuntimeError as error:
         if not is_out_of_memory(error) or (len(prepared) == 1 and encoder.device.type == "cpu"):
             raise
-    # Only now is the error gone, and with it the tensors that its traceback held.
+    # The retry stands outside the handler, because the error's traceback holds the tensors.
     if len(prepared) == 1:
         _LOG.warning("The GPU has no memory for even one input, so embedding goes on on the CPU.")
         encoder.load_on("cpu")

@@ -19,7 +19,7 @@ _GPU_BATCH_SIZE = 256
 _CPU_BATCH_SIZE = 32
 
 
-class Encoder(Generic[Content, Prepared]):
+class Embedder(Generic[Content, Prepared]):
     """A pretrained model that turns inputs into vectors, in three stages. Only the last needs the model's thread."""
 
     batches_sorted_together = 1

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import transformers
 
-from roca.embeddings.encoder import Encoder, Tensors
+from roca.embeddings.encoder import Embedder, Tensors
 from roca.embeddings.image_encoder import ImageEncoder
 from roca.embeddings.model_files import ModelChoice
 from roca.embeddings.text_encoder import TextEncoder
@@ -23,14 +23,14 @@ _LOG = logging.getLogger(__name__)
 _loading = threading.Lock()
 
 
-def load_encoder(identity: ModelChoice, device: str) -> Encoder:
+def load_encoder(identity: ModelChoice, device: str) -> Embedder:
     """The encoder on "cpu", "cuda" or "auto". A process loads it once, and its threads share it."""
     with _loading:
         return _load_where_it_fits(identity, _resolve_device(device))
 
 
 @functools.lru_cache(maxsize=1)
-def _load_where_it_fits(identity: ModelChoice, device: str) -> Encoder:
+def _load_where_it_fits(identity: ModelChoice, device: str) -> Embedder:
     if device == "cuda":
         try:
             return _load_encoder(identity, device)
@@ -42,7 +42,7 @@ def _load_where_it_fits(identity: ModelChoice, device: str) -> Encoder:
     return _load_encoder(identity, "cpu")
 
 
-def _load_encoder(identity: ModelChoice, device: str) -> Encoder:
+def _load_encoder(identity: ModelChoice, device: str) -> Embedder:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -59,7 +59,7 @@ def _load_encoder(identity: ModelChoice, device: str) -> Encoder:
     return encoder
 
 
-def _try_out(encoder: Encoder) -> None:
+def _try_out(encoder: Embedder) -> None:
     prepared = [encoder.prepare(example) for example in encoder.examples()]
     vectors = forward_without_overflow(encoder, encoder.collate(prepared))
     if vectors.ndim != 2 or len(vectors) != len(prepared) or not np.isfinite(vectors).all():
@@ -71,7 +71,7 @@ def _try_out(encoder: Encoder) -> None:
         raise ValueError("it gives other vectors on each call, or in each batch")
 
 
-def forward_without_overflow(encoder: Encoder, tensors: Tensors) -> np.ndarray:
+def forward_without_overflow(encoder: Embedder, tensors: Tensors) -> np.ndarray:
     """A model that overflows in half precision goes on in full. Such a fault is the device's, and not the input's."""
     vectors = encoder.forward(tensors)
     if encoder.dtype == torch.float32 or np.isfinite(vectors).all():

@@ -10,7 +10,7 @@ import torch
 import transformers
 from PIL import Image, ImageOps
 
-from roca.embeddings.encoder import Encoder, Tensors
+from roca.embeddings.encoder import Embedder, Tensors
 from roca.embeddings.images import decode
 from roca.embeddings.model_files import FIRST_RECIPE, ModelChoice
 from roca.errors import quote_names
@@ -23,7 +23,7 @@ _UNUSED_WEIGHT = re.compile("mask_token|num_batches_tracked|text_|logit_")
 Inputs = dict[str, np.ndarray]
 
 
-class ImageEncoder(Encoder[bytes, Inputs]):
+class ImageEncoder(Embedder[bytes, Inputs]):
     """Embeds the bytes of image files."""
 
     def __init__(self, identity: ModelChoice, device: str) -> None:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Protocol
 
-# Release 0.2.0 pooled every model in one way. That was right for the defaults, which keep the first recipe.
+# Cached vectors are keyed by their recipe. The default encoders keep the first, so that theirs stay valid.
 FIRST_RECIPE = 1
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from roca.embeddings.encoder import Encoder, Tensors
+from roca.embeddings.encoder import Embedder, Tensors
 from roca.embeddings.images import Unreadable
 from roca.embeddings.model_files import FIRST_RECIPE, ModelChoice, model_file
 
@@ -22,7 +22,7 @@ _TASKS = ("classification", "Classification", "clustering", "Clustering")
 _MODULES_WITHOUT_OWN_WEIGHTS = ("Transformer", "CLIPModel", "Pooling", "Normalize", "Dropout")
 
 
-class TextEncoder(Encoder[str, str]):
+class TextEncoder(Embedder[str, str]):
     batches_sorted_together = 16
 
     def __init__(self, identity: ModelChoice, device: str) -> None:

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from roca.decision import Decision, Problem
+from roca.findings.problem import Decision, Problem
 from roca.settings import Frozen
 
 AGE_GATE = "max_age_hours"

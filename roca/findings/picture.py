@@ -78,9 +78,6 @@ class Picture:
 
 @dataclass(frozen=True)
 class Pictures:
-    """A delivery against the usual ones. These are for the page alone: no JSON holds them, and `==` ignores them."""
+    """They are for the page alone: no JSON holds them, and `==` ignores them."""
 
-    # By the problem's place among the problems.
-    of_problems: dict[int, list[Picture]] = field(default_factory=dict, compare=False)
-    # Of the class shares and the columns that moved, unless a problem shows them already.
-    of_moves: list[Picture] = field(default_factory=list, compare=False)
+    drawn: Sequence[Picture] = field(default=(), compare=False)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from roca.learning.forest import fit_forest
+from roca.learning.linear_algebra import principal_axes
 from roca.learning.logistic import fit_logistic
 from roca.learning.ridge import fit_kernel_ridge, fit_ridge
 from roca.learning.training import Fitted, Learner, Training
@@ -39,7 +40,7 @@ class Ensemble:
 
 def fit_ensemble(training: Training, rng: np.random.Generator) -> tuple[Ensemble, Predictions]:
     """Also gives each learner's held-out predictions for the training rows."""
-    axes = _principal_axes(training.x) if training.x.shape[1] > _MAX_WIDTH else None
+    axes = principal_axes(training.x, _COMPONENTS) if training.x.shape[1] > _MAX_WIDTH else None
     narrow = training if axes is None else replace(training, x=training.x @ axes)
     ridge, held_out = fit_ridge(narrow)
     fitted: dict[Source, Fitted] = {"ridge": Fitted(ridge, held_out), "kernel": fit_kernel_ridge(narrow, rng)}
@@ -48,12 +49,3 @@ def fit_ensemble(training: Training, rng: np.random.Generator) -> tuple[Ensemble
         fitted["forest"] = fit_forest(training, rng)
     ensemble = Ensemble({name: each.learner for name, each in fitted.items()}, axes)
     return ensemble, {name: each.held_out for name, each in fitted.items()}
-
-
-def _principal_axes(x: np.ndarray) -> np.ndarray:
-    # Imported late, because it is slow to load and seldom needed.
-    from sklearn.utils.extmath import randomized_svd
-
-    components = min(_COMPONENTS, len(x))
-    _, _, axes = randomized_svd(x - x.mean(axis=0), components, n_iter=2, random_state=0)
-    return axes.T

@@ -1,10 +1,10 @@
-"""Extra trees, with out-of-bag votes."""
+"""The one forest: extra trees, none of which votes on a row that it grew on, or on a twin of such a row."""
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,26 @@ from roca.learning.training import Fitted, Training
 if TYPE_CHECKING:
     from sklearn.tree import ExtraTreeClassifier
 
-# So many trees vote on a row, on average, whether it is in the sample or not.
+# These shape the forest that scores labels. So many trees vote on a row, on average, whether it is sampled or not.
 _VOTES = 24
 _ROWS_PER_LEAF = 5
 _LARGEST_SHARE_PER_TREE = 0.8
 _MAX_FEATURES_PER_SPLIT = 64
 # A tree's rows times its features per split, which is what its cost follows.
 _MAX_CELLS_PER_TREE = 150_000
+
+
+class Bag(NamedTuple):
+    """The rows that one tree grows on, and those that it is asked about. Both are masks."""
+
+    grown_on: np.ndarray
+    asked: np.ndarray
+
+
+@dataclass(frozen=True)
+class TreeShape:
+    rows_per_leaf: int
+    features_per_split: int
 
 
 @dataclass(frozen=True)
@@ -35,31 +48,53 @@ class Forest:
         return votes / len(self.trees)
 
 
-def fit_forest(training: Training, rng: np.random.Generator) -> Fitted:
-    x = np.ascontiguousarray(training.x)
-    per_split = min(x.shape[1], _MAX_FEATURES_PER_SPLIT)
-    share = min(_LARGEST_SHARE_PER_TREE, _MAX_CELLS_PER_TREE / (per_split * training.rows))
-    group_count = training.groups.max() + 1
+def draw_groups(groups: np.ndarray, shares: float | np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A mask of about this share of the rows, which takes the rows of a group together. It may be given by row."""
+    count = groups.max() + 1
+    return rng.permutation(count)[groups] < shares * count
 
-    trees = []
+
+def grow_forest(
+    training: Training, bags: Iterable[Bag], shape: TreeShape, rng: np.random.Generator, kept_trees: int = 0
+) -> Fitted:
+    """Grow a tree on each bag. A row that gets no vote is given the class shares of the rows that were grown on."""
+    x = np.ascontiguousarray(training.x)
+    trees: list[ExtraTreeClassifier] = []
     votes = np.zeros((training.rows, training.classes), np.float32)
     voters = np.zeros(training.rows, np.float32)
-    for _ in range(math.ceil(_VOTES / (1 - share))):
-        in_bag = (rng.permutation(group_count) < share * group_count)[training.groups]
-        tree = _grow(x[in_bag], training.y[in_bag], per_split, rng)
-        votes[~in_bag] += _votes(tree, x[~in_bag], training.classes)
-        voters[~in_bag] += 1
-        trees.append(tree)
-    votes[voters == 0] = training.class_shares
-    return Fitted(Forest(trees[:_VOTES], training.classes), votes / np.maximum(voters, 1)[:, None])
+    class_counts = np.ones(training.classes)
+    for bag in bags:
+        if not bag.grown_on.any():
+            continue
+        y = training.y[bag.grown_on]
+        tree = _grow(x[bag.grown_on], y, shape, rng)
+        is_seen = np.bincount(training.groups, bag.grown_on) > 0
+        asked = np.flatnonzero(bag.asked & ~is_seen[training.groups])
+        votes[asked] += _votes(tree, x[asked], training.classes)
+        voters[asked] += 1
+        class_counts += np.bincount(y, minlength=training.classes)
+        if len(trees) < kept_trees:
+            trees.append(tree)
+    votes[voters == 0] = class_counts / class_counts.sum()
+    votes /= np.maximum(voters, 1)[:, None]
+    return Fitted(Forest(trees, training.classes), votes)
 
 
-def _grow(x: np.ndarray, y: np.ndarray, per_split: int, rng: np.random.Generator) -> "ExtraTreeClassifier":
+def fit_forest(training: Training, rng: np.random.Generator) -> Fitted:
+    """The forest as one of the learners that score labels."""
+    shape = TreeShape(_ROWS_PER_LEAF, min(training.x.shape[1], _MAX_FEATURES_PER_SPLIT))
+    share = min(_LARGEST_SHARE_PER_TREE, _MAX_CELLS_PER_TREE / (shape.features_per_split * training.rows))
+    drawn = (draw_groups(training.groups, share, rng) for _ in range(math.ceil(_VOTES / (1 - share))))
+    return grow_forest(training, (Bag(rows, ~rows) for rows in drawn), shape, rng, kept_trees=_VOTES)
+
+
+def _grow(x: np.ndarray, y: np.ndarray, shape: TreeShape, rng: np.random.Generator) -> "ExtraTreeClassifier":
     import sklearn
     from sklearn.tree import ExtraTreeClassifier
 
-    seed = rng.integers(2**31)
-    tree = ExtraTreeClassifier(max_features=per_split, min_samples_leaf=_ROWS_PER_LEAF, random_state=seed)
+    tree = ExtraTreeClassifier(
+        max_features=shape.features_per_split, min_samples_leaf=shape.rows_per_leaf, random_state=rng.integers(2**31)
+    )
     # It warns where most classes have a single row.
     with sklearn.config_context(skip_parameter_validation=True), warnings.catch_warnings(action="ignore"):
         return tree.fit(x, y, check_input=False)

@@ -12,6 +12,10 @@ _MIN_SIDE_PER_VECTOR = 4
 _NEGLIGIBLE = 1e-10
 _NEGLIGIBLE_IN_FLOAT32 = 1e-6
 
+# A matrix wider than this slows every test, so `compact` reduces it to its leading components.
+_MAX_COLUMNS = 256
+_COMPACT_COLUMNS = 96
+
 
 def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading left singular vectors of the centred matrix, and their squared singular values.
@@ -22,6 +26,27 @@ def orthonormal(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     if min(matrix.shape) > max(_LARGEST_EXACT, _MIN_SIDE_PER_VECTOR * most):
         return _approximate_basis(matrix, most)
     return _exact_basis(matrix, most)
+
+
+def leading_components(x: np.ndarray, max_components: int) -> np.ndarray:
+    """The leading principal components, scaled to a mean variance of 1: (rows, components)."""
+    basis, squares = orthonormal(x, max_components)
+    if len(squares) == 0:
+        return basis
+    return basis * np.sqrt(len(x) * squares / squares.mean())
+
+
+def compact(x: np.ndarray) -> np.ndarray:
+    """The matrix itself, or its leading components if it is very wide."""
+    if x.shape[1] <= _MAX_COLUMNS:
+        return x
+    return leading_components(x, _COMPACT_COLUMNS).astype(np.float32)
+
+
+def principal_axes(x: np.ndarray, most: int) -> np.ndarray:
+    """The axes that take any row to its leading components, roughly: (columns, components)."""
+    _, _, axes = _randomised_svd(x, min(most, len(x)))
+    return axes.T
 
 
 def leading_directions(matrix: np.ndarray, most: int) -> np.ndarray:
@@ -57,15 +82,19 @@ def _exact_basis(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _approximate_basis(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Find the basis by a randomised SVD, with a fixed seed."""
-    # Imported late, because it is slow to load and seldom needed.
-    from sklearn.utils.extmath import randomized_svd
-
-    centred = np.subtract(matrix, matrix.mean(axis=0, dtype=float), dtype=np.float32)
-    basis, singular_values, _ = randomized_svd(centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0)
+    basis, singular_values, _ = _randomised_svd(matrix, most)
     squares = np.square(singular_values, dtype=float)
     kept = squares > _NEGLIGIBLE * squares[0]
     return np.ascontiguousarray(basis[:, kept]), squares[kept]
+
+
+def _randomised_svd(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Decompose the centred matrix, with a fixed seed."""
+    # It is imported late, because it is slow to load and seldom needed.
+    from sklearn.utils.extmath import randomized_svd
+
+    centred = np.subtract(matrix, matrix.mean(axis=0, dtype=float), dtype=np.float32)
+    return randomized_svd(centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0)
 
 
 def squared_norms(x: np.ndarray) -> np.ndarray:

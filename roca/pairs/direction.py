@@ -65,7 +65,7 @@ class PairDirection(Frozen):
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _PairFit:
     """How well additive noise describes the pair in one direction."""
 
     p_value: float
@@ -116,7 +116,7 @@ def infer_direction(x: ArrayLike, y: ArrayLike, *, seed: int = 0) -> PairDirecti
     if abs(_correlation(x, y)) > _MAX_CORRELATION:
         return _undecided("Each variable is an exact linear function of the other.", rows)
 
-    fits: dict[Way, _Fit] = {
+    fits: dict[Way, _PairFit] = {
         "x->y": _fit(cause=x, effect=y, seed=seed),
         "y->x": _fit(cause=y, effect=x, seed=seed),
     }
@@ -131,7 +131,7 @@ def infer_direction(x: ArrayLike, y: ArrayLike, *, seed: int = 0) -> PairDirecti
     )
 
 
-def _decide(fits: dict[Way, _Fit]) -> tuple[Way, str]:
+def _decide(fits: dict[Way, _PairFit]) -> tuple[Way, str]:
     """Choose a direction from the fits of both, and say why."""
     by_entropy = min(fits, key=lambda way: fits[way].entropy)
     by_dependence = min(fits, key=lambda way: fits[way].dependence)
@@ -183,11 +183,11 @@ def _correlation(x: np.ndarray, y: np.ndarray) -> float:
     return np.corrcoef(x, y)[0, 1]
 
 
-def _fit(cause: np.ndarray, effect: np.ndarray, seed: int) -> _Fit:
+def _fit(cause: np.ndarray, effect: np.ndarray, seed: int) -> _PairFit:
     """Fit additive noise in one direction, and measure how well it does. Both variables are standardised."""
     by_least_squares = fit_additive_noise(cause, effect, method="least_squares")
     by_hsic = fit_additive_noise(cause[:HSIC_ROWS], effect[:HSIC_ROWS], method="hsic", seed=seed)
-    return _Fit(
+    return _PairFit(
         p_value=independence_test(cause[:HSIC_ROWS], by_least_squares.residuals[:HSIC_ROWS]).p_value,
         dependence=independence_test(by_hsic.causes, by_hsic.residuals).statistic,
         entropy=_entropy_of_cause_and_noise(by_least_squares, seed),

@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_origin
 
 from pydantic import ConfigDict, Field, JsonValue, create_model
 
-from roca import __version__
-from roca.acceptance.amending import with_decision_of, with_problems
-from roca.checks import registry
-from roca.checks.acceptance import gates as acceptance_gates
-from roca.checks.base import Background, Check
-from roca.decision import Acceptance, Decision, Interval
+from roca import __version__, registry
+from roca.checks.base import Background, Section
+from roca.decision import gates as acceptance_gates
+from roca.decision.assessment import with_problems
+from roca.decision.comparison import DecidedChange
+from roca.decision.result import Override
 from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import decided_direction
 from roca.findings.gate import GateResult, gate_problems
+from roca.findings.problem import Decision, gravest_first
 from roca.gates import Gates
-from roca.result import CheckResults
-from roca.settings import AuditSettings, Direction, Frozen, Verdict, as_direction
-from roca.shift.reference import Reference
-from roca.shift.result import Change, Comparison
+from roca.registry import CheckResults
+from roca.settings import AuditSettings, Direction, Frozen, Interval, Verdict, as_direction
+from roca.shift.findings import Change
+from roca.study.reference import Reference
 from roca.table.summary import DataSummary
 
 SCHEMA_VERSION = 1
@@ -79,13 +80,13 @@ class Report(CheckResults):
     embedding: Embedding | None
     reference: Reference | None
     change: Change | None = Field(description="Null where no comparison ran.")
-    comparison: Comparison | None
+    comparison: DecidedChange | None
     not_compared: str | None = Field(description="Why no comparison ran.")
     not_tested: str | None = Field(
         None, description="Why the direction was not tested. Then the verdict is inconclusive, and the tests are null."
     )
     gates: list[GateResult]
-    accepted: Acceptance | None = Field(None, description="Filled in on reading, from the record of `roca accept`.")
+    accepted: Override | None = Field(None, description="Filled in on reading, from the record of `roca accept`.")
     entry: dict[str, JsonValue] = Field(
         description="The settings that differ from the defaults, as in a catalog entry."
     )
@@ -119,7 +120,7 @@ class Report(CheckResults):
             reference=self.reference,
             not_tested=self.not_tested,
             borderline=self.settings.method == "calibrated" and bool(self.calibrated and self.calibrated.is_shaky),
-            rejected=self.acceptance is not None and self.acceptance.is_at_fault,
+            problems=self.problems,
             accepted=self.accepted is not None,
             is_learnable=self.health is not None and self.health.quick_score.beats_chance,
             anticausal_probability=self.anticausal_probability if self.settings.method == "calibrated" else None,
@@ -166,8 +167,11 @@ class Report(CheckResults):
             return inherited.model_copy(update={"version": self.version})
         return own
 
-    def result_of(self, check: Check[Any]) -> Any:
-        return getattr(self, check.name)
+    def sections(self) -> dict[str, Section[Any]]:
+        """The sections that the version has, in the order of the page, by the field that each one shows."""
+        kind = "none" if self.not_tested else "classes"
+        shown = {check.name: check.section for check in registry.CHECKS if check.section and kind in check.targets}
+        return dict(sorted(shown.items(), key=lambda item: item[1].rank))
 
     def held_to(self, gates: Gates, age: Sequence[GateResult] = ()) -> Self:
         """The version under these gates, which need not be those that it was published under.
@@ -177,7 +181,7 @@ class Report(CheckResults):
         results = []
         for check in registry.CHECKS:
             if check.gates:
-                results += check.gates(gates, self.result_of(check), self.background)
+                results += check.gates(gates, getattr(self, check.name), self.background)
         decided = self.with_gates([*results, *age])
         results += acceptance_gates.evaluate(gates, decided.decision)
         return decided.model_copy(update={"gates": [*map(self._unless_waived, results), *age]})
@@ -185,11 +189,11 @@ class Report(CheckResults):
     def with_gates(self, results: list[GateResult]) -> Self:
         """Make the gates' results part of the decision, in place of any earlier ones."""
         changes: dict[str, object] = {"gates": results}
-        if self.acceptance:
-            own = [problem for problem in self.problems if problem.kind != "gate"]
-            assessment = with_problems(self.acceptance, own + gate_problems(results), self.comparison)
+        problems = [problem for problem in self.problems if problem.kind != "gate"] + gate_problems(results)
+        if self.acceptance and gravest_first(problems) != self.problems:
+            assessment = with_problems(self.acceptance, problems, self.comparison)
             changes["acceptance"] = assessment
-            changes["comparison"] = self.comparison and with_decision_of(assessment, self.comparison)
+            changes["comparison"] = self.comparison and DecidedChange.of(self.comparison, assessment)
         return self.model_copy(update=changes)
 
     def _unless_waived(self, gate: GateResult) -> GateResult:
@@ -227,7 +231,7 @@ class VersionSummary(Frozen):
     moved_columns: list[str] = Field(default_factory=list, description="The 20 that moved furthest beyond the usual.")
     faulty_columns: list[str] = Field(default_factory=list, description="The first 20 that a problem names.")
     # Filled in on reading, since the record of `roca accept` comes later.
-    accepted: Acceptance | None = None
+    accepted: Override | None = None
 
     @property
     def is_tested(self) -> bool:

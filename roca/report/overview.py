@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from roca.checks.change.accounts import CHANGES
 from roca.findings.certainty import in_words
 from roca.findings.gate import AGE_GATE, DECISION_GATE
 from roca.report.model import VersionSummary
 from roca.report.status import Status
 from roca.report.templating import render
 from roca.report.timeline import Timeline
-from roca.shift.accounts import CHANGES
 
 _MAX_VERSIONS_PLOTTED = 250
 _MAX_FAILURES_SHOWN = 5
@@ -28,7 +28,7 @@ class Remark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Standing:
+class DataSetState:
     """One line of the index."""
 
     name: str
@@ -109,8 +109,8 @@ def history_page(name: str, versions: Sequence[VersionSummary], status: Status, 
     )
 
 
-def index_page(standings: Sequence[Standing], now: datetime) -> str:
-    def tones(standing: Standing) -> set[str]:
+def index_page(standings: Sequence[DataSetState], now: datetime) -> str:
+    def tones(standing: DataSetState) -> set[str]:
         return {remark.tone for remark in standing.remarks(now)}
 
     by_name = sorted(standings, key=lambda standing: standing.name)

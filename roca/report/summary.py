@@ -3,9 +3,8 @@
 import html
 import re
 
-from roca.checks.acceptance.section import cause
 from roca.checks.base import Line
-from roca.checks.registry import in_page_order
+from roca.decision.section import cause
 from roca.report.model import Report
 from roca.text import printable
 
@@ -26,8 +25,8 @@ def summary_lines(report: Report) -> list[Line]:
     lines = []
     if report.accepted:
         lines.append(Line(f"Accepted on {report.accepted.accepted_at:%Y-%m-%d}", report.accepted.reason))
-    for check in in_page_order(report.background):
-        lines += check.section.summarise(report.result_of(check), report.background)
+    for name, section in report.sections().items():
+        lines += section.summarise(getattr(report, name), report.background)
     return lines + [Line("Warning", warning) for warning in report.warnings]
 
 

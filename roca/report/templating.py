@@ -7,11 +7,11 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from roca import text
-from roca.checks.acceptance import section as acceptance
+from roca.checks.change import accounts
 from roca.checks.direction.section import data_set_lines
+from roca.checks.labels import wording as labels
+from roca.decision import section as acceptance
 from roca.findings.certainty import in_words
-from roca.label_errors import wording as labels
-from roca.shift import wording
 
 _NAME = re.compile("`([^`]+)`")
 # A colour never stands alone.
@@ -25,7 +25,7 @@ def render(template: str, **variables: object) -> str:
 @functools.cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader("roca.report"), PackageLoader("roca", "checks")]),
+        loader=ChoiceLoader([PackageLoader("roca", folder) for folder in ("report/templates", "checks", "decision")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -48,7 +48,7 @@ def _environment() -> Environment:
         data_set_lines=data_set_lines,
         acceptance=acceptance,
         labels=labels,
-        wording=wording,
+        wording=accounts,
     )
     return environment
 

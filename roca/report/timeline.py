@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from roca.decision import gravity
+from roca.findings.problem import gravity
 from roca.report.model import VersionSummary
 from roca.text import named, percent
 
@@ -16,7 +16,7 @@ _FEW_DELIVERIES = 20
 _LINE_HEIGHT = 80
 _ROW_HEIGHT = 22
 _DECISIONS = ("reject", "review", "accept")
-# So that a wiggle of a tenth of a point does not fill a chart.
+# This keeps a wiggle of a tenth of a point from filling a chart.
 _LEAST_SHARE_RANGE = 0.05
 
 

@@ -33,7 +33,7 @@ _SAM_EDGE_THRESHOLD = 0.5
 Discover = Callable[[np.ndarray], np.ndarray]
 
 
-class _OutOfTime(BaseException):
+class _BaselineTimeout(BaseException):
     """Stops a baseline at its time limit. Not an Exception, which a library might catch."""
 
 
@@ -150,7 +150,7 @@ def _answer(name: str, data: np.ndarray, seconds: float) -> str:
         discover = _load(name)
     except ImportError:
         return "not_run"
-    with contextlib.suppress(_OutOfTime, ValueError, ArithmeticError):
+    with contextlib.suppress(_BaselineTimeout, ValueError, ArithmeticError):
         try:
             # Processor time, so that a busy machine does not cut a run short.
             signal.setitimer(signal.ITIMER_PROF, seconds, _TIMER_REPEAT_SECONDS)
@@ -161,7 +161,7 @@ def _answer(name: str, data: np.ndarray, seconds: float) -> str:
 
 
 def _interrupt(*_: object) -> None:
-    raise _OutOfTime
+    raise _BaselineTimeout
 
 
 def _main() -> None:

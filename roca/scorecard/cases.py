@@ -37,7 +37,7 @@ _LARGE_SETS = 10
 _DRAWS_PER_WEAK_SPOT = 10
 
 
-class LabelErrors(NamedTuple):
+class AddedErrors(NamedTuple):
     # None for clean labels.
     kind: ErrorKind | None
     rate: float
@@ -45,8 +45,8 @@ class LabelErrors(NamedTuple):
 
 # The columns of the paper's tables.
 PAPER_LABEL_ERRORS = [
-    LabelErrors(kind=None, rate=0.0),
-    *(LabelErrors(kind, rate) for kind, rate in product(get_args(ErrorKind), (0.1, 0.2, 0.3))),
+    AddedErrors(kind=None, rate=0.0),
+    *(AddedErrors(kind, rate) for kind, rate in product(get_args(ErrorKind), (0.1, 0.2, 0.3))),
 ]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roca.scorecard.baselines import MAX_ROWS, MAX_SECONDS, NOT_INSTALLABLE
-from roca.scorecard.cases import BASELINES, PAPER, PAPER_LABEL_ERRORS, Case, LabelErrors
+from roca.scorecard.cases import BASELINES, PAPER, PAPER_LABEL_ERRORS, AddedErrors, Case
 from roca.scorecard.scoring import Score
 from roca.scorecard.tally import TEST_TITLES, Scored, outcome, tally
 
@@ -127,7 +127,7 @@ def paper_grid(scored: Scored) -> list[str]:
     return blocks
 
 
-def _column_title(errors: LabelErrors) -> str:
+def _column_title(errors: AddedErrors) -> str:
     if errors.kind is None:
         return "clean"
     abbreviation = errors.kind[:4]

@@ -6,7 +6,7 @@ import numpy as np
 
 from roca.scorecard import sections
 from roca.scorecard.cases import BASELINES, CLEAN, NOISY, PAPER, RESEEDED
-from roca.scorecard.tally import OUTCOMES, TEST_TITLES, Scored, Tally, by_group, tally
+from roca.scorecard.tally import OUTCOMES, TEST_TITLES, OutcomeCounts, Scored, by_group, tally
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ _MARGIN_INCHES = 1
 _BAR_INCHES = 0.28
 
 
-def counts(scored: Scored) -> dict[str, dict[str, Tally]]:
+def counts(scored: Scored) -> dict[str, dict[str, OutcomeCounts]]:
     """Count the right, wrong and undecided verdicts by group, then by test. The baselines are left out."""
     tallies = {}
     for name, group in by_group(scored).items():
@@ -66,7 +66,7 @@ def picture(scored: Scored) -> str:
         return to_svg(figure)
 
 
-def _draw_stacked_bars(axes: "Axes", tallies: dict[str, Tally], colours: dict[str, str]) -> None:
+def _draw_stacked_bars(axes: "Axes", tallies: dict[str, OutcomeCounts], colours: dict[str, str]) -> None:
     """Draw a bar for each group, divided by the shares of the outcomes and labelled with their counts."""
     groups = list(tallies)
     totals = np.array([sum(tallies[group].values()) for group in groups])

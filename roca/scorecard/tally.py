@@ -8,7 +8,7 @@ from roca.scorecard.scoring import Score
 
 Scored = Sequence[tuple[Case, Score]]
 # The number of cases with each outcome, in the order of OUTCOMES.
-Tally = dict[str, int]
+OutcomeCounts = dict[str, int]
 
 OUTCOMES = ("right", "wrong", "undecided")
 TEST_TITLES = {"paper": "Paper's test", "calibrated": "Calibrated test"}
@@ -23,7 +23,7 @@ def outcome(case: Case, verdict: str) -> str:
     return "undecided"
 
 
-def tally(scored: Scored, method: str) -> Tally:
+def tally(scored: Scored, method: str) -> OutcomeCounts:
     """Count the outcomes of one test or baseline."""
     counted = Counter(outcome(case, score.verdicts[method]) for case, score in scored)
     return {name: counted[name] for name in OUTCOMES}

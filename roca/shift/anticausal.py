@@ -17,11 +17,11 @@ from roca.shift.findings import (
     MIN_OFFSET,
     MIN_SHARE,
     ROWS_PER_DIRECTION,
+    Finding,
     hotelling_p_value,
     judge,
     not_tested,
 )
-from roca.shift.result import Finding
 
 _PERMUTATIONS = 200
 # Keeps the probabilities of a class that is hardly ever predicted from being scaled up to noise.

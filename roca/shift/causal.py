@@ -13,14 +13,16 @@ from roca.shift.findings import (
     MIN_OFFSET,
     MIN_ROWS,
     MIN_SHARE,
+    Finding,
     hotelling_p_value,
     judge,
     not_tested,
 )
-from roca.shift.result import Finding
 
 # Distances are taken for this many rows at a time, to bound memory.
 _ROWS_PER_CHUNK = 512
+# A value this many of the reference's deviations away is as far as any.
+_MAX_DEVIATIONS = 50
 # The support ends where this share of the reference's own rows lie further from their nearest neighbour.
 _OUTSIDE_BY_CHANCE = 0.01
 # Squared distances this close are equal but for rounding.
@@ -54,6 +56,14 @@ def inputs_moved(features: np.ndarray, is_new: np.ndarray) -> Finding:
         min_effect=MIN_OFFSET,
         detail="the largest offset of a feature, in standard deviations",
     )
+
+
+def in_reference_units(values: np.ndarray, is_new: np.ndarray) -> np.ndarray:
+    """Standardise a column by the reference's mean and deviation, which leaves a value that lies far out far out."""
+    old = values[~is_new]
+    # The column may have been constant in the reference.
+    deviation = max(old.std(), 1e-3 * values.std(), np.finfo(float).tiny)
+    return np.clip((values - old.mean()) / deviation, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
 
 
 def outside_support(x: np.ndarray, is_new: np.ndarray) -> float:

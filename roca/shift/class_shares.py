@@ -1,23 +1,12 @@
 """A batch's class shares: counted from its labels, or estimated without them.
 
-The estimate takes a forest's probabilities, calibrates them, and runs expectation-maximisation (EM) on the new rows.
+The estimate takes a forest's calibrated probabilities, and runs expectation-maximisation (EM) on the new rows.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import special
-
-_TREES = 150
-# The share of distinct rows in a bootstrap sample, 1 - 1/e.
-_ROWS_PER_TREE = 0.632
-_MIN_FEATURES_PER_SPLIT = 0.3
-
-# Keeps the logarithm finite for a class that got no votes.
-_VOTE_FLOOR = 0.01
-# Keeps the calibration finite where the classes are separable.
-_RIDGE_PENALTY = 0.05
 
 _EM_ROUNDS = 500
 _EM_TOLERANCE = 1e-5
@@ -47,61 +36,6 @@ def count_shares(y: np.ndarray, classes: int) -> ClassShares:
     low, high = scipy.stats.beta.ppf([[0.025], [0.975]], counts + 0.5, len(y) - counts + 0.5)
     # Jeffreys' bounds never reach 0 or 1, though a share can.
     return ClassShares(shares=shares, low=np.minimum(low, shares), high=np.maximum(high, shares))
-
-
-def held_out_probabilities(
-    x: np.ndarray, y: np.ndarray, is_new: np.ndarray, classes: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Class probabilities for every row, from trees grown on reference rows other than itself: (rows, classes).
-
-    A new row gets as many trees as a reference row does, so that the two are predicted equally well.
-    """
-    from sklearn.tree import ExtraTreeClassifier
-
-    old_rows = np.flatnonzero(~is_new)
-    # As a share of the columns, but at least the usual square root of their number.
-    features_per_split = max(_MIN_FEATURES_PER_SPLIT, x.shape[1] ** -0.5)
-    votes = np.zeros((len(x), classes))
-    for _ in range(_TREES):
-        is_drawn = rng.random(len(x)) < _ROWS_PER_TREE
-        if not is_drawn[old_rows].any():
-            # A tree needs a row to grow on.
-            is_drawn[old_rows[0]] = True
-        is_training = is_drawn & ~is_new
-        tree = ExtraTreeClassifier(max_features=features_per_split, random_state=rng.integers(2**31))
-        tree.fit(x[is_training], y[is_training])
-        votes[np.ix_(~is_drawn, tree.classes_)] += tree.predict_proba(x[~is_drawn])
-    return votes / votes.sum(axis=1, keepdims=True)
-
-
-def calibrate(probabilities: np.ndarray, y: np.ndarray, is_new: np.ndarray) -> np.ndarray:
-    """Calibrate probabilities, (rows, classes), on the reference's labels.
-
-    This fits one temperature and a bias per class. The estimate of shares needs both.
-    """
-    classes = probabilities.shape[1]
-    logits = np.log(probabilities + _VOTE_FLOOR)
-    old_logits = logits[~is_new]
-    one_hot = np.eye(classes)[y[~is_new]]
-
-    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        log_probabilities = special.log_softmax(_rescaled(old_logits, parameters), axis=1)
-        cross_entropy = -(one_hot * log_probabilities).sum()
-        penalty = _RIDGE_PENALTY * parameters @ parameters
-        error = np.exp(log_probabilities) - one_hot
-        gradient = np.append((error * old_logits).sum(), error.sum(axis=0))
-        return cross_entropy + penalty, gradient + 2 * _RIDGE_PENALTY * parameters
-
-    unchanged = np.append(1.0, np.zeros(classes))
-    fit = scipy.optimize.minimize(loss_and_gradient, unchanged, jac=True, method="L-BFGS-B")
-    return special.softmax(_rescaled(logits, fit.x), axis=1)
-
-
-def _rescaled(logits: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-    """Apply a calibration, which the optimiser holds as one vector: (1 + classes,)."""
-    inverse_temperature = parameters[0]
-    biases = parameters[1:]
-    return inverse_temperature * logits + biases
 
 
 def estimate_shares(calibrated: np.ndarray, y: np.ndarray, is_new: np.ndarray, rng: np.random.Generator) -> ClassShares:

@@ -5,30 +5,11 @@ import pandas as pd
 
 from roca.learning.linear_algebra import orthonormal
 
-# A matrix wider than this slows every test, so it is reduced to its leading components.
-_MAX_COLUMNS = 256
-_COMPACT_COLUMNS = 96
-
 _COSINES = 32
 _FULL_TURN = 6.28
 
 # Whitening would blow up a direction with less variance than this, though it holds little but noise.
 _MIN_VARIANCE = 0.01
-
-
-def leading_components(x: np.ndarray, max_components: int) -> np.ndarray:
-    """The leading principal components, scaled to a mean variance of 1: (rows, components)."""
-    basis, squares = orthonormal(x, max_components)
-    if len(squares) == 0:
-        return basis
-    return basis * np.sqrt(len(x) * squares / squares.mean())
-
-
-def compact(x: np.ndarray) -> np.ndarray:
-    """The matrix itself, or its leading components if it is very wide."""
-    if x.shape[1] <= _MAX_COLUMNS:
-        return x
-    return leading_components(x, _COMPACT_COLUMNS).astype(np.float32)
 
 
 def descriptors(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:

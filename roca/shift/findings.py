@@ -1,10 +1,15 @@
 """What the causal and the anticausal tests share: their thresholds, the two-sample test, and naming the change."""
 
+from typing import Literal
+
 import numpy as np
 import scipy
+from pydantic import Field
 
+from roca.settings import Frozen
 from roca.shift.descriptors import whitened
-from roca.shift.result import Change, Finding
+
+Change = Literal["none", "cause", "mechanism", "both", "undetermined"]
 
 # A changed mechanism fails gates and orders retraining, night after night, so it needs the stronger evidence.
 MECHANISM_ALPHA = 0.001
@@ -20,6 +25,15 @@ MIN_ROWS = 30
 
 # Tests of means keep at most one direction for this many rows, so that the covariance is well estimated.
 ROWS_PER_DIRECTION = 10
+
+
+class Finding(Frozen):
+    """One test: of the cause's distribution, or of the mechanism."""
+
+    status: Literal["changed", "no_change_found", "not_tested"]
+    p_value: float | None = None
+    effect: float | None = None
+    detail: str = Field(description="What the effect measures, or why there was no test.")
 
 
 def judge(*, p_value: float, alpha: float, effect: float, min_effect: float, detail: str) -> Finding:

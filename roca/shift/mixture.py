@@ -10,8 +10,7 @@ import scipy
 
 from roca.shift.anticausal import class_means
 from roca.shift.descriptors import whitened
-from roca.shift.findings import MECHANISM_ALPHA, MIN_OFFSET, judge, not_tested
-from roca.shift.result import Finding
+from roca.shift.findings import MECHANISM_ALPHA, MIN_OFFSET, Finding, judge, not_tested
 
 # At most one direction is kept for this many rows of the smaller sample.
 _ROWS_PER_DIRECTION = 5

@@ -13,7 +13,7 @@ from roca.runtime.seeding import stream
 LABEL = "fruit"
 ROLES = {"crate_slot": "id", "labeller": "labeller"}
 
-_ROWS = 2000
+_ROWS = 1200
 _FRUITS = np.array(["apple", "pear", "quince"])
 _LABELLERS = np.array(["labeller-1", "labeller-2", "labeller-3", "labeller-4"])
 _USUAL_SHARES = (0.6, 0.2, 0.2)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,15 +13,15 @@ from roca.runtime.executor import Map, map_here
 from roca.settings import Frozen
 from roca.table.column_profile import TRACKED_VALUES
 from roca.table.dataset import Dataset
-from roca.table.parts import MemoryPart, Part
 from roca.table.row_hashes import hash_ids, hash_numbers, hash_text, hash_vectors
 from roca.table.sample import values_per_row
+from roca.table.scan import Rows, Scanner, scan_rows
 from roca.table.sketch import Sketch, SketchBuilder
 from roca.table.summary import DataSummary
 from roca.table.values import as_categories, as_text, parse_numbers
 from roca.table.vectors import as_vectors
 
-_KEPT_CATEGORIES = 1000
+KEPT_CATEGORIES = 1000
 _COMMONEST_VALUES = 3
 
 
@@ -47,21 +48,8 @@ class Census(Frozen):
     ids: Sketch
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What to count in each part."""
-
-    summary: DataSummary
-    missing_values: Sequence[str]
-    # Each numeric column, with the values whose rows are counted.
-    numbers: dict[str, list[float]]
-    texts: list[str]
-    # Each column of vectors, with their length.
-    vectors: dict[str, int]
-
-
 @dataclass
-class _Tally:
+class CensusTally:
     """The counts of some rows."""
 
     rows: int = 0
@@ -79,7 +67,7 @@ class _Tally:
         if len(known) > TRACKED_VALUES:
             self.categories[name] = Counter(dict(known.most_common(TRACKED_VALUES)))
 
-    def merge(self, other: "_Tally") -> None:
+    def merge(self, other: "CensusTally") -> None:
         self.rows += other.rows
         self.missing.update(other.missing)
         self.numbers.update(other.numbers)
@@ -90,33 +78,117 @@ class _Tally:
         self.ids.merge(other.ids)
 
 
+@dataclass(frozen=True)
+class CensusTaker(Scanner[CensusTally]):
+    """It must wait for the columns' roles, since only features make two rows the same."""
+
+    summary: DataSummary
+    missing_values: Sequence[str]
+    # Each numeric column, with the values whose rows are counted.
+    numbers: dict[str, list[float]]
+    texts: list[str]
+    # Each column of vectors, with their length.
+    vectors: dict[str, int]
+    reads_unlabelled: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, sample: pa.Table, summary: DataSummary, missing_values: Sequence[str] = ()) -> Self:
+        taker = cls(summary, missing_values, numbers={}, texts=[], vectors={})
+        for column in sample.schema:
+            if column.name == summary.label:
+                continue
+            if pa.types.is_list(column.type):
+                taker.vectors[column.name] = values_per_row(sample, column.name)
+            elif pa.types.is_string(column.type):
+                taker.texts.append(column.name)
+            else:
+                taker.numbers[column.name] = _commonest_numbers(parse_numbers(sample, column.name).numbers)
+        return taker
+
+    def start(self) -> CensusTally:
+        return CensusTally()
+
+    def add(self, tally: CensusTally, rows: Rows) -> None:
+        self.count(tally, rows.table)
+
+    def count(self, tally: CensusTally, table: pa.Table) -> None:
+        tally.rows += table.num_rows
+        hashes = self._count_numbers(tally, table) + self._count_texts(tally, table) + self._count_vectors(tally, table)
+        tally.features.add(hashes)
+        label = self.summary.label
+        tally.labelled_rows.add(hashes if label is None else hashes + hash_text("", as_text(table, label)))
+
+        id_columns = self.summary.columns_with("id")
+        ids = hash_ids(table, id_columns)
+        tally.ids.add(ids[ids != 0])
+        for name in id_columns:
+            tally.missing[name] += as_text(table, name).null_count
+
+    def census(self, tally: CensusTally) -> Census:
+        columns = {
+            name: ColumnCounts(
+                missing=missing,
+                numbers={value: tally.numbers[name, value] for value in self.numbers.get(name, [])},
+                categories=dict(tally.categories.get(name, Counter()).most_common(KEPT_CATEGORIES)),
+            )
+            for name, missing in tally.missing.items()
+        }
+        return Census(
+            rows=tally.rows,
+            columns=columns,
+            features=tally.features.build(),
+            labelled_rows=tally.labelled_rows.build(),
+            ids=tally.ids.build(),
+        )
+
+    def _count_numbers(self, tally: CensusTally, table: pa.Table) -> np.ndarray:
+        """Add the numeric columns to the tally. Like the next two, it gives their term in each row's hash."""
+        hashes = np.zeros(table.num_rows, np.uint64)
+        for name, commonest in self.numbers.items():
+            numbers = parse_numbers(table, name, self.missing_values).numbers
+            tally.missing[name] += int(np.count_nonzero(np.isnan(numbers)))
+            for value in commonest:
+                tally.numbers[name, value] += int(np.count_nonzero(numbers == value))
+            if self.summary.columns[name] == "numeric":
+                hashes += hash_numbers(name, numbers)
+        return hashes
+
+    def _count_texts(self, tally: CensusTally, table: pa.Table) -> np.ndarray:
+        hashes = np.zeros(table.num_rows, np.uint64)
+        for name in self.texts:
+            role = self.summary.columns[name]
+            text = as_categories(table, name)
+            tally.missing[name] += text.null_count
+            if role not in ("time", "prediction"):
+                values, counts = text.drop_null().value_counts().flatten()
+                tally.add_categories(name, dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
+            if role == "categorical":
+                hashes += hash_text(name, text)
+        return hashes
+
+    def _count_vectors(self, tally: CensusTally, table: pa.Table) -> np.ndarray:
+        hashes = np.zeros(table.num_rows, np.uint64)
+        for name, length in self.vectors.items():
+            vectors = as_vectors(table, name, length)
+            # A vector of zeros is what programs write for a missing one.
+            tally.missing[name] += int(np.count_nonzero(~(np.abs(vectors) > 0).any(axis=1)))
+            hashes += hash_vectors(name, vectors, is_embedding=self.summary.columns[name] != "vector")
+        return hashes
+
+
 def take_census(dataset: Dataset, run: Map = map_here) -> Census:
-    """Read every row, labelled or not. That must wait for the roles, since only features make two rows the same."""
-    plan = _plan(dataset.sample, dataset.summary, dataset.column_settings.missing_values)
-    return _count(dataset.parts, plan, run)
+    """Scan the rows for the census alone."""
+    taker = CensusTaker.of(dataset.sample, dataset.summary, dataset.column_settings.missing_values)
+    [tally] = scan_rows(dataset, [taker], run).tallies
+    return taker.census(tally)
 
 
 def census_of_sample(sample: pa.Table, summary: DataSummary) -> Census:
-    """The nearest thing to a census, for a version that was stored without one."""
-    plan = _plan(sample, summary, missing_values=())
-    census = _count([MemoryPart(sample)], plan, map_here)
-    return census.model_copy(update={"coverage": census.rows / summary.rows_delivered})
-
-
-def _plan(sample: pa.Table, summary: DataSummary, missing_values: Sequence[str]) -> _Plan:
-    numbers = {}
-    texts = []
-    vectors = {}
-    for column in sample.schema:
-        if column.name == summary.label:
-            continue
-        if pa.types.is_list(column.type):
-            vectors[column.name] = values_per_row(sample, column.name)
-        elif pa.types.is_string(column.type):
-            texts.append(column.name)
-        else:
-            numbers[column.name] = _commonest_numbers(parse_numbers(sample, column.name).numbers)
-    return _Plan(summary, missing_values, numbers, texts, vectors)
+    """The nearest thing to a census, where only a sample is at hand."""
+    taker = CensusTaker.of(sample, summary)
+    tally = taker.start()
+    taker.count(tally, sample)
+    return taker.census(tally).model_copy(update={"coverage": tally.rows / summary.rows_delivered})
 
 
 def _commonest_numbers(numbers: np.ndarray) -> list[float]:
@@ -124,80 +196,3 @@ def _commonest_numbers(numbers: np.ndarray) -> list[float]:
     order = np.argsort(-counts, kind="stable")[:_COMMONEST_VALUES]
     # A value that the sample holds once is not common.
     return values[order[counts[order] > 1]].tolist()
-
-
-def _count(parts: Sequence[Part], plan: _Plan, run: Map) -> Census:
-    tally = _Tally()
-    for of_part in run(_count_part, parts, plan):
-        tally.merge(of_part)
-
-    columns = {
-        name: ColumnCounts(
-            missing=missing,
-            numbers={value: tally.numbers[name, value] for value in plan.numbers.get(name, [])},
-            categories=dict(tally.categories.get(name, Counter()).most_common(_KEPT_CATEGORIES)),
-        )
-        for name, missing in tally.missing.items()
-    }
-    return Census(
-        rows=tally.rows,
-        columns=columns,
-        features=tally.features.build(),
-        labelled_rows=tally.labelled_rows.build(),
-        ids=tally.ids.build(),
-    )
-
-
-def _count_part(part: Part, plan: _Plan) -> _Tally:
-    tally = _Tally()
-    for table in part.tables():
-        tally.rows += table.num_rows
-        hashes = _count_numbers(table, plan, tally) + _count_texts(table, plan, tally)
-        hashes += _count_vectors(table, plan, tally)
-        tally.features.add(hashes)
-        label = plan.summary.label
-        tally.labelled_rows.add(hashes if label is None else hashes + hash_text("", as_text(table, label)))
-
-        id_columns = plan.summary.columns_with("id")
-        ids = hash_ids(table, id_columns)
-        tally.ids.add(ids[ids != 0])
-        for name in id_columns:
-            tally.missing[name] += as_text(table, name).null_count
-    return tally
-
-
-def _count_numbers(table: pa.Table, plan: _Plan, tally: _Tally) -> np.ndarray:
-    """Add the numeric columns to the tally. Like the next two, it gives their term in each row's hash."""
-    hashes = np.zeros(table.num_rows, np.uint64)
-    for name, commonest in plan.numbers.items():
-        numbers = parse_numbers(table, name, plan.missing_values).numbers
-        tally.missing[name] += int(np.count_nonzero(np.isnan(numbers)))
-        for value in commonest:
-            tally.numbers[name, value] += int(np.count_nonzero(numbers == value))
-        if plan.summary.columns[name] == "numeric":
-            hashes += hash_numbers(name, numbers)
-    return hashes
-
-
-def _count_texts(table: pa.Table, plan: _Plan, tally: _Tally) -> np.ndarray:
-    hashes = np.zeros(table.num_rows, np.uint64)
-    for name in plan.texts:
-        role = plan.summary.columns[name]
-        text = as_categories(table, name)
-        tally.missing[name] += text.null_count
-        if role not in ("time", "prediction"):
-            values, counts = text.drop_null().value_counts().flatten()
-            tally.add_categories(name, dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
-        if role == "categorical":
-            hashes += hash_text(name, text)
-    return hashes
-
-
-def _count_vectors(table: pa.Table, plan: _Plan, tally: _Tally) -> np.ndarray:
-    hashes = np.zeros(table.num_rows, np.uint64)
-    for name, length in plan.vectors.items():
-        vectors = as_vectors(table, name, length)
-        # A vector of zeros is what programs write for a missing one.
-        tally.missing[name] += int(np.count_nonzero(~(np.abs(vectors) > 0).any(axis=1)))
-        hashes += hash_vectors(name, vectors, is_embedding=plan.summary.columns[name] != "vector")
-    return hashes

@@ -1,6 +1,7 @@
 """Keep skew and outliers in a numeric column from deciding a test."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # Values are first clipped to this many times the bulk's range, so that a wild one cannot flatten all the rest.
 _WILDEST_RANGES = 50
@@ -14,6 +15,15 @@ _MIN_SKEW = 0.8
 _MIN_DISTINCT_VALUES = 10
 # The offsets tried in log(value + offset), as multiples of the median value. Smaller ones bend more.
 _LOG_OFFSETS = (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
+
+
+def quantiles(values: np.ndarray, levels: ArrayLike) -> np.ndarray:
+    """As `np.quantile`, which takes ten times as long on a column of a sample."""
+    ordered = np.sort(values)
+    places = np.asarray(levels) * (len(ordered) - 1)
+    below = places.astype(int)
+    above = np.minimum(below + 1, len(ordered) - 1)
+    return ordered[below] + (places - below) * (ordered[above] - ordered[below])
 
 
 def robust_standardise(values: np.ndarray) -> np.ndarray:
@@ -31,7 +41,7 @@ def robust_standardise(values: np.ndarray) -> np.ndarray:
 
 def _clip_wild_values(values: np.ndarray) -> np.ndarray:
     """Clip what lies far outside the middle 80% of the values, and rescale to the range of that bulk."""
-    low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
+    low, median, high = quantiles(values, [0.1, 0.5, 0.9])
     if high > low:
         bulk_range = high - low
         reach = _WILDEST_RANGES * bulk_range
@@ -54,7 +64,7 @@ def _log_if_skewed(values: np.ndarray) -> np.ndarray:
 
     Two long tails stay: squeezing both would carve out clusters.
     """
-    bulk = np.quantile(values, _BULK_QUANTILES)
+    bulk = quantiles(values, _BULK_QUANTILES)
     skew = _skew(bulk)
     if abs(skew) < _MIN_SKEW or len(np.unique(values)) < _MIN_DISTINCT_VALUES:
         return values

@@ -19,7 +19,7 @@ from roca.table.cuts import Cutter, find_cut
 from roca.table.encoding import Encoder, fit_encoder
 from roca.table.exports import Tool, tool_of
 from roca.table.label_copies import one_hot_copies
-from roca.table.labels import MIN_CLASS_ROWS, RARE_SHARE, Classes, Labelling, count_classes, find_classes
+from roca.table.labels import MIN_CLASS_ROWS, RARE_SHARE, Classes, count_classes, find_classes
 from roca.table.parts import Part
 from roca.table.places import Rewrite
 from roca.table.precedent import NO_PRECEDENT, Precedent
@@ -31,6 +31,7 @@ from roca.table.respelling_rules import ValueRules, describe_changes, known_name
 from roca.table.roles import COPIES_LABEL, NOT_NAMED, ON_REQUEST, UNINFORMATIVE, Decision, decide, fits_role
 from roca.table.sample import enlarged, sample_positions, take_rows, unify, without_missing_labels
 from roca.table.summary import DataSummary, LabelCut, LeftOut
+from roca.table.target import Target
 from roca.table.values import as_text
 
 # With many classes, the sample grows until it has this many rows for each, on average.
@@ -61,7 +62,7 @@ class Dataset:
     parts: Sequence[Part]
     # Where each part starts among the rows that count, and where the last one ends: (parts + 1,).
     offsets: np.ndarray
-    labelling: Labelling
+    target: Target
     encoder: Encoder
     # A uniform sample across all parts, without identifiers and the like, and its rows' positions.
     sample: pa.Table
@@ -89,10 +90,6 @@ class Dataset:
         """The column that holds the vectors of images or text."""
         return next(iter(self.summary.columns_with("image") + self.summary.columns_with("text")), None)
 
-    def without_features(self, names: Collection[str]) -> "Dataset":
-        kept = tuple(column for column in self.encoder.columns if column.name not in names)
-        return replace(self, encoder=Encoder(kept))
-
 
 @dataclass(frozen=True)
 class DatasetReader:
@@ -113,7 +110,7 @@ class DatasetReader:
         if classes.set_aside:
             profiled = profiler.without_classes(classes.set_aside).once(profiled.respelling, profiled.cutter)
         reader._check_roles_exist(profiled.profile)
-        dataset = reader._sample(profiled, classes, Labelling(label, tuple(classes.counts)))
+        dataset = reader._sample(profiled, classes, Target(label, tuple(classes.counts)))
         if self.media is None:
             _check_some_feature_is_left(dataset.encoder, dataset.summary.left_out)
         return dataset
@@ -127,7 +124,7 @@ class DatasetReader:
         classes = Classes.empty()
         if label is not None:
             classes = _from_low_to_high(count_classes(profiled.profile, label, self.columns.missing_labels), cutter)
-        dataset = reader._sample(profiled, classes, Labelling(None, ()))
+        dataset = reader._sample(profiled, classes, Target(None, ()))
         sample = dataset.sample if label is None else without_missing_labels(dataset.sample, label, self.columns)
         return replace(dataset, sample=sample, untestable=untestable)
 
@@ -186,7 +183,7 @@ class DatasetReader:
                 may_be_gone.append(name)
         check_roles_exist(self.columns, [*profile.columns, *may_be_gone])
 
-    def _sample(self, profiled: Profiled, classes: Classes, labelling: Labelling) -> Dataset:
+    def _sample(self, profiled: Profiled, classes: Classes, target: Target) -> Dataset:
         """Draw the sample, and settle from it and from the profile each column's role and encoding."""
         parts = profiled.parts
         profile = profiled.profile
@@ -198,14 +195,14 @@ class DatasetReader:
             for name, role in self._inheritable_roles(label).items()
             if name in profile.columns and fits_role(profile.columns[name], role)
         }
-        sample_size = max(self.settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(labelling.classes))
+        sample_size = max(self.settings.sample_rows, SAMPLE_ROWS_PER_CLASS * len(target.classes))
         positions = sample_positions(profile.rows, sample_size, stream(self.settings.seed, "sample"))
-        training_size = _training_size(profile) if labelling.classes else 0
+        training_size = _training_size(profile) if target.classes else 0
         training_positions = enlarged(positions, profile.rows, training_size, stream(self.settings.seed, "training"))
-        test_size = _size_for_a_rare_class(profile, classes) if labelling.classes else 0
+        test_size = _size_for_a_rare_class(profile, classes) if target.classes else 0
         test_positions = enlarged(positions, profile.rows, test_size, stream(self.settings.seed, "rare class"))
         taken = np.union1d(training_positions, test_positions)
-        tables = take_rows(parts, profiled.offsets, labelling, taken, self.run)
+        tables = take_rows(parts, profiled.offsets, target, taken, self.run)
         inherited |= self._implied_labeller(profile, tables, label)
         rows = unify(tables, profile, label, self._with_roles(inherited))
 
@@ -214,7 +211,7 @@ class DatasetReader:
 
         sample = rows_at(positions)
 
-        y = None if labelling.label is None else labelling.codes(sample)
+        y = None if target.label is None else target.codes(sample)
         tool = tool_of(profile.columns)
         decisions = {
             name: Decision("label")
@@ -229,7 +226,7 @@ class DatasetReader:
         return Dataset(
             parts=parts,
             offsets=profiled.offsets,
-            labelling=labelling,
+            target=target,
             encoder=encoder,
             sample=_drop_unusable_columns(sample, summary.left_out),
             sample_positions=positions,
@@ -367,4 +364,6 @@ def _check_some_feature_is_left(encoder: Encoder, left_out: LeftOut) -> None:
 def _drop_unusable_columns(sample: pa.Table, left_out: LeftOut) -> pa.Table:
     """Drop identifiers and the like. A column that is only constant or empty stays, as it may vary in a later batch."""
     unusable = {name for name, reason in left_out.columns.items() if reason not in UNINFORMATIVE}
-    return sample.select([name for name in sample.column_names if name not in unusable])
+    kept = [name for name in sample.column_names if name not in unusable]
+    # One and the same table is sent to a worker only once.
+    return sample if len(kept) == sample.num_columns else sample.select(kept)

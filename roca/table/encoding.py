@@ -1,9 +1,11 @@
 """Turn rows into a float32 matrix, the same way in every shard."""
 
 import hashlib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +14,7 @@ from roca.errors import InputError
 from roca.limits import MAX_ENCODED_COLUMNS
 from roca.settings import ColumnSettings, Role
 from roca.table.column_profile import ColumnProfile
+from roca.table.conditioning import quantiles
 from roca.table.moments import Moments
 from roca.table.profile import Profile
 from roca.table.values import as_categories, codes_of, parse_numbers
@@ -23,6 +26,12 @@ MAX_CATEGORIES = 100
 _FIRST_ROWS = 16
 # Columns are ordered by values of this precision, so that rounding error does not decide.
 _ORDERING_DECIMALS = 3
+# For learners, the scale is taken from the values between these quantiles, so that a wild one cannot flatten the rest.
+_BULK = (0.01, 0.99)
+# In standard deviations. It leaves a rare class that lies far out well apart from the others.
+_FENCE = 6.0
+
+Rescale = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -95,7 +104,52 @@ class VectorColumn:
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), tiny)
 
 
-Column = NumericColumn | CategoricalColumn | VectorColumn
+@dataclass(frozen=True)
+class GapColumn:
+    """Marks the rows in which a numeric column is empty."""
+
+    name: str
+    missing_values: tuple[str, ...]
+    width = 1
+
+    def encode(self, table: pa.Table) -> np.ndarray:
+        return np.isnan(parse_numbers(table, self.name, self.missing_values).numbers)[:, None]
+
+
+@dataclass(frozen=True)
+class FencedColumn:
+    """Standardises numbers, or each dimension of vectors, on a sample, and pulls in the values that lie far out."""
+
+    column: NumericColumn | VectorColumn
+    centre: float | np.ndarray
+    scale: float | np.ndarray
+
+    @classmethod
+    def fit(cls, column: NumericColumn | VectorColumn, sample: pa.Table) -> Self:
+        if isinstance(column, VectorColumn):
+            vectors = column.encode(sample)
+            return cls(column, vectors.mean(axis=0), np.where(np.ptp(vectors, axis=0) > 0, vectors.std(axis=0), 1))
+        values = column.filled(sample)
+        bulk = np.clip(values, *quantiles(values, _BULK))
+        return cls(column, bulk.mean(), bulk.std() if np.ptp(bulk) else column.moments.deviation / column.moments.unit)
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def width(self) -> int:
+        return self.column.width
+
+    def encode(self, table: pa.Table) -> np.ndarray:
+        column = self.column
+        values = column.encode(table) if isinstance(column, VectorColumn) else column.filled(table)[:, None]
+        values -= self.centre
+        values /= self.scale
+        return np.clip(values, -_FENCE, _FENCE, out=values)
+
+
+Column = NumericColumn | CategoricalColumn | VectorColumn | GapColumn | FencedColumn
 
 
 @dataclass(frozen=True)
@@ -103,6 +157,41 @@ class Encoder:
     """Encodes each feature column, and sets the results side by side."""
 
     columns: tuple[Column, ...]
+
+    @classmethod
+    def of_sample(cls, sample: pa.Table) -> "Encoder":
+        """Fit it on a table of numbers and text alone, where there is no profile of all rows."""
+        columns: list[Column] = []
+        for name in sample.column_names:
+            if pa.types.is_string(sample[name].type):
+                counts = Counter(sample[name].to_pylist())
+                commonest = tuple(value for value, _ in counts.most_common(MAX_CATEGORIES))
+                columns.append(CategoricalColumn(name, commonest, capped=False))
+            else:
+                moments = Moments.of(parse_numbers(sample, name).numbers)
+                columns.append(_fit_numeric(name, moments, sample.num_rows, sample, missing_values=()))
+        return cls(tuple(columns)).with_gaps(sample)
+
+    def with_gaps(self, sample: pa.Table) -> "Encoder":
+        """Also mark the gaps of the numeric columns that have some in the sample, since they can tell of the label."""
+        columns: list[Column] = []
+        for column in self.columns:
+            columns.append(column)
+            if isinstance(column, NumericColumn):
+                gaps = GapColumn(column.name, column.missing_values)
+                columns += [gaps] if gaps.encode(sample).any() else []
+        return Encoder(tuple(columns))
+
+    def for_learners(self, sample: pa.Table) -> "Encoder":
+        """The encoding that suits a model which is fitted on the sample and then scores all rows."""
+        columns = [
+            FencedColumn.fit(column, sample) if isinstance(column, NumericColumn | VectorColumn) else column
+            for column in self.with_gaps(sample).columns
+        ]
+        return Encoder(tuple(columns))
+
+    def without(self, names: Collection[str]) -> "Encoder":
+        return Encoder(tuple(column for column in self.columns if column.name not in names))
 
     @property
     def width(self) -> int:
@@ -121,9 +210,12 @@ class Encoder:
                 starts_a_source.append(np.ones(column.width, bool))
         return np.cumsum(np.concatenate(starts_a_source)) - 1
 
-    def encode(self, table: pa.Table, rescale: Callable[[np.ndarray], np.ndarray] | None = None) -> np.ndarray:
+    def encode(self, table: pa.Table, rescale: Rescale | None = None) -> np.ndarray:
         """Encode the rows: (rows, width). `rescale` takes the place of standardising for numeric columns."""
-        # Filled transposed, so that each column is written in one contiguous piece.
+        return np.ascontiguousarray(self.encode_by_column(table, rescale))
+
+    def encode_by_column(self, table: pa.Table, rescale: Rescale | None = None) -> np.ndarray:
+        """The same matrix with each column contiguous in memory, which is quicker to make."""
         transposed = np.empty((self.width, table.num_rows), np.float32)
         start = 0
         for column in self.columns:
@@ -132,7 +224,7 @@ class Encoder:
             else:
                 transposed[start : start + column.width] = column.encode(table).T
             start += column.width
-        return np.ascontiguousarray(transposed.T)
+        return transposed.T
 
 
 def fit_encoder(roles: dict[str, Role], profile: Profile, sample: pa.Table, settings: ColumnSettings) -> Encoder:
@@ -141,7 +233,7 @@ def fit_encoder(roles: dict[str, Role], profile: Profile, sample: pa.Table, sett
     for name, role in roles.items():
         column = profile.columns[name]
         if role == "numeric":
-            columns.append(_fit_numeric(name, column, profile.rows, sample, settings))
+            columns.append(_fit_numeric(name, column.numbers, profile.rows, sample, settings.missing_values))
         elif role == "categorical":
             columns.append(_fit_categorical(name, column, profile.rows))
         elif role in ("vector", "image", "text") and column.lengths:
@@ -154,17 +246,14 @@ def fit_encoder(roles: dict[str, Role], profile: Profile, sample: pa.Table, sett
 
 
 def _fit_numeric(
-    name: str, column: ColumnProfile, rows: int, sample: pa.Table, settings: ColumnSettings
+    name: str, moments: Moments, rows: int, sample: pa.Table, missing_values: tuple[str, ...]
 ) -> NumericColumn:
-    numbers = parse_numbers(sample, name, settings.missing_values).numbers
+    numbers = parse_numbers(sample, name, missing_values).numbers
     present = numbers[~np.isnan(numbers)]
-    unit = column.numbers.unit
     # A sparse column may have no value in the sample.
-    median = float(np.median(present / unit)) * unit if len(present) else column.numbers.mean
-    filled_gaps = Moments(count=rows - column.numbers.count, mean=median, deviation=0.0, low=median, high=median)
-    return NumericColumn(
-        name=name, missing_values=settings.missing_values, median=median, moments=column.numbers + filled_gaps
-    )
+    median = float(np.median(present / moments.unit)) * moments.unit if len(present) else moments.mean
+    filled_gaps = Moments(count=rows - moments.count, mean=median, deviation=0.0, low=median, high=median)
+    return NumericColumn(name=name, missing_values=missing_values, median=median, moments=moments + filled_gaps)
 
 
 def _fit_categorical(name: str, column: ColumnProfile, rows: int) -> CategoricalColumn:

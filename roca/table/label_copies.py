@@ -10,6 +10,7 @@ from roca.table.values import as_categories
 
 # A column with more values than this for each class is too fine to be a copy of the label.
 _MAX_LEVELS_PER_CLASS = 2
+_FIRST_ROWS = 16
 
 
 def label_association(values: pa.Array, y: np.ndarray) -> float:
@@ -48,7 +49,9 @@ def one_hot_copies(sample: pa.Table, names: Sequence[str], y: np.ndarray) -> lis
 
 
 def _marked_class(sample: pa.Table, name: str, y: np.ndarray) -> int | None:
-    if pc.count_distinct(sample.column(name), mode="all").as_py() != 2:
+    column = sample.column(name)
+    # The first rows give most columns away, which spares a wide table much counting.
+    if len(column[:_FIRST_ROWS].unique()) > 2 or pc.count_distinct(column, mode="all").as_py() != 2:
         return None
     codes = as_categories(sample, name).dictionary_encode(null_encoding="encode").indices.to_numpy()
     for is_marked in (codes == 0, codes == 1):

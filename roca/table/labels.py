@@ -2,20 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
-import pyarrow as pa
 
 from roca.errors import InputError, TooFewLabels, Untestable, quote_names
 from roca.limits import MAX_CLASSES
 from roca.settings import ColumnSettings
 from roca.spelling import role_setting, spelt
 from roca.table.column_profile import ColumnProfile
-from roca.table.parts import Part
 from roca.table.profile import Profile
-from roca.table.values import as_text, codes_of
 
 # A smaller class is set aside.
 MIN_CLASS_ROWS = 3
@@ -63,32 +58,6 @@ class Classes:
         """The same classes, with these first."""
         leading = {name: self.counts[name] for name in names if name in self.counts}
         return replace(self, counts=leading | self.counts)
-
-
-@dataclass(frozen=True)
-class Labelling:
-    """Which rows count, and the class of each. Without a label column, every row counts."""
-
-    label: str | None
-    classes: tuple[str, ...]
-
-    def codes(self, table: pa.Table) -> np.ndarray:
-        """Each row's place in `classes`, or -1 if the row does not count: (rows,)."""
-        if self.label is None:
-            return np.zeros(table.num_rows, int)
-        return codes_of(as_text(table, self.label), self.classes)
-
-    def tables(self, part: Part) -> Iterator[tuple[pa.Table, np.ndarray]]:
-        """Yield the part's rows that count, a table at a time, with their codes."""
-        for table in part.tables():
-            y = self.codes(table)
-            kept = y >= 0
-            if not kept.any():
-                continue
-            if kept.all():
-                yield table, y
-            else:
-                yield table.filter(kept), y[kept]
 
 
 def natural_order(name: str) -> list[tuple[int, int | str]]:

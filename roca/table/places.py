@@ -1,18 +1,16 @@
 """Where a row lies in its source, so that a person can find it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pyarrow as pa
 
-from roca.table.joined_shards import shards_in
-from roca.table.labels import Labelling
 from roca.table.parts import Part
 
 # A place is one number: the part's in the high bits, and the row's among that part's stored rows in the low ones.
-_ROW_BITS = 40
+ROW_BITS = 40
 
 
 @runtime_checkable
@@ -63,48 +61,11 @@ class RewrittenPart:
         return self.part.own_file(row) if isinstance(self.part, DerivedPart) else None
 
 
-class Rows(NamedTuple):
-    """Some rows that count. The arrays are (rows,)."""
-
-    table: pa.Table
-    y: np.ndarray
-    places: np.ndarray
-    # Among all the data set's rows that count.
-    positions: np.ndarray
-
-
 class Span(NamedTuple):
     """Consecutive stored rows of a part that come from one file."""
 
     file: str
     rows: int
-
-
-@dataclass
-class PartReader:
-    """Reads one part's rows that count, and keeps track of where they lie."""
-
-    part: Part
-    number: int
-    first_position: int
-    # Known once all rows were read.
-    spans: list[Span] = field(default_factory=list)
-
-    def rows(self, labelling: Labelling) -> Iterator[Rows]:
-        position = self.first_position
-        stored_rows = 0
-        self.spans = []
-        for table, is_kept in tables_with_masks(self.part):
-            y = labelling.codes(table)
-            counts = y >= 0
-            stored = stored_rows + np.flatnonzero(is_kept)[counts]
-            stored_rows += len(is_kept)
-            joined = [Span(shard.name, shard.rows) for shard in shards_in(table)]
-            self.spans += joined or [Span(self.part.name, len(is_kept))]
-            if len(stored):
-                counted = table if counts.all() else table.filter(counts)
-                yield Rows(counted, y[counts], (self.number << _ROW_BITS) + stored, position + np.arange(len(stored)))
-                position += len(stored)
 
 
 class _Start(NamedTuple):
@@ -130,7 +91,7 @@ class Atlas:
         files = []
         rows = []
         for place, span in zip(places.tolist(), span_of_each.tolist(), strict=True):
-            number, row = divmod(place, 1 << _ROW_BITS)
+            number, row = divmod(place, 1 << ROW_BITS)
             part = self.parts[number]
             own_file = part.own_file(row) if isinstance(part, DerivedPart) else None
             start = starts[span]
@@ -143,7 +104,7 @@ class Atlas:
         next_row: dict[str, int] = {}
         starts = []
         for number, spans in enumerate(self.spans):
-            place = number << _ROW_BITS
+            place = number << ROW_BITS
             for file, rows in spans:
                 starts.append(_Start(place, file, next_row.get(file, 1)))
                 next_row[file] = starts[-1].row + rows

@@ -4,13 +4,15 @@ Stores hold these hashes, so the same row must hash alike in every release.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from roca.table.values import as_categories
+from roca.settings import Role
+from roca.table.values import as_categories, parse_numbers
+from roca.table.vectors import as_vectors
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -19,6 +21,19 @@ _LARGEST_ROUNDED = 2.0**24
 # An encoder's last digits depend on the batch and the device, so only a coarse form of its first values counts.
 _EMBEDDING_VALUES = 16
 _EMBEDDING_STEP = 0.05
+
+
+def hash_rows(table: pa.Table, roles: Mapping[str, Role], is_exact: bool = False) -> np.ndarray:
+    """Each row's hash over these columns: (rows,). With `is_exact`, numbers count with every digit."""
+    hashes = np.zeros(table.num_rows, np.uint64)
+    for name, role in roles.items():
+        if role == "numeric":
+            hashes += (_hash_exact_numbers if is_exact else hash_numbers)(name, parse_numbers(table, name).numbers)
+        elif role in ("vector", "image", "text"):
+            hashes += hash_vectors(name, as_vectors(table, name), is_embedding=role != "vector")
+        else:
+            hashes += hash_text(name, as_categories(table, name))
+    return hashes
 
 
 def hash_numbers(name: str, numbers: np.ndarray) -> np.ndarray:
@@ -36,7 +51,7 @@ def hash_numbers(name: str, numbers: np.ndarray) -> np.ndarray:
     return _mixed(rounded.view(np.uint64), name)
 
 
-def hash_exact_numbers(name: str, numbers: np.ndarray) -> np.ndarray:
+def _hash_exact_numbers(name: str, numbers: np.ndarray) -> np.ndarray:
     """As `hash_numbers`, but every digit counts, and a gap differs from zero."""
     # Adding zero turns -0.0 into 0.0.
     exact = numbers + 0.0
@@ -67,10 +82,7 @@ def hash_vectors(name: str, vectors: np.ndarray, is_embedding: bool) -> np.ndarr
 
 def hash_ids(table: pa.Table, names: Sequence[str]) -> np.ndarray:
     """The hash of each row's id, which these columns make up together. It is zero for a row without one."""
-    hashes = np.zeros(table.num_rows, np.uint64)
-    for name in names:
-        hashes += hash_text(name, as_categories(table, name))
-    return hashes
+    return hash_rows(table, dict.fromkeys(names, "id"))
 
 
 def with_labels(hashes: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from roca.runtime.executor import Map
 from roca.settings import ColumnSettings
-from roca.table.labels import Labelling
 from roca.table.parts import Part, without_dictionaries
 from roca.table.profile import Profile
-from roca.table.values import as_text, kind_of, parse_numbers
+from roca.table.target import Target
+from roca.table.values import as_text, column_kind, kind_of, parse_numbers
 from roca.table.vectors import as_lists
 
 T = TypeVar("T")
@@ -53,21 +53,21 @@ def split_positions(
 
 
 def take_rows(
-    parts: Sequence[Part], offsets: np.ndarray, labelling: Labelling, positions: np.ndarray, run: Map
+    parts: Sequence[Part], offsets: np.ndarray, target: Target, positions: np.ndarray, run: Map
 ) -> list[pa.Table]:
     """The rows at these sorted positions among the rows that count."""
     taken = []
-    for tables in run(_take_from_part, split_positions(parts, offsets, positions), labelling):
+    for tables in run(_take_from_part, split_positions(parts, offsets, positions), target):
         taken += tables
     return taken
 
 
-def _take_from_part(wanted: tuple[Part, np.ndarray], labelling: Labelling) -> list[pa.Table]:
+def _take_from_part(wanted: tuple[Part, np.ndarray], target: Target) -> list[pa.Table]:
     """The rows at some sorted positions in one part, which is read no further than the last of them."""
     part, positions = wanted
     taken = []
     start = 0
-    for table, _ in labelling.tables(part):
+    for table, _ in target.tables(part):
         end = start + table.num_rows
         rows = positions[(positions >= start) & (positions < end)] - start
         if len(rows):
@@ -80,7 +80,7 @@ def _take_from_part(wanted: tuple[Part, np.ndarray], labelling: Labelling) -> li
 
 
 def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings: ColumnSettings) -> pa.Table:
-    """Join the tables into one whose columns are all float64, text or lists of float64."""
+    """Join the tables into one whose columns are all floats, text or lists of float64."""
     if all(table.schema.equals(tables[0].schema, check_metadata=True) for table in tables):
         # Each column is then converted in one go.
         tables = [pa.concat_tables(tables)]
@@ -92,7 +92,11 @@ def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings:
         if "vector" in column.kinds or role == "vector" or (role is None and column.spells_vectors):
             pieces = [as_lists(table, name) for table in tables]
         elif role in ("numeric", "probability") or (role is None and column.is_numeric(profile.rows)):
-            pieces = [_numbers(table, name, settings) for table in tables]
+            # Widening float32 would add nothing, and would double the memory that a wide sample takes.
+            is_narrow = all(
+                column_kind(table, name) == "number" and table[name].type == pa.float32() for table in tables
+            )
+            pieces = [_numbers(table, name, settings, np.float32 if is_narrow else np.float64) for table in tables]
         else:
             pieces = [as_text(table, name) for table in tables]
         columns[name] = pa.concat_arrays(pieces)
@@ -106,9 +110,9 @@ def without_missing_labels(sample: pa.Table, label: str, settings: ColumnSetting
     return sample.set_column(sample.column_names.index(label), label, pc.if_else(is_missing, None, labels))
 
 
-def _numbers(table: pa.Table, name: str, settings: ColumnSettings) -> pa.Array:
-    """The column as float64, with null for what is missing."""
-    return pa.array(parse_numbers(table, name, settings.missing_values).numbers, from_pandas=True)
+def _numbers(table: pa.Table, name: str, settings: ColumnSettings, kind: type) -> pa.Array:
+    """The column as floats, with null for what is missing."""
+    return pa.array(parse_numbers(table, name, settings.missing_values).numbers.astype(kind), from_pandas=True)
 
 
 def values_per_row(sample: pa.Table, name: str) -> int:

@@ -72,6 +72,11 @@ class DataSummary(Frozen):
         return self.rows + sum(self.left_out.rows.values())
 
     @property
+    def unlabelled_share(self) -> float:
+        rows = self.rows_delivered - self.left_out.rows.get(NOT_EMBEDDED, 0)
+        return 1 - sum(self.all_classes.values()) / rows
+
+    @property
     def all_classes(self) -> dict[str, int]:
         """The rows of each class, with those that were set aside as too small."""
         return self.classes | self.left_out.classes

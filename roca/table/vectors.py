@@ -59,10 +59,14 @@ def parse_lists(text: pa.Array) -> tuple[pa.Array, int]:
     return lists, int(is_list.sum()) + is_empty.true_count + is_missing.true_count
 
 
-def as_vectors(table: pa.Table, name: str, length: int) -> np.ndarray:
-    """A column of lists as float64: (rows, length). What is missing, infinite or of another length is NaN."""
-    vectors = np.full((table.num_rows, length), np.nan)
+def as_vectors(table: pa.Table, name: str, length: int | None = None) -> np.ndarray:
+    """A column of lists as float64: (rows, length). What is missing, infinite or of another length is NaN.
+
+    By default, the length is that of the longest list.
+    """
     column = plain_array(table, name) if column_kind(table, name) == "vector" else as_lists(table, name)
+    length = length or pc.max(pc.list_value_length(column)).as_py() or 1
+    vectors = np.full((table.num_rows, length), np.nan)
     has_list = pc.equal(pc.list_value_length(column), length).fill_null(False).to_numpy(zero_copy_only=False)
     if not has_list.all():
         column = column.filter(has_list)

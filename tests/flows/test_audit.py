@@ -67,7 +67,7 @@ def test_prefects_ui_reads_like_the_pipeline(audit_as_flow, api):
     run = api.find(f"flow_runs/{artifact['flow_run_id']}")
     assert run["parameters"]["source"] == "steps.parquet"
     assert api.find(f"flows/{run['flow_id']}")["name"] == "roca-audit"
-    main_steps = ["stage", "encode-blocks", "cluster", *["inject-noise"] * 3, "aggregate", "publish"]
+    main_steps = ["stage", "scan", "cluster", *["inject-noise"] * 3, "aggregate", "publish"]
 
     def recorded_steps():
         task_runs = api.post(

@@ -12,6 +12,8 @@ import pytest
 from tests.support.data import frame, save
 from tests.support.services import BIN
 
+pytestmark = pytest.mark.server
+
 THEIR_TASK = """
 from prefect import task
 

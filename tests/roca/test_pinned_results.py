@@ -1,4 +1,4 @@
-"""A change to the code's shape must not change its numbers."""
+"""A change to the code's shape must not change its decisions, or the figures of the tests of direction."""
 
 import json
 

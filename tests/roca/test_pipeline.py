@@ -2,15 +2,28 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import roca
-from roca.checks import registry
+from roca import registry
 from roca.checks.base import Check, Output, Section
+from roca.checks.subject import Subject
 from roca.checks.verdict.check import VERDICT
+from roca.decision.check import DECISION
+from roca.findings.problem import Problem
+from roca.pipeline import run_checks
+from roca.runtime.executor import in_process
+from roca.settings import AuditSettings, ColumnSettings
+from roca.table.dataset import DatasetReader
+from roca.table.from_python import to_table
+from roca.table.parts import MemoryPart
+from roca.table.scan import Scanner
+from tests.support.deliveries import trips
 
 SMALL = {"bootstraps": 2, "surrogates": 39, "semi_supervised": False}
 HOST_THREADS = 2
@@ -58,7 +71,7 @@ def test_checks_share_a_preparation(add_checks):
         return context.executor.keep("count-rows", len, context.subject.dataset.sample)
 
     def run(context):
-        return Output(None, warnings=[context.executor.call("describe", str, context.prepared(prepare))])
+        return Output(None, warnings=[context.executor.call("describe", str, context.shared(prepare))])
 
     add_checks(*(replace(check_of(run, name), prepare=prepare) for name in ("first", "second")))
     assert audit().warnings[-2:] == ["200", "200"]
@@ -108,8 +121,67 @@ def test_work_for_idle_workers_starts_during_an_earlier_check_and_only_once(add_
         return context.executor.keep("count-rows", len, context.subject.dataset.sample)
 
     def run(context):
-        return Output(None, warnings=[str(context.executor.fetch(context.prepared(meanwhile)))])
+        return Output(None, warnings=[str(context.executor.fetch(context.shared(meanwhile)))])
 
     add_checks(replace(check_of(run, "late"), meanwhile=meanwhile))
     assert audit().warnings[-1] == "200"
-    assert begun_after == [[]]
+    assert begun_after == [["calibrated"]]
+
+
+@dataclass
+class NegativeRows:
+    places: list = field(default_factory=list)
+
+    def merge(self, other):
+        self.places += other.places
+
+
+class NegativeFinder(Scanner):
+    def start(self):
+        return NegativeRows()
+
+    def add(self, tally, rows):
+        tally.places += rows.places[rows.table["fare"].to_numpy() < 0].tolist()
+
+
+def test_a_check_flags_rows_in_the_one_scan_and_its_problem_decides(monkeypatch):
+    def find_negatives(context):
+        return NegativeFinder()
+
+    def run(context):
+        places = np.array(context.tally_of(context.shared(find_negatives)).places)
+        problem = Problem(kind="stuck_values", names=["fare"], sentence="Some fares are negative.", decision="reject")
+        return Output(None, problems=[problem], rows={"negative": pa.table(context.scan.atlas.columns(places))})
+
+    checks = (Check(name="negative", scanners=[find_negatives], run=run), *registry.CHECKS)
+    data = trips(0)
+    data.loc[[2, 40], "fare"] = -1.0
+    data.loc[5, "label"] = None
+    part = CountedPart(to_table(data))
+    with in_process() as executor:
+        dataset = DatasetReader(ColumnSettings(), AuditSettings(**SMALL)).for_audit([part], "label")
+        findings = run_checks(executor, Subject(dataset, AuditSettings(**SMALL), keeps_rows=True), checks)
+    assert findings.rows["negative"]["row"].to_pylist() == [3, 41]
+    assert findings.result_of(DECISION).decision == "reject"
+    assert findings.batch.census.rows == len(data)
+    assert len(part.reads) == 3
+
+
+@dataclass(frozen=True)
+class CountedPart(MemoryPart):
+    reads: list = field(default_factory=list)
+
+    def tables(self):
+        self.reads.append(self.name)
+        return super().tables()
+
+
+def test_a_check_measures_only_the_kinds_of_target_that_it_declares():
+    dataset = DatasetReader(ColumnSettings(), AuditSettings()).as_delivered([MemoryPart(to_table(trips(0)))], None)
+    checks = [
+        Check(name="of classes", targets=["classes"], run=lambda context: Output("ran")),
+        Check(name="of anything", run=lambda context: Output("ran")),
+    ]
+    with in_process() as executor:
+        findings = run_checks(executor, Subject(dataset, AuditSettings()), checks)
+    assert [findings.result_of(check) for check in checks] == [None, "ran"]

@@ -1,6 +1,7 @@
 """Results that must not move unnoticed. After a change that is meant to move them: python -m tests.support.pinned"""
 
 import json
+import re
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +14,12 @@ from tests.support.data import frame, nights
 FILE = Path(__file__).parents[1] / "fixtures" / "pinned-results.json"
 SEEDS = (0, 1, 2)
 SMALL = {"bootstraps": 5, "surrogates": 39}
-# These follow from other fields, or from the last bits of the simulated data.
-UNPINNED = ("null", "curve", "fingerprint")
+# The decisions, and the figures that a verdict or a decision rests on. Prose and the forests' noise are left out.
+PINNED = re.compile(
+    r"decision|change|problems\.\d+\.(kind|decision|names\.\d+)|score\.recommended"
+    r"|readings\.\d+\.(cause|mechanism)\.status|verdict|anticausal_probability"
+    r"|paper\.(verdict|p_value|slope|inertia)|calibrated\.(p_value|cluster_share)|label_errors\.(rate|suspects)"
+)
 
 
 def audit_of_a_table(seed):
@@ -61,7 +66,7 @@ def leaves(value, path=""):
 
 def figures(name):
     everything = leaves(CASES[name]().model_dump(mode="json"))
-    return {path: value for path, value in everything.items() if not set(path.split(".")) & set(UNPINNED)}
+    return {path: value for path, value in everything.items() if PINNED.fullmatch(path)}
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import os
 import sys
 from pathlib import Path
 
+import fsspec
+
 from data_catalog.storage.locations import Location
 from data_catalog.store.history import Draft
 from data_catalog.store.root import Store
@@ -85,6 +87,8 @@ def kill_at_each_step(history, kill_signal):
 
 
 def main(url, options, mode, number):
+    # The driver is slow to import, and each child would do that again.
+    fsspec.get_filesystem_class(fsspec.utils.get_protocol(url))
     history = Store(Location.of(url, json.loads(options))).dataset("a")
     if mode == "race":
         race(history, writers=int(number))

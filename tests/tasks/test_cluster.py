@@ -8,15 +8,17 @@ import pytest
 import roca as library
 from data_catalog.storage.locations import Location
 from data_catalog.store.root import Store
-from roca.blocks.staging import stage_part
 from roca.checks.paper import bootstraps
 from roca.errors import InputError
+from roca.table import scan
 from tasks import local_cluster, remote_cluster
 from tasks.cluster import Cluster
 from tasks.prefect_executor import PrefectExecutor
 from tasks.workers import Worker
 from tests.support.data import frame, save
 from tests.support.services import dask_cluster, free_port, wait_for
+
+pytestmark = pytest.mark.server
 
 GIB = 2**30
 
@@ -37,7 +39,7 @@ def kill_the_holder_of_the_samples_geometry(client, workers):
     victim.wait()
 
 
-@pytest.mark.parametrize("step", [stage_part, bootstraps._step])
+@pytest.mark.parametrize("step", [scan._scan_part, bootstraps._step])
 def test_killing_a_worker_changes_nothing(roca, prefect_url, monkeypatch, step):
     data = frame(rows=150_000, classes=4)
     for number, rows in enumerate(np.array_split(np.arange(len(data)), 4)):

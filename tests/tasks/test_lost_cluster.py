@@ -17,6 +17,8 @@ from tasks.workers import WAIT_VARIABLE, ClusterUnavailable
 from tests.support.data import frame, save
 from tests.support.services import dask_scheduler, dask_worker, free_port, wait_for
 
+pytestmark = pytest.mark.server
+
 
 @pytest.fixture(autouse=True)
 def _quick_looks(monkeypatch):

@@ -35,7 +35,7 @@ def read_tar(file: IO[bytes], settings: ReadSettings, without: Collection[str]) 
         sizes = {name: member.size for name, member in archive.files() if is_image(name) and not is_hidden(name)}
         yield from read_image_archive(sizes, archive.read, settings, without)
     else:
-        yield from _Samples(archive, settings, without).tables()
+        yield from _TarRecords(archive, settings, without).tables()
 
 
 class _Archive:
@@ -79,7 +79,7 @@ def _holds_folders_of_images(archive: _Archive) -> bool:
     return len({posixpath.dirname(name) for name, _ in archive.files() if is_image(name)}) > 1
 
 
-class _Samples:
+class _TarRecords:
     """Merges each run of files that share a key into one row."""
 
     def __init__(self, archive: _Archive, settings: ReadSettings, without: Collection[str]) -> None:

@@ -30,7 +30,7 @@ class Cut:
 
 
 @dataclass(frozen=True)
-class Survey:
+class TableSurvey:
     # Changes whenever a row does, but not with their order.
     stamp: str
     # In bytes, roughly.
@@ -44,7 +44,7 @@ class Database(ABC):
     query: str | None
 
     @abstractmethod
-    def survey(self, by: str | None, only: Cut | None = None) -> dict[str | None, Survey]:
+    def survey(self, by: str | None, only: Cut | None = None) -> dict[str | None, TableSurvey]:
         """Sum up the rows for each value of a column, or all under None. It stops past `MAX_DELIVERIES`."""
 
     @abstractmethod

@@ -9,7 +9,16 @@ import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
 from data_catalog.secrets.redaction import split_database_url
-from data_catalog.sources.tables.database import MAX_DELIVERIES, ROWS, Cut, Database, Survey, column, first_row, quoted
+from data_catalog.sources.tables.database import (
+    MAX_DELIVERIES,
+    ROWS,
+    Cut,
+    Database,
+    TableSurvey,
+    column,
+    first_row,
+    quoted,
+)
 from roca.table.values import untyped_field
 
 _ROW_AS_TEXT = f"CAST(ROW({ROWS}.*) AS text)"
@@ -39,7 +48,7 @@ _PRIMARY_KEY = """
 
 @dataclass(frozen=True)
 class PostgreSQL(Database):
-    def survey(self, by: str | None, only: Cut | None = None) -> dict[str | None, Survey]:
+    def survey(self, by: str | None, only: Cut | None = None) -> dict[str | None, TableSurvey]:
         value = _as_text(by) if by else "CAST(NULL AS text)"
         digest = f"CAST(sum(hashtextextended({_ROW_AS_TEXT}, 0)) AS text)"
         with self._cursor() as cursor:
@@ -49,7 +58,7 @@ class PostgreSQL(Database):
                 f"{self._where(cursor, only, types)} GROUP BY 1 LIMIT {MAX_DELIVERIES + 1}"
             )
             groups = cursor.fetchall()
-        return {key: Survey(f"{rows} {total}", size) for key, rows, total, size in groups}
+        return {key: TableSurvey(f"{rows} {total}", size) for key, rows, total, size in groups}
 
     def tables(self, cut: Cut | None) -> Iterator[pa.Table]:
         with self._cursor() as cursor:

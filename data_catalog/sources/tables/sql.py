@@ -10,14 +10,14 @@ import pyarrow as pa
 
 from data_catalog.sources.protocol import Arrivals, Manifest
 from data_catalog.sources.settings import DeliverySettings
-from data_catalog.sources.tables.database import MAX_DELIVERIES, Cut, Database, Survey
+from data_catalog.sources.tables.database import MAX_DELIVERIES, Cut, Database, TableSurvey
 from data_catalog.sources.tables.delivery import TableDelivery, check_delivery_settings, due_partitions, due_snapshot
 from data_catalog.storage.locations import Location
 from roca.errors import InputError
 from roca.table.parts import find_column
 from roca.table.plain_types import plain_tables
 
-_NO_ROWS = Survey(stamp="0", size=0)
+_NO_ROWS = TableSurvey(stamp="0", size=0)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class SqlSource:
         partitions = [self._delivery(Cut(column, value), survey) for value, survey in surveys.items()]
         return due_partitions(partitions, now, last, again)
 
-    def _delivery(self, cut: Cut | None, survey: Survey) -> TableDelivery:
+    def _delivery(self, cut: Cut | None, survey: TableSurvey) -> TableDelivery:
         return TableDelivery(
             name=f"{cut.column}={cut.value or ''}" if cut else None,
             stamp=survey.stamp,
@@ -82,7 +82,7 @@ class SqlSource:
             stamp_again=functools.partial(self._stamp, cut),
         )
 
-    def _survey(self, cut: Cut | None) -> Survey:
+    def _survey(self, cut: Cut | None) -> TableSurvey:
         return self.database.survey(None, only=cut).get(None, _NO_ROWS)
 
     def _stamp(self, cut: Cut | None) -> str:

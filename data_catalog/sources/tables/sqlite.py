@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from adbc_driver_sqlite import StatementOptions, dbapi
 
-from data_catalog.sources.tables.database import MAX_DELIVERIES, Cut, Database, Survey, column, first_row, quoted
+from data_catalog.sources.tables.database import MAX_DELIVERIES, Cut, Database, TableSurvey, column, first_row, quoted
 from roca.errors import InputError
 from roca.table.parts import batch_rows
 from roca.table.values import untyped_field
@@ -26,7 +26,7 @@ _BUSY_MILLISECONDS = 30_000
 
 @dataclass(frozen=True)
 class SQLite(Database):
-    def survey(self, by: str | None, only: Cut | None = None) -> dict[str | None, Survey]:
+    def survey(self, by: str | None, only: Cut | None = None) -> dict[str | None, TableSurvey]:
         """SQLite has no hash function, so the rows are hashed here."""
         rows: Counter[str | None] = Counter()
         totals: Counter[str | None] = Counter()
@@ -43,7 +43,9 @@ class SQLite(Database):
                 sizes[group["value"]] += table.nbytes * group["hash_count"] // table.num_rows
             if len(rows) > MAX_DELIVERIES:
                 break
-        return {value: Survey(f"{count} {totals[value] % _HASH_RANGE}", sizes[value]) for value, count in rows.items()}
+        return {
+            value: TableSurvey(f"{count} {totals[value] % _HASH_RANGE}", sizes[value]) for value, count in rows.items()
+        }
 
     def tables(self, cut: Cut | None) -> Iterator[pa.Table]:
         where = f"WHERE {_as_text(cut.column)} = ?" if cut else ""

@@ -13,6 +13,7 @@ from roca.checks.calibrated.surrogates import (
     observe,
 )
 from roca.checks.calibrated.verdict import conclude, surrogates_wanted
+from roca.checks.shared import hold_samples
 from roca.checks.subject import Subject
 from roca.learning.direction_model import shipped_model
 from roca.runtime.executor import Executor, Kept
@@ -20,16 +21,15 @@ from roca.runtime.executor import Executor, Kept
 
 def observe_sample(context: Context) -> Kept[Observed]:
     """Find the sample's geometry. It is large, so it stays with the workers."""
-    dataset = context.subject.dataset
-    arguments = (dataset.test_sample, dataset.labelling, dataset.encoder, context.subject.settings.seed)
-    return context.executor.keep("observe-sample", observe, *arguments)
+    samples = context.shared(hold_samples)
+    return context.executor.keep("observe-sample", observe, samples, context.subject.settings.seed)
 
 
 def run_calibrated_test(context: Context) -> Output[CalibratedResult]:
     executor = context.executor
     settings = context.subject.settings
     executor.say("Labelling the sample by arbitrary rules")
-    observed = context.prepared(observe_sample)
+    observed = context.shared(observe_sample)
     evidence = executor.call("gather-evidence", gather_evidence, observed, settings.seed)
     null = Null()
     while numbers := surrogates_wanted(evidence, null, settings):
@@ -52,5 +52,5 @@ def _draw(executor: Executor, observed: Kept[Observed], numbers: range, seed: in
 
 
 CALIBRATED = Check(
-    name="calibrated", run=run_calibrated_test, prepare=observe_sample, section=SECTION, needs_classes=True
+    name="calibrated", run=run_calibrated_test, prepare=observe_sample, section=SECTION, targets=["classes"]
 )

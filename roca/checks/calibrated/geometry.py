@@ -98,7 +98,8 @@ def find_geometry(x: np.ndarray, sources: np.ndarray, classes: int, seed: int) -
     smooth = smooth_functions(neighbours, smooth_count, rng)
     z = _mixture_coordinates(linear, classes)
     return Geometry(
-        x=x,
+        # Summing by class would otherwise copy it into this order for every labelling.
+        x=np.ascontiguousarray(x),
         sources=sources,
         squares=squared_norms(x.T),
         columns=Columns.of(x, sources),

@@ -25,7 +25,7 @@ class Weighed(Frozen):
 
 class CalibratedResult(Frozen):
     verdict: Verdict
-    anticausal_probability: float | None = Field(None, description="Null under `no_signal`, and in release 0.2.0.")
+    anticausal_probability: float | None = Field(None, description="Null under `no_signal`, or if stored without.")
     p_value: float
     cluster_share: float | None = Field(description="The part of the learnable signal that clusters carry.")
     cluster_share_interval: tuple[float, float] | None = Field(description="An approximate 95% interval.")
@@ -50,7 +50,7 @@ class CalibratedResult(Frozen):
 
     @property
     def is_shaky(self) -> bool:
-        """Borderline, other than as in release 0.2.0, where beating all of a few surrogates still counted as that."""
+        """Whether it is borderline. Without a probability, beating all of a few surrogates does not count as that."""
         if self.anticausal_probability is not None:
             return self.borderline
         beats_all = self.p_value * (self.surrogates + 1) < _LOWEST_RANK + 0.5

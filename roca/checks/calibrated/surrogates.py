@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 
 from roca.checks.calibrated.copies import without_copies
 from roca.checks.calibrated.denoiser import Denoiser
@@ -18,8 +17,7 @@ from roca.runtime.executor import batched
 from roca.runtime.seeding import stream
 from roca.spelling import spelt
 from roca.table.conditioning import robust_standardise
-from roca.table.encoding import Encoder
-from roca.table.labels import Labelling
+from roca.table.dataset import Dataset
 
 # Surrogates to a task.
 BATCH = 25
@@ -40,7 +38,7 @@ _MAX_HIDDEN_SCALE = 2
 _FEW_COLUMNS = 0.05
 # Only enough noise to break ties, relative to the scores' spread. More would blur the boundary and raise false alarms.
 _TIE_BREAK = 1e-5
-# So that constant scores get noise too.
+# This floor gives constant scores some noise too.
 _MIN_SPREAD = 1e-9
 
 
@@ -55,10 +53,11 @@ class Observed:
     warnings: list[str]
 
 
-def observe(sample: pa.Table, labelling: Labelling, encoder: Encoder, seed: int) -> Observed:
+def observe(dataset: Dataset, seed: int) -> Observed:
     """Encode the sample, drop its copied rows and constant columns, and find its geometry."""
-    x = encoder.encode(sample, robust_standardise)
-    codes = labelling.codes(sample)
+    encoder = dataset.encoder
+    x = encoder.encode(dataset.test_sample, robust_standardise)
+    codes = dataset.target.codes(dataset.test_sample)
     sources = encoder.sources()
 
     kept, copies_note = without_copies(x, codes, sources)

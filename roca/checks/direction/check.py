@@ -1,6 +1,5 @@
 """Pool this delivery's evidence on the direction with the baseline's."""
 
-from roca.checks.acceptance.check import ACCEPTANCE
 from roca.checks.base import Check, Context, Output
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.direction.result import DataSetDirection
@@ -12,8 +11,7 @@ def pool_direction(context: Context) -> Output[DataSetDirection | None]:
     earlier = context.subject.earlier
     opinions = list(earlier.opinions)
     own = context.result_of(CALIBRATED).opinion
-    assessment = context.result_of(ACCEPTANCE)
-    is_rejected = assessment is not None and assessment.decision == "reject"
+    is_rejected = any(problem.decision == "reject" for problem in context.problems)
     if own and not is_rejected and context.subject.settings.method == "calibrated":
         opinions.append(own)
 
@@ -31,4 +29,4 @@ def pool_direction(context: Context) -> Output[DataSetDirection | None]:
     )
 
 
-DIRECTION = Check(name="data_set_direction", run=pool_direction, section=SECTION, needs_classes=True)
+DIRECTION = Check(name="data_set_direction", run=pool_direction, section=SECTION, targets=["classes"])

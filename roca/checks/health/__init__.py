@@ -1,1 +1,1 @@
-"""The delivery's columns, repeated rows and leaks."""
+"""How well the columns predict the label, alone and together. Its result also holds the leaks and the repeats."""

@@ -1,42 +1,61 @@
-"""Describe the columns, count repeated rows, name leaks, and test the direction without those."""
-
-from dataclasses import replace
+"""Describe the columns, and tell whether the features predict the labels at all."""
 
 from roca.checks.base import Check, Context, Output
 from roca.checks.calibrated.check import CALIBRATED
+from roca.checks.health.columns import describe_columns
+from roca.checks.health.result import Health
 from roca.checks.health.section import SECTION
-from roca.checks.scan import scan_rows, start_study
-from roca.health.duplicates import count_duplicates, list_duplicates
-from roca.health.result import Health, WithoutLeaks
+from roca.checks.inquiry import Inquiry
+from roca.checks.labels.check import score_rows
+from roca.checks.leaks.check import LEAKS
+from roca.checks.rows.check import ROWS
+from roca.checks.shared import count_rows, new_batch
+from roca.findings.problem import Problem
+from roca.learning.label_noise.quick_score import LEAST_USEFUL_AUC
+from roca.text import percent
 
-# The name of the list of rows.
-DUPLICATES = "duplicates"
 
-
-def check_health(context: Context) -> Output[Health | None]:
-    subject = context.subject
-    scan = context.shared(scan_rows)
-    survey = scan.study.survey
+def measure_health(context: Context) -> Output[Health | None]:
+    survey = context.result_of(LEAKS)
+    repeats = context.result_of(ROWS)
     health = Health(
-        columns=survey.columns,
-        quick_score=scan.study.quick_score,
-        duplicates=count_duplicates(scan.by_features),
-        near_duplicates=scan.near.summary() if scan.near else None,
+        columns=describe_columns(context.subject.dataset, context.shared(new_batch).census, survey.associations),
+        quick_score=context.shared(score_rows).quick_score,
+        duplicates=repeats.duplicates,
+        near_duplicates=repeats.near_duplicates,
         leaks=survey.leaks,
-        without_leaks=_test_without(context, survey.leaking_features) if survey.leaking_features else None,
+        without_leaks=survey.without_leaks,
     )
-    if not subject.keeps_rows:
-        return Output(health)
-    duplicates = list_duplicates(scan.by_features, scan.near, scan.scoring.classes, scan.atlas)
-    return Output(health, rows={DUPLICATES: duplicates})
+    return Output(health)
 
 
-def _test_without(context: Context, names: frozenset[str]) -> WithoutLeaks:
-    context.executor.say("Testing the direction without the leaks")
-    subject = context.subject
-    reduced = Context(context.executor, replace(subject, dataset=subject.dataset.without_features(names)))
-    test = CALIBRATED.run(reduced).result
-    return WithoutLeaks(verdict=test.verdict, p_value=test.p_value)
+def judge_predictability(inquiry: Inquiry) -> list[Problem]:
+    """Shuffled labels cannot be predicted. That is news in a first delivery, and then until someone accepts it."""
+    health = HEALTH.result_in(inquiry)
+    calibrated = CALIBRATED.result_in(inquiry)
+    if health is None or calibrated is None:
+        return []
+    score = health.quick_score
+    if score.beats_chance or (calibrated.verdict != "no_signal" and score.auc >= LEAST_USEFUL_AUC):
+        return []
+    baseline = inquiry.study.baseline
+    if baseline.batches:
+        suspicions = baseline.suspicions.get(baseline.batches[-1].name, ())
+        if all(problem.kind != "unpredictable_labels" for problem in suspicions):
+            return []
+    sentence = (
+        f"The features hardly predict the labels: a model is right on {percent(score.accuracy)} of the rows, and "
+        f"always guessing the largest class on {percent(score.largest_class)} (AUC {score.auc:.2f}). "
+        "Were the labels shuffled, or joined to the wrong rows?"
+    )
+    return [Problem(kind="unpredictable_labels", names=[], sentence=sentence, decision="review")]
 
 
-HEALTH = Check(name="health", run=check_health, prepare=start_study, section=SECTION, needs_classes=True)
+HEALTH: Check[Health | None] = Check(
+    name="health",
+    targets=["classes"],
+    scanners=[count_rows],
+    run=measure_health,
+    judge=judge_predictability,
+    section=SECTION,
+)

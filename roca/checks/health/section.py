@@ -3,8 +3,10 @@
 from collections import Counter
 
 from roca.checks.base import Background, Line, Section
+from roca.checks.health.result import Health
+from roca.checks.leaks.result import WithoutLeaks
+from roca.checks.rows.result import Duplicates, NearDuplicates
 from roca.findings.picture import Bar, Picture
-from roca.health.result import Duplicates, Health, NearDuplicates, WithoutLeaks
 from roca.table.summary import DataSummary
 from roca.text import counted, listed, percent
 

@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from roca.blocks.handles import BlockHandle
-from roca.blocks.rows import Block, Rows
+from roca.blocks.rows import Block, EncodedRows
 from roca.checks.paper.agreement import count_agreement, match, tabulate
 from roca.checks.paper.noise import RANK_BINS
 from roca.clustering.kernels import is_large, step_kernel
@@ -60,7 +60,7 @@ class Bootstraps:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _ClusteringJob:
     blocks: Sequence[BlockHandle]
     pool: Block
     k: int
@@ -94,7 +94,9 @@ def cluster_bootstraps(
     rows = _end(blocks)
     k = cluster_count(classes, rows, settings)
     pool = _gather_pool(blocks, k, settings.seed, run)
-    job = _Job(blocks, pool, k, classes, settings, fused=is_large(rows, blocks[0].width, settings.bootstraps, k))
+    job = _ClusteringJob(
+        blocks, pool, k, classes, settings, fused=is_large(rows, blocks[0].width, settings.bootstraps, k)
+    )
     replicates = list(range(settings.bootstraps))
     groups = batched(replicates, _REPLICATES_PER_TASK)
     if settings.clustering == "kmeans" and not on_gpus and k >= _MANY_CLUSTERS and len(blocks) < len(groups):
@@ -103,7 +105,7 @@ def cluster_bootstraps(
     return _cluster(replicates, job, run, on_gpus)
 
 
-def _cluster(replicates: list[int], job: _Job, run: Map = map_here, on_gpus: Map | None = None) -> Bootstraps:
+def _cluster(replicates: list[int], job: _ClusteringJob, run: Map = map_here, on_gpus: Map | None = None) -> Bootstraps:
     clusterer: Clusterer
     if job.settings.clustering == "spice":
         clusterer = _fit_spice(replicates, job, on_gpus or run, gpu=on_gpus is not None)
@@ -154,7 +156,7 @@ def _blocks_by_task(blocks: Sequence[BlockHandle], k: int) -> list[Sequence[Bloc
     return batched(blocks, max(worth_a_task, math.ceil(len(blocks) / MAX_TASKS)))
 
 
-def _sum_over(job: _Job, run: Map, function: Callable[..., Summable], *shared: object) -> Summable:
+def _sum_over(job: _ClusteringJob, run: Map, function: Callable[..., Summable], *shared: object) -> Summable:
     """Add up `function(block, *shared)` over all the blocks, in one pass."""
     task_sums = run(_sum_here, _blocks_by_task(job.blocks, job.k), function, *shared)
     return reduce(add, task_sums)
@@ -174,7 +176,7 @@ def _gather_pool(blocks: Sequence[BlockHandle], k: int, seed: int, run: Map) -> 
     for taken in run(_take, _blocks_by_task(blocks, k), positions):
         pieces.extend(taken)
     return Block(
-        rows=Rows.join([piece.rows for piece in pieces]),
+        rows=EncodedRows.join([piece.rows for piece in pieces]),
         weights=np.hstack([piece.weights for piece in pieces]),
         squared_norms=np.concatenate([piece.squared_norms for piece in pieces]),
     )
@@ -193,7 +195,7 @@ def _take(blocks: Sequence[BlockHandle], positions: np.ndarray) -> list[Block]:
     return taken
 
 
-def _fit_spice(replicates: list[int], job: _Job, run: Map, gpu: bool) -> Clusterer:
+def _fit_spice(replicates: list[int], job: _ClusteringJob, run: Map, gpu: bool) -> Clusterer:
     """Train a SPICE head for each replicate, on the pool alone."""
     from roca.clustering.spice import join_heads, train_heads
 
@@ -201,7 +203,7 @@ def _fit_spice(replicates: list[int], job: _Job, run: Map, gpu: bool) -> Cluster
     return join_heads(list(run(train_heads, groups, job.pool.rows.x, job.pool.weights, job.k, job.settings.seed, gpu)))
 
 
-def _fit_k_means(replicates: list[int], job: _Job, run: Map, on_gpus: Map | None) -> Fit:
+def _fit_k_means(replicates: list[int], job: _ClusteringJob, run: Map, on_gpus: Map | None) -> Fit:
     """Run k-means for each replicate on the pool, and go on from there over all the rows."""
     pool = job.pool
     pool_is_all = len(pool.rows.y) == _end(job.blocks)

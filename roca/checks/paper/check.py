@@ -1,14 +1,36 @@
 """The paper's test: encode blocks, cluster, inject noise into each bootstrap, aggregate."""
 
-from roca.blocks.plan import is_wide, plan_blocks
-from roca.blocks.staging import staged_blocks
+from contextlib import ExitStack
+
+from roca.blocks.plan import BlockPlan, is_wide, plan_wide_blocks
+from roca.blocks.staging import BlockStager
 from roca.checks.base import Check, Context, Output
 from roca.checks.paper.bootstraps import cluster_bootstraps
 from roca.checks.paper.examples import pick_examples
 from roca.checks.paper.result import PaperResult
 from roca.checks.paper.section import SECTION
 from roca.checks.paper.slopes import measure, measurement_table, t_test
+from roca.checks.shared import hold_samples
 from roca.embeddings.settings import require_extra
+
+
+def stage_blocks(context: Context) -> BlockStager:
+    executor = context.executor
+    subject = context.subject
+    dataset = subject.dataset
+    if subject.settings.clustering == "spice":
+        executor.call("check-spice", require_extra, "SPICE")
+    plan = BlockPlan(dataset.encoder, axes=None)
+    if is_wide(dataset.encoder):
+        plan = executor.call("plan-blocks", plan_wide_blocks, context.shared(hold_samples), subject.settings.seed)
+    stager = BlockStager(plan, subject.staging)
+    context.shared(_staging_time).callback(stager.clear, executor)
+    return stager
+
+
+def _staging_time(context: Context) -> ExitStack:
+    """It ends with the clustering, or with the audit if that fails first."""
+    return context.cleanup.enter_context(ExitStack())
 
 
 def run_paper_test(context: Context) -> Output[PaperResult]:
@@ -16,17 +38,14 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
     subject = context.subject
     dataset = subject.dataset
     settings = subject.settings
-    classes = dataset.labelling.classes
-    if settings.clustering == "spice":
-        executor.call("check-spice", require_extra, "SPICE")
-
-    executor.say(f"Encoding {dataset.summary.rows:,} rows as {dataset.encoder.width:,} columns")
-    # Only wide rows give a worker something to do, and need the sample sent there.
-    run_step = executor.call if is_wide(dataset.encoder) else executor.step
-    plan = run_step("plan-blocks", plan_blocks, dataset.labelling, dataset.encoder, dataset.sample, settings.seed)
-    with staged_blocks(executor, dataset, plan, settings, subject.staging) as blocks:
-        executor.say(f"Clustering {settings.bootstraps} resamples")
-        on_gpus = executor.map_on_gpus if subject.may_use_gpu and executor.capacity().gpu_workers else None
+    classes = dataset.target.classes
+    stager = context.shared(stage_blocks)
+    with context.shared(_staging_time):
+        staged = context.tally_of(stager)
+        executor.say(f"Clustering {settings.bootstraps} resamples of {dataset.encoder.width:,} encoded columns")
+        capacity = executor.capacity()
+        blocks = stager.handles(staged, dataset.summary.rows, settings, capacity.cache_bytes)
+        on_gpus = executor.map_on_gpus if subject.may_use_gpu and capacity.gpu_workers else None
         bootstraps = executor.step("cluster", cluster_bootstraps, blocks, len(classes), settings, executor.map, on_gpus)
         context.occupy_workers()
 
@@ -42,7 +61,7 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
             "pick-examples",
             pick_examples,
             dataset,
-            plan,
+            stager.plan,
             bootstraps.clusterer,
             shown,
             settings.seed,
@@ -51,4 +70,4 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
     return Output(result, tables={"bootstraps": measurement_table(measurements)}, examples=examples)
 
 
-PAPER = Check(name="paper", run=run_paper_test, section=SECTION, needs_classes=True)
+PAPER = Check(name="paper", scanners=[stage_blocks], run=run_paper_test, section=SECTION, targets=["classes"])

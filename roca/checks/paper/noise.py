@@ -32,25 +32,6 @@ def flip_labels(y: np.ndarray, rates: np.ndarray, classes: int, rng: np.random.G
     return np.where(is_flipped, other_class, y)
 
 
-def inject_by_row(
-    y: np.ndarray,
-    pseudo: np.ndarray,
-    norms: np.ndarray,
-    classes: int,
-    levels: np.ndarray,
-    sigma: float,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Inject noise at each level, touching every row. This is the reference for `inject_by_counts`.
-
-    Returns the disagreement with the pseudo-labels and the realised flip rate, each (levels,).
-    """
-    noisy = np.array([flip_labels(y, flip_rates(norms, level, sigma, rng), classes, rng) for level in levels])
-    disagreement = (noisy != pseudo).mean(axis=1)
-    realised = (noisy != y).mean(axis=1)
-    return disagreement, realised
-
-
 def inject_by_counts(
     agreement: np.ndarray, classes: int, levels: np.ndarray, sigma: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:

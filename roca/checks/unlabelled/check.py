@@ -9,12 +9,12 @@ from roca.runtime.executor import Kept
 
 
 def start_trial(context: Context) -> Kept[SemiSupervisedResult]:
-    observed = context.prepared(observe_sample)
+    observed = context.shared(observe_sample)
     return context.executor.keep("try-unlabelled-data", check_unlabelled_data, observed, context.subject.settings)
 
 
 def run_trial(context: Context) -> Output[SemiSupervisedResult]:
-    return Output(context.executor.fetch(context.prepared(start_trial)))
+    return Output(context.executor.fetch(context.shared(start_trial)))
 
 
-UNLABELLED = Check(name="semi_supervised", run=run_trial, meanwhile=start_trial, section=SECTION, needs_classes=True)
+UNLABELLED = Check(name="semi_supervised", run=run_trial, meanwhile=start_trial, section=SECTION, targets=["classes"])

@@ -1,1 +1,0 @@
-"""The new delivery against the usual ones, for the page."""

@@ -1,1 +1,0 @@
-"""The decision on the delivery, as a check. Its detectors are in `roca.acceptance`."""

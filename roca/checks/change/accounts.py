@@ -1,0 +1,71 @@
+"""What changed, in words. What to do about it is measured, in `roca.decision`."""
+
+from roca.checks.change.result import Reading
+from roca.settings import Direction
+from roca.shift.findings import Change, Finding
+from roca.text import p_text, readable
+
+_ACCOUNTS: dict[Direction, dict[Change, str]] = {
+    "causal": {
+        "cause": "The inputs moved.",
+        "mechanism": "The rule that gives the labels changed.",
+        "both": "The inputs moved, and the rule that gives the labels changed.",
+    },
+    "anticausal": {
+        "cause": "The class shares moved.",
+        "mechanism": "What each class looks like changed, so a correction of the class shares is not valid.",
+        "both": (
+            "The class shares moved, and so did what each class looks like, so a correction of the shares is not valid."
+        ),
+    },
+}
+_NO_CHANGE = "No change was found."
+# What a reading's `cause` and `mechanism` are.
+CAUSES: dict[Direction, str] = {"causal": "the inputs", "anticausal": "the class shares"}
+MECHANISMS: dict[Direction, str] = {
+    "causal": "the rule that gives the labels",
+    "anticausal": "what each class looks like",
+}
+# These hold under either direction.
+CHANGES: dict[Change, str] = {
+    "none": "no change was found",
+    "cause": "the mix of rows moved",
+    "mechanism": "features and labels go together differently",
+    "both": "the mix of rows moved, and features and labels go together differently",
+    "undetermined": "what changed is not clear",
+}
+
+
+def describe(direction: Direction, change: Change, mechanism: Finding) -> str:
+    """The change under one direction. It never clears a mechanism that was not tested."""
+    account = _ACCOUNTS[direction].get(change, _NO_CHANGE)
+    if mechanism.status != "not_tested":
+        return account
+    if change != "cause":
+        account = f"No change was found in {CAUSES[direction]}."
+    return f"{account} Whether {MECHANISMS[direction]} changed is not known: {mechanism.detail}."
+
+
+def summarise(readings: list[Reading]) -> str:
+    """The only reading's account, or each one's if the direction is undecided and something may have changed."""
+    if len(readings) == 1 or all(reading.change == "none" for reading in readings):
+        return readings[0].account
+    alternatives = " ".join(f"If {reading.direction}: {reading.account}" for reading in readings)
+    return f"The direction is undecided. {alternatives}"
+
+
+def findings(reading: Reading) -> list[tuple[str, Finding]]:
+    """Its two tests, each with what it is a test of."""
+    return [
+        (CAUSES[reading.direction].capitalize(), reading.cause),
+        (MECHANISMS[reading.direction].capitalize(), reading.mechanism),
+    ]
+
+
+def finding_detail(finding: Finding) -> str:
+    detail = finding.detail
+    if finding.effect is not None:
+        detail = f"{detail}: {readable(round(finding.effect, 3), digits=2)}"
+    if finding.p_value is not None:
+        detail = f"{detail}; {p_text(finding.p_value)}"
+    return detail

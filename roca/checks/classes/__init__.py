@@ -1,0 +1,1 @@
+"""The classes: whether labels are missing, a class is new, or class names changed places."""

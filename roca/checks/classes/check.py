@@ -1,0 +1,46 @@
+"""Hold the classes against the baseline's."""
+
+import numpy as np
+
+from roca.checks.base import Check
+from roca.checks.classes.presence import missing_labels, new_classes
+from roca.checks.classes.swapped import swapped_classes
+from roca.checks.inquiry import Inquiry
+from roca.findings.picture import Picture
+from roca.findings.problem import Problem
+from roca.study.pictures import by_delivery, class_shares_picture, usual_and_now
+
+
+def judge_classes(inquiry: Inquiry) -> list[Problem]:
+    return [
+        *inquiry.attempt("swapped classes", swapped_classes),
+        *inquiry.attempt("missing labels", missing_labels),
+        *inquiry.attempt("new classes", new_classes),
+    ]
+
+
+def _draw_labelled(inquiry: Inquiry, problem: Problem) -> list[Picture]:
+    title = "Rows that have a label"
+    return [by_delivery(inquiry.study, title, "share", lambda batch: 1 - batch.summary.unlabelled_share)]
+
+
+def _draw_swapped(inquiry: Inquiry, problem: Problem) -> list[Picture]:
+    stack = inquiry.study.compared_stack
+    is_right = inquiry.study.old_votes.argmax(axis=1) == stack.y
+
+    def recalls(rows: np.ndarray) -> dict[str, float]:
+        shares = stack.class_counts(rows & is_right) / np.maximum(stack.class_counts(rows), 1)
+        return {name: float(shares[stack.classes.index(name)]) for name in problem.names}
+
+    return [usual_and_now("Rows of each class that look like it", recalls(~stack.is_new), recalls(stack.is_new))]
+
+
+CLASSES = Check[None](
+    name="classes",
+    judge=judge_classes,
+    pictures={
+        "no_labels": _draw_labelled,
+        "swapped_classes": _draw_swapped,
+        "new_class": lambda inquiry, problem: [class_shares_picture(inquiry.study)],
+    },
+)

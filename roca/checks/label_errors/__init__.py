@@ -1,1 +1,0 @@
-"""The rate of wrong labels, and the rows to send back."""

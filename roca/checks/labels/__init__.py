@@ -1,0 +1,1 @@
+"""Wrong labels: their rate, the labellers, and the rows to send back."""

@@ -1,0 +1,120 @@
+"""Estimate the wrong labels, list the worst rows and the relabelled ones, and hold the rate against the usual."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from roca.checks.base import Check, Context, Output
+from roca.checks.inquiry import Inquiry
+from roca.checks.labels import gates
+from roca.checks.labels.bad_labellers import bad_labellers, rated_labellers
+from roca.checks.labels.more_wrong import more_wrong_labels, wrong_labels_picture
+from roca.checks.labels.relabelled import count_changes, labels_to_keep
+from roca.checks.labels.result import LabelErrorSummary
+from roca.checks.labels.section import SECTION, SHOWN_ROWS
+from roca.checks.labels.tally import Scorer, ScoreTally, fit_scorer
+from roca.checks.labels.wording import labellers_picture
+from roca.checks.leaks.check import start_survey
+from roca.checks.shared import hold_samples, index_rows
+from roca.checks.subject import Example, Subject
+from roca.errors import quote_names
+from roca.findings.picture import Picture
+from roca.findings.problem import LOSES_INFORMATION, Problem, rejects_for
+from roca.runtime.executor import Kept
+
+# The names of the lists of rows.
+SUSPECTS = "suspects"
+RELABELLED = "relabelled"
+LABELS = "labels"
+
+
+def start_fitting(context: Context) -> Kept[Scorer]:
+    samples = context.shared(hold_samples)
+    survey = context.shared(start_survey)
+    return context.executor.keep("fit-labels", fit_scorer, samples, survey, context.subject.settings.seed)
+
+
+def score_rows(context: Context) -> Scorer:
+    return replace(context.executor.fetch(context.shared(start_fitting)), earlier=context.subject.earlier_labels)
+
+
+def measure_wrong_labels(context: Context) -> Output[LabelErrorSummary | None]:
+    subject = context.subject
+    scorer = context.shared(score_rows)
+    tally = context.tally_of(scorer)
+    index = context.tally_of(context.shared(index_rows))
+    summary = scorer.summary(tally)
+    if scorer.earlier:
+        has_ids = bool(subject.dataset.summary.columns_with("id"))
+        relabelled = count_changes(scorer.earlier, index.by_identity, scorer.classes, "id" if has_ids else "features")
+        summary = summary.model_copy(update={"relabelled": relabelled})
+    if not subject.keeps_rows:
+        return Output(summary, _warnings(subject, summary))
+
+    lists = {SUSPECTS: scorer.worst_rows(tally, context.scan.atlas)}
+    if summary.relabelled:
+        lists[RELABELLED] = tally.relabelled.table(index.by_identity, context.scan.atlas)
+    labels = labels_to_keep(index.by_identity, scorer.classes) if subject.is_snapshot else None
+    if labels is not None:
+        lists[LABELS] = labels
+    return Output(summary, _warnings(subject, summary), rows=lists, examples=_examples(subject, tally))
+
+
+def _warnings(subject: Subject, summary: LabelErrorSummary) -> list[str]:
+    columns = subject.dataset.summary.columns_with("probability")
+    if not columns or summary.scored_by == "probabilities":
+        return []
+    example = f"p_{subject.dataset.target.classes[0]}"
+    return [
+        f"The probabilities in {quote_names(columns)} were not used. Each class needs a column, named by one prefix "
+        f"and the class, such as {example!r}."
+    ]
+
+
+def _examples(subject: Subject, tally: ScoreTally) -> dict[int, list[Example]]:
+    """The images or texts of the rows that the page shows, by their rank."""
+    positions = tally.worst.table()["position"].to_numpy()[:SHOWN_ROWS]
+    if subject.fetch_examples is None or not len(positions):
+        return {}
+    ranks = np.argsort(positions)
+    examples = subject.fetch_examples(positions[ranks])
+    return {int(rank): [example] for rank, example in zip(ranks, examples, strict=True)}
+
+
+def judge_labels(inquiry: Inquiry) -> list[Problem]:
+    errors = LABEL_ERRORS.result_in(inquiry)
+    problems = inquiry.attempt("labellers", bad_labellers, errors)
+    are_swapped = any(problem.kind == "swapped_classes" for problem in inquiry.problems)
+    if are_swapped or rejects_for(inquiry.problems, *LOSES_INFORMATION):
+        inquiry.skip("a rise in wrong labels", "the other faults would mislead the check")
+        return problems
+    return problems + more_wrong_labels(inquiry, errors, _named_labellers(problems))
+
+
+def _named_labellers(problems: Iterable[Problem]) -> list[str]:
+    return [name for problem in problems if problem.kind == "labeller" for name in problem.names]
+
+
+def _draw_labellers(inquiry: Inquiry, problem: Problem) -> list[Picture]:
+    """One picture shows all labellers, so only the first of their problems has it."""
+    if problem.names != _named_labellers(inquiry.problems)[:1]:
+        return []
+    return [labellers_picture(rated_labellers(inquiry.study, LABEL_ERRORS.result_in(inquiry)))]
+
+
+def _draw_wrong_labels(inquiry: Inquiry, problem: Problem) -> list[Picture | None]:
+    return [wrong_labels_picture(inquiry.study, LABEL_ERRORS.result_in(inquiry), _named_labellers(inquiry.problems))]
+
+
+LABEL_ERRORS: Check[LabelErrorSummary | None] = Check(
+    name="label_errors",
+    targets=["classes"],
+    prepare=start_fitting,
+    scanners=[score_rows, index_rows],
+    run=measure_wrong_labels,
+    judge=judge_labels,
+    gates=gates.evaluate,
+    pictures={"labeller": _draw_labellers, "label_errors": _draw_wrong_labels},
+    section=SECTION,
+)

@@ -1,0 +1,1 @@
+"""The values of each column: empty cells, defaults, other units and new categories."""

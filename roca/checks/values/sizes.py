@@ -1,0 +1,138 @@
+"""By what factor each numeric column's size has changed, and by what factors it usually does.
+
+The factor is measured twice: from the column alone, and given the other columns. The second is far steadier where
+columns drift together.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from roca.runtime.executor import batched
+from roca.study.stack import Stack
+from roca.table.arrays import is_categorical, is_vector
+from roca.table.conditioning import quantiles
+
+_MIN_VALUES = 15
+_TRIMMED = (0.05, 0.95)
+_RIDGE = 0.01
+# A wider table is measured in pieces of so many columns, and none is held against the others.
+_MAX_RELATED_COLUMNS = 300
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """The logarithm of each column's factor. Each array is (columns,)."""
+
+    new: np.ndarray
+    # The root mean square of the earlier deliveries' offsets, together with what chance gives.
+    usual: np.ndarray
+
+    @classmethod
+    def of(cls, by_group: np.ndarray, chance_variances: np.ndarray) -> Self:
+        """`by_group` is (groups, columns)."""
+        usual = np.sqrt(np.square(by_group[:-1]).mean(axis=0) + chance_variances + _TINY)
+        return cls(new=by_group[-1].copy(), usual=usual)
+
+    @property
+    def deviations(self) -> np.ndarray:
+        return np.abs(self.new) / self.usual
+
+    def exceeds(self, offset: float, deviations: float) -> np.ndarray:
+        return (np.abs(self.new) >= offset) & (self.deviations >= deviations)
+
+
+class Sizes:
+    """The mean logarithm of some columns' sizes in each group, less that in the rest of the baseline."""
+
+    def __init__(self, stack: Stack, names: list[str]) -> None:
+        weights = np.array([_weights_to_compare(stack, group) for group in stack.groups])
+        offsets = []
+        variances = []
+        for some in batched(names, _MAX_RELATED_COLUMNS):
+            logs = np.array([_log_sizes(stack.columns[name], stack) for name in some]).T
+            offsets.append(_mean_offsets(logs, weights))
+            variances.append(_chance_variances(logs, stack))
+        self._offsets = np.hstack(offsets)
+        self._chance_variances = np.concatenate(variances)
+        self._residual_maps = None
+        if 1 < len(names) <= _MAX_RELATED_COLUMNS:
+            centred = np.nan_to_num(logs - np.nanmean(logs[~stack.is_new], axis=0))
+            maps = [_residual_map(centred[stack.rest_of_baseline(group)]) for group in stack.groups]
+            self._residual_maps = np.array(maps)
+            self._residual_variances = _chance_variances(centred @ maps[-1].T, stack)
+
+    def alone(self) -> Offsets:
+        return Offsets.of(self._offsets, self._chance_variances)
+
+    def steadiest(self) -> Offsets:
+        """For each column, its offset given the other columns, where that usually varies less than its own."""
+        alone = self.alone()
+        if self._residual_maps is None:
+            return alone
+        related = Offsets.of(np.einsum("gij,gj->gi", self._residual_maps, self._offsets), self._residual_variances)
+        is_steadier = related.usual < alone.usual
+        # A column that has hardly moved itself is only the partner of one that has.
+        bounded = _nearer_zero(related.new, 2 * alone.new)
+        return Offsets(np.where(is_steadier, bounded, alone.new), np.where(is_steadier, related.usual, alone.usual))
+
+    def take_back(self, place: int, offset: float) -> None:
+        """Undo a column's factor in the new delivery."""
+        self._offsets[-1, place] -= offset
+
+
+def has_sizes(values: np.ndarray, stack: Stack) -> bool:
+    """Whether the column has enough numbers other than zero, both in the baseline and in the new delivery."""
+    if is_vector(values) or is_categorical(values):
+        return False
+    has_size = np.abs(values) > 0
+    return bool(min((has_size & stack.is_new).sum(), (has_size & ~stack.is_new).sum()) >= _MIN_VALUES)
+
+
+def _log_sizes(values: np.ndarray, stack: Stack) -> np.ndarray:
+    """The logarithm of each value's size, with each group's tails pulled in. Zeros and gaps are NaN: (rows,)."""
+    sizes = np.abs(values)
+    logs = np.log(np.where(sizes > 0, sizes, np.nan))
+    for group in stack.groups:
+        present = group & (sizes > 0)
+        if present.any():
+            own = logs[present]
+            logs[present] = np.clip(own, *quantiles(own, _TRIMMED))
+    return logs
+
+
+def _weights_to_compare(stack: Stack, group: np.ndarray) -> list[np.ndarray]:
+    """Those of the group, of the rest of the baseline, and of that rest at the group's class shares."""
+    rest = stack.rest_of_baseline(group)
+    return [group, rest, stack.weights_to_match(rest, group)]
+
+
+def _mean_offsets(logs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each group's means less the rest's: (groups, columns). What new class shares explain does not count."""
+    is_present = ~np.isnan(logs)
+    totals = weights @ is_present.astype(float)
+    means = weights @ np.where(is_present, logs, 0) / np.where(totals > 0, totals, np.nan)
+    plain = means[:, 0] - means[:, 1]
+    matched = means[:, 0] - means[:, 2]
+    return np.nan_to_num(_nearer_zero(plain, np.where(np.isnan(matched), plain, matched)))
+
+
+def _nearer_zero(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of two numbers with one sign, the smaller in size. Of two with different signs, zero."""
+    return np.median([first, second, np.zeros_like(first)], axis=0)
+
+
+def _chance_variances(logs: np.ndarray, stack: Stack) -> np.ndarray:
+    """The variance of the new delivery's means: (columns,)."""
+    new_logs = logs[stack.is_new]
+    variances = np.maximum(np.nanvar(new_logs, axis=0), np.nanvar(logs[~stack.is_new], axis=0))
+    return variances / (~np.isnan(new_logs)).sum(axis=0)
+
+
+def _residual_map(centred: np.ndarray) -> np.ndarray:
+    """The matrix that takes each column to its residual in a ridge regression on the others: (columns, columns)."""
+    covariance = centred.T @ centred / len(centred)
+    precision = np.linalg.inv(covariance + np.diag(_RIDGE * covariance.diagonal() + _TINY))
+    return precision / precision.diagonal()[:, None]

@@ -1,0 +1,1 @@
+"""Accept, review or reject a delivery, and say what to do about the model. Start at `assessment.assess`."""

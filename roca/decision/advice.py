@@ -1,0 +1,71 @@
+"""What to do, in words. A faulty delivery says nothing of the world, so it gets no advice on the model."""
+
+from roca.checks.change.result import ChangeResult
+from roca.decision.result import Action, ModelScore, Option
+from roca.findings.problem import Decision, Problem, is_at_fault
+from roca.text import points
+
+_SEND_BACK = "Send the delivery back. Nothing follows for the model until it is mended."
+_CORRECT = "Keep the model, and correct its probabilities to the new class shares"
+
+
+def advise(
+    decision: Decision, problems: list[Problem], score: ModelScore | None, comparison: ChangeResult | None
+) -> str | None:
+    if decision == "reject":
+        return _SEND_BACK if is_at_fault(problems) else "Do not use the delivery until it meets your team's gates."
+    remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison)
+    reviewed = {problem.kind for problem in problems if problem.decision == "review"} - {"drift"}
+    if not reviewed:
+        return remedy
+    if reviewed == {"no_labels"}:
+        return _first("Ask the vendor for the labels", "Meanwhile", remedy)
+    if reviewed <= {"gate", "no_baseline"}:
+        return _first("Check for yourself what could not be checked here", "If the delivery is sound", remedy)
+    return _first("Check this with the vendor first", "If the delivery is sound", remedy)
+
+
+def _first(step: str, condition: str, remedy: str | None) -> str:
+    if remedy is None:
+        return f"{step}."
+    return f"{step}. {condition}, {remedy[0].lower()}{remedy[1:]}"
+
+
+def action_by_direction(comparison: ChangeResult | None) -> Action | None:
+    """What theory permits where nothing could be tried. That is never to retrain, which takes new labels."""
+    if comparison is None:
+        return None
+    if comparison.change == "cause" and comparison.direction == "anticausal" and comparison.permits_correction:
+        return "correct"
+    if comparison.change == "none" or (comparison.change == "cause" and comparison.direction == "causal"):
+        return "keep"
+    return None
+
+
+def _remedy_by_direction(comparison: ChangeResult | None) -> str | None:
+    if comparison is None or not comparison.readings:
+        return None
+    action = action_by_direction(comparison)
+    if action == "correct":
+        return f"{_CORRECT}."
+    if action == "keep" and comparison.change == "cause":
+        return "Keep the model, but distrust it on rows that are unlike any earlier one."
+    if action == "keep":
+        return "Keep the model."
+    return "Label some of the new rows, to measure what the model loses and what would help."
+
+
+def _measured_remedy(score: ModelScore, comparison: ChangeResult | None) -> str:
+    options = {option.action: option for option in score.options}
+    if score.recommended == "retrain":
+        return f"Retrain with the new rows, which {_gains(options['retrain'])}."
+    if score.recommended == "correct":
+        return f"{_CORRECT}, which {_gains(options['correct'])}."
+    if comparison and comparison.permits_correction and comparison.change == "cause":
+        return "Keep the model. You may correct its probabilities to the new class shares, for no clear gain."
+    return "Keep the model: no valid alternative clearly gained on held-out rows."
+
+
+def _gains(option: Option) -> str:
+    low, high = option.interval
+    return f"gains {points(option.gain)} of accuracy on held-out rows ({100 * low:.1f} to {100 * high:.1f})"

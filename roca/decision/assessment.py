@@ -1,0 +1,122 @@
+"""Decide on a delivery. Faults come first, since the causal reading of a change holds only once they are ruled out."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from roca.checks.base import Check
+from roca.checks.change.check import CHANGE
+from roca.checks.change.result import ChangeResult
+from roca.checks.inquiry import Inquiry
+from roca.decision.advice import action_by_direction, advise
+from roca.decision.drift import find_drift
+from roca.decision.old_model import OldModel, baseline_model, users_model
+from roca.decision.options import recommend, try_options
+from roca.decision.pictures import pictures_of_moves, with_pictures
+from roca.decision.precedence import with_precedence
+from roca.decision.result import Assessment, ModelScore
+from roca.decision.score import score_model
+from roca.findings.problem import Kind, Problem, gravest, gravest_first, is_at_fault
+from roca.runtime.seeding import stream
+from roca.study.study import NotChecked, Study
+
+
+@dataclass(frozen=True)
+class Decided:
+    assessment: Assessment
+    # The results that came from the study, by their checks' names.
+    examined: dict[str, Any]
+
+
+def assess(
+    study: Study, checks: Sequence[Check[Any]], results: Mapping[str, Any], known: Sequence[Problem] = ()
+) -> Decided:
+    """Gather the checks' problems, and measure the advice. `results` and `known` are what an audit has measured."""
+    study = replace(study, baseline=study.baseline.comparable_with(study.new))
+    examined = {check.name: check.examine(study) for check in checks if check.examine}
+    inquiry = _inquire(study, checks, {**results, **examined}, known)
+    inquiry.problems += _recurring_faults(inquiry, checks)
+    change = CHANGE.result_in(inquiry)
+    # A faulty delivery says nothing of the world.
+    sound_change = None if is_at_fault(inquiry.problems) else change
+
+    score = None
+    try:
+        model = _old_model(inquiry)
+        score = score_model(study, model, sound_change)
+        if not is_at_fault(inquiry.problems) and study.baseline.batches:
+            score = _with_options(study, model, score, change)
+            inquiry.problems += find_drift(study, score, change)
+    except NotChecked as reason:
+        inquiry.skip("the cost to the model", str(reason))
+
+    moved = []
+    with contextlib.suppress(NotChecked):
+        moved = study.movement.moved
+    problems = with_pictures(inquiry, gravest_first(inquiry.problems), checks, sound_change)
+    assessment = Assessment(
+        score=score,
+        baseline=[batch.name for batch in study.baseline.batches],
+        not_checked=inquiry.not_checked,
+        moved_columns=moved,
+        pictures=pictures_of_moves(study, problems, moved, sound_change),
+    )
+    return Decided(with_problems(assessment, problems, change), examined)
+
+
+def with_problems(assessment: Assessment, problems: Sequence[Problem], change: ChangeResult | None) -> Assessment:
+    """The assessment with these problems, and with the decision and the advice that follow from them."""
+    ordered = gravest_first(problems)
+    decision = gravest(problem.decision for problem in ordered)
+    advice = advise(decision, ordered, assessment.score, change)
+    return assessment.model_copy(update={"decision": decision, "problems": ordered, "advice": advice})
+
+
+def _inquire(
+    study: Study, checks: Sequence[Check[Any]], results: Mapping[str, Any], known: Sequence[Problem]
+) -> Inquiry:
+    inquiry = Inquiry(study, results)
+    inquiry.problems = list(known)
+    for check in checks:
+        if check.judge:
+            inquiry.problems = with_precedence([*inquiry.problems, *check.judge(inquiry)])
+    return inquiry
+
+
+def _recurring_faults(inquiry: Inquiry, checks: Sequence[Check[Any]]) -> list[Problem]:
+    """The faults that pass for usual only because the baseline holds a delivery that was suspected of the same."""
+    baseline = inquiry.study.baseline
+    suspected = {_subject(problem) for batch in baseline.batches for problem in baseline.suspicions.get(batch.name, ())}
+    # Faults that were suspected in the same deliveries share one more inquiry, against the other deliveries.
+    wanted = defaultdict(set)
+    for subject in suspected - {_subject(problem) for problem in inquiry.problems}:
+        wanted[tuple(batch.name for batch in baseline.unsuspected_of(*subject))].add(subject)
+    recurring = []
+    for names in sorted(filter(None, wanted)):
+        others = replace(baseline, batches=[batch for batch in baseline.batches if batch.name in names])
+        found = _inquire(replace(inquiry.study, baseline=others), checks, inquiry.results, known=()).problems
+        recurring += [problem for problem in found if _subject(problem) in wanted[names]]
+    return [problem.model_copy(update={"decision": "review"}) for problem in recurring]
+
+
+def _subject(problem: Problem) -> tuple[Kind, frozenset[str]]:
+    return problem.kind, frozenset(problem.names)
+
+
+def _old_model(inquiry: Inquiry) -> OldModel:
+    if inquiry.study.new.summary.columns_with("prediction"):
+        try:
+            return users_model(inquiry.study)
+        except NotChecked as reason:
+            inquiry.skip("your own model", str(reason))
+    return baseline_model(inquiry.study)
+
+
+def _with_options(study: Study, model: OldModel, score: ModelScore, change: ChangeResult | None) -> ModelScore:
+    if score.interval is None:
+        return score.model_copy(update={"recommended": action_by_direction(change)})
+    may_correct = change is not None and change.permits_correction
+    options = try_options(study.compared_stack, model, may_correct, stream(study.seed, "options"))
+    return score.model_copy(update={"options": options, "recommended": recommend(options)})

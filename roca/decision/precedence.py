@@ -1,0 +1,47 @@
+"""One cause often shows in several checks. These rules keep, for each cause, the one problem that explains it."""
+
+from collections.abc import Iterable
+
+from roca.findings.problem import OF_COLUMNS, Kind, Problem, gravity, is_at_fault, rejects_for
+
+# A fault of these kinds must not become usual by being repeated.
+_NEVER_USUAL: tuple[Kind, ...] = (
+    "missing_values",
+    "stuck_values",
+    "swapped_columns",
+    "swapped_classes",
+    "leak",
+    "label_errors",
+    "unpredictable_labels",
+)
+
+
+def with_precedence(problems: Iterable[Problem]) -> list[Problem]:
+    """The problems come in the order in which the checks found them."""
+    kept = _first_for_each_column(problems)
+    explained: set[Kind] = set()
+    # Swapped columns and leaks can turn a model's classes round.
+    if rejects_for(kept, "swapped_columns", "leak"):
+        explained.add("swapped_classes")
+    if is_at_fault(kept):
+        explained.add("unpredictable_labels")
+    return [problem for problem in kept if problem.kind not in explained]
+
+
+def _first_for_each_column(problems: Iterable[Problem]) -> list[Problem]:
+    """A column is named again only by a graver problem. Any other problem with it comes before its being new."""
+    kept = []
+    said: dict[str, int] = {}
+    for problem in sorted(problems, key=lambda problem: problem.kind == "new_column"):
+        if problem.kind in OF_COLUMNS:
+            news = [name for name in problem.names if said.get(name, -1) < gravity(problem.decision)]
+            if not news:
+                continue
+            said |= dict.fromkeys(news, gravity(problem.decision))
+        kept.append(problem)
+    return kept
+
+
+def lasting_suspicions(problems: list[Problem]) -> list[Problem]:
+    """Those of a delivery's problems that must not become usual until someone accepts them."""
+    return [problem for problem in problems if problem.kind in _NEVER_USUAL and problem.decision != "accept"]

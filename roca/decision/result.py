@@ -1,0 +1,61 @@
+"""The decision on a delivery, with its reasons. Importable without NumPy, as `roca --help` needs."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field, SkipValidation
+from pydantic.json_schema import SkipJsonSchema
+
+from roca.findings.picture import Pictures
+from roca.findings.problem import Decision, Problem, is_at_fault
+from roca.settings import Frozen, Interval
+
+Action = Literal["keep", "correct", "retrain"]
+
+
+class Option(Frozen):
+    action: Action
+    gain: float = Field(description="The accuracy that it adds to keeping the model, on held-out rows.")
+    interval: Interval = Field(description="A 95% interval for the gain.")
+    valid: bool = Field(description="False for a correction of the class shares that the direction does not permit.")
+
+
+class ModelScore(Frozen):
+    scored: Literal["baseline_model", "predictions"] = Field(
+        description="A quick model trained on the baseline, or the column with the role `prediction`."
+    )
+    accuracy: float | None = Field(description="Null without labels, unless the direction permits an estimate.")
+    interval: Interval | None = Field(description="A 95% interval, where the accuracy was measured.")
+    estimated: bool = Field(description="Whether the accuracy is an estimate that was made without labels.")
+    usual: Interval | None = Field(description="The lowest and highest accuracy on the baseline's deliveries.")
+    baseline_shares: dict[str, float] = Field(description="Each class's share of the baseline.")
+    options: list[Option] = Field(default_factory=list, description="Empty without labels, and after a fault.")
+    recommended: Action | None = None
+
+
+class Assessment(Frozen):
+    decision: Decision | None = Field(None, description="Null in a version that was stored without one.")
+    problems: list[Problem] = Field(default_factory=list, description="The gravest come first.")
+    advice: str | None = Field(None, description="What to do about the model, or about the delivery's faults.")
+    score: ModelScore | None = None
+    baseline: list[str] = Field(default_factory=list, description="The deliveries that told what is usual.")
+    not_checked: list[str] = Field(default_factory=list, description="The checks that did not run, and why.")
+    moved_columns: list[str] = Field(default_factory=list, description="More than usual. The furthest comes first.")
+    # They show the class shares and the columns that moved, unless a problem shows those already.
+    pictures: SkipJsonSchema[SkipValidation[Pictures]] = Field(default_factory=Pictures, exclude=True, repr=False)
+
+    @property
+    def causes(self) -> list[Problem]:
+        """The problems that call for the decision. There are none under `accept`."""
+        return [problem for problem in self.problems if problem.decision == self.decision != "accept"]
+
+    @property
+    def is_at_fault(self) -> bool:
+        return is_at_fault(self.problems)
+
+
+class Override(Frozen):
+    """Someone's word that a version is sound, whatever its decision and its gates say."""
+
+    reason: str
+    accepted_at: datetime

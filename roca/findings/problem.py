@@ -1,0 +1,90 @@
+"""What a check finds wrong with a delivery. Importable without NumPy, as `roca --help` needs."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from pydantic import Field, SkipValidation
+from pydantic.json_schema import SkipJsonSchema
+
+from roca.findings.picture import Pictures
+from roca.settings import Frozen
+
+Decision = Literal["accept", "review", "reject"]
+# Among problems that are equally grave, the earlier kind is listed first.
+Kind = Literal[
+    "missing_column",
+    "changed_type",
+    "resent",
+    "row_count",
+    "swapped_columns",
+    "rescaled",
+    "missing_values",
+    "stuck_values",
+    "swapped_classes",
+    "leak",
+    "labeller",
+    "label_errors",
+    "duplicates",
+    "new_class",
+    "new_category",
+    "new_column",
+    "no_labels",
+    "unpredictable_labels",
+    "unread_files",
+    "gate",
+    "no_baseline",
+    "drift",
+]
+
+OF_COLUMNS: tuple[Kind, ...] = (
+    "missing_column",
+    "changed_type",
+    "swapped_columns",
+    "rescaled",
+    "missing_values",
+    "stuck_values",
+    "leak",
+    "new_category",
+    "new_column",
+)
+# With less in the columns, more rows are alike, and more labels look wrong.
+LOSES_INFORMATION: tuple[Kind, ...] = ("missing_column", "changed_type", "missing_values", "stuck_values", "leak")
+_MILDEST_FIRST: tuple[Decision, ...] = ("accept", "review", "reject")
+
+
+def gravity(decision: Decision) -> int:
+    return _MILDEST_FIRST.index(decision)
+
+
+def gravest(decisions: Iterable[Decision]) -> Decision:
+    return max(decisions, key=gravity, default="accept")
+
+
+class Problem(Frozen):
+    kind: Kind
+    names: list[str] = Field(description="The columns, classes, labellers, files or gate that it concerns.")
+    sentence: str = Field(description="What is wrong, in words that could be sent to the vendor.")
+    decision: Decision = Field(description="What it calls for on its own. With `accept`, it is only a note.")
+    pictures: SkipJsonSchema[SkipValidation[Pictures]] = Field(default_factory=Pictures, exclude=True, repr=False)
+
+    def __str__(self) -> str:
+        return self.sentence
+
+    @property
+    def faulty_columns(self) -> list[str]:
+        """Its names, if those are of columns that are at fault."""
+        return self.names if self.kind in OF_COLUMNS and self.decision != "accept" else []
+
+
+def gravest_first(problems: Iterable[Problem]) -> list[Problem]:
+    kinds = get_args(Kind)
+    return sorted(problems, key=lambda problem: (-gravity(problem.decision), kinds.index(problem.kind)))
+
+
+def rejects_for(problems: Iterable[Problem], *kinds: Kind) -> bool:
+    return any(problem.decision == "reject" and problem.kind in kinds for problem in problems)
+
+
+def is_at_fault(problems: Iterable[Problem]) -> bool:
+    """Whether the data itself is faulty, and so says nothing of the world. A failed gate does not make it so."""
+    return any(problem.decision == "reject" and problem.kind != "gate" for problem in problems)

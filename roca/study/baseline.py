@@ -1,0 +1,60 @@
+"""The earlier deliveries that tell what is usual for a data set."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from roca.findings.problem import Kind, Problem
+from roca.study.batch import Batch
+from roca.table.census import Census
+
+# Enough to span a week of daily deliveries.
+BASELINE_SIZE = 8
+# With fewer deliveries, the way that they vary is not known.
+MIN_FOR_USUAL_RANGE = 3
+# Fewer rows than this are too few for any statistic.
+MIN_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The default is that of a first delivery."""
+
+    # Oldest first.
+    batches: Sequence[Batch] = ()
+    # Those whose rows cannot be used, though their summaries can. They count only where there are no `batches`.
+    described: Sequence[Batch] = ()
+    # Why the rows of some earlier delivery cannot be used.
+    why_unusable: str | None = None
+    # Other earlier deliveries, by name. They only tell whether rows were sent before.
+    others: Mapping[str, Census] = field(default_factory=dict)
+    # Whether each delivery is the same table at a later time, which repeats rows by nature.
+    is_snapshot: bool = False
+    # The name of the batch that is the new delivery itself, where the user has pinned that.
+    itself: str | None = None
+    # By a batch's name, the faults that were suspected in it. A batch that someone accepted or pinned has no entry.
+    suspicions: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
+    # The highest estimated share of wrong labels in any version that someone accepted or pinned, however old.
+    accepted_error_rate: float = 0.0
+
+    @property
+    def has_usual_range(self) -> bool:
+        return len(self.batches) >= MIN_FOR_USUAL_RANGE
+
+    def comparable_with(self, new: Batch) -> Self:
+        """Without the deliveries that had another encoder or another label, or too few rows to show what is usual."""
+        alike = [batch for batch in self.batches if not batch.why_incomparable(new)]
+        large_enough = [batch for batch in alike if batch.sample.num_rows >= MIN_ROWS]
+        if self.batches and not alike:
+            return replace(
+                self, batches=(), described=self.batches, why_unusable=self.batches[-1].why_incomparable(new)
+            )
+        return replace(self, batches=large_enough or alike)
+
+    def unsuspected_of(self, kind: Kind, names: Collection[str] = ()) -> list[Batch]:
+        """The batches in which this fault was not suspected, or was accepted."""
+
+        def is_suspected(batch: Batch) -> bool:
+            return any(each.kind == kind and {*each.names} == {*names} for each in self.suspicions.get(batch.name, ()))
+
+        return [batch for batch in self.batches if not is_suspected(batch)]

@@ -1,0 +1,103 @@
+"""One delivery, as the study holds it."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from roca.embeddings.settings import EncoderIdentity
+from roca.runtime.seeding import stream
+from roca.settings import Role
+from roca.table.canonical import spelling_key
+from roca.table.census import Census
+from roca.table.dataset import Dataset
+from roca.table.sample import sample_positions
+from roca.table.sketch import SketchBuilder
+from roca.table.summary import DataSummary
+from roca.table.values import as_text
+
+_VERSION_NUMBER = re.compile(r" \(version \d+\)$")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A bounded sample, counts of all rows, and how the columns were understood."""
+
+    sample: pa.Table
+    summary: DataSummary
+    census: Census
+    # What a sentence calls it, such as "version 3".
+    name: str = "the delivery"
+    # What embedded its images or text, where the two sides may differ in that.
+    embedded_by: EncoderIdentity | None = None
+    # The roles that the user gave.
+    overridden: Mapping[str, str] = field(default_factory=dict)
+    # These are what the audit of a stored version found: its share of wrong labels, and the labellers who stood out.
+    label_error_rate: float | None = None
+    standouts: Collection[str] = ()
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, census: Census, name: str = "the delivery", embedded_by: EncoderIdentity | None = None
+    ) -> Self:
+        return cls(dataset.sample, dataset.summary, census, name, embedded_by, dataset.column_settings.roles)
+
+    @classmethod
+    def without_rows(cls, summary: DataSummary, name: str, overridden: Mapping[str, str]) -> Self:
+        """A delivery of which only the report is left."""
+        nothing = SketchBuilder().build()
+        census = Census(rows=0, columns={}, features=nothing, labelled_rows=nothing, ids=nothing)
+        return cls(pa.table({}), summary, census, name, overridden=overridden)
+
+    @property
+    def label(self) -> str | None:
+        return self.summary.label
+
+    @property
+    def short_name(self) -> str:
+        """Without the version's number, where the delivery has a name of its own."""
+        return _VERSION_NUMBER.sub("", self.name)
+
+    @cached_property
+    def features(self) -> dict[str, Role]:
+        return self.summary.features
+
+    def labels(self) -> np.ndarray:
+        """The sample's labels as text, with None for no label."""
+        if self.label is None or self.label not in self.sample.column_names:
+            return np.full(self.sample.num_rows, None)
+        return np.array(as_text(self.sample, self.label).to_pylist(), object)
+
+    def with_at_most(self, rows: int, seed: int) -> Self:
+        """With many classes, the tests draw more rows than the user allows to be stored."""
+        if self.sample.num_rows <= rows:
+            return self
+        kept = sample_positions(self.sample.num_rows, rows, stream(seed, "stored sample"))
+        return replace(self, sample=self.sample.take(kept))
+
+    def with_label_named(self, name: str) -> Self:
+        """The same batch, unless another of its columns has that name."""
+        if self.label is None or name in self.summary.columns:
+            return self
+        columns = {name if own == self.label else own: role for own, role in self.summary.columns.items()}
+        summary = self.summary.model_copy(update={"label": name, "columns": columns})
+        return replace(self, sample=self.sample.rename_columns({self.label: name}), summary=summary)
+
+    def has_label(self, name: str) -> bool:
+        return self.label is not None and spelling_key(self.label) == spelling_key(name)
+
+    def why_incomparable(self, new: "Batch") -> str | None:
+        """What keeps any comparison with a later delivery from making sense."""
+        if self._vector_space != new._vector_space:
+            return "the encoder changed"
+        if self.label and new.label and not self.has_label(new.label):
+            return f"the label column was {self.label!r}"
+        return None
+
+    @property
+    def _vector_space(self) -> str | None:
+        return self.embedded_by.vector_space if self.embedded_by else None
