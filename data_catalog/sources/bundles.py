@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 import pyarrow as pa
 
+from data_catalog.sources.parsed_once import parsed_once, serialised
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.readers.repeated_values import decoded_bytes
 from data_catalog.storage.drivers import ONE_AT_A_TIME
@@ -61,23 +62,7 @@ class Bundle:
         return self.shards[0].name
 
     def tables(self) -> Iterator[pa.Table]:
-        scratch = self.shards[0].folder.scratch
-        if scratch is None:
-            yield from self._parse()
-            return
-        kept_tables = 0
-        while kept := scratch.read(f"{self.key} {kept_tables}"):
-            yield pa.ipc.open_stream(kept).read_all()
-            kept_tables += 1
-        if scratch.read(f"{self.key} ends at {kept_tables}"):
-            return
-        count = kept_tables
-        for table in islice(self._parse(), kept_tables, None):
-            if scratch.has_room_for(table.nbytes):
-                scratch.keep(f"{self.key} {count}", _serialised(table))
-            count += 1
-            yield table
-        scratch.keep(f"{self.key} ends at {count}", b"complete")
+        return parsed_once(self._parse, self.shards[0].folder.scratch, self.key)
 
     def _parse(self) -> Iterator[pa.Table]:
         joiner = _Joiner()
@@ -123,7 +108,7 @@ class _Joiner:
         return has_room and is_alike and table.num_columns > 0 and note_of(table) == note_of(first)
 
     def add(self, name: str, table: pa.Table) -> None:
-        content = _serialised(table.replace_schema_metadata())
+        content = serialised(table.replace_schema_metadata())
         self._tables.append(table)
         self._shards.append(JoinedShard(name, table.num_rows, hashlib.sha256(content).hexdigest()))
         self._rows += table.num_rows
@@ -143,10 +128,3 @@ class _Joiner:
                 return
         for table, shard in zip(self._tables, self._shards, strict=True):
             yield with_shards(table, [shard])
-
-
-def _serialised(table: pa.Table) -> memoryview:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return memoryview(sink.getvalue())

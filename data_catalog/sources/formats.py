@@ -10,8 +10,8 @@ import pyarrow as pa
 from data_catalog.sources.compression import peek
 from data_catalog.sources.names import ending_of
 from data_catalog.sources.readers.arrow import read_ipc, read_parquet, split_parquet
-from data_catalog.sources.readers.delimited import read_delimited
-from data_catalog.sources.readers.json_lines import read_json
+from data_catalog.sources.readers.delimited import cut_delimited, read_delimited
+from data_catalog.sources.readers.json_lines import cut_json, read_json
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.readers.tar import read_tar
 from roca.errors import InputError
@@ -27,6 +27,8 @@ class Selection:
     settings: ReadSettings
     # One of the runs that the format's `split` gave, or None for all rows.
     row_groups: tuple[int, ...] | None = None
+    # One of the ranges that the format's `cut` gave, or None for the whole file.
+    byte_range: range | None = None
     # Columns that the caller has no use for. A reader skips them where its format allows.
     unneeded: tuple[str, ...] = ()
 
@@ -42,6 +44,8 @@ class Format:
     signature: bytes | None = None
     # For a format that can read some of its rows and columns alone: divides a file into runs of row groups.
     split: Callable[[IO[bytes]], list[tuple[int, ...]]] | None = None
+    # For a text format: cuts a file of this size into ranges of whole rows, or into none if that is not safe.
+    cut: Callable[[IO[bytes], int, ReadSettings], list[range]] | None = None
 
 
 def _read_workbook(file: IO[bytes], wanted: Selection) -> Iterator[pa.Table]:
@@ -62,18 +66,21 @@ CSV = Format(
     name="CSV",
     endings=("csv", "tsv", "tab", "psv"),
     ambiguous_endings=("txt", "dat", "data"),
-    read=lambda file, wanted: read_delimited(file, wanted.settings),
+    read=lambda file, wanted: read_delimited(file, wanted.settings, wanted.byte_range),
+    cut=cut_delimited,
 )
 JSON_LINES = Format(
     name="JSON Lines",
     endings=("jsonl", "ndjson"),
-    read=lambda file, wanted: read_json(file, wanted.settings, may_be_one_object=False),
+    read=lambda file, wanted: read_json(file, wanted.settings, may_be_one_object=False, byte_range=wanted.byte_range),
+    cut=cut_json,
 )
 JSON = Format(
     name="JSON",
     endings=(),
     ambiguous_endings=("json",),
-    read=lambda file, wanted: read_json(file, wanted.settings, may_be_one_object=True),
+    read=lambda file, wanted: read_json(file, wanted.settings, may_be_one_object=True, byte_range=wanted.byte_range),
+    cut=cut_json,
     signature=rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:',
 )
 ARROW = Format(

@@ -15,6 +15,7 @@ from data_catalog.sources.compression import decompressed
 from data_catalog.sources.formats import Selection, format_in, format_of, has_sure_ending
 from data_catalog.sources.image_classes import LABEL, FolderClasses
 from data_catalog.sources.listing import Shard
+from data_catalog.sources.readers.byte_ranges import CUTTABLE_ENCODINGS
 from data_catalog.storage.errors import Damaged
 from data_catalog.storage.locations import Location
 from roca.errors import InputError
@@ -62,6 +63,15 @@ class FilePart:
             split = format_in(file, self.name).split
             runs = split(file) if split else [None]
         return [replace(self, wanted=replace(self.wanted, row_groups=run)) for run in runs]
+
+    def byte_ranges(self) -> list[range]:
+        """Those into which the file can be cut. A compressed file can only be read from its start."""
+        settings = self.wanted.settings
+        with self.open_shard() as file, decompressed(file) as content:
+            if self.member or content is not file or settings.encoding not in CUTTABLE_ENCODINGS:
+                return []
+            cut = format_in(file, self.name).cut
+            return cut(file, self.shard.size, settings) if cut else []
 
     def tables(self) -> Iterator[pa.Table]:
         with contextlib.closing(self.stored_tables()) as stored:

@@ -15,6 +15,7 @@ from data_catalog.sources.bundles import bundled
 from data_catalog.sources.contents import find_media_column
 from data_catalog.sources.doubled_rows import refuse_doubled_rows
 from data_catalog.sources.file_delivery import FileDelivery
+from data_catalog.sources.large_text import with_large_files_cut
 from data_catalog.sources.named_images import ImageNames, NamedImagesPart, columns_of_file_names, find_image_names
 from data_catalog.sources.protocol import Delivery, Split, StoredPart
 from data_catalog.sources.settings import ReadingSettings
@@ -117,7 +118,7 @@ class DeliveryReader:
     def parts(self, run: Map = map_here) -> Sequence[Part]:
         """The parts to pass over. Those with images or text stay as they are, since vectors are cached part by part."""
         split = self.split(run)
-        return split.parts if self.head.media else bundled(split.parts, split.sizes)
+        return split.parts if self.head.media else with_large_files_cut(bundled(split.parts, split.sizes), run)
 
     def dataset(self, run: Map = map_here) -> Dataset:
         """Profile and sample all rows. Images and text are still as they were stored."""

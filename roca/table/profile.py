@@ -1,9 +1,12 @@
 """Summaries of a part's columns that merge into a summary of the whole data set."""
 
 import contextlib
+import functools
 import hashlib
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +37,12 @@ class Outline:
     digest: str
     # Whether the digest covers several rows. It may leave out those without a label.
     is_digested: bool = True
+
+    def __add__(self, later: "Outline") -> "Outline":
+        """The outline of a shard that was read in two pieces."""
+        is_digested = self.is_digested or later.is_digested
+        rows = self.rows + later.rows
+        return Outline(self.name, rows, self.columns | later.columns, self.digest + later.digest, is_digested)
 
     @property
     def may_be_a_copy(self) -> bool:
@@ -76,26 +85,24 @@ class Profile:
 def profile_part(part: Part, label: str | None, settings: ColumnSettings, keep_unlabelled: bool = False) -> Profile:
     """Read a part once, a batch at a time, and summarise it."""
     profile = Profile()
-    joined: dict[str, Outline] = {}
+    joined: list[Outline] = []
     for table in part.tables():
         shards = shards_in(table)
         if shards:
             profile.merge(_profile_joined(table, shards, label, settings, keep_unlabelled))
-            _add_outlines(joined, shards, frozenset(table.column_names))
+            columns = frozenset(table.column_names)
+            joined += [Outline(name, rows, columns, digest) for name, rows, digest in shards]
         else:
             profile.merge(_profile_batch(table, part.name, label, settings, keep_unlabelled))
     all_rows = profile.rows + profile.unlabelled
     whole = Outline(part.name, all_rows, frozenset(profile.columns), profile.digest, is_digested=profile.rows > 1)
-    profile.outlines = list(joined.values()) or [whole]
+    profile.outlines = joined or [whole]
     return profile
 
 
-def _add_outlines(outlines: dict[str, Outline], shards: Sequence[JoinedShard], columns: frozenset[str]) -> None:
-    for name, rows, digest in shards:
-        if begun := outlines.get(name):
-            outlines[name] = Outline(name, begun.rows + rows, begun.columns | columns, begun.digest + digest)
-        else:
-            outlines[name] = Outline(name, rows, columns, digest)
+def whole_outlines(pieces: Iterable[Outline]) -> Iterator[Outline]:
+    """Join the outlines of each shard's consecutive pieces."""
+    return (functools.reduce(operator.add, alike) for _, alike in groupby(pieces, key=lambda piece: piece.name))
 
 
 def _profile_joined(

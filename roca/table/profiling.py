@@ -1,6 +1,6 @@
 """Profile all parts of a delivery in their canonical form. Only a delivery that needs respelling is read again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from roca.table.column_profile import ColumnProfile
 from roca.table.cuts import Cutter
 from roca.table.parts import Part
 from roca.table.places import Rewrite, RewrittenPart
-from roca.table.profile import Profile, profile_part
+from roca.table.profile import Outline, Profile, profile_part, whole_outlines
 from roca.table.respelling import Respelling
 from roca.table.respelling_rules import ValueRules, with_merged_columns
 from roca.table.shard_fit import ShardFit
@@ -63,12 +63,16 @@ class Profiler:
         parts = [RewrittenPart(part, _rewrites(respelling, cutter)) for part in self.parts]
         merged = Profile()
         offsets = [0]
+
+        def outlines() -> Iterator[Outline]:
+            for profile in self.run(profile_part, parts, label, self.columns, self.keep_unlabelled):
+                merged.merge(profile)
+                offsets.append(merged.rows)
+                yield from profile.outlines
+
         fit = ShardFit(label, respelling.case)
-        for profile in self.run(profile_part, parts, label, self.columns, self.keep_unlabelled):
-            for outline in profile.outlines:
-                fit.add(outline)
-            merged.merge(profile)
-            offsets.append(merged.rows)
+        for outline in whole_outlines(outlines()):
+            fit.add(outline)
         merged.notes += fit.warnings
         for name in self.rules.precedent.optional_columns(max(merged.rows, 1)):
             merged.columns.setdefault(name, ColumnProfile())

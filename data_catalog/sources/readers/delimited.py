@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from data_catalog.sources.foreign_formats import refuse_foreign_text
+from data_catalog.sources.readers.byte_ranges import cut_between_rows, within
 from data_catalog.sources.readers.dialect import SPACE, Dialect, find_dialect
 from data_catalog.sources.readers.grid import grid_schema, without_empty_rows, without_repeated_headers
 from data_catalog.sources.readers.header import Header, find_header
@@ -51,7 +52,17 @@ class _Body:
     rows_end_early: bool
 
 
-def read_delimited(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table]:
+def cut_delimited(file: IO[bytes], size: int, settings: ReadSettings) -> list[range]:
+    """A file with backslash escapes, or one that only Python can read line by line, stays whole."""
+    head = _read_head(file, settings)
+    dialect = find_dialect(head, settings)
+    names = find_header(dialect.first_rows(head, settings).cells, settings).names
+    if dialect.escapes or dialect.separator == SPACE or not dialect.separator.isascii() or tool_of(names) is MTURK:
+        return []
+    return cut_between_rows(file, size, dialect.separator if dialect.quotes else None)
+
+
+def read_delimited(file: IO[bytes], settings: ReadSettings, byte_range: range | None = None) -> Iterator[pa.Table]:
     """Read every cell as text. The first table is empty, so that even a file without rows gives its columns."""
     head = _read_head(file, settings)
     refuse_foreign_text(head)
@@ -68,6 +79,9 @@ def read_delimited(file: IO[bytes], settings: ReadSettings) -> Iterator[pa.Table
         return
 
     skip_lines = first_rows.last_lines[header.body_start - 1] if header.body_start else 0
+    if byte_range and byte_range.start:
+        skip_lines = 0
+    file = within(file, byte_range)
     read_body = _read_by_line if dialect.separator == SPACE or rows_end_early else _read_with_arrow
     try:
         for columns in read_body(file, _Body(schema, header, dialect, skip_lines, rows_end_early), settings):

@@ -7,6 +7,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from data_catalog.sources.readers.byte_ranges import cut_between_rows, within
 from data_catalog.sources.readers.json_values import Record, read_objects, rows_of
 from data_catalog.sources.readers.label_studio import rows_of_task
 from data_catalog.sources.readers.options import ReadSettings
@@ -18,17 +19,35 @@ _BATCH_CHARACTERS = 8 << 20
 _START_CHARACTERS = 1 << 20
 
 
-def read_json(file: IO[bytes], settings: ReadSettings, may_be_one_object: bool) -> Iterator[pa.Table]:
+def read_json(
+    file: IO[bytes], settings: ReadSettings, may_be_one_object: bool, byte_range: range | None = None
+) -> Iterator[pa.Table]:
     """With `may_be_one_object`, a file that holds a single object may hold a whole table in it."""
-    text = io.TextIOWrapper(file, settings.codec)
-    start = text.read(_START_CHARACTERS).lstrip()
-    text.seek(0)
-    first_line, _, rest = start.partition("\n")
-    is_row_per_line = first_line.rstrip().endswith("}") and bool(rest.strip())
+    start = _read_start(file, settings)
+    text = io.TextIOWrapper(within(file, byte_range), settings.codec)
     is_array = start.startswith("[")
-    if is_array or (may_be_one_object and start.startswith("{") and not is_row_per_line):
+    if is_array or (may_be_one_object and start.startswith("{") and not _has_a_row_per_line(start)):
         return _read_other_json(text, is_array)
     return _read_lines(text)
+
+
+def cut_json(file: IO[bytes], size: int, settings: ReadSettings) -> list[range]:
+    start = _read_start(file, settings)
+    return cut_between_rows(file, size, separator=None) if start.startswith("{") and _has_a_row_per_line(start) else []
+
+
+def _read_start(file: IO[bytes], settings: ReadSettings) -> str:
+    text = io.TextIOWrapper(file, settings.codec)
+    start = text.read(_START_CHARACTERS).lstrip()
+    # Left attached, the wrapper would close the file.
+    text.detach()
+    file.seek(0)
+    return start
+
+
+def _has_a_row_per_line(start: str) -> bool:
+    first_line, _, rest = start.partition("\n")
+    return first_line.rstrip().endswith("}") and bool(rest.strip())
 
 
 def _read_other_json(text: IO[str], is_array: bool) -> Iterator[pa.Table]:
