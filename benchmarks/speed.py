@@ -8,7 +8,9 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 from dask_ml.cluster import KMeans as DaskKMeans
 from sklearn.cluster import KMeans
@@ -142,6 +144,21 @@ def shards(folder: Path) -> None:
     print("10,000 × 128:", in_turns({"2,000 shards": many, "one shard": folder / "one.parquet"}, folder))
 
 
+def csv(folder: Path) -> None:
+    parquet = write_shards(folder / "1m", 1_000_000)
+    pyarrow.csv.write_csv(pq.read_table(parquet), folder / "1m.csv")
+    print("1M × 128:", in_turns({"one CSV file": folder / "1m.csv", "Parquet": parquet}, folder))
+
+
+def compare(folder: Path) -> None:
+    x, y = roca.simulate.anticausal(9 * 2500, columns=20, classes=3)
+    for number, name in enumerate(x.columns[:12]):
+        x[name] = pd.qcut(x[name], 3 + 2 * number, labels=False).map("level {}".format)
+    *earlier, new = (x.assign(label=y)[start : start + 2500] for start in range(0, len(x), 2500))
+    timing = timed(lambda: roca.compare(earlier, new, "label"), REPEATS)
+    print(f"roca.compare with 8 earlier deliveries of 2,500 rows: {timing.cpu_seconds:.1f} s of CPU")
+
+
 def classes(folder: Path) -> None:
     sources = {f"{count} classes": write_shards(folder / f"{count}c", 50_000, classes=count) for count in (1000, 10)}
     print("50,000 × 128:", in_turns(sources, folder))
@@ -211,7 +228,7 @@ def keys(folder: Path) -> None:
     print(f"1M × 128: {medians}; ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})")
 
 
-ALL = (million, kmeans, one_pass, shards, classes, scale, limits, small, keys)
+ALL = (million, kmeans, one_pass, shards, csv, compare, classes, scale, limits, small, keys)
 
 if __name__ == "__main__":
     benchmarks = {benchmark.__name__: benchmark for benchmark in ALL}

@@ -34,13 +34,16 @@ class Timing(Generic[T]):
 @dataclass(frozen=True)
 class AuditRun:
     seconds: float
+    # Of the command and all that it starts.
+    cpu_seconds: float
     # Of the largest process.
     peak_gib: float
     verdict: str
     change: str | None
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, largest process {self.peak_gib:.2f} GiB, {self.verdict}, change: {self.change}"
+        times = f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} s of CPU"
+        return f"{times}, largest process {self.peak_gib:.2f} GiB, {self.verdict}, change: {self.change}"
 
 
 def timed(action: Callable[[], T], repeats: int = 1) -> Timing[T]:
@@ -89,6 +92,7 @@ def run_audit(source: Path | str, folder: Path, store: str | None = None) -> Aud
     """Run `roca audit` with default settings. Its Prefect home is in the folder, and so is a new or the named store."""
     command = audit_command(source, folder / (store or f"store-{uuid.uuid4().hex}"))
     peak = 0
+    cpu_seconds: dict[int, float] = {}
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
         process = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=_environment(folder))
@@ -96,11 +100,12 @@ def run_audit(source: Path | str, folder: Path, store: str | None = None) -> Aud
             with contextlib.suppress(psutil.Error, OSError):
                 for member in (process, *process.children(recursive=True)):
                     peak = max(peak, _peak_bytes(member.pid))
+                    cpu_seconds[member.pid] = sum(member.cpu_times()[:2])
                 process.wait(_MEMORY_POLL_SECONDS)
         seconds = time.perf_counter() - started
         output.seek(0)
         report = json.load(output)
-    return AuditRun(seconds, peak / 2**30, report["verdict"], report["change"])
+    return AuditRun(seconds, sum(cpu_seconds.values()), peak / 2**30, report["verdict"], report["change"])
 
 
 def _environment(folder: Path) -> dict[str, str]:
