@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo install test check
+.PHONY: demo install test quick check
 
 demo: install
 	$(BIN)/roca demo
@@ -12,6 +12,9 @@ install: .venv/.installed
 # Ordered by their number of tests, the slow files would come last and leave a core idle.
 test: .venv/.for-tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+quick:
+	$(MAKE) test ARGS='-m "not server and not model and not slow" $(ARGS)'
 
 check: .venv/.for-tests
 	$(BIN)/ruff check .
