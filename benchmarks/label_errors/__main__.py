@@ -47,7 +47,7 @@ class Outcome:
 
 
 def measure(case: Case, run_peer: Callable[[], Sequence[peer.Flags]]) -> Outcome:
-    ours = timed(lambda: roca.find_label_errors(case.features, case.labels))
+    ours = timed(lambda: roca.find_label_errors(case.features, case.labels, case="keep"))
     theirs = timed(run_peer)
     found = ours.result
     true_rate = case.is_wrong.mean()

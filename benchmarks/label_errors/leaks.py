@@ -17,7 +17,9 @@ _PLANTED_ROWS = 1500
 
 
 def named_leaks(table: pd.DataFrame) -> list[str]:
-    dataset = DatasetReader(ColumnSettings(), AuditSettings()).for_audit([MemoryPart(to_table(table))], LABEL)
+    dataset = DatasetReader(ColumnSettings(case="keep"), AuditSettings()).for_audit(
+        [MemoryPart(to_table(table))], LABEL
+    )
     survey = survey_columns(dataset, seed=0)
     return [name for leak in survey.leaks for name in leak.names]
 

@@ -33,7 +33,7 @@ def measure(case: Case) -> dict[str, object]:
     settings = AuditSettings()
     with in_process() as executor, warnings.catch_warnings(action="ignore"):
         table, label = labelled_table(*case.draw())
-        dataset = DatasetReader(ColumnSettings(), settings).for_audit([MemoryPart(table)], label)
+        dataset = DatasetReader(ColumnSettings(case="keep"), settings).for_audit([MemoryPart(table)], label)
         evidence, null = measure_for_the_model(executor, Subject(dataset, settings))
     identity = {"family": case.family, "name": case.name, "kind": case.kind, "truth": case.truth}
     return identity | asdict(evidence.reach) | measure_figures(evidence, null)

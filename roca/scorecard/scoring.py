@@ -54,7 +54,8 @@ def score(case: Case, real: pd.DataFrame | None) -> Score:
     settings = AuditSettings(seed=case.seed, semi_supervised=measures_gain(case))
     table, label = labelled_table(x, y)
     with in_process() as executor:
-        dataset = DatasetReader(ColumnSettings(), settings).for_audit([MemoryPart(table)], label)
+        # A curated set may tell its classes apart by case alone, as the vowels `hid` and `hId` do.
+        dataset = DatasetReader(ColumnSettings(case="keep"), settings).for_audit([MemoryPart(table)], label)
         subject = Subject(dataset, settings, direction_model=model_without(case.name) if case.is_real else None)
         findings = run_checks(executor, subject, [PAPER, CALIBRATED, UNLABELLED])
     paper = findings.result_of(PAPER)
