@@ -233,5 +233,5 @@ def _write_chunk(file: Location, outcomes: Sequence[_VectorOrProblem]) -> list[s
     problems = [outcome if isinstance(outcome, str) else None for outcome in outcomes]
     vectors = [None if isinstance(outcome, str) else outcome for outcome in outcomes]
     table = pa.table({"vector": pa.array(vectors, VECTOR_TYPE), "problem": pa.array(problems, pa.string())})
-    file.write(parquet_bytes(table, use_dictionary=False))
+    file.write(parquet_bytes(table))
     return problems

@@ -4,9 +4,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 
-def parquet_bytes(table: pa.Table, use_dictionary: bool = True) -> bytes:
+def parquet_bytes(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, use_dictionary=use_dictionary, write_page_checksum=True)
+    # Measurements seldom repeat, and trying a dictionary on each takes seconds for a wide sample.
+    repeating = [column.name for column in table.schema if not pa.types.is_floating(column.type)]
+    pq.write_table(table, sink, use_dictionary=repeating, write_page_checksum=True)
     return bytes(sink.getvalue())
 
 

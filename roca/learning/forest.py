@@ -20,6 +20,7 @@ _LARGEST_SHARE_PER_TREE = 0.8
 _MAX_FEATURES_PER_SPLIT = 64
 # A tree's rows times its features per split, which is what its cost follows.
 _MAX_CELLS_PER_TREE = 150_000
+_WIDE = 500
 
 
 class Bag(NamedTuple):
@@ -44,7 +45,7 @@ class Forest:
         rows = np.ascontiguousarray(x)
         votes = np.zeros((len(rows), self.classes), np.float32)
         for tree in self.trees:
-            votes += _votes(tree, rows, self.classes)
+            votes += _votes(tree, rows, self.classes, slice(None))
         return votes / len(self.trees)
 
 
@@ -70,7 +71,7 @@ def grow_forest(
         tree = _grow(x[bag.grown_on], y, shape, rng)
         is_seen = np.bincount(training.groups, bag.grown_on) > 0
         asked = np.flatnonzero(bag.asked & ~is_seen[training.groups])
-        votes[asked] += _votes(tree, x[asked], training.classes)
+        votes[asked] += _votes(tree, x, training.classes, asked)
         voters[asked] += 1
         class_counts += np.bincount(y, minlength=training.classes)
         if len(trees) < kept_trees:
@@ -100,8 +101,9 @@ def _grow(x: np.ndarray, y: np.ndarray, shape: TreeShape, rng: np.random.Generat
         return tree.fit(x, y, check_input=False)
 
 
-def _votes(tree: "ExtraTreeClassifier", x: np.ndarray, classes: int) -> np.ndarray:
-    """The class shares of each row's leaf: (rows, classes). The tree knows only the classes that it grew on."""
+def _votes(tree: "ExtraTreeClassifier", x: np.ndarray, classes: int, asked: np.ndarray | slice) -> np.ndarray:
+    """The class shares of each asked row's leaf. The tree knows only the classes that it grew on."""
     shares = np.zeros((tree.tree_.node_count, classes), np.float32)
     shares[:, tree.classes_] = tree.tree_.value[:, 0]
-    return shares[tree.tree_.apply(x)]
+    # Copying out wide rows would take longer than sending all of them down the tree.
+    return shares[tree.tree_.apply(x)[asked] if x.shape[1] > _WIDE else tree.tree_.apply(x[asked])]

@@ -45,7 +45,7 @@ def compact(x: np.ndarray) -> np.ndarray:
 
 def principal_axes(x: np.ndarray, most: int) -> np.ndarray:
     """The axes that take any row to its leading components, roughly: (columns, components)."""
-    _, _, axes = _randomised_svd(x, min(most, len(x)))
+    _, _, axes = _randomised_svd(x, min(most, len(x)), normaliser="none")
     return axes.T
 
 
@@ -82,19 +82,19 @@ def _exact_basis(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _approximate_basis(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    basis, singular_values, _ = _randomised_svd(matrix, most)
+    basis, singular_values, _ = _randomised_svd(matrix, most, normaliser="QR")
     squares = np.square(singular_values, dtype=float)
     kept = squares > _NEGLIGIBLE * squares[0]
     return np.ascontiguousarray(basis[:, kept]), squares[kept]
 
 
-def _randomised_svd(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Decompose the centred matrix, with a fixed seed."""
+def _randomised_svd(matrix: np.ndarray, most: int, normaliser: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Decompose the centred matrix, with a fixed seed. The normaliser "QR" is slower, and keeps the weak directions."""
     # It is imported late, because it is slow to load and seldom needed.
     from sklearn.utils.extmath import randomized_svd
 
     centred = np.subtract(matrix, matrix.mean(axis=0, dtype=float), dtype=np.float32)
-    return randomized_svd(centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0)
+    return randomized_svd(centred, most, n_iter=2, power_iteration_normalizer=normaliser, random_state=0)
 
 
 def squared_norms(x: np.ndarray) -> np.ndarray:

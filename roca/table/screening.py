@@ -136,5 +136,5 @@ def _distinct_share(values: pa.Array) -> float:
 
 def holds_amounts(text: pa.Array) -> bool:
     """Whether every cell that is present is a number with a unit or a currency."""
-    share = pc.mean(pc.match_substring_regex(text, _AMOUNT)).as_py()
+    share = pc.mean(pc.match_substring_regex(text.unique(), _AMOUNT)).as_py()
     return share == 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import scipy
 
@@ -90,7 +91,7 @@ def uncertainty_coefficient(levels: np.ndarray, y: np.ndarray) -> float:
 
 
 def _conditional_entropy(levels: np.ndarray, y: np.ndarray) -> float:
-    _, joint = np.unique(levels * (y.max() + 1) + y, return_counts=True)
+    joint = np.bincount(pd.factorize(levels * (y.max() + 1) + y)[0])
     return float(scipy.special.entr(joint / len(y)).sum() - scipy.special.entr(np.bincount(levels) / len(y)).sum())
 
 
