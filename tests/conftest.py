@@ -41,8 +41,9 @@ SERVERS = {"prefect_url", "scheduler", "s3_server", "azure_server", "gcs_server"
 def pytest_collection_modifyitems(items):
     """A test that uses a server's fixture needs no mark of its own."""
     for item in items:
-        storage = item.callspec.params.get("root", "disk") if hasattr(item, "callspec") else "disk"
-        if SERVERS.intersection(item.fixturenames) or storage != "disk":
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        kinds = {value for value in parameters if isinstance(value, str)}
+        if SERVERS.intersection(item.fixturenames) or kinds & {"s3", "azure", "gcs", "postgresql"}:
             item.add_marker("server")
 
 
