@@ -79,8 +79,8 @@ def seeded(*purpose: object) -> np.random.Generator:
 
 
 def cases(data: Path, split: Split) -> Iterator[Case]:
-    for name, periods in _streams(data, split):
-        ordinary = list(_stream_cases(name, periods))
+    for name, periods in read_streams(data, split):
+        ordinary = list(stream_cases(name, periods))
         yield from ordinary
         if split == "further":
             continue
@@ -88,24 +88,24 @@ def cases(data: Path, split: Split) -> Iterator[Case]:
         for place in sorted(chosen):
             yield from _with_faults(ordinary[place])
     for name in CUT[split]:
-        table = _read(data / "tabular" / f"{name}.parquet")
-        ordinary = [_cut_case(name, table, number) for number in range(CUTS_PER_TABLE)]
+        table = read_table(data / "tabular" / f"{name}.parquet")
+        ordinary = [cut_case(name, table, number) for number in range(CUTS_PER_TABLE)]
         yield from ordinary
         yield from _with_faults(ordinary[0])
         yield from _with_changes(ordinary[0])
 
 
-def _read(path: Path) -> pd.DataFrame:
+def read_table(path: Path) -> pd.DataFrame:
     table = pd.read_parquet(path).astype({LABEL: str})
     return table.assign(**{LABELLER: seeded(path.stem, "labellers").choice(LABELLERS, len(table))})
 
 
-def _streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+def read_streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFrame]]]:
     for name in STREAMS[split]:
-        table = _read(data / "streams" / f"{name}.parquet")
+        table = read_table(data / "streams" / f"{name}.parquet")
         yield name, [rows.drop(columns="period") for _, rows in table.groupby("period")]
     for path, (column, count) in DATED[split].items():
-        table = _read(data / f"{path}.parquet")
+        table = read_table(data / f"{path}.parquet")
         times = table[column]
         if not pd.api.types.is_numeric_dtype(times):
             times = pd.to_datetime(times, format="%b")
@@ -113,7 +113,7 @@ def _streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFrame]
         yield Path(path).name, [rows.drop(columns=column) for _, rows in table.groupby(periods)]
 
 
-def _stream_cases(name: str, periods: Sequence[pd.DataFrame]) -> Iterator[Case]:
+def stream_cases(name: str, periods: Sequence[pd.DataFrame]) -> Iterator[Case]:
     deliveries = [
         rows.sample(min(MAX_ROWS, len(rows)), random_state=seeded(name, number)).sort_index()
         for number, rows in enumerate(periods)
@@ -123,7 +123,7 @@ def _stream_cases(name: str, periods: Sequence[pd.DataFrame]) -> Iterator[Case]:
         yield Case(name, "stream", number, deliveries[:number][-HISTORY:], deliveries[number], unseen=following)
 
 
-def _cut_case(name: str, table: pd.DataFrame, number: int) -> Case:
+def cut_case(name: str, table: pd.DataFrame, number: int) -> Case:
     shuffled = table.sample(frac=1, random_state=seeded(name, number))
     rows = min(MAX_ROWS, len(table) // (HISTORY + 1))
     *earlier, new = (shuffled[piece * rows : (piece + 1) * rows] for piece in range(HISTORY + 1))

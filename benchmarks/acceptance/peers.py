@@ -21,7 +21,7 @@ MONTH = "delivered"
 
 def prepared(frame: pd.DataFrame) -> pd.DataFrame:
     """Without the column that is no feature, and with plain objects for text, which both tools expect."""
-    frame = frame.drop(columns=LABELLER).reset_index(drop=True)
+    frame = frame.drop(columns=LABELLER, errors="ignore").reset_index(drop=True)
     text = frame.columns.difference(frame.select_dtypes("number").columns)
     return frame.astype(dict.fromkeys(text, object))
 

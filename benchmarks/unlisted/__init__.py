@@ -1,0 +1,1 @@
+"""Faults that no detector was written for, and real deliveries with their mess left in."""
