@@ -15,12 +15,13 @@ from flows.run.devices import check_before_reading
 from flows.run.embedding import embed, embed_dataset
 from flows.run.scratch import cleared_afterwards
 from roca.api.comparison import Comparison, run_comparison
+from roca.checks.rules.settings import RuleBook
+from roca.checks.subject import Earlier, Subject
 from roca.runtime.executor import Executor
 from roca.settings import ColumnSettings
 from roca.study.baseline import Baseline
 from roca.study.batch import Batch
 from roca.study.conventions import precedent_of
-from roca.study.study import Study
 from roca.table.census import take_census
 from roca.table.dataset import DatasetReader, check_roles_exist
 from roca.table.parts import Part
@@ -33,6 +34,8 @@ class Sides:
     new: DeliveryReader
     new_columns: ColumnSettings
     scratch: Scratch
+    # Only the new side is held to them.
+    rules: RuleBook
 
 
 def job_for_new_side(reference: Job, source: str) -> Job:
@@ -44,6 +47,10 @@ def job_for_new_side(reference: Job, source: str) -> Job:
     job = find_job(request)
     own = job.entry
     place = {"source": own.source, "source_options": own.source_options, "read": own.read}
+    if own.rules:
+        place |= {"rules": own.rules}
+    else:
+        job = replace(job, unchecked_terms=reference.unchecked_terms)
     if own.image or own.text:
         place |= {"image": own.image, "text": own.text}
     columns = Overrides.of({"label": own.label, "columns": own.columns.model_dump(exclude_unset=True)})
@@ -59,6 +66,7 @@ def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) ->
         new=DeliveryReader(new.open_source(read_block, scratch).whole(), new.entry, needs="nothing"),
         new_columns=new.entry.columns,
         scratch=scratch,
+        rules=new.rule_book,
     )
 
 
@@ -92,12 +100,14 @@ def _compare(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock |
     reader = DatasetReader(sides.new_columns, entry.test, executor.map, new_head.media, precedent)
     delivered = executor.step("stage-new", reader.as_delivered, new_parts, new_head.label)
     sides.new.refuse_doubled_rows(delivered, executor.map)
-    new = Batch.of(delivered, executor.step("count-new-rows", take_census, delivered, executor.map))
-    if reference.label and new.label:
+    if reference.label and delivered.summary.label:
         # Each side's entry has said which column is its label.
-        new = new.with_label_named(reference.label)
-    study = Study(Baseline([reference]), new, entry.test.seed, reference, entry.compare.direction)
-    return run_comparison(executor, study, [dataset], entry.test)
+        reference = reference.with_label_named(delivered.summary.label)
+    earlier = Earlier(
+        Baseline([reference]), reference_batch=reference, declared=entry.compare.direction, precedent=precedent
+    )
+    subject = Subject(delivered, entry.test, earlier=earlier, keeps_rows=entry.compare.keep_sample, rules=sides.rules)
+    return run_comparison(executor, subject, [dataset])
 
 
 def _check_store(executor: Executor, store: Store) -> None:

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, computed_field
 from roca.checks.base import Check
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.calibrated.result import CalibratedResult
+from roca.checks.cells.check import CELLS
 from roca.checks.change.check import CHANGE
 from roca.checks.classes.check import CLASSES
 from roca.checks.columns.check import COLUMNS
@@ -21,6 +22,7 @@ from roca.checks.leaks.check import LEAKS
 from roca.checks.paper.check import PAPER
 from roca.checks.paper.result import PaperResult
 from roca.checks.rows.check import ROWS
+from roca.checks.rules.check import RULES
 from roca.checks.unlabelled.check import UNLABELLED
 from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.checks.values.check import VALUES
@@ -37,12 +39,14 @@ CHECKS: tuple[Check[Any], ...] = (
     PAPER,
     UNLABELLED,
     VERDICT,
+    RULES,
     CLASSES,
     COLUMNS,
     LEAKS,
     VALUES,
     ROWS,
     LABEL_ERRORS,
+    CELLS,
     HEALTH,
     COVERAGE,
     CHANGE,

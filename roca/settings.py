@@ -49,7 +49,11 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     message = "unknown setting" if problem["type"] == "extra_forbidden" else problem["msg"]
     message = message.removeprefix("Value error, ")
-    key = ".".join(str(part) for part in problem["loc"])
+    path = problem["loc"]
+    if "rules" in path[:3]:
+        # A column's only rule is not numbered where it is written.
+        path = tuple(part for part in path if part != 0)
+    key = ".".join(str(part) for part in path)
     return f"{key}: {message}" if key else message
 
 

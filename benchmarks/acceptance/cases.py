@@ -113,14 +113,14 @@ def read_streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFr
         yield Path(path).name, [rows.drop(columns=column) for _, rows in table.groupby(periods)]
 
 
-def stream_cases(name: str, periods: Sequence[pd.DataFrame]) -> Iterator[Case]:
+def stream_cases(name: str, periods: Sequence[pd.DataFrame], history: int = HISTORY) -> Iterator[Case]:
     deliveries = [
         rows.sample(min(MAX_ROWS, len(rows)), random_state=seeded(name, number)).sort_index()
         for number, rows in enumerate(periods)
     ]
     for number in range(MIN_HISTORY, len(periods)):
         following = periods[number + 1] if number + 1 < len(periods) else None
-        yield Case(name, "stream", number, deliveries[:number][-HISTORY:], deliveries[number], unseen=following)
+        yield Case(name, "stream", number, deliveries[:number][-history:], deliveries[number], unseen=following)
 
 
 def cut_case(name: str, table: pd.DataFrame, number: int) -> Case:

@@ -19,6 +19,8 @@ from benchmarks.unlisted.tab_err_faults import TAB_ERR_FAULTS, tab_err_fault
 
 Split = Literal["tuning", "held_out"]
 Group = Literal["sound", "break", "tab-err", "own", "dirty"]
+# As many as a store's baseline holds.
+HISTORY = 8
 SHARES = (0.02, 0.1, 0.3)
 
 UNTIDY: dict[Split, Sequence[str]] = {
@@ -31,6 +33,7 @@ TABLES: dict[Split, Sequence[str]] = {
 }
 DIRTY = ("beers", "flights", "hospital", "rayyan")
 DIRTY_PIECES = 4
+MOSTLY_ONE_CLASS = 0.95
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,18 @@ def _sources(data: Path, split: Split) -> Iterator[list[Case]]:
     streams = [data / "streams" / f"{name}.parquet" for name in listed.STREAMS[split]]
     for path in [*streams, *(data / "untidy_streams" / f"{name}.parquet" for name in UNTIDY[split])]:
         periods = dict(list(pd.read_parquet(path).groupby("period")))
-        deliveries = listed.stream_cases(path.stem, [rows.drop(columns="period") for rows in periods.values()])
+        deliveries = listed.stream_cases(path.stem, [rows.drop(columns="period") for rows in periods.values()], HISTORY)
+        # A comparison needs two classes in some earlier delivery.
+        deliveries = (
+            each
+            for each in deliveries
+            if any(rows[LABEL].value_counts(normalize=True).max() < MOSTLY_ONE_CLASS for rows in each.earlier)
+        )
         known = breaks[breaks["name"] == path.stem]
-        yield [_with_breaks(_as_sound(each, list(periods)[each.number], True), known) for each in deliveries]
+        yield [_with_breaks(_as_sound(each, str(list(periods)[each.number]), True), known) for each in deliveries]
     for name, frames in listed.read_streams(data, split):
         if name not in listed.STREAMS[split]:
-            yield [_as_sound(each, str(each.number)) for each in listed.stream_cases(name, frames)]
+            yield [_as_sound(each, str(each.number)) for each in listed.stream_cases(name, frames, HISTORY)]
     for name in TABLES[split]:
         yield [_as_sound(listed.cut_case(name, listed.read_table(data / "tabular" / f"{name}.parquet"), 0), "cut")]
 

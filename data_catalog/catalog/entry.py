@@ -13,6 +13,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from data_catalog.sources.settings import DeliverySettings, ReadingSettings
 from data_catalog.store.settings import CompareSettings
+from roca.checks.rules.settings import Rules
 from roca.embeddings.settings import EmbeddingSettings
 from roca.gates import Gates
 from roca.settings import PARTIAL, Settings
@@ -26,7 +27,7 @@ _WEEKDAYS = rf"({_LIST}|{_VALUE}#[1-5](,{_VALUE}#[1-5])*)"
 _CRON = re.compile(rf"\s*{_LIST}\s+{_LIST}\s+{_DAYS}\s+{_LIST}\s+{_WEEKDAYS}\s*", re.IGNORECASE | re.ASCII)
 _HOURS_A_YEAR = 8760
 # The keys that shape a result. They hold no secret.
-_SHAPING_KEYS = {"label", "image", "text", "columns", "read", "embedding", "test", "compare"}
+_SHAPING_KEYS = {"label", "image", "text", "columns", "read", "embedding", "test", "compare", "rules"}
 
 
 class Schedule(Settings):
@@ -62,6 +63,10 @@ class EntrySettings(ReadingSettings):
     embedding: EmbeddingSettings = EmbeddingSettings()
     delivery: DeliverySettings = DeliverySettings()
     compare: CompareSettings = CompareSettings()
+    rules: Rules = Field(default_factory=dict)
+    contract: str | None = Field(
+        None, description="A file in the Open Data Contract Standard, whose rules all rows must meet."
+    )
     gates: Gates = Gates()
     schedule: Schedule | None = None
     timeout_hours: float = Field(24, gt=0, le=_HOURS_A_YEAR, description="How long one delivery's audit may take.")

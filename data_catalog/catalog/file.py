@@ -113,6 +113,8 @@ def _nearest_line(key: tuple[str, ...], lines: _KeyLines) -> int:
 
 def _with_resolved_paths(entry: Entry, folder: str) -> Entry:
     keys: dict[str, object] = {"source": _resolve(entry.source, folder)}
+    if entry.contract:
+        keys["contract"] = _resolve(entry.contract, folder)
     if entry.read.allowed_paths:
         keys["read"] = {"allowed_paths": [_resolve(allowed, folder) for allowed in entry.read.allowed_paths]}
     if entry.embedding.encoder:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from data_catalog.catalog.contract import read_contract
 from data_catalog.catalog.entry import Entry, Overrides
 from data_catalog.catalog.file import Catalog, load_catalog
 from data_catalog.catalog.secrets import ReadBlock, expand_address, expand_options
@@ -19,6 +20,7 @@ from data_catalog.storage.drivers import POSTGRESQL, protocol_of
 from data_catalog.storage.locations import Location
 from data_catalog.storage.scratch import Scratch
 from data_catalog.store.root import MAX_NAME_LENGTH, Store, check_name, is_name
+from roca.checks.rules.settings import RuleBook
 from roca.errors import InputError, suggest
 
 DEFAULT_CATALOG = "roca.yaml"
@@ -50,6 +52,12 @@ class Job:
     is_entry: bool
     request: Request
     catalog: Catalog = field(repr=False)
+    # The entry's rules include those of its contract. These are the terms that no rule can express.
+    unchecked_terms: Sequence[str] = ()
+
+    @property
+    def rule_book(self) -> RuleBook:
+        return RuleBook(self.entry.rules, self.unchecked_terms)
 
     @property
     def scheduler(self) -> str | None:
@@ -70,7 +78,9 @@ def find_job(request: Request) -> Job:
     catalog = read_catalog(path)
     if source in catalog.datasets:
         entry = catalog.datasets[source].overridden(request.overrides)
-        return Job(check_name(request.name or source), entry, is_entry=True, request=request, catalog=catalog)
+        return _with_contract(
+            Job(check_name(request.name or source), entry, is_entry=True, request=request, catalog=catalog)
+        )
     looks_like_an_entry = path and is_name(source) and not os.path.exists(source)
     if looks_like_an_entry and "label" not in request.overrides.model_fields_set:
         raise InputError(f"{path} has no entry {source!r}. {suggest(source, catalog.datasets)}")
@@ -87,7 +97,21 @@ def one_off_job(request: Request, catalog: Catalog) -> Job:
     else:
         name = _as_name(table) if table else default_name(request.source)
     entry = Entry(source=request.source, label=request.overrides.label).overridden(request.overrides)
-    return Job(name, entry, is_entry=False, request=request, catalog=catalog)
+    return _with_contract(Job(name, entry, is_entry=False, request=request, catalog=catalog))
+
+
+def _with_contract(job: Job) -> Job:
+    """The contract's rules become the entry's own, so that a version records them, and a change of them is noticed."""
+    entry = job.entry
+    if entry.contract is None:
+        return job
+    book = read_contract(locate(entry.contract), entry.read.table or job.name)
+    # A rule of the entry's takes the place of the contract's for that column.
+    return replace(
+        job,
+        entry=entry.model_copy(update={"rules": {**book.rules, **entry.rules}}),
+        unchecked_terms=book.unchecked_terms,
+    )
 
 
 def find_catalog(path: str | None) -> str | None:

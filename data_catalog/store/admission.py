@@ -70,6 +70,12 @@ def _is_at_fault(version: VersionSummary) -> bool:
     return version.decision == "reject" and all(gate.name == DECISION_GATE for gate in version.failed_gates)
 
 
+def failed_only_for_its_labels(version: VersionSummary) -> bool:
+    """Whether the limit on wrong labels alone turned it down, so that its columns are as sound as any."""
+    gates = {gate.name for gate in version.failed_gates} - {DECISION_GATE}
+    return _was_turned_down(version) and gates == {"max_label_errors"} and not version.faulty_columns
+
+
 def unresolved_versions(history: History, held: Collection[str]) -> list[VersionSummary]:
     """Those that were turned down, and are the last word on a partition or a file that the source still holds."""
     latest_of_each = {name: entry.summary for entry in history.index() for name in entry.covers or () if name in held}

@@ -1,12 +1,14 @@
 """Choose what a new delivery is held against, and load it."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import chain, islice
 
 from data_catalog.secrets.hiding import hide
-from data_catalog.store.admission import Identity, admitted_versions
+from data_catalog.store.admission import Identity, admitted_versions, failed_only_for_its_labels
 from data_catalog.store.history import History
+from data_catalog.store.seasons import same_season
 from data_catalog.store.settings import CompareSettings
 from data_catalog.store.upgrade import in_one_spelling, sizes_of_possible_ticks
 from roca.checks.labels.check import LABELS
@@ -14,13 +16,15 @@ from roca.checks.subject import Earlier
 from roca.decision.precedence import lasting_suspicions
 from roca.errors import InputError
 from roca.findings.certainty import Opinion
+from roca.findings.problem import OF_LABELS, Problem
 from roca.gates import Gates
 from roca.report.model import Report, VersionSummary
 from roca.settings import Case
-from roca.study.baseline import BASELINE_SIZE, Baseline
+from roca.study.baseline import BASELINE_SIZE, MIN_FOR_USUAL_RANGE, Baseline
 from roca.study.batch import Batch
 from roca.study.conventions import precedent_of
 from roca.study.earlier_labels import EarlierLabels
+from roca.study.levels import at_accepted_levels, sizes_in
 
 # So many deliveries are remembered, to tell whether rows were sent before.
 REMEMBERED = 36
@@ -30,6 +34,14 @@ REMEMBERED = 36
 class Member:
     version: VersionSummary
     report: Report
+
+    @property
+    def suspicions(self) -> list[Problem]:
+        return [] if self.version.accepted else lasting_suspicions(self.report.problems)
+
+    @property
+    def has_suspect_labels(self) -> bool:
+        return any(problem.kind in OF_LABELS for problem in self.suspicions)
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,8 @@ class BaselineChoice:
     has_history: bool = False
     # As in `Baseline`.
     accepted_error_rate: float = 0.0
+    # The version that someone accepted last, before which no size is an anchor.
+    last_accepted: int = 0
 
 
 def choose_baseline(
@@ -54,23 +68,47 @@ def choose_baseline(
     pinned: int | None,
     gates: Gates | None,
     as_for: VersionSummary | None = None,
+    date: datetime | None = None,
 ) -> BaselineChoice:
     """Take the last deliveries that were admitted, other than the `new` one itself. `gates` are the entry's own.
 
-    With `as_for`, the history is taken as it stood when that version was audited.
+    With `as_for`, the history is taken as it stood when that version was audited. With the new delivery's `date`,
+    the one of a year before joins them.
     """
     versions = history.all() if as_for is None else history.before(as_for)
-    admitted = admitted_versions(versions, history, gates)
-    remembered = list(islice(_one_of_each_delivery(admitted, history, identity, new), REMEMBERED))
+    admitted = _one_of_each_delivery(admitted_versions(versions, history, gates), history, identity, new)
+    remembered = list(islice(admitted, REMEMBERED))
     labelled = _with_whole_reports(history, [version for version in remembered if version.class_shares])
     chosen = list(islice(labelled, BASELINE_SIZE))
     if pinned:
         reference: Member | None = _pinned_member(history, pinned)
     else:
-        reference = next((member for member in chain(chosen, labelled) if member.version.is_tested), None)
+        trusted_first = sorted(chosen, key=lambda member: member.has_suspect_labels)
+        reference = next((member for member in chain(trusted_first, labelled) if member.version.is_tested), None)
     if reference and reference.version not in [member.version for member in chosen]:
         chosen = [*chosen[: BASELINE_SIZE - 1], reference]
     members = {member.version.version: member for member in chosen}
+
+    def add(candidates: Iterable[VersionSummary], wanted: int) -> None:
+        others = (version for version in candidates if version.version not in members and version.class_shares)
+        for member in islice(_with_whole_reports(history, others), max(wanted, 0)):
+            members[member.version.version] = member
+
+    # However long a fault has been suspected, some deliveries without it remain to show it.
+    beyond_doubt = (
+        version for version in chain(remembered, admitted) if version.accepted or version.decision == "accept"
+    )
+    add(beyond_doubt, MIN_FOR_USUAL_RANGE - sum(not member.suspicions for member in chosen))
+    # A strict limit on wrong labels must not leave one odd delivery to tell alone what is usual.
+    only_noisy = (version for version in reversed(versions) if failed_only_for_its_labels(version))
+    taken = (
+        [new, *(identity.of_version(history, member.version) for member in chosen)]
+        if len(chosen) < MIN_FOR_USUAL_RANGE
+        else []
+    )
+    add(_one_of_each_delivery(only_noisy, history, identity, *taken), MIN_FOR_USUAL_RANGE - len(members))
+    if date and (season := same_season(_since_last_change(versions, members), date)):
+        add(_one_of_each_delivery(iter([season]), history, identity, new), wanted=1)
     vouched_for = [version for version in versions if version.accepted or version.version == pinned]
     return BaselineChoice(
         members=[members[number] for number in sorted(members)],
@@ -79,10 +117,24 @@ def choose_baseline(
         is_pinned_to_itself=reference is not None and identity.of_version(history, reference.version) == new,
         has_history=any(version.class_shares for version in remembered),
         accepted_error_rate=max((version.label_error_rate or 0.0 for version in vouched_for), default=0.0),
+        last_accepted=max((version.version for version in vouched_for), default=0),
     )
 
 
-def _with_whole_reports(history: History, versions: Sequence[VersionSummary]) -> Iterator[Member]:
+def _since_last_change(versions: Sequence[VersionSummary], members: Collection[int]) -> list[VersionSummary]:
+    """The admitted versions, newest first. One from before an accepted change would bring its old level back."""
+    changes = [
+        each.version for each in versions if each.accepted and each.faulty_columns and each.version not in members
+    ]
+    return [
+        version
+        for version in reversed(versions)
+        if version.version >= max(changes, default=0)
+        and (version.accepted or (version.passed and version.decision != "reject"))
+    ]
+
+
+def _with_whole_reports(history: History, versions: Iterable[VersionSummary]) -> Iterator[Member]:
     for version in versions:
         report = history.report_if_whole(version)
         if report:
@@ -97,9 +149,9 @@ def _pinned_member(history: History, number: int) -> Member:
 
 
 def _one_of_each_delivery(
-    versions: Iterator[VersionSummary], history: History, identity: Identity, new: Hashable
+    versions: Iterator[VersionSummary], history: History, identity: Identity, *taken: Hashable
 ) -> Iterator[VersionSummary]:
-    seen = {new}
+    seen = set(taken)
     for version in versions:
         delivery = identity.of_version(history, version)
         if delivery not in seen:
@@ -124,6 +176,8 @@ def load_baseline(
     all_batches = in_one_spelling(
         [stored.get(member.version.version) or _without_rows(member) for member in choice.members], case
     )
+    overruled = {member.version.title: member.report.problems for member in choice.members if member.version.accepted}
+    all_batches = at_accepted_levels(all_batches, overruled)
     batches = {
         member.version.version: batch
         for member, batch in zip(choice.members, all_batches, strict=True)
@@ -132,6 +186,9 @@ def load_baseline(
     precedent = replace(precedent_of(all_batches), sizes=sizes_of_possible_ticks(all_batches))
     known = Earlier(reference=reference, declared=settings.direction, opinions=opinions, precedent=precedent)
     censuses = {version.title: history.census(version) for version in choice.others}
+    by_number = {version.version: censuses[version.title] for version in choice.others}
+    by_number |= {number: batch.census for number, batch in batches.items()}
+    since_accepted = (by_number[number] for number in sorted(by_number) if number >= choice.last_accepted)
     last = choice.members[-1]
     baseline = Baseline(
         batches=list(batches.values()),
@@ -141,10 +198,11 @@ def load_baseline(
         is_snapshot=snapshot_of in (last.report.dataset.source, hide(last.report.dataset.source)),
         itself=choice.reference.version.title if choice.reference and choice.is_pinned_to_itself else None,
         accepted_error_rate=choice.accepted_error_rate,
+        sizes=sizes_in(census for census in since_accepted if census),
         suspicions={
-            member.version.title: lasting_suspicions(member.report.problems)
+            member.version.title: member.suspicions
             for member in choice.members
-            if not member.version.accepted and not (member is choice.reference and settings.reference)
+            if not (member is choice.reference and settings.reference)
         },
     )
     if reference is None:

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     "gates.fail_on",
     "gates.expect",
     "gates.max_label_errors",
+    "contract",
     "compare.keep_sample",
     "compare.direction",
     title="The version",

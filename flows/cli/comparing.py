@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _CLASSES_LISTED = 26
 
 
-@flags_for("gates.fail_on", "compare.direction", "test.seed", "test.sample_rows", title="The comparison")
+@flags_for("gates.fail_on", "contract", "compare.direction", "test.seed", "test.sample_rows", title="The comparison")
 class ComparisonFlags(Flags):
     pass
 

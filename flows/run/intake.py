@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
@@ -13,6 +13,7 @@ from data_catalog.store.admission import Identity, standing_versions
 from data_catalog.store.baseline import choose_baseline, load_baseline
 from data_catalog.store.history import History
 from data_catalog.store.root import Store
+from data_catalog.store.seasons import date_of
 from roca.checks.subject import Earlier
 from roca.embeddings.settings import require_extra
 from roca.report.model import VersionSummary
@@ -79,7 +80,8 @@ class Intake:
         # A one-off command that leaves a gate out has not relaxed it.
         gates = entry.gates if self.job.is_entry else None
         own = identity.of_version(self.history, as_for) if as_for else identity.of(delivery.name, delivery.stamps)
-        choice = choose_baseline(self.history, identity, own, entry.compare.reference, gates, as_for)
+        date = date_of(delivery.name, as_for.created_at if as_for else datetime.now(UTC))
+        choice = choose_baseline(self.history, identity, own, entry.compare.reference, gates, as_for, date)
         snapshot_of = str(self.source) if entry.delivery.kind == "snapshot" else None
         earlier = load_baseline(self.history, choice, entry.compare, entry.columns.case, snapshot_of)
         return Pending(DeliveryReader(delivery, entry, earlier.precedent, self._needs()), earlier)

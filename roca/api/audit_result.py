@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+import pandas as pd
 import pyarrow as pa
 from pydantic import PrivateAttr
 
+from roca.api.flags import Flags
 from roca.api.showable import Showable, Summary
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.paper.result import PaperResult
 from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.decision.section import cause
+from roca.findings.flags import FLAGS
 from roca.registry import CheckResults
 from roca.report.model import UNSTORED, Report, ReportedData, package_versions
 from roca.report.pages import draw_figures, report_page
@@ -24,7 +27,7 @@ class ForThePage:
     """What an audit's page shows beyond its result. No JSON holds it, and `==` ignores it."""
 
     call: str = field(default="roca.audit(X, y)", compare=False)
-    # The first few of each list of rows, by the list's name.
+    # All flags, and the first few of each other list of rows, by the list's name.
     rows: Mapping[str, pa.Table] = field(default_factory=dict, compare=False)
 
 
@@ -40,7 +43,9 @@ class AuditResult(Showable, CheckResults):
     verdict : str
         "causal" or "anticausal" if that is at least 75% probable, and otherwise "inconclusive" or "no_signal".
     decision, problems
-        "accept" or "review", and why, from what the data shows alone. `roca.compare` also knows what is usual.
+        "accept", "review" or "reject", and why, from the rules and from what the data shows alone.
+    flags : DataFrame
+        The cells that those problems concern.
     calibrated, paper
         Each test's own verdict, p-value and evidence.
     semi_supervised
@@ -60,6 +65,11 @@ class AuditResult(Showable, CheckResults):
     semi_supervised: SemiSupervisedResult
     settings: AuditSettings
     _for_the_page: ForThePage = PrivateAttr(default_factory=ForThePage)
+
+    @property
+    def flags(self) -> pd.DataFrame:
+        """The flagged cells: their `row` from 0, `kind`, `column`, `value`, what was `expected`, and the `reason`."""
+        return Flags(self._for_the_page.rows.get(FLAGS), self.dataset).as_frame()
 
     def __repr__(self) -> str:
         probability = "None" if self.anticausal_probability is None else f"{self.anticausal_probability:.2f}"

@@ -6,26 +6,30 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pydantic import PrivateAttr
 
 from roca import registry
+from roca.api.flags import Flags
 from roca.api.showable import Showable, Summary
 from roca.checks.base import Line
 from roca.checks.calibrated.check import measure_for_the_model
 from roca.checks.calibrated.verdict import conclude
 from roca.checks.change.check import CHANGE
+from roca.checks.rules.binding import bind
 from roca.checks.subject import Subject
 from roca.checks.verdict.section import BOTH_STORIES, STORIES
-from roca.decision.assessment import assess
+from roca.decision.check import DECISION
 from roca.decision.comparison import DecidedChange
 from roca.decision.section import cause, details
 from roca.errors import InputError
 from roca.findings.certainty import decided_direction, pooled
+from roca.findings.flags import FLAGS
 from roca.learning.direction_model import shipped_model
+from roca.pipeline import run_checks
 from roca.report.templating import render
 from roca.runtime.executor import Executor
 from roca.settings import AuditSettings, Direction
 from roca.shift.correction import correct_probabilities
-from roca.study.study import Study
 from roca.table.dataset import Dataset
 
 # So many of the latest earlier deliveries are audited for the direction. More would hardly steady their mean.
@@ -37,6 +41,13 @@ class Comparison(Showable, DecidedChange):
 
     `print` and a notebook show a summary, and `save(path)` writes a page.
     """
+
+    _flags: Flags = PrivateAttr(default_factory=Flags)
+
+    @property
+    def flags(self) -> pd.DataFrame:
+        """The flagged cells: their `row` from 0, `kind`, `column`, `value`, what was `expected`, and the `reason`."""
+        return self._flags.as_frame()
 
     def correct(
         self, probabilities: ArrayLike | pd.DataFrame, classes: Sequence[object] | None = None
@@ -90,18 +101,27 @@ class Comparison(Showable, DecidedChange):
         return Summary(f"Decision: {self.decision}. {cause(self)}", lines, self.decision)
 
     def _page(self) -> str:
-        return render("comparison.html", comparison=self, story=STORIES.get(self.direction or "", BOTH_STORIES))
+        story = STORIES.get(self.direction or "", BOTH_STORIES)
+        return render("comparison.html", comparison=self, story=story, flags=self._flags.table)
 
 
-def run_comparison(executor: Executor, study: Study, tested: Sequence[Dataset], settings: AuditSettings) -> Comparison:
-    """Where the study has no direction, the `tested` earlier deliveries are audited for one."""
-    if study.direction is None:
+def run_comparison(executor: Executor, subject: Subject, tested: Sequence[Dataset]) -> Comparison:
+    """Where no direction is declared, the `tested` earlier deliveries are audited for one."""
+    bind(subject.rules, subject.dataset, subject.earlier.precedent.columns)
+    earlier = subject.earlier
+    if earlier.declared is None:
         executor.say("Auditing the reference for its direction")
-        study = replace(study, direction=_pooled_direction(executor, tested, settings))
+        earlier = replace(earlier, declared=_pooled_direction(executor, tested, subject.settings))
     executor.say("Comparing")
-    checks = [check for check in registry.CHECKS if check.judge or check.examine]
-    decided = executor.call("decide", assess, replace(study, labels_are_due=False), checks, {})
-    return Comparison.of(decided.examined[CHANGE.name], decided.assessment)
+    checks = [check for check in registry.CHECKS if check.judge or check.examine or check is DECISION]
+    findings = run_checks(executor, replace(subject, earlier=earlier, labels_are_due=False), checks)
+    change = findings.result_of(CHANGE)
+    assessment = findings.result_of(DECISION)
+    assert change, "a comparison has a reference"
+    assert assessment, "the decision has run"
+    comparison = Comparison.of(change, assessment)
+    comparison._flags = Flags(findings.rows.get(FLAGS), subject.dataset.summary)
+    return comparison
 
 
 def _pooled_direction(executor: Executor, datasets: Sequence[Dataset], settings: AuditSettings) -> Direction | None:

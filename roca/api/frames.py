@@ -5,22 +5,27 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from roca.api.comparison import DELIVERIES_FOR_DIRECTION
+from roca.checks.subject import Earlier
 from roca.errors import InputError, Untestable, suggest
 from roca.runtime.executor import Map
 from roca.settings import AuditSettings, ColumnSettings
 from roca.study.baseline import BASELINE_SIZE, Baseline
 from roca.study.batch import Batch
 from roca.study.conventions import precedent_of
-from roca.study.study import Study
+from roca.study.levels import sizes_in
+from roca.study.movement import distance_between
 from roca.table.census import take_census
 from roca.table.dataset import Dataset, DatasetReader, check_roles_exist
 from roca.table.parts import MemoryPart, columns_like, find_column
+from roca.table.values import parse_numbers
+
+_COLUMNS_FOR_SEASON = 50
 
 
 def read_frames(
     earlier: Sequence[pa.Table], new: pa.Table, label: str, columns: ColumnSettings, settings: AuditSettings, run: Map
-) -> tuple[Study, list[Dataset]]:
-    """Also gives the last few tables whose direction can be tested. `earlier` is oldest first."""
+) -> tuple[Dataset, Earlier, list[Dataset]]:
+    """The new table, what it is held against, and the last few whose direction can be tested. Oldest come first."""
     if not earlier:
         raise InputError("The list of earlier deliveries is empty. For a first delivery, use roca.audit.")
     all_columns = [name for table in (*earlier, new) for name in table.column_names]
@@ -44,10 +49,28 @@ def read_frames(
     if reference is None:
         raise InputError(dataset.untestable)
 
-    delivered = reader_after(batches).as_delivered([MemoryPart(new)], _label_in(new, label))
-    members = [batch for batch in batches if batch.summary.classes][-BASELINE_SIZE:]
-    baseline = Baseline(members, others={batch.name: batch.census for batch in batches})
-    return Study(baseline, Batch.of(delivered, take_census(delivered, run)), settings.seed, reference), tested
+    reader = reader_after(batches)
+    delivered = reader.as_delivered([MemoryPart(new)], _label_in(new, label))
+    labelled = [batch for batch in batches if batch.summary.classes]
+    members = _with_same_season(labelled[:-BASELINE_SIZE], labelled[-BASELINE_SIZE:], delivered)
+    censuses = {batch.name: batch.census for batch in batches}
+    baseline = Baseline(members, others=censuses, sizes=sizes_in(censuses.values()))
+    return delivered, Earlier(baseline, reference_batch=reference, precedent=reader.precedent), tested
+
+
+def _with_same_season(older: list[Batch], members: list[Batch], new: Dataset) -> list[Batch]:
+    """Tables have no dates. So the same season is the older one most like the new one, if no recent one is as like."""
+    if not older:
+        return members
+    names = new.summary.columns_with("numeric")[:_COLUMNS_FOR_SEASON]
+    now = [parse_numbers(new.sample, name).numbers for name in names]
+
+    def distance(batch: Batch) -> float:
+        before = (parse_numbers(batch.sample, name).numbers for name in names)
+        return sum(distance_between(*pair) ** 2 for pair in zip(before, now, strict=True))
+
+    nearest = min(older, key=distance)
+    return [nearest, *members] if distance(nearest) < min(map(distance, members)) / 2 else members
 
 
 def _read_earlier(reader: DatasetReader, table: pa.Table, label: str) -> Dataset:

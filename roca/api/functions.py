@@ -13,13 +13,15 @@ from roca.api.comparison import Comparison, run_comparison
 from roca.api.frames import read_frames
 from roca.api.label_errors import LabelErrors, probabilities_by_class, score_labels
 from roca.checks.labels.section import SHOWN_ROWS
+from roca.checks.rules.settings import RuleBook, RuleSettings
 from roca.checks.subject import Earlier, Subject
 from roca.errors import InputError
+from roca.findings.flags import FLAGS
 from roca.pipeline import Findings, run_checks
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, Case, ColumnSettings, Direction
 from roca.spelling import python_spelling
-from roca.table.dataset import DatasetReader
+from roca.table.dataset import Dataset, DatasetReader
 from roca.table.from_python import check_same_index, to_column, to_series, to_table, value_text
 from roca.table.parts import MemoryPart, find_column
 from roca.table.values import as_text, codes_of
@@ -35,6 +37,7 @@ def audit(
     *,
     label: str | None = None,
     direction: Direction | None = None,
+    rules: Mapping[str, Any] | None = None,
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
     missing_values: Sequence[object] = (),
@@ -55,6 +58,9 @@ def audit(
         In place of `y`, the name of the column of X that holds the labels.
     direction : {"causal", "anticausal"}, optional
         The direction, if you know it. The result records it beside the measured one, in `data_set_direction`.
+    rules : mapping, optional
+        By column, what all its cells must be, such as ``{"price": {"above": 0}}``. The keys are "required", "unique",
+        "min", "max", "above", "below", "one_of" and "pattern", and "tolerance" for the share of rows that may differ.
     roles : mapping, optional
         Gives named columns the role "numeric", "categorical", "vector" or "ignored", or one of the roles that are
         never features: "id", "time", "labeller", "prediction" and "probability".
@@ -86,21 +92,31 @@ def audit(
     _check_direction(direction)
     test = AuditSettings.checked({"seed": seed} | settings)
     columns = _column_settings(roles, missing_labels, missing_values, case)
+    book = _rule_book(rules)
     table, label_column = labelled_table(*_features_and_labels(X, y, label))
     with in_process() as executor:
         dataset = executor.step("stage", DatasetReader(columns, test).for_audit, [MemoryPart(table)], label_column)
-        findings = run_checks(executor, Subject(dataset, test, earlier=Earlier(declared=direction), keeps_rows=True))
+        findings = run_checks(executor, _subject(dataset, test, Earlier(declared=direction), book))
     result = AuditResult.model_validate(findings.fields() | {"settings": test})
 
-    given = {"label": label, "direction": direction} | columns.model_dump(exclude_defaults=True)
+    given = {"label": label, "direction": direction, "rules": rules} | columns.model_dump(exclude_defaults=True)
     result._for_the_page = _for_the_page(findings, given | {"seed": seed} | settings)
     return result
+
+
+def _subject(dataset: Dataset, settings: AuditSettings, earlier: Earlier, rules: RuleBook) -> Subject:
+    """The table is in memory anyway, so all its flags are listed."""
+    return Subject(dataset, settings, earlier=earlier, keeps_rows=True, most_flags=None, rules=rules)
+
+
+def _rule_book(rules: Mapping[str, Any] | None) -> RuleBook:
+    return RuleBook(RuleSettings.checked({"rules": {} if rules is None else rules}).rules)
 
 
 def _for_the_page(findings: Findings, arguments: Mapping[str, object]) -> ForThePage:
     words = ["X, y" if arguments["label"] is None else "X"]
     words += [f"{name}={value!r}" for name, value in arguments.items() if value is not None]
-    rows = {name: table[:SHOWN_ROWS] for name, table in findings.rows.items()}
+    rows = {name: table if name == FLAGS else table[:SHOWN_ROWS] for name, table in findings.rows.items()}
     return ForThePage(f"roca.audit({', '.join(words)})", rows)
 
 
@@ -112,6 +128,7 @@ def compare(
     direction: Direction | None = None,
     *,
     seed: int = 0,
+    rules: Mapping[str, Any] | None = None,
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
     missing_values: Sequence[object] = (),
@@ -131,8 +148,8 @@ def compare(
         The name of the label column.
     direction : {"causal", "anticausal"}, optional
         By default, the last three earlier deliveries decide it together. If they cannot, the result has both readings.
-    seed, roles, missing_labels, missing_values, case
-        As for `roca.audit`.
+    seed, rules, roles, missing_labels, missing_values, case
+        As for `roca.audit`. Only the new table is held to the rules.
     sample_rows : int
         The most rows that are sampled from each table.
 
@@ -157,11 +174,12 @@ def compare(
     _check_direction(direction)
     settings = AuditSettings.checked({"seed": seed, "sample_rows": sample_rows})
     columns = _column_settings(roles, missing_labels, missing_values, case)
+    book = _rule_book(rules)
     is_list = _is_list_of_tables(reference)
     earlier = [to_table(table) for table in reference] if is_list else [to_table(reference)]
     with in_process() as executor:
-        study, tested = read_frames(earlier, to_table(new), str(label), columns, settings, executor.map)
-        found = run_comparison(executor, replace(study, direction=direction), tested, settings)
+        dataset, before, tested = read_frames(earlier, to_table(new), str(label), columns, settings, executor.map)
+        found = run_comparison(executor, _subject(dataset, settings, replace(before, declared=direction), book), tested)
     if len(earlier) > 1 and found.score and found.reference_shares:
         # The model was trained on them all, so `correct` must start from the class shares of them all.
         return found.model_copy(update={"reference_shares": found.score.baseline_shares})

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from roca.checks.inquiry import Draw, Inquiry
 from roca.checks.subject import Example, Subject
+from roca.findings.flags import Flagged
 from roca.findings.gate import GateResult
 from roca.findings.problem import Kind, Problem, is_at_fault
 from roca.runtime.executor import Executor, Kept
@@ -39,6 +40,8 @@ class Output(Generic[R]):
     tables: Mapping[str, pa.Table] = field(default_factory=dict)
     # Lists of flagged rows. They are stored with the sample, and like it can be kept out or pruned.
     rows: Mapping[str, pa.Table] = field(default_factory=dict)
+    # Cells that are listed if a problem stands on which they bear.
+    flags: Sequence[Flagged] = ()
     # For the check's section of the page, in groups that the check numbers.
     examples: Mapping[int, list[Example]] = field(default_factory=dict)
 
@@ -111,7 +114,7 @@ class Check(Generic[R]):
     run: Callable[["Context"], Output[R]] | None = None
     # It takes the place of `run` where the result comes from the study.
     examine: Callable[[Study], R] | None = None
-    # It holds the delivery against its baseline. `roca.compare` runs only this and `examine`.
+    # It holds the delivery against its baseline. A comparison runs this too, though its target is of the kind "none".
     judge: Callable[[Inquiry], list[Problem]] | None = None
     # It takes the entry's gates, of which it reads its own. It may be given a stored result, in a later run.
     gates: Callable[[Any, R, Background], list[GateResult]] | None = None

@@ -1,13 +1,21 @@
-"""What several checks get through `Context.shared`: the samples on a worker, the census and the index of rows."""
+"""What several checks get through `Context.shared`: the samples, the baseline, the census and the index of rows."""
 
 import copy
+from collections.abc import Collection
 from dataclasses import replace
 
+import pyarrow as pa
+
 from roca.checks.base import Context
+from roca.findings.flags import Extent, Flagged
+from roca.findings.gathering import context_of, find_gathering
+from roca.findings.problem import Kind
 from roca.runtime.executor import Kept
+from roca.study.baseline import Baseline
 from roca.study.batch import Batch
 from roca.table.census import CensusTaker
 from roca.table.dataset import Dataset
+from roca.table.flag_list import FlagList, Key
 from roca.table.row_index import RowIndexer
 
 
@@ -30,3 +38,21 @@ def new_batch(context: Context) -> Batch:
     taker = context.shared(count_rows)
     subject = context.subject
     return Batch.of(subject.dataset, taker.census(context.tally_of(taker)), embedded_by=subject.embedded_by)
+
+
+def usable_baseline(context: Context) -> Baseline:
+    subject = context.subject
+    summary = subject.dataset.summary
+    new = replace(Batch.without_rows(summary, "the delivery", {}), embedded_by=subject.embedded_by)
+    return subject.earlier.baseline.usable_for(new)
+
+
+def flag_context(context: Context) -> list[str]:
+    return context_of(context.subject.dataset)
+
+
+def flagged_under(context: Context, flags: FlagList, key: Key, cells: pa.Table, kinds: Collection[Kind]) -> Flagged:
+    """One key's cells, with their number and the place where they gather."""
+    column = key[0]
+    gathering = find_gathering(cells, flags.ends[key], column, context.subject.dataset, context.scan.atlas)
+    return Flagged(Extent(column, kinds, flags.counts[key], gathering), cells)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from roca.blocks.staging import MemoryStaging, StagingArea
+from roca.checks.rules.settings import RuleBook
 from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import Opinion
 from roca.learning.direction_model import DirectionModel
@@ -15,6 +16,7 @@ from roca.study.batch import Batch
 from roca.study.earlier_labels import EarlierLabels
 from roca.study.reference import Reference
 from roca.table.dataset import Dataset
+from roca.table.flag_list import MAX_FLAGS
 from roca.table.precedent import Precedent
 
 
@@ -60,6 +62,11 @@ class Subject:
     earlier: Earlier = field(default_factory=Earlier)
     # Whether anything of single rows may be stored or shown.
     keeps_rows: bool = False
+    # With None, every flagged cell is listed.
+    most_flags: int | None = MAX_FLAGS
+    rules: RuleBook = field(default_factory=RuleBook)
+    # It is False in a comparison that the user asked for, whose new side need not have labels.
+    labels_are_due: bool = True
     # Whether the next delivery will be this table again.
     is_snapshot: bool = False
     # In place of the shipped one, for data that the shipped one was fitted on.

@@ -18,8 +18,10 @@ from roca.decision.pictures import pictures_of_moves, with_pictures
 from roca.decision.precedence import with_precedence
 from roca.decision.result import Assessment, ModelScore
 from roca.decision.score import score_model
-from roca.findings.problem import Kind, Problem, gravest, gravest_first, is_at_fault
+from roca.findings.flags import Flagged
+from roca.findings.problem import Problem, gravest, gravest_first, is_at_fault
 from roca.runtime.seeding import stream
+from roca.study.baseline import MIN_ROWS
 from roca.study.study import NotChecked, Study
 
 
@@ -28,16 +30,19 @@ class Decided:
     assessment: Assessment
     # The results that came from the study, by their checks' names.
     examined: dict[str, Any]
+    # Those that the judges added to the scan's.
+    flags: list[Flagged]
 
 
 def assess(
     study: Study, checks: Sequence[Check[Any]], results: Mapping[str, Any], known: Sequence[Problem] = ()
 ) -> Decided:
     """Gather the checks' problems, and measure the advice. `results` and `known` are what an audit has measured."""
-    study = replace(study, baseline=study.baseline.comparable_with(study.new))
+    study = replace(study, baseline=study.baseline.usable_for(study.new))
     examined = {check.name: check.examine(study) for check in checks if check.examine}
     inquiry = _inquire(study, checks, {**results, **examined}, known)
     inquiry.problems += _recurring_faults(inquiry, checks)
+    inquiry.problems = [_with_extent(problem, study) for problem in inquiry.problems]
     change = CHANGE.result_in(inquiry)
     # A faulty delivery says nothing of the world.
     sound_change = None if is_at_fault(inquiry.problems) else change
@@ -47,8 +52,11 @@ def assess(
         model = _old_model(inquiry)
         score = score_model(study, model, sound_change)
         if not is_at_fault(inquiry.problems) and study.baseline.batches:
-            score = _with_options(study, model, score, change)
-            inquiry.problems += find_drift(study, score, change)
+            score = _with_options(inquiry, model, score, change)
+            # A suspected fault would pass for a move of the world.
+            if not any(problem.spoils_rows for problem in inquiry.problems):
+                inquiry.problems += find_drift(study, score, change)
+            inquiry.checked.append("the cost to the model")
     except NotChecked as reason:
         inquiry.skip("the cost to the model", str(reason))
 
@@ -59,11 +67,12 @@ def assess(
     assessment = Assessment(
         score=score,
         baseline=[batch.name for batch in study.baseline.batches],
+        checked=inquiry.checked,
         not_checked=inquiry.not_checked,
         moved_columns=moved,
         pictures=pictures_of_moves(study, problems, moved, sound_change),
     )
-    return Decided(with_problems(assessment, problems, change), examined)
+    return Decided(with_problems(assessment, problems, change), examined, inquiry.flags)
 
 
 def with_problems(assessment: Assessment, problems: Sequence[Problem], change: ChangeResult | None) -> Assessment:
@@ -86,23 +95,30 @@ def _inquire(
 
 
 def _recurring_faults(inquiry: Inquiry, checks: Sequence[Check[Any]]) -> list[Problem]:
-    """The faults that pass for usual only because the baseline holds a delivery that was suspected of the same."""
+    """The faults that pass for usual only because the baseline holds a delivery with a suspect fault in that column."""
     baseline = inquiry.study.baseline
-    suspected = {_subject(problem) for batch in baseline.batches for problem in baseline.suspicions.get(batch.name, ())}
-    # Faults that were suspected in the same deliveries share one more inquiry, against the other deliveries.
+    suspected = {name for problems in baseline.suspicions.values() for each in problems for name in each.faulty_columns}
+    # Columns that were suspected in the same deliveries share one more inquiry, against the other deliveries.
     wanted = defaultdict(set)
-    for subject in suspected - {_subject(problem) for problem in inquiry.problems}:
-        wanted[tuple(batch.name for batch in baseline.unsuspected_of(*subject))].add(subject)
+    for column in suspected - {name for problem in inquiry.problems for name in problem.faulty_columns}:
+        wanted[tuple(batch.name for batch in baseline.unsuspected_in(column))].add(column)
     recurring = []
     for names in sorted(filter(None, wanted)):
         others = replace(baseline, batches=[batch for batch in baseline.batches if batch.name in names])
         found = _inquire(replace(inquiry.study, baseline=others), checks, inquiry.results, known=()).problems
-        recurring += [problem for problem in found if _subject(problem) in wanted[names]]
+        recurring += [problem for problem in found if not wanted[names].isdisjoint(problem.faulty_columns)]
     return [problem.model_copy(update={"decision": "review"}) for problem in recurring]
 
 
-def _subject(problem: Problem) -> tuple[Kind, frozenset[str]]:
-    return problem.kind, frozenset(problem.names)
+def _with_extent(problem: Problem, study: Study) -> Problem:
+    """Give a problem that the census found the rows that the scan flagged for it."""
+    extent = next((extent for extent, _ in study.flagged if extent.bears_on(problem)), None)
+    if extent is None or problem.rows is not None:
+        return problem
+    sentence = problem.sentence
+    if extent.gathering:
+        sentence += f" Those are {extent.gathering.phrase}."
+    return problem.model_copy(update={"rows": extent.rows, "where": extent.where, "sentence": sentence})
 
 
 def _old_model(inquiry: Inquiry) -> OldModel:
@@ -114,9 +130,16 @@ def _old_model(inquiry: Inquiry) -> OldModel:
     return baseline_model(inquiry.study)
 
 
-def _with_options(study: Study, model: OldModel, score: ModelScore, change: ChangeResult | None) -> ModelScore:
+def _with_options(inquiry: Inquiry, model: OldModel, score: ModelScore, change: ChangeResult | None) -> ModelScore:
+    """Flags show only a part of a suspected fault's rows, so under one, no model is trained on the others either."""
+    study = inquiry.study
     if score.interval is None:
         return score.model_copy(update={"recommended": action_by_direction(change)})
+    stack = study.compared_stack
+    is_sound = inquiry.unflagged
+    if (is_sound & stack.is_new & stack.is_labelled).sum() < MIN_ROWS:
+        return score
     may_correct = change is not None and change.permits_correction
-    options = try_options(study.compared_stack, model, may_correct, stream(study.seed, "options"))
+    may_retrain = not any(problem.spoils_rows for problem in inquiry.problems)
+    options = try_options(stack, is_sound, model, may_correct, may_retrain, stream(study.seed, "options"))
     return score.model_copy(update={"options": options, "recommended": recommend(options)})

@@ -13,6 +13,7 @@ from roca.text import listed, named, percent, points, span
 _MIN_COST = 0.02
 # An estimate errs by more than its sampling error, and a baseline that was split at random shows no drift.
 _WIDENING = 2
+_SHARE_OF_SWING = 0.75
 _TIMES_USUAL = 1.5
 _MIN_SHARE_MOVED = 0.08
 # A Kolmogorov-Smirnov distance.
@@ -53,6 +54,8 @@ def _cost(study: Study, score: ModelScore, shares_moved: bool) -> str | None:
         margin = max(margin, score.interval[1] - score.accuracy)
     if score.estimated or not study.baseline.has_usual_range:
         margin *= _WIDENING
+    # Where the score swings widely, a new lowest is no surprise.
+    margin = max(margin, _SHARE_OF_SWING * (max(score.usual) - min(score.usual)))
     if score.accuracy < min(score.usual) - margin:
         verb = "is estimated to be" if score.estimated else "is"
         return f"the model {verb} right on {percent(score.accuracy)} of the rows, where {span(score.usual)} is usual"

@@ -1,13 +1,13 @@
 """Try what could be done about the model, each on new rows whose labels it has not seen."""
 
 import numpy as np
-import pandas as pd
 
 from roca.decision.old_model import OldModel
 from roca.decision.result import Action, Option
 from roca.learning.users_model import NO_PREDICTION
 from roca.study.stack import Stack
 from roca.study.votes import retrained_votes
+from roca.table.values import as_moments
 
 _FOLDS = 3
 _RUNS = 4 * _FOLDS
@@ -17,9 +17,11 @@ _MIN_GAIN: dict[Action, float] = {"correct": 0.005, "retrain": 0.01}
 _TINY_SHARE = 1e-9
 
 
-def try_options(stack: Stack, model: OldModel, may_correct: bool, rng: np.random.Generator) -> list[Option]:
+def try_options(
+    stack: Stack, is_sound: np.ndarray, model: OldModel, may_correct: bool, may_retrain: bool, rng: np.random.Generator
+) -> list[Option]:
     """Keeping the model comes first, and the others' gains are over that."""
-    rows = stack.is_new & stack.is_labelled & (model.predicted != NO_PREDICTION)
+    rows = is_sound & stack.is_new & stack.is_labelled & (model.predicted != NO_PREDICTION)
     folds = _folds(stack, rows)
     y = stack.y[rows]
     options = [Option(action="keep", gain=0, interval=(0, 0), valid=True)]
@@ -28,8 +30,9 @@ def try_options(stack: Stack, model: OldModel, may_correct: bool, rng: np.random
         uncorrected = model.probabilities.argmax(axis=1)[rows]
         corrected = _corrected(stack, model.probabilities, rows, folds)[rows]
         options.append(_option("correct", corrected == y, uncorrected == y, valid=may_correct))
-    retrained = retrained_votes(stack, folds, rng)[rows].argmax(axis=1)
-    options.append(_option("retrain", retrained == y, model.predicted[rows] == y, valid=True))
+    if may_retrain:
+        retrained = retrained_votes(stack, is_sound, folds, rng)[rows].argmax(axis=1)
+        options.append(_option("retrain", retrained == y, model.predicted[rows] == y, valid=True))
     return options
 
 
@@ -47,7 +50,7 @@ def _folds(stack: Stack, rows: np.ndarray) -> list[np.ndarray]:
     """Deal the rows out in runs, since neighbours are too alike: in time, or else in the order in which they came."""
     positions = np.flatnonzero(rows)
     if "time" in stack.annotations:
-        positions = positions[_time_order(stack.annotations["time"][positions])]
+        positions = positions[np.argsort(as_moments(stack.annotations["time"][positions]), kind="stable")]
     fold = np.full(len(rows), -1)
     for sequence in _sequences(positions, stack.y[positions]):
         fold[sequence] = _RUNS * np.arange(len(sequence)) // len(sequence) % _FOLDS
@@ -58,13 +61,6 @@ def _sequences(positions: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
     """Where the rows are sorted by class, one run could hold all of a class. Then each class is cut on its own."""
     starts = np.flatnonzero(np.diff(y)) + 1
     return np.split(positions, starts) if len(starts) < len(np.unique(y)) else [positions]
-
-
-def _time_order(text: np.ndarray) -> np.ndarray:
-    times = pd.to_numeric(pd.Series(text), errors="coerce")
-    if times.isna().all():
-        times = pd.to_datetime(pd.Series(text), errors="coerce", utc=True, format="mixed")
-    return times.sort_values(kind="stable").index.to_numpy()
 
 
 def _corrected(stack: Stack, probabilities: np.ndarray, rows: np.ndarray, folds: list[np.ndarray]) -> np.ndarray:

@@ -51,5 +51,5 @@ def pictures_of_moves(
 
 
 def _class_shares(study: Study, problems: Sequence[Problem], change: ChangeResult | None) -> Picture | None:
-    is_shown_already = any(problem.kind == "new_class" for problem in problems)
+    is_shown_already = any(problem.kind in ("new_class", "missing_class") for problem in problems)
     return None if change is None or is_shown_already else class_shares_picture(study, change.class_shares)

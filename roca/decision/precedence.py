@@ -8,6 +8,11 @@ from roca.findings.problem import OF_COLUMNS, Kind, Problem, gravity, is_at_faul
 _NEVER_USUAL: tuple[Kind, ...] = (
     "missing_values",
     "stuck_values",
+    "implausible_values",
+    "rescaled",
+    "missing_category",
+    "missing_range",
+    "missing_class",
     "swapped_columns",
     "swapped_classes",
     "leak",
@@ -25,7 +30,14 @@ def with_precedence(problems: Iterable[Problem]) -> list[Problem]:
         explained.add("swapped_classes")
     if is_at_fault(kept):
         explained.add("unpredictable_labels")
-    return [problem for problem in kept if problem.kind not in explained]
+    # With fewer classes, a column tells more of those that are left.
+    lacks_a_class = any(problem.kind == "missing_class" for problem in kept)
+    return [
+        problem
+        for problem in kept
+        if problem.kind not in explained
+        and not (lacks_a_class and (problem.kind, problem.decision) == ("leak", "review"))
+    ]
 
 
 def _first_for_each_column(problems: Iterable[Problem]) -> list[Problem]:

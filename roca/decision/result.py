@@ -39,6 +39,8 @@ class Assessment(Frozen):
     advice: str | None = Field(None, description="What to do about the model, or about the delivery's faults.")
     score: ModelScore | None = None
     baseline: list[str] = Field(default_factory=list, description="The deliveries that told what is usual.")
+    scope: str | None = Field(None, description="The rows, columns and rules that the decision rests on.")
+    checked: list[str] = Field(default_factory=list, description="What was looked for.")
     not_checked: list[str] = Field(default_factory=list, description="The checks that did not run, and why.")
     moved_columns: list[str] = Field(default_factory=list, description="More than usual. The furthest comes first.")
     # They show the class shares and the columns that moved, unless a problem shows those already.

@@ -1,9 +1,13 @@
 """How the decision is shown."""
 
+from collections.abc import Collection
+
 from roca.checks.base import Background, Line, Section
 from roca.decision.result import Assessment, ModelScore, Option
 from roca.findings.picture import Bar, Picture
-from roca.text import listed, percent, span
+from roca.table.roles import UNINFORMATIVE
+from roca.table.summary import DataSummary
+from roca.text import counted, listed, percent, span
 
 _ACTIONS = {"keep": "Keep the model", "correct": "Correct the class shares", "retrain": "Retrain"}
 PROBLEM_TITLES = {"reject": "Fault", "review": "To review", "accept": "Note"}
@@ -15,11 +19,25 @@ def cause(assessment: Assessment) -> str:
     """The decision's first cause, or why there is none."""
     if assessment.causes:
         return assessment.causes[0].sentence
+    if any(problem.rows for problem in assessment.problems):
+        return "Some rows were flagged, but too few to call for a review."
     if not assessment.baseline:
         return "No fault shows in the delivery alone, and there is no baseline to hold it against."
     if assessment.score is None or assessment.score.interval is None or assessment.score.usual is None:
         return "No fault was found in what could be checked."
-    return "No fault was found, and the model's score is not below its usual range."
+    return "No fault was found in what was checked, and the model's score is not below its usual range."
+
+
+def describe_scope(data: DataSummary, earlier: int, ruled: Collection[str]) -> str:
+    """What an `accept` rests on, and what it says nothing of."""
+    against = "each other" if not earlier else "1 earlier delivery" if earlier == 1 else f"{earlier} earlier deliveries"
+    sentence = f"{counted(data.rows_delivered, 'row')} with {counted(len(data.features), 'feature')} were held against "
+    sentence += against
+    sentence += (
+        f", and against the rules for {counted(len(ruled), 'column')}." if ruled else ". No rules were declared."
+    )
+    unread = [name for name, why in data.left_out.columns.items() if name not in ruled and why not in UNINFORMATIVE]
+    return f"{sentence} The values of {listed(unread)} were not checked." if unread else sentence
 
 
 def score_sentence(score: ModelScore) -> str:
@@ -66,6 +84,8 @@ def details(assessment: Assessment) -> list[Line]:
     lines = [Line(PROBLEM_TITLES[problem.decision], problem.sentence) for problem in others[:_PROBLEMS_LISTED]]
     if len(others) > _PROBLEMS_LISTED:
         lines.append(Line("And", f"{len(others) - _PROBLEMS_LISTED:,} more, which the JSON lists under `problems`."))
+    if assessment.decision == "accept" and assessment.scope:
+        lines.append(Line("Checked", assessment.scope))
     if assessment.moved_columns:
         lines.append(Line("Moved more than usual", listed(assessment.moved_columns, _MOVED_COLUMNS_LISTED)))
     score = assessment.score

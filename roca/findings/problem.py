@@ -14,19 +14,24 @@ Decision = Literal["accept", "review", "reject"]
 Kind = Literal[
     "missing_column",
     "changed_type",
+    "rule",
     "resent",
     "row_count",
     "swapped_columns",
     "rescaled",
     "missing_values",
     "stuck_values",
+    "implausible_values",
     "swapped_classes",
     "leak",
     "labeller",
     "label_errors",
     "duplicates",
     "new_class",
+    "missing_class",
     "new_category",
+    "missing_category",
+    "missing_range",
     "new_column",
     "no_labels",
     "unpredictable_labels",
@@ -43,12 +48,21 @@ OF_COLUMNS: tuple[Kind, ...] = (
     "rescaled",
     "missing_values",
     "stuck_values",
+    "implausible_values",
     "leak",
     "new_category",
+    "missing_category",
+    "missing_range",
     "new_column",
 )
+# After one of these, a delivery's labels are not to be learnt from.
+OF_LABELS: tuple[Kind, ...] = ("swapped_classes", "label_errors", "missing_class")
 # With less in the columns, more rows are alike, and more labels look wrong.
 LOSES_INFORMATION: tuple[Kind, ...] = ("missing_column", "changed_type", "missing_values", "stuck_values", "leak")
+_SPOILS_ROWS: tuple[Kind, ...] = (
+    *("changed_type", "swapped_columns", "rescaled", "missing_values", "stuck_values", "implausible_values"),
+    *("swapped_classes", "leak", "labeller", "label_errors", "unpredictable_labels", "resent"),
+)
 _MILDEST_FIRST: tuple[Decision, ...] = ("accept", "review", "reject")
 
 
@@ -65,10 +79,19 @@ class Problem(Frozen):
     names: list[str] = Field(description="The columns, classes, labellers, files or gate that it concerns.")
     sentence: str = Field(description="What is wrong, in words that could be sent to the vendor.")
     decision: Decision = Field(description="What it calls for on its own. With `accept`, it is only a note.")
+    rows: int | None = Field(None, description="How many rows it touches, where that is known.")
+    where: str | None = Field(
+        None, description="The file, run of rows, labeller, span of time or column value that holds most of them."
+    )
     pictures: SkipJsonSchema[SkipValidation[Pictures]] = Field(default_factory=Pictures, exclude=True, repr=False)
 
     def __str__(self) -> str:
         return self.sentence
+
+    @property
+    def spoils_rows(self) -> bool:
+        """Whether it makes cells or labels suspect, so that no model should learn from them."""
+        return self.kind in _SPOILS_ROWS and self.decision != "accept"
 
     @property
     def faulty_columns(self) -> list[str]:

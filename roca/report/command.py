@@ -12,6 +12,9 @@ def reproducing_command(report: Report) -> str:
     # The label comes first, as in the manual.
     settings: dict[str, JsonValue] = {"label": report.entry["label"], "seed": report.seed}
     for key, value in report.entry.items():
+        if key == "rules":
+            # They have no flag, and --reproduce takes them from the version.
+            continue
         if isinstance(value, dict):
             settings |= value
         else:

@@ -1,10 +1,10 @@
 """The earlier deliveries that tell what is usual for a data set."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from roca.findings.problem import Kind, Problem
+from roca.findings.problem import OF_LABELS, Kind, Problem
 from roca.study.batch import Batch
 from roca.table.census import Census
 
@@ -36,25 +36,36 @@ class Baseline:
     suspicions: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
     # The highest estimated share of wrong labels in any version that someone accepted or pinned, however old.
     accepted_error_rate: float = 0.0
+    # By column, its typical size in each remembered delivery since the last that someone accepted, oldest first.
+    sizes: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @property
     def has_usual_range(self) -> bool:
         return len(self.batches) >= MIN_FOR_USUAL_RANGE
 
-    def comparable_with(self, new: Batch) -> Self:
-        """Without the deliveries that had another encoder or another label, or too few rows to show what is usual."""
+    def usable_for(self, new: Batch) -> Self:
+        """Without the deliveries that had another encoder or another label, too few rows, or suspect labels."""
         alike = [batch for batch in self.batches if not batch.why_incomparable(new)]
-        large_enough = [batch for batch in alike if batch.sample.num_rows >= MIN_ROWS]
         if self.batches and not alike:
             return replace(
                 self, batches=(), described=self.batches, why_unusable=self.batches[-1].why_incomparable(new)
             )
-        return replace(self, batches=large_enough or alike)
+        usable = [batch for batch in alike if batch.sample.num_rows >= MIN_ROWS] or alike
+        suspect = {
+            batch.name: batch.census for batch in usable if self._was(batch, lambda each: each.kind in OF_LABELS)
+        }
+        if len(suspect) == len(usable):
+            return replace(self, batches=usable)
+        trusted = [batch for batch in usable if batch.name not in suspect]
+        return replace(self, batches=trusted, others={**self.others, **suspect})
 
-    def unsuspected_of(self, kind: Kind, names: Collection[str] = ()) -> list[Batch]:
-        """The batches in which this fault was not suspected, or was accepted."""
+    def unsuspected_of(self, kind: Kind) -> list[Batch]:
+        """The batches in which no fault of this kind was suspected, unless it was accepted."""
+        return [batch for batch in self.batches if not self._was(batch, lambda each: each.kind == kind)]
 
-        def is_suspected(batch: Batch) -> bool:
-            return any(each.kind == kind and {*each.names} == {*names} for each in self.suspicions.get(batch.name, ()))
+    def unsuspected_in(self, column: str) -> list[Batch]:
+        """The same for any fault of this column."""
+        return [batch for batch in self.batches if not self._was(batch, lambda each: column in each.faulty_columns)]
 
-        return [batch for batch in self.batches if not is_suspected(batch)]
+    def _was(self, batch: Batch, matches: Callable[[Problem], bool]) -> bool:
+        return any(map(matches, self.suspicions.get(batch.name, ())))

@@ -13,12 +13,12 @@ from roca.embeddings.settings import EncoderIdentity
 from roca.runtime.seeding import stream
 from roca.settings import Role
 from roca.table.canonical import spelling_key
-from roca.table.census import Census
+from roca.table.census import Census, typical_size
 from roca.table.dataset import Dataset
 from roca.table.sample import sample_positions
 from roca.table.sketch import SketchBuilder
 from roca.table.summary import DataSummary
-from roca.table.values import as_text
+from roca.table.values import as_text, parse_numbers
 
 _VERSION_NUMBER = re.compile(r" \(version \d+\)$")
 
@@ -71,6 +71,9 @@ class Batch:
         if self.label is None or self.label not in self.sample.column_names:
             return np.full(self.sample.num_rows, None)
         return np.array(as_text(self.sample, self.label).to_pylist(), object)
+
+    def size_of(self, name: str) -> float | None:
+        return typical_size(parse_numbers(self.sample, name).numbers)
 
     def with_at_most(self, rows: int, seed: int) -> Self:
         """With many classes, the tests draw more rows than the user allows to be stored."""

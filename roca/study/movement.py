@@ -11,6 +11,8 @@ from roca.table.arrays import is_vector, level_codes
 _ALPHA = 0.003
 # A column has moved if its distance is this many times the usual highest.
 TIMES_USUAL = 1.5
+# A column is steady if no earlier delivery lay further than this from the others.
+STEADY_DISTANCE = 0.25
 
 
 class Movement:

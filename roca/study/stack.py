@@ -33,7 +33,7 @@ _VECTOR_DECIMALS = 2
 
 
 @dataclass(frozen=True)
-class Stack:
+class StackedColumns:
     """Rows fall into groups: each earlier delivery is one, and the new delivery is the last.
 
     Where the earlier deliveries are too few for a usual range, each is split at random into several groups.
@@ -41,9 +41,7 @@ class Stack:
 
     # As `column_values` gives them.
     columns: dict[str, np.ndarray]
-    # The rows as a learner takes them: (rows, encoded columns). The other arrays are (rows,).
-    x: np.ndarray
-    # The place of each label among `classes`, or NO_LABEL.
+    # The place of each label among `classes`, or NO_LABEL. Like the other arrays, it is (rows,).
     y: np.ndarray
     classes: list[str]
     is_new: np.ndarray
@@ -64,19 +62,6 @@ class Stack:
         """A mask for each group, with the new delivery's last."""
         return [self.group == number for number in np.unique(self.group)]
 
-    def select(self, rows: np.ndarray) -> Self:
-        """Only the rows in this mask."""
-        if rows.all():
-            return self
-        arrays = {name: getattr(self, name)[rows] for name in ("x", "y", "is_new", "delivery", "group", "hashes")}
-        columns = {name: values[rows] for name, values in self.columns.items()}
-        return replace(self, columns=columns, annotations={}, **arrays)
-
-    def with_classes(self, classes: list[str]) -> Self:
-        """`classes` must include every label that its rows have."""
-        codes = np.append(pd.Index(classes, dtype=object).get_indexer(self.classes), NO_LABEL)
-        return replace(self, classes=classes, y=codes[self.y])
-
     def rest_of_baseline(self, group: np.ndarray) -> np.ndarray:
         """The earlier rows that a group is held against."""
         return ~self.is_new & ~group
@@ -94,7 +79,31 @@ class Stack:
         return weights if weights.any() else rows.astype(float)
 
 
+@dataclass(frozen=True)
+class Stack(StackedColumns):
+    # The rows as a learner takes them: (rows, encoded columns).
+    x: np.ndarray
+
+    def select(self, rows: np.ndarray) -> Self:
+        """Only the rows in this mask."""
+        if rows.all():
+            return self
+        arrays = {name: getattr(self, name)[rows] for name in ("x", "y", "is_new", "delivery", "group", "hashes")}
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, columns=columns, annotations={}, **arrays)
+
+    def with_classes(self, classes: list[str]) -> Self:
+        """`classes` must include every label that its rows have."""
+        codes = np.append(pd.Index(classes, dtype=object).get_indexer(self.classes), NO_LABEL)
+        return replace(self, classes=classes, y=codes[self.y])
+
+
 def stack_samples(earlier: Sequence[Batch], reference: Batch | None, new: Batch, seed: int) -> Stack | None:
+    stacked = stack_columns(earlier, reference, new, seed)
+    return Stack(**vars(stacked), x=encode_columns(stacked.columns, robust_standardise)) if stacked else None
+
+
+def stack_columns(earlier: Sequence[Batch], reference: Batch | None, new: Batch, seed: int) -> StackedColumns | None:
     """Stack the columns that the new delivery shares with the earlier ones. It gives None if there are none."""
     roles = shared_features(earlier, new)
     if not roles:
@@ -121,9 +130,8 @@ def stack_samples(earlier: Sequence[Batch], reference: Batch | None, new: Batch,
         for role in annotated
         for name in new.summary.columns_with(role)
     }
-    return Stack(
+    return StackedColumns(
         columns=columns,
-        x=encode_columns(columns, robust_standardise),
         y=pd.Index(classes, dtype=object).get_indexer(labels),
         classes=classes,
         is_new=delivery == len(earlier),

@@ -1,11 +1,12 @@
 """The one study of a delivery and its baseline, which the checks and the decision read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from roca.findings.flags import Extent
 from roca.findings.problem import Decision, Kind, Problem
 from roca.runtime.seeding import stream
 from roca.settings import Direction, Role
@@ -16,6 +17,7 @@ from roca.study.correlations import Correlations
 from roca.study.movement import Movement
 from roca.study.stack import Stack, shared_features, stack_samples
 from roca.study.votes import old_model_votes, own_model_votes
+from roca.table.places import Atlas
 
 
 class NotChecked(Exception):
@@ -34,11 +36,19 @@ class Study:
     direction: Direction | None = None
     # It is False in a comparison that the user asked for, whose new side need not have labels.
     labels_are_due: bool = True
+    # These come from the scan: where the rows of the new sample lie, and which of those places each check has flagged.
+    atlas: Atlas = field(default_factory=lambda: Atlas((), ()))
+    places: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    flagged: Sequence[tuple[Extent, np.ndarray]] = ()
+
+    @property
+    def why_no_baseline(self) -> str:
+        return self.baseline.why_unusable or "there is no baseline of earlier deliveries"
 
     @property
     def earlier(self) -> Sequence[Batch]:
         if not self.baseline.batches:
-            raise NotChecked(self.baseline.why_unusable or "there is no baseline of earlier deliveries")
+            raise NotChecked(self.why_no_baseline)
         return self.baseline.batches
 
     @property
@@ -127,7 +137,7 @@ class Study:
 
     @cached_property
     def clocks(self) -> set[str]:
-        return find_clocks(self.earlier, [name for name, role in self.shared_features.items() if role == "numeric"])
+        return find_clocks(self.earlier, self.new)
 
     def fault(self, kind: Kind, names: Sequence[str], sentence: str, is_clear: bool = True) -> Problem:
         """A fault that rests on what is usual. Without a usual range it is only suspected, however clear."""

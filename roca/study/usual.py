@@ -1,7 +1,11 @@
 """Hold a share of the rows against the same share in earlier deliveries."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import scipy
 
 from roca.text import percent
 
@@ -31,3 +35,31 @@ def at_most(usual: list[float]) -> str:
 def as_shares(counts: Mapping[str, int]) -> dict[str, float]:
     total = sum(counts.values())
     return {name: count / total for name, count in counts.items() if count}
+
+
+@dataclass(frozen=True)
+class Excess:
+    """Some of a delivery's rows, against the highest share of such rows in an earlier delivery."""
+
+    count: int
+    rows: int
+    usual: float
+    # All earlier rows that were looked at.
+    usual_rows: int
+
+    @property
+    def share(self) -> float:
+        return self.count / max(self.rows, 1)
+
+    @property
+    def surprise(self) -> float:
+        """The exact test of two rates, as the number of zeros that its p-value starts with."""
+        if not self.count:
+            return 0.0
+        p_value = scipy.special.betainc(
+            self.count, self.usual * self.usual_rows + 1, self.rows / (self.rows + self.usual_rows)
+        )
+        return -math.log10(max(p_value, sys.float_info.min))
+
+    def exceeds(self, times: float, floor: float, surprise: float) -> bool:
+        return self.share >= times * self.usual + floor and self.surprise >= surprise

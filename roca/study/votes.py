@@ -47,11 +47,13 @@ def own_model_votes(stack: Stack, groups: Sequence[np.ndarray], rng: np.random.G
     return _votes(stack, stack.x, [(group, group) for group in groups] * _VOTES, rng)
 
 
-def retrained_votes(stack: Stack, folds: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """What a model of all other rows predicts for each of these folds of the new rows."""
+def retrained_votes(
+    stack: Stack, is_sound: np.ndarray, folds: Sequence[np.ndarray], rng: np.random.Generator
+) -> np.ndarray:
+    """What a model of all other sound rows predicts for each of these folds of the new rows."""
     # With a column that marks the new rows, the trees can learn where those follow another rule.
     x = np.column_stack([stack.x, stack.is_new])
-    return _votes(stack, x, [(~fold, fold) for fold in folds] * _VOTES, rng)
+    return _votes(stack, x, [(is_sound & ~fold, fold) for fold in folds] * _VOTES, rng)
 
 
 def reference_votes(pair: Stack, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from roca.runtime.executor import Map, map_here
-from roca.settings import Frozen
+from roca.settings import Frozen, Interval
 from roca.table.column_profile import TRACKED_VALUES
 from roca.table.dataset import Dataset
 from roca.table.row_hashes import hash_ids, hash_numbers, hash_text, hash_vectors
@@ -23,12 +23,15 @@ from roca.table.vectors import as_vectors
 
 KEPT_CATEGORIES = 1000
 _COMMONEST_VALUES = 3
+_TRIMMED = 0.05
 
 
 class ColumnCounts(Frozen):
     missing: int
     numbers: dict[float, int] = Field(default_factory=dict, description="The rows of the sample's commonest numbers.")
     categories: dict[str, int] = Field(default_factory=dict, description="The rows of the commonest categories.")
+    extremes: Interval | None = Field(None, description="The lowest and the highest number.")
+    size: float | None = Field(None, description="The typical size of the sample's numbers, if they have one sign.")
 
     @property
     def commonest(self) -> dict[float | str, int]:
@@ -57,6 +60,7 @@ class CensusTally:
     # By column and value.
     numbers: Counter[tuple[str, float]] = field(default_factory=Counter)
     categories: dict[str, Counter[str]] = field(default_factory=dict)
+    extremes: dict[str, Interval] = field(default_factory=dict)
     features: SketchBuilder = field(default_factory=SketchBuilder)
     labelled_rows: SketchBuilder = field(default_factory=SketchBuilder)
     ids: SketchBuilder = field(default_factory=SketchBuilder)
@@ -67,7 +71,13 @@ class CensusTally:
         if len(known) > TRACKED_VALUES:
             self.categories[name] = Counter(dict(known.most_common(TRACKED_VALUES)))
 
+    def add_extremes(self, name: str, low: float, high: float) -> None:
+        known = self.extremes.get(name, (low, high))
+        self.extremes[name] = (min(low, known[0]), max(high, known[1]))
+
     def merge(self, other: "CensusTally") -> None:
+        for name, extremes in other.extremes.items():
+            self.add_extremes(name, *extremes)
         self.rows += other.rows
         self.missing.update(other.missing)
         self.numbers.update(other.numbers)
@@ -89,11 +99,12 @@ class CensusTaker(Scanner[CensusTally]):
     texts: list[str]
     # Each column of vectors, with their length.
     vectors: dict[str, int]
+    sizes: dict[str, float | None]
     reads_unlabelled: ClassVar[bool] = True
 
     @classmethod
     def of(cls, sample: pa.Table, summary: DataSummary, missing_values: Sequence[str] = ()) -> Self:
-        taker = cls(summary, missing_values, numbers={}, texts=[], vectors={})
+        taker = cls(summary, missing_values, numbers={}, texts=[], vectors={}, sizes={})
         for column in sample.schema:
             if column.name == summary.label:
                 continue
@@ -102,7 +113,9 @@ class CensusTaker(Scanner[CensusTally]):
             elif pa.types.is_string(column.type):
                 taker.texts.append(column.name)
             else:
-                taker.numbers[column.name] = _commonest_numbers(parse_numbers(sample, column.name).numbers)
+                numbers = parse_numbers(sample, column.name).numbers
+                taker.numbers[column.name] = _commonest_numbers(numbers)
+                taker.sizes[column.name] = typical_size(numbers)
         return taker
 
     def start(self) -> CensusTally:
@@ -130,6 +143,8 @@ class CensusTaker(Scanner[CensusTally]):
                 missing=missing,
                 numbers={value: tally.numbers[name, value] for value in self.numbers.get(name, [])},
                 categories=dict(tally.categories.get(name, Counter()).most_common(KEPT_CATEGORIES)),
+                extremes=tally.extremes.get(name),
+                size=self.sizes.get(name),
             )
             for name, missing in tally.missing.items()
         }
@@ -147,6 +162,8 @@ class CensusTaker(Scanner[CensusTally]):
         for name, commonest in self.numbers.items():
             numbers = parse_numbers(table, name, self.missing_values).numbers
             tally.missing[name] += int(np.count_nonzero(np.isnan(numbers)))
+            if len(numbers) and not np.isnan(low := np.fmin.reduce(numbers)):
+                tally.add_extremes(name, float(low), float(np.fmax.reduce(numbers)))
             for value in commonest:
                 tally.numbers[name, value] += int(np.count_nonzero(numbers == value))
             if self.summary.columns[name] == "numeric":
@@ -189,6 +206,16 @@ def census_of_sample(sample: pa.Table, summary: DataSummary) -> Census:
     tally = taker.start()
     taker.count(tally, sample)
     return taker.census(tally).model_copy(update={"coverage": tally.rows / summary.rows_delivered})
+
+
+def typical_size(numbers: np.ndarray) -> float | None:
+    """The trimmed mean of the sizes other than zero. Numbers on both sides of zero have no size to speak of."""
+    ordered = np.sort(numbers[np.abs(numbers) > 0])
+    trimmed = int(_TRIMMED * len(ordered))
+    middle = ordered[trimmed : len(ordered) - trimmed]
+    if not len(middle) or middle[0] < 0 < middle[-1]:
+        return None
+    return float(np.abs(middle / len(middle)).sum())
 
 
 def _commonest_numbers(numbers: np.ndarray) -> list[float]:

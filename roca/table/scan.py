@@ -16,7 +16,7 @@ from roca.runtime.executor import Map, map_here
 from roca.table.dataset import Dataset
 from roca.table.joined_shards import shards_in
 from roca.table.parts import Part
-from roca.table.places import ROW_BITS, Atlas, Span, tables_with_masks
+from roca.table.places import ROW_BITS, Atlas, RewrittenPart, Span, rewritten, tables_with_masks
 from roca.table.row_hashes import hash_ids, hash_rows
 from roca.table.summary import DataSummary
 from roca.table.target import NO_LABEL, Target
@@ -34,6 +34,8 @@ class Rows:
     # Where each row stands among all the rows that count.
     positions: np.ndarray
     summary: DataSummary
+    # The same rows before any value was respelled or cut into classes. Only a scanner of all rows is given them.
+    stored: pa.Table | None = None
 
     @cached_property
     def hashes(self) -> np.ndarray:
@@ -102,15 +104,39 @@ class PartReader:
         position = self.first_position
         place = self.number << ROW_BITS
         self.spans = []
-        for table, is_kept in tables_with_masks(self.part):
+        part = self.part if isinstance(self.part, RewrittenPart) else RewrittenPart(self.part, ())
+        for stored, is_kept in tables_with_masks(part.part):
+            table = rewritten(stored, part.rewrites)
             joined = [Span(shard.name, shard.rows) for shard in shards_in(table)]
             self.spans += joined or [Span(self.part.name, len(is_kept))]
             y = target.codes(table)
             counts = y != NO_LABEL
             parsed = _with_numbers_parsed(table, summary, missing_values)
-            yield Rows(parsed, y, place + np.flatnonzero(is_kept), position + np.cumsum(counts) - 1, summary)
+            yield Rows(parsed, y, place + np.flatnonzero(is_kept), position + np.cumsum(counts) - 1, summary, stored)
             place += len(is_kept)
             position += int(counts.sum())
+
+
+@dataclass
+class FoundPlaces:
+    places: list[int] = field(default_factory=list)
+
+    def merge(self, other: "FoundPlaces") -> None:
+        self.places += other.places
+
+
+@dataclass(frozen=True)
+class PlaceFinder(Scanner[FoundPlaces]):
+    """Finds the places of the rows at some sorted positions, such as a sample's."""
+
+    positions: np.ndarray
+
+    def start(self) -> FoundPlaces:
+        return FoundPlaces()
+
+    def add(self, tally: FoundPlaces, rows: Rows) -> None:
+        start, end = np.searchsorted(self.positions, [rows.positions[0], rows.positions[-1] + 1])
+        tally.places += rows.places[self.positions[start:end] - rows.positions[0]].tolist()
 
 
 def scan_rows(dataset: Dataset, scanners: Sequence[Scanner[Any]], run: Map = map_here) -> Scan:

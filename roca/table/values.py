@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -254,6 +255,20 @@ def _without_zero_fraction(text: pa.Array, mark: str) -> pa.Array:
 def as_categories(table: pa.Table, name: str) -> pa.Array:
     """The column as text without padding. A label's is part of its spelling, which earlier deliveries may have set."""
     return pc.utf8_trim_whitespace(as_text(table, name))
+
+
+def as_moments(text: np.ndarray) -> np.ndarray:
+    """A column of times, as numbers in their order. It may hold numbers or dates, and what is neither becomes NaN."""
+    numbers = pd.to_numeric(pd.Series(text), errors="coerce")
+    if numbers.notna().any():
+        return numbers.to_numpy(float, na_value=np.nan)
+    return as_seconds(text, "mixed")
+
+
+def as_seconds(text: np.ndarray, form: str = "ISO8601") -> np.ndarray:
+    """Dates and times as seconds since 1970, or NaN. One without a zone counts as UTC."""
+    times = pd.to_datetime(pd.Series(text, dtype=object), errors="coerce", utc=True, format=form)
+    return (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy()
 
 
 def codes_of(text: pa.Array, vocabulary: Sequence[str | None]) -> np.ndarray:

@@ -3,20 +3,26 @@
 import numpy as np
 
 from roca.checks.base import Check
-from roca.checks.classes.presence import missing_labels, new_classes
+from roca.checks.classes.presence import missing_classes, missing_labels, new_classes
 from roca.checks.classes.swapped import swapped_classes
 from roca.checks.inquiry import Inquiry
 from roca.findings.picture import Picture
-from roca.findings.problem import Problem
+from roca.findings.problem import Problem, rejects_for
 from roca.study.pictures import by_delivery, class_shares_picture, usual_and_now
 
 
 def judge_classes(inquiry: Inquiry) -> list[Problem]:
-    return [
+    problems = [
         *inquiry.attempt("swapped classes", swapped_classes),
         *inquiry.attempt("missing labels", missing_labels),
         *inquiry.attempt("new classes", new_classes),
     ]
+    # A class under another name has not stayed away.
+    return (
+        problems
+        if rejects_for(problems, "new_class", "swapped_classes")
+        else problems + inquiry.attempt("missing classes", missing_classes)
+    )
 
 
 def _draw_labelled(inquiry: Inquiry, problem: Problem) -> list[Picture]:
@@ -41,6 +47,7 @@ CLASSES = Check[None](
     pictures={
         "no_labels": _draw_labelled,
         "swapped_classes": _draw_swapped,
+        "missing_class": lambda inquiry, problem: [class_shares_picture(inquiry.study)],
         "new_class": lambda inquiry, problem: [class_shares_picture(inquiry.study)],
     },
 )

@@ -1,15 +1,20 @@
-"""Labels that are missing, and classes that no earlier delivery had."""
+"""Labels that are missing, classes that no earlier delivery had, and classes that have stayed away."""
 
 from roca.findings.problem import Decision, Problem
+from roca.study.absence import find_absences
 from roca.study.strangers import find_strangers
-from roca.study.study import Study
+from roca.study.study import NotChecked, Study
 from roca.study.usual import at_most, excess_share, spread
-from roca.text import listed, percent
+from roca.text import listed, named, percent
 
 # These are shares of the rows, above the usual highest.
 _CLEARLY_UNLABELLED = 0.15
 _PERHAPS_UNLABELLED = 0.05
 _NOTABLE_CLASSES = 0.01
+# A class is missing if at most this share of its usual least has come, and thinned if at most the second has.
+_GONE = 0.1
+_THINNED = 0.4
+_STEADY = 2
 
 
 def missing_labels(study: Study) -> list[Problem]:
@@ -42,3 +47,28 @@ def new_classes(study: Study) -> list[Problem]:
     if (is_notable and strangers.respells) or (strangers.replace_all and len(strangers.names) > 1):
         decision = "reject"
     return [Problem(kind="new_class", names=strangers.names, sentence=sentence, decision=decision)]
+
+
+def missing_classes(study: Study) -> list[Problem]:
+    """The world can do without a class too, so this is never a rejection."""
+    new = study.new
+    if not study.has_labels or new.label is None:
+        raise NotChecked("the delivery has too few labels")
+    earlier = [batch.summary.all_classes for batch in study.described if batch.has_label(new.label)]
+    gone = find_absences(earlier, new.summary.all_classes, least_share=0, left=_GONE)
+    # The classes of a quantity are only its thirds, which a trend or a season empties.
+    if gone and not (new.summary.label_cut and max(gone[0].usual) > _STEADY * min(gone[0].usual)):
+        others = (
+            f" So {'is' if len(gone) == 2 else 'are'} {listed([each.name for each in gone[1:]])}." if gone[1:] else ""
+        )
+        sentence = f"The class {named(gone[0].name)} is missing: it is {gone[0].phrase}.{others}"
+        return [Problem(kind="missing_class", names=[each.name for each in gone], sentence=sentence, decision="review")]
+    if not study.baseline.has_usual_range or new.summary.label_cut:
+        return []
+    for each in find_absences(earlier, new.summary.all_classes, least_share=0, left=_THINNED):
+        if max(each.usual) <= _STEADY * min(each.usual):
+            sentence = (
+                f"The class {named(each.name)} is {each.phrase}: has it grown rare, or were rows chosen by label?"
+            )
+            return [Problem(kind="drift", names=[each.name], sentence=sentence, decision="review")]
+    return []

@@ -12,6 +12,7 @@ from roca.checks.labels.bad_labellers import bad_labellers, rated_labellers
 from roca.checks.labels.more_wrong import more_wrong_labels, wrong_labels_picture
 from roca.checks.labels.relabelled import count_changes, labels_to_keep
 from roca.checks.labels.result import LabelErrorSummary
+from roca.checks.labels.runs import find_run, run_problem
 from roca.checks.labels.section import SECTION, SHOWN_ROWS
 from roca.checks.labels.tally import Scorer, ScoreTally, fit_scorer
 from roca.checks.labels.wording import labellers_picture
@@ -19,9 +20,11 @@ from roca.checks.leaks.check import start_survey
 from roca.checks.shared import hold_samples, index_rows
 from roca.checks.subject import Example, Subject
 from roca.errors import quote_names
+from roca.findings.flags import Flagged
 from roca.findings.picture import Picture
 from roca.findings.problem import LOSES_INFORMATION, Problem, rejects_for
 from roca.runtime.executor import Kept
+from roca.study.study import Study
 
 # The names of the lists of rows.
 SUSPECTS = "suspects"
@@ -89,7 +92,18 @@ def judge_labels(inquiry: Inquiry) -> list[Problem]:
     if are_swapped or rejects_for(inquiry.problems, *LOSES_INFORMATION):
         inquiry.skip("a rise in wrong labels", "the other faults would mislead the check")
         return problems
+    if run := inquiry.attempt("runs of wrong labels", _wrong_run, inquiry.flags):
+        return problems + run
     return problems + more_wrong_labels(inquiry, errors, _named_labellers(problems))
+
+
+def _wrong_run(study: Study, flags: list[Flagged]) -> list[Problem]:
+    run = find_run(study)
+    if run is None:
+        return []
+    problem, flagged = run_problem(study, run)
+    flags.append(flagged)
+    return [problem]
 
 
 def _named_labellers(problems: Iterable[Problem]) -> list[str]:
@@ -104,6 +118,9 @@ def _draw_labellers(inquiry: Inquiry, problem: Problem) -> list[Picture]:
 
 
 def _draw_wrong_labels(inquiry: Inquiry, problem: Problem) -> list[Picture | None]:
+    if problem.where:
+        # The list of flags shows a run.
+        return []
     return [wrong_labels_picture(inquiry.study, LABEL_ERRORS.result_in(inquiry), _named_labellers(inquiry.problems))]
 
 

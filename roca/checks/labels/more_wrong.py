@@ -55,6 +55,7 @@ def more_wrong_labels(inquiry: Inquiry, errors: LabelErrorSummary | None, suspec
     rise = None
     try:
         rise = find_rise(study, suspects)
+        inquiry.checked.append("a rise in wrong labels")
     except NotChecked as reason:
         inquiry.skip("a rise in wrong labels", str(reason))
     rates = _Rates.of(study, errors)

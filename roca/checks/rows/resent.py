@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from roca.checks.rows.edited import edited_rows
 from roca.findings.problem import Problem
 from roca.study.baseline import MIN_ROWS
-from roca.study.batch import Batch
 from roca.study.study import Study
 from roca.study.usual import excess_share, spread
-from roca.table.census import Census, census_of_sample
+from roca.table.census import Census
 from roca.table.sketch import Sketch
-from roca.text import listed, percent
+from roca.text import percent
 
 # Shares of the rows, above the usual highest.
 _CLEAR = 0.2
@@ -77,7 +77,7 @@ def resent(study: Study) -> list[Problem]:
         return []
     candidates = dict(baseline.others) | {batch.name: batch.census for batch in earlier}
     censuses = _Censuses(study.new.census, [batch.census for batch in earlier], candidates)
-    problem = _same_rows(study, censuses) or _same_ids(study, censuses) or _restamped_rows(study, earlier)
+    problem = _same_rows(study, censuses) or _same_ids(study, censuses) or edited_rows(study)
     return [problem] if problem else []
 
 
@@ -103,26 +103,6 @@ def _same_ids(study: Study, censuses: _Censuses) -> Problem | None:
         return None
     sentence = f"{repeat.finding('ids')}, with other values: is this a correction?"
     return study.fault("resent", study.new.summary.columns_with("id"), sentence, is_clear=False)
-
-
-def _restamped_rows(study: Study, earlier: Sequence[Batch]) -> Problem | None:
-    """A running number or a new column changes every hash, so the samples are hashed again without those."""
-    steady = [name for name in study.shared_features if name not in study.clocks]
-    others = [name for name in study.new.features if name not in study.shared_features or name in study.clocks]
-    if not others or not steady:
-        return None
-
-    def census_of(batch: Batch) -> Census:
-        names = [name for name in steady if name in batch.census.columns]
-        return census_of_sample(batch.sample.select(names), batch.summary)
-
-    candidates = {batch.name: census_of(batch) for batch in earlier}
-    censuses = _Censuses(census_of(study.new), list(candidates.values()), candidates)
-    repeat = censuses.most_repeated(lambda census: census.features)
-    if repeat is None:
-        return None
-    sentence = f"{repeat.finding()}, but for {listed(others)}: were they sent twice?"
-    return study.fault("resent", [], sentence, is_clear=repeat.excess >= _CLEAR and not study.baseline.is_snapshot)
 
 
 def share_in(new: Census, earlier: Census, sketch_of: _SketchOf) -> float:

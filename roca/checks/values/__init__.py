@@ -1,1 +1,1 @@
-"""The values of each column: empty cells, defaults, other units and new categories."""
+"""Each column as a whole: its empty cells, its units, its categories, the parts of its range, and a slow creep."""

@@ -12,6 +12,8 @@ from roca.text import listed, named
 
 # A share of the rows, above the usual highest.
 _NOTABLE_CATEGORIES = 0.05
+# The same in a column that has never brought a new value.
+_NOTABLE_IN_CLOSED = 0.01
 
 
 def new_categories(study: Study) -> list[Problem]:
@@ -41,7 +43,7 @@ def _category_problem(study: Study, name: str, strangers: Strangers, known: list
         return Problem(kind="changed_type", names=[name], sentence=sentence, decision="reject")
     sentence = f"{named(name)} holds {listed(strangers.names)} {strangers.where}, which no earlier delivery did"
     sentence += strangers.hint
-    if strangers.excess < _NOTABLE_CATEGORIES:
+    if strangers.excess < (_NOTABLE_IN_CLOSED if strangers.is_closed else _NOTABLE_CATEGORIES):
         return Problem(kind="new_category", names=[name], sentence=sentence, decision="accept")
     is_recoded = strangers.respells is not None or (strangers.replace_all and len(strangers.names) > 1)
     return study.fault("new_category", [name], sentence, is_clear=is_recoded)

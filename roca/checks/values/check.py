@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 
 from roca.checks.base import Check
+from roca.checks.cells.check import CELLS, CellFindings
 from roca.checks.inquiry import Inquiry, of_each_column
+from roca.checks.values.absent import missing_rows
 from roca.checks.values.categories import new_categories
-from roca.checks.values.gaps import missing_values, stuck_values
+from roca.checks.values.creep import creeping_columns
+from roca.checks.values.gaps import constant_defaults, missing_values
 from roca.checks.values.units import rescaled_columns
 from roca.findings.picture import Picture
 from roca.findings.problem import Problem, rejects_for
@@ -19,14 +22,24 @@ from roca.text import named, readable
 
 def judge_values(inquiry: Inquiry) -> list[Problem]:
     """The order matters, since the first problem that names a column stands for the others."""
+    cells = CELLS.result_in(inquiry) or CellFindings([], unrelated=0)
     problems = inquiry.attempt("empty cells", missing_values)
     strangers = inquiry.attempt("new categories", new_categories)
     problems += [problem for problem in strangers if problem.decision == "reject"]
-    problems += inquiry.attempt("default values", stuck_values)
+    problems += constant_defaults(inquiry.study) + cells.problems("stuck_values")
     rejected = [problem for problem in inquiry.problems + problems if problem.decision == "reject"]
-    faulty = {name for problem in rejected for name in problem.faulty_columns}
+    faulty = {name for problem in rejected for name in problem.faulty_columns} | {*cells.partly_damaged}
     problems += inquiry.attempt("other units", rescaled_columns, faulty, not rejects_for(rejected, "swapped_classes"))
-    return problems + [problem for problem in strangers if problem.decision != "reject"]
+    problems += [each for each in strangers if each.decision != "reject" and each.names[0] not in cells.partly_damaged]
+
+    found = inquiry.problems + problems
+    named_already = faulty | {name for problem in found for name in problem.faulty_columns}
+    # A class that stays away takes its own values with it.
+    if all(problem.kind not in ("missing_class", "row_count") for problem in found):
+        problems += inquiry.attempt("rows that did not come", missing_rows, named_already | cells.directly_damaged)
+    return problems + [
+        each for each in inquiry.attempt("slow creep", creeping_columns) if each.names[0] not in named_already
+    ]
 
 
 def _empty_picture(study: Study, name: str) -> Picture:
@@ -62,6 +75,8 @@ VALUES = Check[None](
         "missing_values": of_each_column(_empty_picture),
         "stuck_values": of_each_column(_stuck_picture),
         "rescaled": of_each_column(values_picture),
+        "missing_category": of_each_column(values_picture),
+        "missing_range": of_each_column(values_picture),
         "new_category": of_each_column(values_picture),
     },
 )

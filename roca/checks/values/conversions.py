@@ -19,7 +19,7 @@ _FEW_LEVELS = 60
 _NEARLY_ALL = 0.98
 
 # A value in the first unit is this many times the same value in the second.
-_UNITS = (
+UNITS = (
     (1.609344, "kilometres", "miles"),
     (2.204623, "pounds", "kilograms"),
     (2.54, "centimetres", "inches"),
@@ -41,7 +41,7 @@ class _Temperature(NamedTuple):
     hint: str
 
 
-_TEMPERATURES = (
+TEMPERATURES = (
     _Temperature(1.8, 32, "Fahrenheit for Celsius"),
     _Temperature(1 / 1.8, -32 / 1.8, "Celsius for Fahrenheit"),
     _Temperature(1, 273.15, "kelvins for Celsius"),
@@ -90,15 +90,15 @@ def find_conversion(values: np.ndarray, stack: Stack, log_factor: float) -> Conv
     scaled = now.misfit(now.factor)
     shifted = now.misfit(1, float(np.median(now.new - now.old)))
 
-    temperature = min(_TEMPERATURES, key=lambda known: now.misfit(known.factor, known.offset))
+    temperature = min(TEMPERATURES, key=lambda known: now.misfit(known.factor, known.offset))
     converted = now.misfit(temperature.factor, temperature.offset)
     if converted < min(scaled, as_it_is / 4) and converted <= max(shifted, usual) + _SLACK:
-        phrase = f"is about {_rounded(np.median(now.new))}, where {_rounded(np.median(now.old))} is usual"
+        phrase = f"is about {rounded(np.median(now.new))}, where {rounded(np.median(now.old))} is usual"
         return Conversion(now.factor, f"{phrase}: {temperature.hint}?", restores=True, keeps_shape=True)
     factor = float(np.exp(log_factor)) if abs(log_factor - np.log(now.factor)) < _SAME_FACTOR else now.factor
     return Conversion(
         factor=factor,
-        phrase=f"is {_rounded(factor)} times its usual size: {_unit_hint(factor)}?",
+        phrase=f"is {rounded(factor)} times its usual size: {unit_hint(factor)}?",
         restores=scaled <= as_it_is / 2 and scaled <= max(shifted, min(usual, 2 * shifted)) + _SLACK / 2,
         keeps_shape=scaled <= 2 * usual + _SLACK,
     )
@@ -116,13 +116,13 @@ def _quantiles(values: np.ndarray, stack: Stack, own: np.ndarray, rest: np.ndarr
     return _Quantiles(old=old, new=np.quantile(values[own], _LEVELS, method="inverted_cdf"))
 
 
-def _rounded(number: float) -> str:
+def rounded(number: float) -> str:
     """To three digits, and written out: 1,000 and not 1e+03."""
     return readable(float(f"{number:.3g}"))
 
 
-def _unit_hint(factor: float) -> str:
-    for ratio, smaller, larger in _UNITS:
+def unit_hint(factor: float) -> str:
+    for ratio, smaller, larger in UNITS:
         if abs(np.log(factor / ratio)) < _HINT_TOLERANCE:
             return f"{smaller} for {larger}"
         if abs(np.log(factor * ratio)) < _HINT_TOLERANCE:

@@ -4,7 +4,7 @@ The factor is measured twice: from the column alone, and given the other columns
 columns drift together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from roca.table.conditioning import quantiles
 _MIN_VALUES = 15
 _TRIMMED = (0.05, 0.95)
 _RIDGE = 0.01
+_MOST_ALIKE = 0.95
 # A wider table is measured in pieces of so many columns, and none is held against the others.
 _MAX_RELATED_COLUMNS = 300
 _TINY = 1e-9
@@ -29,12 +30,16 @@ class Offsets:
     new: np.ndarray
     # The root mean square of the earlier deliveries' offsets, together with what chance gives.
     usual: np.ndarray
+    # How far the new delivery lies from the nearest earlier one.
+    beyond_all: np.ndarray
 
     @classmethod
     def of(cls, by_group: np.ndarray, chance_variances: np.ndarray) -> Self:
         """`by_group` is (groups, columns)."""
         usual = np.sqrt(np.square(by_group[:-1]).mean(axis=0) + chance_variances + _TINY)
-        return cls(new=by_group[-1].copy(), usual=usual)
+        # An earlier delivery is held against the others, which stretches its offset by this much.
+        earlier = by_group[:-1] * (1 - 1 / (len(by_group) - 1))
+        return cls(new=by_group[-1].copy(), usual=usual, beyond_all=np.abs(by_group[-1] - earlier).min(axis=0))
 
     @property
     def deviations(self) -> np.ndarray:
@@ -76,7 +81,8 @@ class Sizes:
         is_steadier = related.usual < alone.usual
         # A column that has hardly moved itself is only the partner of one that has.
         bounded = _nearer_zero(related.new, 2 * alone.new)
-        return Offsets(np.where(is_steadier, bounded, alone.new), np.where(is_steadier, related.usual, alone.usual))
+        new = np.where(is_steadier, bounded, alone.new)
+        return replace(alone, new=new, usual=np.where(is_steadier, related.usual, alone.usual))
 
     def take_back(self, place: int, offset: float) -> None:
         """Undo a column's factor in the new delivery."""
@@ -128,7 +134,11 @@ def _chance_variances(logs: np.ndarray, stack: Stack) -> np.ndarray:
     """The variance of the new delivery's means: (columns,)."""
     new_logs = logs[stack.is_new]
     variances = np.maximum(np.nanvar(new_logs, axis=0), np.nanvar(logs[~stack.is_new], axis=0))
-    return variances / (~np.isnan(new_logs)).sum(axis=0)
+    # Neighbours that are alike are worth fewer rows.
+    centred = np.nan_to_num(new_logs - np.nanmean(new_logs, axis=0))
+    alike = (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), _TINY)
+    alike = np.clip(alike, 0, _MOST_ALIKE)
+    return variances / (~np.isnan(new_logs)).sum(axis=0) * (1 + alike) / (1 - alike)
 
 
 def _residual_map(centred: np.ndarray) -> np.ndarray:

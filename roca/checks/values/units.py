@@ -36,7 +36,8 @@ def rescaled_columns(study: Study, faulty: Collection[str], labels_are_sound: bo
     sizes = Sizes(stack, names)
     alone = sizes.alone()
     has_moved = alone.exceeds(_MOVED, _MOVED_DEVIATIONS)
-    is_huge = alone.exceeds(_HUGE, _SUSPECT_DEVIATIONS)
+    # One earlier jump makes the usual deviation large, but excuses no second one.
+    is_huge = alone.exceeds(_HUGE, _SUSPECT_DEVIATIONS) | (alone.beyond_all >= _HUGE)
     found = _restore_columns(stack, names, sizes, is_huge)
     if not found:
         return []

@@ -1,0 +1,153 @@
+"""Screen the sample, flag the cells of all rows, and name the columns that have more flags than usual."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from roca.checks.base import Check, Context, Output
+from roca.checks.cells.findings import CellFinding, explain_far_cells, finding_of, was_reached_before
+from roca.checks.cells.screening import Screening, screen
+from roca.checks.cells.signs import Empty, NoNumber
+from roca.checks.cells.spellings import Stranger
+from roca.checks.cells.suspect import Suspect
+from roca.checks.cells.tally import FAR, SUSPECT, CellScanner, CellTally
+from roca.checks.inquiry import Inquiry
+from roca.checks.shared import flag_context, flagged_under, hold_samples, usable_baseline
+from roca.findings.flags import Extent, Flagged
+from roca.findings.picture import Picture
+from roca.findings.problem import Kind, Problem
+from roca.runtime.executor import Kept
+from roca.study.pictures import values_picture
+from roca.text import counted
+
+_KINDS_OF_COUNTED: dict[str, tuple[Kind, ...]] = {
+    Empty.reason: ("missing_values",),
+    Stranger.reason: ("new_category",),
+    NoNumber.reason: ("changed_type",),
+}
+# A table can have thousands of columns with a stray number each.
+_MAX_NOTES = 10
+_JUDGED_IN_SAMPLE = 10
+
+
+@dataclass(frozen=True)
+class CellFindings:
+    findings: list[CellFinding]
+    unrelated: int
+
+    def problems(self, *kinds: Kind) -> list[Problem]:
+        return [each.problem for each in self.findings if each.problem.kind in kinds]
+
+    @property
+    def partly_damaged(self) -> list[str]:
+        return [each.problem.names[0] for each in self.findings if each.is_partial]
+
+    @property
+    def directly_damaged(self) -> set[str]:
+        return {name for each in self.findings if not each.is_indirect for name in each.problem.faulty_columns}
+
+
+def start_screening(context: Context) -> Kept[Screening]:
+    samples = context.shared(hold_samples)
+    baseline = context.shared(usable_baseline)
+    return context.executor.keep("screen-cells", screen, samples, baseline, context.subject.settings.seed)
+
+
+def flag_cells(context: Context) -> CellScanner:
+    screening = context.executor.fetch(context.shared(start_screening))
+    return CellScanner(screening, context.subject.most_flags, context.shared(flag_context))
+
+
+def measure_cells(context: Context) -> Output[CellFindings]:
+    scanner = context.shared(flag_cells)
+    screening = scanner.screening
+    tally = context.tally_of(scanner)
+    tables = tally.flags.tables()
+    baseline = context.shared(usable_baseline)
+    found = [(each, SUSPECT, tables.get((each.column, SUSPECT)), False) for each in screening.suspects]
+    found += _far_columns(context, screening, tally, tables)
+
+    findings = []
+    offered = []
+    for suspect, group, cells, is_note in found:
+        kinds = (suspect.kind, "swapped_columns", *(["new_category"] if suspect.column not in screening.bounds else []))
+        extent = Extent(suspect.column, kinds, rows=0)
+        if cells is not None:
+            offered.append(flagged_under(context, tally.flags, (suspect.column, group), cells, kinds))
+            extent = offered[-1].extent
+        findings.append(finding_of(suspect, extent, tally.rows, baseline, is_note))
+    offered += _counted_by_the_census(context, tally, tables, {each.column for each in screening.suspects})
+    return Output(CellFindings(findings, screening.unrelated), flags=offered)
+
+
+def _far_columns(
+    context: Context, screening: Screening, tally: CellTally, tables: dict[tuple[str, str], pa.Table]
+) -> Iterator[tuple[Suspect, str, pa.Table, bool]]:
+    """Those whose far cells are too few for the sample. The last part says whether they are worth only a note."""
+    baseline = context.shared(usable_baseline)
+    sample_share = context.subject.dataset.sample.num_rows / tally.rows
+    notes = 0
+    for (name, group), far in tally.flags.counts.most_common():
+        if group != FAR or not (bounds := screening.bounds[name]).stand_apart(far, tally.near[name], tally.rows):
+            continue
+        cells = tables[name, group]
+        numbers = cells["value"].cast(pa.float64()).to_numpy()
+        # Where the sample was large enough to judge, it has found no fault in cells that are only somewhat far.
+        was_judged = bounds.usual_rows > 0 and far * sample_share >= _JUDGED_IN_SAMPLE
+        is_note = not bounds.are_many(far, tally.rows) or was_reached_before(name, numbers, baseline)
+        if was_judged and not bounds.limits.are_absurd(numbers):
+            continue
+        notes += is_note
+        if not is_note or notes <= _MAX_NOTES:
+            suspect, cells = explain_far_cells(bounds.suspect(name, far, numbers), bounds, cells)
+            yield suspect, group, cells, is_note
+
+
+def _counted_by_the_census(
+    context: Context, tally: CellTally, tables: dict[tuple[str, str], pa.Table], suspected: set[str]
+) -> Iterator[Flagged]:
+    for (name, group), cells in tables.items():
+        # A suspect's own flags stand for its strangers.
+        if group in _KINDS_OF_COUNTED and not (group == Stranger.reason and name in suspected):
+            yield flagged_under(context, tally.flags, (name, group), cells, _KINDS_OF_COUNTED[group])
+
+
+def judge_cells(inquiry: Inquiry) -> list[Problem]:
+    """It comes after the labels' judge, since wrong labels contradict the columns that tell them."""
+    cells = CELLS.result_in(inquiry)
+    if cells is None:
+        return []
+    inquiry.checked.append("implausible values")
+    if not inquiry.study.baseline.batches:
+        inquiry.skip("cells that contradict their rows", inquiry.study.why_no_baseline)
+    elif cells.unrelated:
+        inquiry.skip(
+            f"cells that contradict their rows in {counted(cells.unrelated, 'column')}", "the table is too wide"
+        )
+    said = {problem.kind for problem in inquiry.problems if problem.decision != "accept"}
+    labels_are_suspect = not said.isdisjoint(("swapped_classes", "label_errors", "labeller", "leak", "missing_class"))
+    rows_are_suspect = not said.isdisjoint(("swapped_columns", "rescaled", "missing_range", "missing_category"))
+    return [
+        each.problem
+        for each in cells.findings
+        if each.problem not in inquiry.problems
+        and not (each.leans_on_labels and labels_are_suspect)
+        and not (each.is_indirect and rows_are_suspect and not each.is_partial)
+    ]
+
+
+def _draw(inquiry: Inquiry, problem: Problem) -> list[Picture | None]:
+    """The bulk of a column shows nothing of a few cells, and the list of flags does."""
+    is_visible = (problem.rows or 0) >= 0.1 * inquiry.study.new.census.rows
+    return [values_picture(inquiry.study, problem.names[0])] if is_visible else []
+
+
+CELLS: Check[CellFindings] = Check(
+    name="cells",
+    prepare=start_screening,
+    scanners=[flag_cells],
+    run=measure_cells,
+    judge=judge_cells,
+    pictures={"implausible_values": _draw},
+)

@@ -1,0 +1,255 @@
+"""How badly each of a column's cells fits its row, and whether the new delivery has more bad fits than usual."""
+
+import functools
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from roca.checks.cells.relations import CategoryTerm, NumberTerm, Predictor, Term
+from roca.checks.cells.scores import Expectation
+from roca.checks.cells.signs import Cells, Sign, about
+from roca.checks.cells.track import Track
+from roca.study.order import from_neighbours, run_starts, running_median, serial_correlation
+from roca.study.usual import Excess
+from roca.table.conditioning import quantiles
+from roca.table.flag_list import Texts
+
+# A weaker correlation with the prediction is taken for none.
+_LEAST_CORRELATION = 0.1
+_LEAST_SPREAD = 0.03
+# The misfits that so many earlier cells exceed, and the share of the new cells above what is usual for each.
+_TAILS = {0.05: 0.05, 0.01: 0.015, 0.002: 0.008}
+_TIMES_USUAL = 2.5
+_SURPRISE = 5
+# Where the marked cells of earlier deliveries come in runs this long, a run is one episode and counts once.
+_EPISODE = 1.3
+# A column's level has moved by so many of its residuals' deviations, and so many times as far as it ever has.
+_LEVEL_DEVIATIONS = 2
+_LEVEL_TIMES_USUAL = 4
+# A column has come loose if it keeps less than this share of its weakest usual tie, by so many standard errors.
+_LOOSE = 0.8
+_LOOSE_ERRORS = 4.5
+_CUTS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005, 0)
+# Of the flagged cells, this share should be damaged. Under the second, none is flagged.
+_WANTED_PRECISION = 0.9
+_LEAST_PRECISION = 0.7
+_MOST_COST = 30
+# The neighbours are asked if the new rows are still in order, and if that leaves this share of the residuals.
+_STILL_SERIAL = 0.15
+_WORTH_NEIGHBOURS = 0.8
+_USUAL_LEAPS = 0.97
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Turns a column's predictions into misfits."""
+
+    term: Term
+    # These calibrate the prediction of a normal score.
+    intercept: float = 0
+    slope: float = 1
+    spread: float = 1
+    # The residual at which the bulk of the delivery lies. The world may have moved it.
+    level: float = 0
+    # In a time series, the neighbouring rows predict too. One that leaps further than this from its own has no say.
+    leap: float | None = None
+
+    def expectation(self, numbers: np.ndarray, predicted: np.ndarray) -> Expectation:
+        assert isinstance(self.term, NumberTerm)
+        centre = self.intercept + self.slope * predicted[:, 0].astype(float)
+        if self.leap is not None:
+            errors = np.where(self.term.is_exempt(numbers), np.nan, self.term.scores.score(numbers) - centre)
+            centre += from_neighbours(errors, self.leap)
+        return Expectation(self.term.scores, centre, self.spread)
+
+    def residuals(self, numbers: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return self.expectation(numbers, predicted).residuals(numbers)
+
+    def misfits(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """A number's is its residual, and a category's the lead of the likeliest one. A gap has NaN."""
+        if isinstance(self.term, CategoryTerm):
+            codes = self.term.codes(values)
+            chances = predicted + self.term.shares
+            return np.where(codes < 0, np.nan, chances.max(axis=1) - chances[np.arange(len(codes)), codes])
+        residuals = self.residuals(values, predicted)
+        misfits = np.minimum(np.abs(residuals), np.abs(residuals - self.level))
+        return np.where(np.isin(values, self.term.limits.codes), np.nan, misfits)
+
+
+@dataclass(frozen=True)
+class Contradicted(Sign):
+    predictor: Predictor
+    fit: Fit
+    cut: float
+    reason = "contradicts its row"
+
+    def marks(self, cells: Cells) -> np.ndarray:
+        values = cells.values(self.column, self.fit.term.is_numeric)
+        return self.fit.misfits(values, self.predictor.predict(cells)) > self.cut
+
+    def expected(self, cells: Cells, chosen: np.ndarray) -> Texts:
+        predicted = self.predictor.predict(cells)
+        term = self.fit.term
+        if isinstance(term, CategoryTerm):
+            return pa.array(term.levels[(predicted[chosen] + term.shares).argmax(axis=1)], pa.string())
+        numbers = term.scores.number(
+            np.asarray(self.fit.expectation(cells.numbers(self.column), predicted).centre)[chosen]
+        )
+        return pc.binary_join_element_wise("about", about(numbers), " ")
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """One column in the stacked rows."""
+
+    track: Track
+    fit: Fit
+    # Both are (rows, the term's width).
+    encoded: np.ndarray
+    predicted: np.ndarray
+
+    @classmethod
+    def of(cls, track: Track, term: Term, encoded: np.ndarray, predicted: np.ndarray) -> Self:
+        if isinstance(term, CategoryTerm):
+            return cls(track, Fit(term), encoded, predicted)
+        old = track.old[term.is_usable(track.old_values)]
+        own, guess = encoded[old, 0], predicted[old, 0]
+        slope, correlation = _tie(own, guess)
+        slope = slope if correlation >= _LEAST_CORRELATION else 0.0
+        errors = own - slope * guess
+        fit = Fit(term, float(errors.mean()), slope, max(float(errors.std()), _LEAST_SPREAD))
+        if track.is_serial and serial_correlation(track.new_values) >= _STILL_SERIAL:
+            by_neighbours = _with_neighbours(fit, track.values[old], predicted[old])
+            if by_neighbours.spread < _WORTH_NEIGHBOURS * fit.spread:
+                return cls(track, by_neighbours, encoded, predicted)
+        level = _densest_half(fit.residuals(track.new_values, predicted[track.new]))
+        return cls(track, replace(fit, level=level), encoded, predicted)
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """Those of a numeric column, with NaN for the cells that do not count."""
+        residuals = np.full(len(self.track.values), np.nan)
+        for rows in (*self.track.earlier, self.track.new):
+            residuals[rows] = self.fit.residuals(self.track.values[rows], self.predicted[rows])
+        return residuals
+
+    @cached_property
+    def _levels(self) -> list[float]:
+        """Those of the earlier groups."""
+        return [0 if self.fit.leap else _densest_half(self.residuals[rows]) for rows in self.track.earlier]
+
+    @cached_property
+    def misfits(self) -> np.ndarray:
+        track = self.track
+        if not track.is_numeric:
+            return self.fit.misfits(track.values, self.predicted)
+        misfits = np.abs(self.residuals)
+        for rows, level in zip([*track.earlier, track.new], [*self._levels, self.fit.level], strict=True):
+            misfits[rows] = np.minimum(misfits[rows], np.abs(self.residuals[rows] - level))
+        return misfits
+
+    @property
+    def cost(self) -> float:
+        """About the log-likelihood that each new row loses by this column. The one at fault loses most."""
+        track = self.track
+        if track.is_numeric:
+            costs = np.minimum(np.square(self.residuals) / 2, _MOST_COST)
+        else:
+            chances = np.where(self.encoded > 0, self.predicted + self.fit.term.shares, 0).sum(axis=1)  # type: ignore[union-attr]
+            costs = -np.log(np.clip(chances, 0.005, 1))
+        return float(costs[track.new].mean() - costs[track.old].mean())
+
+    def has_more_bad_fits(self, caution: float) -> bool:
+        track = self.track
+        cuts = quantiles(self.misfits[track.old], [1 - tail for tail in _TAILS])
+        for (tail, floor), cut in zip(_TAILS.items(), cuts, strict=True):
+            if np.mean(self.misfits[track.new] > cut) < _TIMES_USUAL * tail + floor:
+                continue
+            marks = track.held_out_marks(functools.partial(_learn_cut, tail), self.misfits)
+            if self._episodes(marks).exceeds(_TIMES_USUAL, caution * floor, _SURPRISE):
+                return True
+        return False
+
+    def _episodes(self, marks: np.ndarray) -> Excess:
+        """Where the world comes in runs, a run of bad fits counts once."""
+        track = self.track
+        if track.is_serial and not track.is_numeric:
+            differs = track.values[1:] != track.values[:-1]
+            return track.excess(marks & np.r_[True, differs] & np.r_[differs, True])
+        starts = run_starts(marks)
+        comes_in_runs = marks[track.old].sum() > _EPISODE * starts[track.old].sum() or track.is_serial
+        return track.excess(starts if comes_in_runs else marks)
+
+    def has_moved(self, caution: float) -> bool:
+        """Whether the bulk of its numbers has left the level that their rows imply."""
+        level = abs(self.fit.level)
+        is_far = level >= caution * _LEVEL_DEVIATIONS and level >= _LEVEL_TIMES_USUAL * max(np.abs(self._levels))
+        return is_far and self.track.is_steady
+
+    def has_come_loose(self, caution: float) -> bool:
+        """Whether it follows its predictions less than it ever has, as after a join to the wrong rows."""
+        track = self.track
+
+        def tie(rows: np.ndarray) -> tuple[float, float]:
+            return _tie(self.encoded[rows], self.predicted[rows])
+
+        slope, correlation = tie(track.new)
+        if (
+            correlation > _LOOSE * tie(track.old)[1]
+            or self.encoded[track.new].std() < self.encoded[track.old].std() / 2
+        ):
+            return False
+        slopes, correlations = np.array([tie(rows) for rows in track.earlier]).T
+        least = caution * _LOOSE_ERRORS / np.sqrt(len(track.new))
+        weakest = correlations.min()
+        is_looser = correlation < _LOOSE * weakest and weakest - correlation > max(least, 2 * np.ptp(correlations))
+        # A series that is as smooth as ever has not been joined to other rows, whatever its partners do.
+        is_smooth = track.is_serial and serial_correlation(track.new_values) > _LOOSE * track.usual_serial_correlation
+        return bool(is_looser and slope < _LOOSE * slopes.min() and not is_smooth)
+
+    def cut(self, is_flagged: np.ndarray) -> float | None:
+        """The least misfit above which nearly all of the new cells that are not flagged yet are more than usual."""
+        old = self.misfits[self.track.old]
+        new = self.misfits[self.track.new][~is_flagged]
+        best = (_LEAST_PRECISION, None)
+        for cut in quantiles(old, [1 - tail for tail in _CUTS]).tolist():
+            usual = (np.count_nonzero(old > cut) + 1) / len(old)
+            excess = Excess(int(np.count_nonzero(new > cut)), len(new), usual, len(old))
+            if excess.surprise >= 3:
+                precision = 1 - usual * (1 - excess.share) / excess.share
+                if precision >= _WANTED_PRECISION:
+                    return cut
+                best = (precision, cut) if precision > best[0] else best
+        return best[1]
+
+
+def _with_neighbours(fit: Fit, numbers: np.ndarray, predicted: np.ndarray) -> Fit:
+    errors = fit.residuals(numbers, predicted) * fit.spread
+    leaps = np.abs(errors - running_median(errors))
+    by_neighbours = replace(fit, leap=max(float(quantiles(leaps, _USUAL_LEAPS)), _LEAST_SPREAD), spread=1)
+    return replace(by_neighbours, spread=max(float(by_neighbours.residuals(numbers, predicted).std()), _LEAST_SPREAD))
+
+
+def _learn_cut(tail: float, misfits: np.ndarray) -> functools.partial[np.ndarray]:
+    return functools.partial(np.less, quantiles(misfits, 1 - tail))
+
+
+def _tie(own: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:
+    """The slope of a column on its prediction, and their correlation."""
+    own = own - own.mean(axis=0)
+    predicted = predicted - predicted.mean(axis=0)
+    product = float(np.vdot(own, predicted))
+    squares = max(float(np.vdot(predicted, predicted)), 1e-12)
+    return product / squares, product / np.sqrt(squares * max(float(np.vdot(own, own)), 1e-12))
+
+
+def _densest_half(residuals: np.ndarray) -> float:
+    """The median of the shortest half, which a damaged third does not move."""
+    ordered = np.sort(residuals)
+    half = len(ordered) // 2
+    start = int((ordered[half:] - ordered[: len(ordered) - half]).argmin())
+    return float(ordered[start + half // 2])

@@ -1,0 +1,217 @@
+"""Hold the sample's cells against the baseline's, and so settle what the scan looks for."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from roca.checks.cells.contradictions import FEW_COLUMNS, Contradictions
+from roca.checks.cells.digits import grid_step, lost_digits, odd_digits
+from roca.checks.cells.explaining import explained, with_exchanges
+from roca.checks.cells.far import Bounds
+from roca.checks.cells.pairs import unpaired_columns
+from roca.checks.cells.piles import piled_value
+from roca.checks.cells.relations import CategoryTerm, NumberTerm, Relations, Term
+from roca.checks.cells.signs import Cells, Empty, Far, NoNumber, Piled, Sign
+from roca.checks.cells.spellings import misspelt_column, own_misspellings, stranger_sign
+from roca.checks.cells.suspect import Suspect
+from roca.checks.cells.track import MIN_CELLS, Track
+from roca.runtime.seeding import stream
+from roca.study.baseline import MIN_ROWS, Baseline
+from roca.study.batch import Batch
+from roca.study.clocks import find_clocks
+from roca.study.stack import StackedColumns, stack_columns
+from roca.table.arrays import MISSING, is_missing, is_vector
+from roca.table.census import census_of_sample
+from roca.table.dataset import Dataset
+from roca.table.values import as_categories, parse_numbers
+
+# The model of the rows takes so many encoded columns.
+MAX_RELATED = 400
+_MAX_EXPLAINED = 12
+_CAUTION_WITHOUT_USUAL_RANGE = 3
+# A column with this share more of gaps or strangers would mislead about the others.
+_MISLEADING = 0.02
+# Gaps are listed where they are rare, or more common than usual.
+_RARELY_EMPTY = 0.01
+
+
+@dataclass(frozen=True)
+class Screening:
+    # The limits of each numeric column that has any.
+    bounds: dict[str, Bounds] = field(default_factory=dict)
+    suspects: Sequence[Suspect] = ()
+    # The census judges these. The scan only lists their cells.
+    counted: Sequence[Sign] = ()
+    # The features for which the model of the rows had no room.
+    unrelated: int = 0
+
+
+def screen(dataset: Dataset, baseline: Baseline, seed: int) -> Screening:
+    """`baseline` holds only deliveries that can be compared with this one."""
+    summary = dataset.summary
+    stack = None
+    if sum(batch.sample.num_rows for batch in baseline.batches) >= MIN_ROWS:
+        new = Batch.of(dataset, census_of_sample(dataset.sample, summary))
+        stack = stack_columns(baseline.batches, None, new, seed)
+    if stack is None:
+        return _against_own_bulk(dataset, list(summary.features))
+    screening = _Screener(stack, baseline, new, seed).screen()
+    # What was suspected in every earlier delivery has nothing sound to be held against.
+    alone = _against_own_bulk(dataset, [name for name in summary.features if not baseline.unsuspected_in(name)])
+    return replace(screening, bounds=screening.bounds | alone.bounds, suspects=[*screening.suspects, *alone.suspects])
+
+
+def _against_own_bulk(dataset: Dataset, names: Sequence[str]) -> Screening:
+    sample = dataset.training_sample
+    bounds = {}
+    suspects = []
+    for name in names:
+        if dataset.summary.columns[name] == "numeric":
+            numbers = parse_numbers(sample, name).numbers
+            numbers = numbers[~np.isnan(numbers)]
+            if len(numbers) >= MIN_ROWS and (own := Bounds.of_own_bulk(numbers)):
+                bounds[name] = own
+        elif dataset.summary.columns[name] == "categorical":
+            suspects.append(own_misspellings(name, Counter(as_categories(sample, name).drop_null().to_pylist())))
+    return Screening(bounds, [suspect for suspect in suspects if suspect])
+
+
+class _Screener:
+    def __init__(self, stack: StackedColumns, baseline: Baseline, new: Batch, seed: int) -> None:
+        self._stack = stack
+        self._baseline = baseline
+        self._new = new
+        self._seed = seed
+        self._cells = Cells(new.sample)
+        self._weights = stack.weights_to_match(~stack.is_new, stack.is_new)
+        plain = {name: values for name, values in stack.columns.items() if not is_vector(values)}
+        self._plain = list(plain)
+        clocks = find_clocks(baseline.batches, new)
+        tracks = (self._track(name, values) for name, values in plain.items() if name not in clocks)
+        self._tracks = {track.name: track for track in tracks if track.earlier and len(track.new) >= MIN_CELLS}
+        numeric = [track for track in self._tracks.values() if track.is_numeric]
+        self._bounds = {track.name: own for track in numeric if track.is_settled and (own := Bounds.of(track))}
+        self._steps = {track.name: grid_step(track.old_values) for track in numeric}
+
+    def screen(self) -> Screening:
+        direct = {name: suspect for name, track in self._tracks.items() if (suspect := self._by_own_cells(track))}
+        direct = self._unless_the_world_moved(direct)
+        sound = [track for name, track in self._tracks.items() if name not in direct]
+        direct |= {each.column: each for each in unpaired_columns(sound, stream(self._seed, "pairs"))}
+        model, unrelated = self._model()
+        suspects = list(direct.values())
+        if model:
+            faulty = {*direct, *filter(self._has_gaps_or_strangers, self._tracks)}
+            suspects += model.suspects(faulty)
+            faulty |= {suspect.column for suspect in suspects}
+            suspects[:_MAX_EXPLAINED] = [self._explained(each, model, faulty) for each in suspects[:_MAX_EXPLAINED]]
+        return Screening(self._bounds, with_exchanges(suspects, self._cells), self._counted_signs(), unrelated)
+
+    def _track(self, name: str, values: np.ndarray) -> Track:
+        trusted = {batch.name for batch in self._baseline.unsuspected_in(name)}
+        suspected = [place for place, batch in enumerate(self._baseline.batches) if batch.name not in trusted]
+        return Track.of(name, values, self._stack, self._weights, suspected)
+
+    def _by_own_cells(self, track: Track) -> Suspect | None:
+        """The signs that a cell shows whatever its row holds."""
+        name = track.name
+        if not track.is_numeric:
+            earlier = self._categories(name)
+            now = self._new.census.columns[name].categories
+            return piled_value(track) or (misspelt_column(name, earlier, now) if earlier else None)
+        if not track.is_settled:
+            return None
+        rounded = lost_digits(track, self._steps[name])
+        pile = None if rounded else piled_value(track)
+        if pile:
+            track = track.without(track.values == pile.signs[0].value)  # type: ignore[attr-defined]
+            if len(track.new) < MIN_CELLS or not track.earlier:
+                return pile
+        found = [each for each in (pile, self._far(track), odd_digits(track, self._steps[name])) if each]
+        if not found:
+            return rounded
+        return replace(found[0], signs=[sign for suspect in found for sign in suspect.signs])
+
+    def _far(self, track: Track) -> Suspect | None:
+        bounds = self._bounds.get(track.name)
+        if bounds is None:
+            return None
+        is_far = bounds.limits.are_far(track.values)
+        far = track.new_values[is_far[track.new]]
+        near = int(bounds.limits.are_near(track.new_values).sum())
+        if not bounds.stand_apart(len(far), near, len(track.new)) or not bounds.are_many(len(far), len(track.new)):
+            return None
+        if not bounds.limits.are_absurd(far) and track.could_be_an_episode(is_far):
+            return None
+        return bounds.suspect(track.name, round(len(far) * self._new.summary.rows / self._new.sample.num_rows), far)
+
+    def _unless_the_world_moved(self, suspects: dict[str, Suspect]) -> dict[str, Suspect]:
+        """Many columns that go somewhat beyond their ranges at once have carried each other along."""
+        beyond = [
+            name
+            for name, suspect in suspects.items()
+            if isinstance(sign := suspect.signs[0], Far)
+            and len(suspect.signs) == 1
+            and not sign.limits.are_absurd(self._cells.numbers(name)[sign.marks(self._cells)])
+        ]
+        return (
+            suspects
+            if len(beyond) <= FEW_COLUMNS
+            else {name: each for name, each in suspects.items() if name not in beyond}
+        )
+
+    def _categories(self, name: str) -> list[Mapping[str, int]]:
+        censuses = [batch.census for batch in self._baseline.unsuspected_in(name) if name in batch.census.columns]
+        return [counts for census in censuses if (counts := census.columns[name].categories)]
+
+    def _has_gaps_or_strangers(self, name: str) -> bool:
+        values = self._tracks[name].values
+        is_unusable = is_missing(values)
+        *usual, now = (is_unusable[group].mean() for group in self._stack.groups)
+        return bool(now > max(usual) + _MISLEADING)
+
+    def _model(self) -> tuple[Contradictions | None, int]:
+        """Also gives the number of columns for which it has no room."""
+        tracks = dict(self._tracks)
+        terms: list[Term] = []
+        label = self._new.label
+        stack = self._stack
+        if label and label not in tracks:
+            track = self._track(label, np.array([*stack.classes, MISSING], object)[stack.y])
+            if track.earlier and len(track.new) >= stack.is_new.sum() / 2:
+                tracks = {label: track} | tracks
+        for name, track in tracks.items():
+            if not track.is_numeric:
+                terms.append(CategoryTerm.of(track))
+            elif bounds := self._bounds.get(name):
+                terms.append(NumberTerm(name, bounds.scores, bounds.limits))
+        room = int(np.searchsorted(np.cumsum([term.width for term in terms]), MAX_RELATED, side="right"))
+        if not terms:
+            return None, 0
+        caution = 1 if self._baseline.has_usual_range else _CAUTION_WITHOUT_USUAL_RANGE
+        relations = Relations(terms[:room], tracks, stack.groups)
+        return Contradictions(relations, tracks, label if label in tracks else None, caution), len(terms) - room
+
+    def _explained(self, suspect: Suspect, model: Contradictions, faulty: set[str]) -> Suspect:
+        name = suspect.column
+        if name not in model.relations.terms or any(isinstance(sign, Piled) for sign in suspect.signs):
+            return suspect
+        for misfit in model.misfits([name], faulty):
+            predictor = model.relations.predictor(name, faulty)
+            return explained(suspect, misfit, predictor, self._cells, self._steps.get(name), self._tracks)
+        return suspect
+
+    def _counted_signs(self) -> list[Sign]:
+        signs: list[Sign] = []
+        for name in self._plain:
+            is_empty = is_missing(self._stack.columns[name])
+            usual = is_empty[~self._stack.is_new].mean()
+            if usual < _RARELY_EMPTY or is_empty[self._stack.is_new].mean() > usual:
+                signs.append(Empty(name))
+            if self._stack.columns[name].dtype == object and (earlier := self._categories(name)):
+                signs.append(stranger_sign(name, earlier))
+        was_numeric = self._baseline.batches[-1].summary.columns_with("numeric")
+        columns = self._new.summary.columns
+        return signs + [NoNumber(name) for name in was_numeric if name in columns and name not in self._plain]

@@ -1,0 +1,81 @@
+"""Flag the cells of all rows, in the scan."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from roca.checks.cells.explaining import restored_text
+from roca.checks.cells.limits import Limits
+from roca.checks.cells.screening import Screening
+from roca.checks.cells.signs import Cells, Far, Sign
+from roca.checks.cells.suspect import Suspect
+from roca.table.flag_list import FlagList, Key, text_at
+from roca.table.scan import Rows, Scanner
+
+# The second parts of the keys, beside the reasons of the signs that the census judges.
+SUSPECT = "suspect"
+FAR = "far"
+
+
+@dataclass
+class CellTally:
+    flags: FlagList
+    rows: int = 0
+    # By column, the numbers just short of its limits.
+    near: Counter[str] = field(default_factory=Counter)
+
+    def merge(self, other: "CellTally") -> None:
+        self.flags.merge(other.flags)
+        self.rows += other.rows
+        self.near.update(other.near)
+
+
+@dataclass(frozen=True)
+class CellScanner(Scanner[CellTally]):
+    screening: Screening
+    most_flags: int | None
+    context: Sequence[str]
+    reads_unlabelled: ClassVar[bool] = True
+
+    def start(self) -> CellTally:
+        return CellTally(FlagList(self.most_flags, self.context))
+
+    def add(self, tally: CellTally, rows: Rows) -> None:
+        tally.rows += rows.table.num_rows
+        cells = Cells(rows.table)
+        suspected = {suspect.column for suspect in self.screening.suspects}
+        for name, bounds in self.screening.bounds.items():
+            if name not in suspected and _may_lie_out(cells.numbers(name), bounds.limits):
+                tally.near[name] += int(bounds.limits.are_near(cells.numbers(name)).sum())
+                _flag(tally, (name, FAR), [Far(name, bounds.limits)], rows, cells)
+        for suspect in self.screening.suspects:
+            _flag(tally, (suspect.column, SUSPECT), suspect.signs, rows, cells, suspect)
+        for sign in self.screening.counted:
+            _flag(tally, (sign.column, sign.reason), [sign], rows, cells)
+
+
+def _may_lie_out(numbers: np.ndarray, limits: Limits) -> bool:
+    """Two passes settle it for nearly every column of a sound delivery."""
+    lowest, highest = limits.calm
+    return bool(limits.tiny or np.fmin.reduce(numbers) < lowest or np.fmax.reduce(numbers) > highest)
+
+
+def _flag(
+    tally: CellTally, key: Key, signs: Sequence[Sign], rows: Rows, cells: Cells, suspect: Suspect | None = None
+) -> None:
+    """A cell is listed under the first sign that it has."""
+    name = key[0]
+    repair = suspect.repair if suspect else None
+    is_flagged = np.zeros(rows.table.num_rows, bool)
+    for sign in signs:
+        chosen = np.flatnonzero(sign.marks(cells) & ~is_flagged)
+        if not len(chosen):
+            continue
+        is_flagged[chosen] = True
+        expected = restored_text(repair, cells.numbers(name)[chosen]) if repair else sign.expected(cells, chosen)
+        tally.flags.add(
+            key, rows, chosen, text_at(rows.table, name, chosen), expected, repair.reason if repair else sign.reason
+        )

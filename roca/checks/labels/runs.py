@@ -1,0 +1,130 @@
+"""A run of rows whose labels belong to their neighbours, or are all one default.
+
+Each explanation gives every row a log-likelihood ratio against its label being sound. The run with the largest sum
+(Page 1954) is held against the largest in each earlier delivery, since neighbours can be alike by nature.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from roca.findings.flags import Extent, Flagged
+from roca.findings.gathering import Gathering
+from roca.findings.problem import Problem
+from roca.study.stack import Stack
+from roca.study.study import Study
+from roca.table.flag_list import MAX_FLAGS
+from roca.text import named
+
+_LAGS = (1, -1, 2, -2, 3, -3)
+# This share of each prediction is the class shares, so that no one row weighs much.
+_DOUBT = 0.1
+# Log-likelihoods.
+_SUSPECT = 14
+_CLEAR = 40
+_TIMES_USUAL = 3
+_MIN_ROWS = 12
+# Of a run with a default, the model takes at most this share more for that class than of the other rows.
+_UNINFORMED = 0.35
+
+
+@dataclass(frozen=True)
+class Run:
+    # Among the rows of the sample, of which the last is not in the run.
+    start: int
+    end: int
+    evidence: float
+    # Each row has the label of the one so many rows before it. With 0, all have the same.
+    lag: int = 0
+
+
+def find_run(study: Study) -> Run | None:
+    study.require_labels()
+    stack = study.stack
+    has_baseline = bool(study.baseline.batches)
+    if not has_baseline and not _has_lone_long_run(stack.y):
+        return None
+    votes = study.old_votes if has_baseline else study.own_votes_of_new
+    counts = stack.class_counts(~stack.is_new) + stack.class_counts(stack.is_new) + 1
+    # The last column is for rows without a label.
+    chances = np.column_stack([(1 - _DOUBT) * votes + _DOUBT * counts / counts.sum(), np.full(len(votes), np.nan)])
+    *earlier, new = (stack.delivery == number for number in np.unique(stack.delivery))
+    logs = np.log(chances)
+
+    runs = []
+    for lag in (0, *_LAGS) if has_baseline else (0,):
+        run = _best_run(logs[new], stack.y[new], lag)
+        if run.evidence < _SUSPECT or run.end - run.start < _MIN_ROWS:
+            continue
+        usual = max((_best_run(logs[rows], stack.y[rows], lag).evidence for rows in earlier), default=0.0)
+        if run.evidence >= _TIMES_USUAL * usual and (lag or _is_a_default(stack, votes[new], run)):
+            runs.append(run)
+    return max(runs, key=lambda run: run.evidence, default=None)
+
+
+def _best_run(logs: np.ndarray, y: np.ndarray, lag: int) -> Run:
+    rows = np.arange(len(y))
+    if not lag:
+        starts = np.flatnonzero(np.r_[True, np.diff(y) != 0])
+        sums = np.add.reduceat(np.nan_to_num(-logs[rows, y]), starts)
+        best = int(sums.argmax())
+        return Run(int(starts[best]), int(np.r_[starts, len(y)][best + 1]), float(sums[best]))
+    ratios = np.nan_to_num(logs[np.clip(rows - lag, 0, len(y) - 1), y] - logs[rows, y])
+    sums = np.r_[0, np.cumsum(ratios)]
+    end = int((sums - np.minimum.accumulate(sums)).argmax())
+    start = int(sums[: end + 1].argmin())
+    return Run(start, end, float(sums[end] - sums[start]), lag)
+
+
+def _has_lone_long_run(y: np.ndarray) -> bool:
+    """It spares most first deliveries a model."""
+    lengths = np.sort(np.diff(np.flatnonzero(np.r_[True, np.diff(y) != 0, True])))
+    return len(lengths) > _MIN_ROWS and lengths[-1] >= max(2 * _MIN_ROWS, _TIMES_USUAL * lengths[-2])
+
+
+def _is_a_default(stack: Stack, votes: np.ndarray, run: Run) -> bool:
+    """In a file that is sorted by class, the run holds all of its class, and looks like it."""
+    y = stack.y[stack.is_new]
+    code = y[run.start]
+    is_inside = np.zeros(len(y), bool)
+    is_inside[run.start : run.end] = True
+    others = ~is_inside & (y == code)
+    if others.sum() < _MIN_ROWS or np.count_nonzero(np.diff(others.astype(int)) > 0) < _MIN_ROWS / 2:
+        return False
+    inside, like_it, at_large = (votes[rows, code].mean() for rows in (is_inside, others, ~is_inside))
+    return bool(inside <= at_large + max(_UNINFORMED, 0.5 * (like_it - at_large)) and inside < like_it + 0.02)
+
+
+def run_problem(study: Study, run: Run) -> tuple[Problem, Flagged]:
+    label = study.new.label
+    assert label, "a run needs labels"
+    stack = study.stack
+    atlas = study.atlas
+    places = study.places[run.start : run.end]
+    first, last = atlas.ordinals(places[[0, -1]]).tolist()
+    where = atlas.run(places[0], places[-1])
+    labels = np.array([*stack.classes, None], object)[stack.y[stack.is_new]]
+    if run.lag:
+        way = f"{'just' if abs(run.lag) == 1 else abs(run.lag)} {'before' if run.lag > 0 else 'after'}"
+        sentence = f"In {where}, each label fits the row {way} it, and not its own: were the labels shifted?"
+        reason = "shifted against its row"
+    else:
+        sentence = f"In {where}, the label is {named(labels[run.start])} whatever the row holds: is that a default?"
+        reason = "one label for a run of rows"
+    problem = study.fault("label_errors", [label], sentence, is_clear=run.evidence >= _CLEAR and bool(run.lag))
+
+    listed = atlas.places(np.arange(first, min(last + 1, first + MAX_FLAGS)))
+    # Only the sample's own labels are at hand.
+    in_sample = np.minimum(np.searchsorted(study.places, listed), len(labels) - 1)
+    is_known = study.places[in_sample] == listed
+    restored = labels[np.clip(in_sample + run.lag, 0, len(labels) - 1)]
+    cells = {
+        "place": listed,
+        "id": pa.nulls(len(listed), pa.string()),
+        "value": pa.array(np.where(is_known, labels[in_sample], None if run.lag else labels[run.start]), pa.string()),
+        "expected": pa.array(np.where(is_known & bool(run.lag), restored, "the row's own label"), pa.string()),
+        "reason": pa.repeat(reason, len(listed)),
+    }
+    extent = Extent(label, ["label_errors"], last - first + 1, Gathering(where, holds_all=True))
+    return problem.model_copy(update={"rows": extent.rows, "where": where}), Flagged(extent, pa.table(cells))
