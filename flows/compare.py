@@ -15,8 +15,8 @@ from flows.run.devices import check_before_reading
 from flows.run.embedding import embed, embed_dataset
 from flows.run.scratch import cleared_afterwards
 from roca.api.comparison import Comparison, run_comparison
-from roca.checks.rules.settings import RuleBook
 from roca.checks.subject import Earlier, Subject
+from roca.rules import RuleBook
 from roca.runtime.executor import Executor
 from roca.settings import ColumnSettings
 from roca.study.baseline import Baseline

@@ -82,7 +82,7 @@ def report_faults(faults: pd.DataFrame) -> None:
     share("Advised to retrain", faults["advises_retraining"])
     right = faults["rightly_flagged"].sum()
     print(f"Flagged rows that are damaged: {right / max(faults['flagged'].sum(), 1):.1%}")
-    print(f"Damaged rows that are flagged: {right / faults['damaged'].sum():.1%}")
+    print(f"Damaged rows that are flagged: {right / max(faults['damaged'].sum(), 1):.1%}")
 
 
 def report_real_deliveries(real: pd.DataFrame) -> None:

@@ -7,8 +7,8 @@ import yaml
 from pydantic import ValidationError
 
 from data_catalog.storage.locations import Location
-from roca.checks.rules.settings import RuleBook, RuleSettings
 from roca.errors import InputError, suggest
+from roca.rules import RuleBook, RuleSettings
 from roca.settings import first_problem
 from roca.text import named
 

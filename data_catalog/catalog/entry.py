@@ -13,9 +13,9 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from data_catalog.sources.settings import DeliverySettings, ReadingSettings
 from data_catalog.store.settings import CompareSettings
-from roca.checks.rules.settings import Rules
 from roca.embeddings.settings import EmbeddingSettings
 from roca.gates import Gates
+from roca.rules import Rules
 from roca.settings import PARTIAL, Settings
 
 _VALUE = r"(\d+|[a-z]{3})"

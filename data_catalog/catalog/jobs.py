@@ -20,8 +20,8 @@ from data_catalog.storage.drivers import POSTGRESQL, protocol_of
 from data_catalog.storage.locations import Location
 from data_catalog.storage.scratch import Scratch
 from data_catalog.store.root import MAX_NAME_LENGTH, Store, check_name, is_name
-from roca.checks.rules.settings import RuleBook
 from roca.errors import InputError, suggest
+from roca.rules import RuleBook
 
 DEFAULT_CATALOG = "roca.yaml"
 DEFAULT_STORE = "roca-store"

@@ -10,7 +10,7 @@ from data_catalog.store.history import History
 from data_catalog.store.leftovers import files_before, files_in, find_leftovers
 from data_catalog.store.root import Store
 from data_catalog.store.runs import read_markers
-from roca.checks.labels.check import LABELS, SUSPECTS
+from roca.checks.labels.check import LABELS
 from roca.report.scrubbing import without_rows
 
 
@@ -49,7 +49,9 @@ def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bo
 
 def _scrub_pages(history: History, cutoff: datetime) -> None:
     """A page repeats the first rows of its version's lists, so they go when those have gone."""
-    with_lists = {file.name.partition(".")[0] for file in (history.folder / "rows").children() if SUSPECTS in file.name}
+    with_lists = {
+        file.name.partition(".")[0] for file in (history.folder / "rows").children() if f".{LABELS}." not in file.name
+    }
     for version in history.all():
         if version.folder in with_lists or version.created_at > cutoff:
             continue

@@ -1,7 +1,7 @@
 """The command that gives the rows to send back."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from cyclopts import Parameter
 
@@ -9,13 +9,16 @@ from flows.cli import terminal
 from flows.cli.options import CatalogFile, Json, StoreUrl
 from flows.cli.store import open_named_store
 from roca.errors import InputError
+from roca.findings.problem import Kind
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from roca.report.model import Report
+    from data_catalog.store.history import History
+    from roca.report.model import Report, VersionSummary
 
 _PRINTED_ROWS = 20
+_KINDS_OF_FLAGS = [kind for kind in get_args(Kind) if kind != "duplicates"]
 
 
 def suspects(
@@ -23,14 +26,14 @@ def suspects(
     version: int | None = None,
     /,
     *,
-    kind: str = "suspects",
+    kind: str | None = None,
     csv: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     limit: int | None = None,
     store: StoreUrl = None,
     catalog: CatalogFile = None,
     as_json: Json = False,
 ) -> None:
-    """List the rows whose label is probably wrong, worst first.
+    """List the rows to send back: those with a flagged cell, and those whose label is probably wrong.
 
     Parameters
     ----------
@@ -39,7 +42,9 @@ def suspects(
     version
         By default, the latest.
     kind
-        The list to give: suspects, duplicates, or relabelled for the labels that changed since the last snapshot.
+        The one list to give: flags, or only those of one kind of problem, such as rule; suspects, for the wrong
+        labels; duplicates; or relabelled, for the labels that changed since the last snapshot. Without it, flags and
+        suspects are printed, and CSV and JSON hold the suspects.
     csv
         Write the rows to this file, for a spreadsheet. With -, write them to stdout.
     limit
@@ -52,8 +57,17 @@ def suspects(
     history = open_named_store(store, catalog).existing(name)
     summary = history.summary(history.latest_number() if version is None else version)
     report = history.report(summary)
-    # The list of all labels holds only hashes.
-    rows = history.rows(summary, kind) if kind.isidentifier() and kind != "labels" else None
+    if kind is None:
+        kind = "suspects"
+        flags = _read(history, summary, "flags")
+        if flags and csv is None and not as_json:
+            _print(flags, limit or _PRINTED_ROWS, _heading(report, "flags"), "--kind flags --csv FILE")
+            if report.label_errors is None:
+                return
+            terminal.print_line("")
+        elif flags:
+            terminal.complain(f"These are the suspect labels. --kind flags gives the {flags.num_rows:,} flagged cells.")
+    rows = _read(history, summary, kind)
     if rows is None:
         raise InputError(f"Version {summary.version} of {name} has no list of {kind}. {_why_missing(report, kind)}")
 
@@ -67,9 +81,21 @@ def suspects(
         terminal.complain(_heading(report, kind))
 
 
+def _read(history: "History", summary: "VersionSummary", kind: str) -> "pa.Table | None":
+    import pyarrow.compute as pc
+
+    if kind in _KINDS_OF_FLAGS:
+        flags = history.rows(summary, "flags")
+        return None if flags is None else flags.filter(pc.equal(flags["kind"], kind))
+    # The list of all labels holds only hashes.
+    return history.rows(summary, kind) if kind.isidentifier() and kind != "labels" else None
+
+
 def _why_missing(report: "Report", kind: str) -> str:
+    if kind in ("flags", *_KINDS_OF_FLAGS):
+        return "It was pruned, compare.keep_sample is off, or an earlier release stored the version."
     if kind not in ("suspects", "relabelled", "duplicates"):
-        return "Try --kind suspects, relabelled or duplicates."
+        return "Try --kind flags, suspects, relabelled or duplicates."
     if report.label_errors is None:
         return report.not_tested or "An earlier release stored it; audit the data again."
     if kind == "relabelled" and report.label_errors.relabelled is None:
@@ -81,6 +107,11 @@ def _heading(report: "Report", kind: str) -> str:
     from roca.checks.labels import wording
 
     errors = report.label_errors
+    if kind in ("flags", *_KINDS_OF_FLAGS):
+        return (
+            " ".join(each.sentence for each in report.problems if each.rows and kind in ("flags", each.kind))
+            or "No cell was flagged."
+        )
     if kind == "duplicates":
         return "Rows with the same features share a group. Each line gives the first row with that label."
     if errors is None or kind not in ("suspects", "relabelled"):
@@ -106,12 +137,12 @@ def _write(rows: "pa.Table", path: str) -> None:
     terminal.print_line(f"Wrote {counted(rows.num_rows, 'row')} to {file}")
 
 
-def _print(rows: "pa.Table", most: int, heading: str) -> None:
+def _print(rows: "pa.Table", most: int, heading: str, flags_for_all: str = "--csv FILE") -> None:
     terminal.print_line(heading)
     if not rows.num_rows:
         terminal.print_line("There are no rows to list.")
         return
-    hidden = {"suspect"}
+    hidden = {"suspect", "kind"}
     if "suspect" in rows.column_names and not rows["suspect"][0].as_py():
         # It rests on an assumed rate, and would be read as a finding.
         hidden.add("probability")
@@ -119,7 +150,7 @@ def _print(rows: "pa.Table", most: int, heading: str) -> None:
     lines = [[_cell(row[name]) for name in names] for row in rows[:most].to_pylist()]
     terminal.print_table(lines, [name.replace("_", " ").capitalize() for name in names])
     if rows.num_rows > most:
-        terminal.print_line(f"These are the first {most:,} of {rows.num_rows:,}. --csv FILE writes them all.")
+        terminal.print_line(f"These are the first {most:,} of {rows.num_rows:,}. {flags_for_all} writes them all.")
 
 
 def _cell(value: object) -> object:

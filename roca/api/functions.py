@@ -13,11 +13,11 @@ from roca.api.comparison import Comparison, run_comparison
 from roca.api.frames import read_frames
 from roca.api.label_errors import LabelErrors, probabilities_by_class, score_labels
 from roca.checks.labels.section import SHOWN_ROWS
-from roca.checks.rules.settings import RuleBook, RuleSettings
 from roca.checks.subject import Earlier, Subject
 from roca.errors import InputError
 from roca.findings.flags import FLAGS
 from roca.pipeline import Findings, run_checks
+from roca.rules import RuleBook, RuleSettings
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, Case, ColumnSettings, Direction
 from roca.spelling import python_spelling

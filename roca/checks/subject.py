@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from roca.blocks.staging import MemoryStaging, StagingArea
-from roca.checks.rules.settings import RuleBook
 from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import Opinion
 from roca.learning.direction_model import DirectionModel
+from roca.rules import RuleBook
 from roca.settings import AuditSettings, Direction, Frozen
 from roca.study.baseline import Baseline
 from roca.study.batch import Batch

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from roca.findings.gathering import Gathering
@@ -12,6 +13,7 @@ from roca.text import counted, percent
 
 # The name of the list of rows.
 FLAGS = "flags"
+_SHOWN = 12
 _TEXTS = ("id", "kind", "column", "value", "expected", "reason")
 _SCHEMA = pa.schema([("place", pa.int64()), *((name, pa.string()) for name in _TEXTS)])
 
@@ -61,3 +63,9 @@ def standing_flags(offered: Iterable[Flagged], problems: Sequence[Problem]) -> p
 def located(flags: pa.Table, atlas: Atlas) -> pa.Table:
     """With each flag's file and row in place of its place."""
     return pa.table({**atlas.columns(flags["place"].to_numpy()), **{name: flags[name] for name in _TEXTS}})
+
+
+def first_of_each(flags: pa.Table) -> list[dict[str, object]]:
+    """The few that a page shows: the first of each column and reason, then the second, and so on."""
+    turns = flags.select(["column", "reason"]).to_pandas().groupby(["column", "reason"]).cumcount().to_numpy()
+    return flags.take(np.sort(np.argsort(turns, kind="stable")[:_SHOWN])).to_pylist()

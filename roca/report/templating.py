@@ -12,6 +12,7 @@ from roca.checks.direction.section import data_set_lines
 from roca.checks.labels import wording as labels
 from roca.decision import section as acceptance
 from roca.findings.certainty import in_words
+from roca.findings.flags import first_of_each
 
 _NAME = re.compile("`([^`]+)`")
 # A colour never stands alone.
@@ -45,6 +46,7 @@ def _environment() -> Environment:
         signs=_SIGNS,
         counted=text.counted,
         listed=text.listed,
+        first_of_each=first_of_each,
         data_set_lines=data_set_lines,
         acceptance=acceptance,
         labels=labels,

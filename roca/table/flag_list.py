@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 # A column, and what was looked for in it.
 Key = tuple[str, str]
-Texts = pa.Array | str
+Texts: TypeAlias = pa.Array | str
 
 
 class FlagList:

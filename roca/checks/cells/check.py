@@ -71,7 +71,8 @@ def measure_cells(context: Context) -> Output[CellFindings]:
     findings = []
     offered = []
     for suspect, group, cells, is_note in found:
-        kinds = (suspect.kind, "swapped_columns", *(["new_category"] if suspect.column not in screening.bounds else []))
+        # A problem of the whole column may take this one's place.
+        kinds: tuple[Kind, ...] = (suspect.kind, "swapped_columns", "new_category", "leak")
         extent = Extent(suspect.column, kinds, rows=0)
         if cells is not None:
             offered.append(flagged_under(context, tally.flags, (suspect.column, group), cells, kinds))

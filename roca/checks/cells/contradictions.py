@@ -10,6 +10,8 @@ from roca.checks.cells.track import MIN_CELLS, Track
 
 # A fault is in a few columns. Where more contradict their rows, each in its own way, the world has moved.
 FEW_COLUMNS = 2
+# These compare two columns' costs.
+_STANDS_OUT = 3
 _AS_COSTLY = 0.7
 
 
@@ -37,6 +39,7 @@ class Contradictions:
         without = set(faulty)
         names = [name for name in self.relations.terms if name not in without]
         found: list[Suspect] = []
+        costs = []
         while names:
             unusual = [(misfit, suspect) for misfit in self.misfits(names, without) if (suspect := self._judge(misfit))]
             if not unusual:
@@ -46,22 +49,24 @@ class Contradictions:
             if worst.column != self.label:
                 worst = replace(worst, partners=self._rivals([misfit for misfit, _ in unusual], without))
                 found.append(replace(worst, leans_on_labels=self._leans_on_labels(worst.column, without)))
+                costs.append(unusual[0][0].cost)
             if len(found) > FEW_COLUMNS:
-                return []
+                return found[:1] if costs[0] >= _STANDS_OUT * max(costs[1:]) else []
             without.add(worst.column)
             names = [name for name in names if name != worst.column] if len(unusual) > 1 else []
         return found
 
     def _judge(self, misfit: Misfit) -> Suspect | None:
         name = misfit.track.name
-        if misfit.has_come_loose(self.caution):
+        if misfit.has_moved(self.caution):
+            return Suspect(name, "has moved without the rest of its row", [], is_indirect=True, is_whole=True)
+        has_bad_fits = misfit.has_more_bad_fits(self.caution)
+        if misfit.has_come_loose(self.caution) and not (has_bad_fits and misfit.keeps_most_of_its_tie):
             ending = ": was it joined to the wrong rows?"
             return Suspect(
                 name, "no longer follows the rest of its row", [], ending=ending, is_indirect=True, is_whole=True
             )
-        if misfit.has_moved(self.caution):
-            return Suspect(name, "has moved without the rest of its row", [], is_indirect=True, is_whole=True)
-        if misfit.has_more_bad_fits(self.caution):
+        if has_bad_fits:
             return Suspect(name, "does not fit the rest of its row", [], is_indirect=True)
         return None
 

@@ -17,6 +17,8 @@ from roca.text import named
 
 WHOLE_COLUMN = 0.9
 _MOSTLY = 0.8
+# In deviations of the residuals.
+_UNMOVED = 0.4
 _MIN_ROWS_TO_REJECT = 10
 # A value with this share of the earlier rows is sound, unless it has grown this much.
 _COMMON = 0.01
@@ -72,6 +74,9 @@ def explained(
     cut = misfit.cut(is_marked)
     is_flagged = is_marked if cut is None else is_marked | (misfit.misfits[track.new] > cut)
     widened = suspect if cut is None else _with_signs(suspect, Contradicted(track.name, predictor, misfit.fit, cut))
+    widened = replace(
+        widened, leaves_bulk=abs(misfit.fit.level) < _UNMOVED and is_flagged.any() and not suspect.is_whole
+    )
     if not isinstance(misfit.fit.term, NumberTerm):
         return widened
     if source := _source(track, is_flagged, tracks):
@@ -104,7 +109,7 @@ def explained(
     if mixture.step or not any(isinstance(sign, OffGrid) for sign in signs):
         signs.append(Restorable(track.name, predictor, fit, mixture, _ordinary_values(track)))
     # An estimated factor or offset can be fitted to a change in the world too.
-    is_round = mixture.repair.is_round or (
+    is_round = (mixture.repair.is_round and mixture.step == step) or (
         mixture.repair.prior > 0 and any(isinstance(each, OffGrid) for each in signs)
     )
     is_clear = (

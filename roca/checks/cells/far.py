@@ -11,6 +11,7 @@ from roca.checks.cells.scores import NormalScores
 from roca.checks.cells.signs import Far
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import Track
+from roca.study.order import running_median
 from roca.study.usual import Excess
 
 _TIMES_USUAL = 3
@@ -37,12 +38,15 @@ class Bounds:
         limits = Limits.of_baseline(track.old_values)
         if limits is None:
             return None
-        marks = limits.are_far(track.values)
-        if marks[track.new].sum() >= _MIN_ROWS:
-            marks = track.held_out_marks(_learn_limits)
-        # A delivery that lay wholly elsewhere set a new level, which excuses no other.
-        shares = [share for rows in track.earlier if (share := float(marks[rows].mean())) < 0.5]
-        return cls(limits, NormalScores.of(track.old_values, limits), max(shares, default=0), len(track.old))
+        scores = NormalScores.of(track.old_values, limits)
+        if track.is_serial and limits.are_far(track.new_values).any():
+            limits = limits.reaching(running_median(track.new_values))
+        bounds = cls(limits, scores, _usual_share(track, limits, is_outer=False), len(track.old))
+        far = int(limits.are_far(track.new_values).sum())
+        if far < _MIN_ROWS or bounds.stand_apart(far, int(limits.are_near(track.new_values).sum()), len(track.new)):
+            return bounds
+        # The column drifts, or has a long tail. Some of its cells may be absurd all the same.
+        return cls(limits.outer(), scores, _usual_share(track, limits.outer(), is_outer=True), len(track.old))
 
     @classmethod
     def of_own_bulk(cls, numbers: np.ndarray) -> Self | None:
@@ -68,6 +72,14 @@ class Bounds:
         )
 
 
-def _learn_limits(numbers: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    limits = Limits.of_baseline(numbers)
-    return limits.are_far if limits else np.isnan
+def _usual_share(track: Track, limits: Limits, is_outer: bool) -> float:
+    def learn(numbers: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        own = Limits.of_baseline(numbers)
+        return np.isnan if own is None else (own.outer() if is_outer else own).are_far
+
+    marks = limits.are_far(track.values)
+    # Where the new sample has next to none, only the scan can find any, and a rough share will do.
+    if marks[track.new].sum() >= _MIN_ROWS:
+        marks = track.held_out_marks(learn)
+    # A delivery that lay wholly elsewhere set a new level, which excuses no other.
+    return max((share for rows in track.earlier if (share := float(marks[rows].mean())) < 0.5), default=0)

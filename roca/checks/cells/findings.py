@@ -48,7 +48,7 @@ def finding_of(suspect: Suspect, extent: Extent, rows: int, baseline: Baseline, 
         where=extent.where,
     )
     is_partial = suspect.kind != "rescaled" and extent.rows < WHOLE_COLUMN * rows
-    is_explained = suspect.repair is not None or not suspect.is_indirect
+    is_explained = suspect.repair is not None or suspect.leaves_bulk or not suspect.is_indirect
     return CellFinding(
         problem, suspect.is_indirect, suspect.leans_on_labels, is_partial and is_explained and not is_note
     )
@@ -76,4 +76,4 @@ def was_reached_before(name: str, numbers: np.ndarray, baseline: Baseline) -> bo
     columns = [batch.census.columns.get(name) for batch in baseline.unsuspected_in(name)]
     extremes = [counts.extremes for counts in columns if counts and counts.extremes]
     reached = sum(np.mean((numbers >= low) & (numbers <= high)) >= _MOSTLY for low, high in extremes)
-    return reached >= min(2, len(extremes)) > 0
+    return bool(reached >= min(2, len(extremes)) > 0)

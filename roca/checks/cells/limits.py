@@ -72,6 +72,20 @@ class Limits:
             return replace(limits, floor=max(limits.floor, -low))
         return limits
 
+    def reaching(self, path: np.ndarray) -> Self:
+        """Limits that have moved out with the level of a series, as far as that is not absurd."""
+        path = path[~self.outer().are_far(path) & ~np.isin(path, self.codes)]
+        down = self.low - path.min(initial=self.low)
+        up = path.max(initial=self.high) - self.high
+        return replace(
+            self, low=self.low - down, high=self.high + up, floor=self.floor - 2 * down, ceiling=self.ceiling + 2 * up
+        )
+
+    def outer(self) -> Self:
+        """Those beyond which a number is absurd."""
+        reach = _ABSURD_SPANS * (self.high - self.low)
+        return replace(self, floor=self.low - reach, ceiling=self.high + reach, tiny=self.tiny / _ABSURD_SPANS)
+
     def are_far(self, numbers: np.ndarray) -> np.ndarray:
         is_far = (numbers < self.floor) | (numbers > self.ceiling)
         if self.tiny:
@@ -88,9 +102,7 @@ class Limits:
 
     def are_absurd(self, far: np.ndarray) -> bool:
         """Whether most of these far numbers lie where no drift and no long tail would take them."""
-        reach = _ABSURD_SPANS * (self.high - self.low)
-        is_absurd = (far < self.low - reach) | (far > self.high + reach) | (np.abs(far) < self.tiny / _ABSURD_SPANS)
-        return bool(len(far) and is_absurd.mean() >= 0.5)
+        return bool(len(far) and self.outer().are_far(far).mean() >= 0.5)
 
     @property
     def calm(self) -> tuple[float, float]:

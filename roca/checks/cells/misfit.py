@@ -13,7 +13,7 @@ from roca.checks.cells.relations import CategoryTerm, NumberTerm, Predictor, Ter
 from roca.checks.cells.scores import Expectation
 from roca.checks.cells.signs import Cells, Sign, about
 from roca.checks.cells.track import Track
-from roca.study.order import from_neighbours, run_starts, running_median, serial_correlation
+from roca.study.order import are_scattered, from_neighbours, run_starts, running_median, serial_correlation
 from roca.study.usual import Excess
 from roca.table.conditioning import quantiles
 from roca.table.flag_list import Texts
@@ -22,22 +22,35 @@ from roca.table.flag_list import Texts
 _LEAST_CORRELATION = 0.1
 _LEAST_SPREAD = 0.03
 # The misfits that so many earlier cells exceed, and the share of the new cells above what is usual for each.
-_TAILS = {0.05: 0.05, 0.01: 0.015, 0.002: 0.008}
-_TIMES_USUAL = 2.5
+_TAILS = {0.15: 0.04, 0.05: 0.02, 0.01: 0.008, 0.002: 0.004, 0.0003: 0.003}
+_TIMES_USUAL = 1.5
 _SURPRISE = 5
+# The same for a misfit that is so many times as large as the rarest earlier ones.
+_RAREST = 0.0005
+_UNHEARD_OF = 1.25
+_UNHEARD_OF_FLOOR = 0.002
+_UNHEARD_OF_SURPRISE = 3.2
+# In a column that never stands still, each sign must be this many times as strong.
+_CAUTION_IF_UNSTEADY = 2.5
+# Bad fits that are mostly one number are a new kind of row, or else a pile.
+_ONE_NUMBER = 0.6
 # Where the marked cells of earlier deliveries come in runs this long, a run is one episode and counts once.
 _EPISODE = 1.3
 # A column's level has moved by so many of its residuals' deviations, and so many times as far as it ever has.
 _LEVEL_DEVIATIONS = 2
 _LEVEL_TIMES_USUAL = 4
-# A column has come loose if it keeps less than this share of its weakest usual tie, by so many standard errors.
-_LOOSE = 0.8
-_LOOSE_ERRORS = 4.5
+# A column has come loose if it keeps less than this share of its usual tie, by so many standard errors.
+_LOOSE = 0.95
+_LOOSE_ERRORS = 4.2
+_MOST_CORRELATION = 0.999
+_SMOOTH = 0.8
 _CUTS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005, 0)
 # Of the flagged cells, this share should be damaged. Under the second, none is flagged.
 _WANTED_PRECISION = 0.9
 _LEAST_PRECISION = 0.7
 _MOST_COST = 30
+_BULK = 0.6
+_LEAST_BULK = 0.1
 # The neighbours are asked if the new rows are still in order, and if that leaves this share of the residuals.
 _STILL_SERIAL = 0.15
 _WORTH_NEIGHBOURS = 0.8
@@ -152,6 +165,18 @@ class Misfit:
             misfits[rows] = np.minimum(misfits[rows], np.abs(self.residuals[rows] - level))
         return misfits
 
+    @cached_property
+    def _misfits_at_own_scale(self) -> np.ndarray:
+        """A restless month widens the bulk of the misfits along with their tail, and a fault in some rows does not."""
+        track = self.track
+        if not track.is_numeric or (track.is_steady and not track.is_serial):
+            return self.misfits
+        misfits = self.misfits.copy()
+        usual = max(_bulk_of(misfits[track.old]), _LEAST_BULK)
+        for rows in (*track.earlier, track.new):
+            misfits[rows] /= max(1, _bulk_of(misfits[rows]) / usual)
+        return misfits
+
     @property
     def cost(self) -> float:
         """About the log-likelihood that each new row loses by this column. The one at fault loses most."""
@@ -165,21 +190,43 @@ class Misfit:
 
     def has_more_bad_fits(self, caution: float) -> bool:
         track = self.track
+        if track.is_serial and not track.is_numeric:
+            return False
         cuts = quantiles(self.misfits[track.old], [1 - tail for tail in _TAILS])
         for (tail, floor), cut in zip(_TAILS.items(), cuts, strict=True):
-            if np.mean(self.misfits[track.new] > cut) < _TIMES_USUAL * tail + floor:
+            is_bad = self.misfits[track.new] > cut
+            if is_bad.mean() < _TIMES_USUAL * tail + floor:
                 continue
-            marks = track.held_out_marks(functools.partial(_learn_cut, tail), self.misfits)
-            if self._episodes(marks).exceeds(_TIMES_USUAL, caution * floor, _SURPRISE):
+            if (
+                track.is_numeric
+                and np.unique(track.new_values[is_bad], return_counts=True)[1].max() > _ONE_NUMBER * is_bad.sum()
+            ):
+                continue
+            marks = track.held_out_marks(functools.partial(_learn_cut, tail), self._misfits_at_own_scale)
+            strictness = caution * self._caution
+            if self._episodes(marks).exceeds(strictness * _TIMES_USUAL, strictness * floor, _SURPRISE):
                 return True
-        return False
+        return track.is_numeric and self._has_unheard_of_misfits(caution)
+
+    def _has_unheard_of_misfits(self, caution: float) -> bool:
+        """A few cells are enough where they fit far worse than any earlier one has."""
+        track = self.track
+        stretch = _UNHEARD_OF * np.sqrt(caution)
+        if np.count_nonzero(self.misfits[track.new] > stretch * quantiles(self.misfits[track.old], 1 - _RAREST)) < 3:
+            return False
+        learn = functools.partial(_learn_cut, _RAREST, stretch=stretch)
+        marks = track.held_out_marks(learn, self._misfits_at_own_scale)
+        return self._episodes(marks).exceeds(2 * _TIMES_USUAL, _UNHEARD_OF_FLOOR, _UNHEARD_OF_SURPRISE)
+
+    @property
+    def _caution(self) -> float:
+        """The neighbours follow a level wherever it goes."""
+        is_calm = self.track.is_steady and not self.track.is_serial
+        return 1 if is_calm else (1 + _CAUTION_IF_UNSTEADY) / 2 if self.fit.leap else _CAUTION_IF_UNSTEADY
 
     def _episodes(self, marks: np.ndarray) -> Excess:
         """Where the world comes in runs, a run of bad fits counts once."""
         track = self.track
-        if track.is_serial and not track.is_numeric:
-            differs = track.values[1:] != track.values[:-1]
-            return track.excess(marks & np.r_[True, differs] & np.r_[differs, True])
         starts = run_starts(marks)
         comes_in_runs = marks[track.old].sum() > _EPISODE * starts[track.old].sum() or track.is_serial
         return track.excess(starts if comes_in_runs else marks)
@@ -204,26 +251,37 @@ class Misfit:
         ):
             return False
         slopes, correlations = np.array([tie(rows) for rows in track.earlier]).T
-        least = caution * _LOOSE_ERRORS / np.sqrt(len(track.new))
-        weakest = correlations.min()
-        is_looser = correlation < _LOOSE * weakest and weakest - correlation > max(least, 2 * np.ptp(correlations))
+        # On Fisher's scale, a correlation's error does not depend on its size.
+        now, *usual = np.arctanh(np.clip([correlation, *correlations], -_MOST_CORRELATION, _MOST_CORRELATION))
+        error = max(np.sqrt(1 / len(track.new) + 1 / len(track.old)), np.ptp(usual) / 2)
+        is_looser = np.mean(usual) - now > caution * self._caution**0.5 * _LOOSE_ERRORS * error
         # A series that is as smooth as ever has not been joined to other rows, whatever its partners do.
-        is_smooth = track.is_serial and serial_correlation(track.new_values) > _LOOSE * track.usual_serial_correlation
-        return bool(is_looser and slope < _LOOSE * slopes.min() and not is_smooth)
+        is_smooth = track.is_serial and serial_correlation(track.new_values) > _SMOOTH * track.usual_serial_correlation
+        return bool(is_looser and slope < _LOOSE * slopes.mean() and not is_smooth)
+
+    @property
+    def keeps_most_of_its_tie(self) -> bool:
+        now, usual = (_tie(self.encoded[rows], self.predicted[rows])[0] for rows in (self.track.new, self.track.old))
+        return now > usual / 3
 
     def cut(self, is_flagged: np.ndarray) -> float | None:
         """The least misfit above which nearly all of the new cells that are not flagged yet are more than usual."""
-        old = self.misfits[self.track.old]
-        new = self.misfits[self.track.new][~is_flagged]
+        track = self.track
         best = (_LEAST_PRECISION, None)
-        for cut in quantiles(old, [1 - tail for tail in _CUTS]).tolist():
-            usual = (np.count_nonzero(old > cut) + 1) / len(old)
-            excess = Excess(int(np.count_nonzero(new > cut)), len(new), usual, len(old))
-            if excess.surprise >= 3:
+        for cut in quantiles(self.misfits[track.old], [1 - tail for tail in _CUTS]).tolist():
+            marks = self.misfits > cut
+            marks[track.new[is_flagged]] = False
+            if track.is_serial and not are_scattered(marks[track.new]):
+                continue
+            excess = replace(track.excess(marks), rows=int((~is_flagged).sum()))
+            usual = excess.usual + 1 / excess.usual_rows
+            if excess.exceeds(self._caution, 0, _SURPRISE - 1):
                 precision = 1 - usual * (1 - excess.share) / excess.share
                 if precision >= _WANTED_PRECISION:
                     return cut
                 best = (precision, cut) if precision > best[0] else best
+        if best[1] is None and track.is_numeric and not is_flagged.any():
+            return _UNHEARD_OF * float(quantiles(self.misfits[track.old], 1 - _RAREST))
         return best[1]
 
 
@@ -234,8 +292,12 @@ def _with_neighbours(fit: Fit, numbers: np.ndarray, predicted: np.ndarray) -> Fi
     return replace(by_neighbours, spread=max(float(by_neighbours.residuals(numbers, predicted).std()), _LEAST_SPREAD))
 
 
-def _learn_cut(tail: float, misfits: np.ndarray) -> functools.partial[np.ndarray]:
-    return functools.partial(np.less, quantiles(misfits, 1 - tail))
+def _bulk_of(misfits: np.ndarray) -> float:
+    return float(np.sort(misfits)[: int(_BULK * len(misfits)) + 1].mean())
+
+
+def _learn_cut(tail: float, misfits: np.ndarray, stretch: float = 1) -> functools.partial[np.ndarray]:
+    return functools.partial(np.less, stretch * quantiles(misfits, 1 - tail))
 
 
 def _tie(own: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:

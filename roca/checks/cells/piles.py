@@ -21,8 +21,10 @@ _RARE = 0.02
 # A spike among many numbers has so many times its own usual share, and so many times the usual highest rise of any.
 _MIN_LEVELS = 8
 _TIMES_OWN = 2.5
-_TIMES_RISE = 2.5
+_TIMES_RISE = 1.5
+_TIMES_RISE_IF_UNSTEADY = 3
 _TIMES_BESIDE = 2
+_MIN_ROWS_BEYOND = 9
 _SPIKE_FLOOR = 0.005
 _SURPRISE = 4
 _SPIKE_SURPRISE = 6
@@ -50,11 +52,32 @@ def piled_value(track: Track) -> Suspect | None:
             continue
         is_clear = _stuck(value, excess, shares[:, code].tolist(), shares.max(axis=1).tolist())
         is_spike = has_many_levels and rises[code] >= _TIMES_RISE * usual_rise
+        is_spike = is_spike and (track.is_steady or rises[code] >= _TIMES_RISE_IF_UNSTEADY * usual_rise)
         if is_spike and not _is_bound(track, value) and track.could_be_an_episode(codes == code):
             is_spike = False
         if is_clear is not None or (is_spike and excess.exceeds(_TIMES_OWN, _SPIKE_FLOOR, _SPIKE_SURPRISE)):
             return _suspect(track, value, shares[:, code].tolist(), bool(is_clear))
+    return _clipped(track) if track.is_numeric else None
+
+
+def _clipped(track: Track) -> Suspect | None:
+    """The numbers stop at a bound, which holds the rows that usually lie beyond it."""
+    for way in (1, -1):
+        bound = way * float((way * track.new_values).max())
+        lost = min(np.mean(way * track.values[rows] > way * bound) for rows in track.earlier)
+        if lost * len(track.new) >= _MIN_ROWS_BEYOND and _could_be_clipped(track, bound):
+            is_at_bound = track.values == bound
+            excess = track.excess(is_at_bound)
+            if excess.share - excess.usual >= lost / 2 and excess.surprise >= 2 and excess.count >= _MIN_ROWS_BEYOND:
+                return _suspect(
+                    track, bound, [float(is_at_bound[rows].mean()) for rows in track.earlier], is_clear=False
+                )
     return None
+
+
+def _could_be_clipped(track: Track, bound: float) -> bool:
+    levels = len(np.unique(track.new_values))
+    return levels > 1 and (track.is_steady or (levels >= _MIN_LEVELS and _stands_out(track.new_values, bound)))
 
 
 def is_default(value: float | str) -> bool:

@@ -11,12 +11,13 @@ import scipy
 
 from roca.checks.cells.scores import Expectation
 from roca.checks.cells.signs import are_on_grid
-from roca.checks.values.conversions import TEMPERATURES, UNITS, rounded, unit_hint
+from roca.study.units import TEMPERATURES, UNITS, rounded, unit_hint
 
 _POWERS = (*range(-6, 0), *range(1, 10))
 _WIDENINGS = (1, 2, 4, 10, 100)
 _SHARES = np.array([0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.999])
 _MIN_CELLS = 3
+_LEAST_FACTOR = np.log(1.2)
 # A cell that another sign has flagged is surely damaged, by this log-likelihood.
 _SURELY = 30
 # A repair brings this share of the flagged cells within so many deviations.
@@ -91,6 +92,8 @@ def find_repair(
         if np.mean(np.abs(own.residuals(restored)) < _RESTORED_DEVIATIONS) < _RESTORED_SHARE:
             continue
         has_usual_digits = step is not None and are_on_grid(restored, step).mean() >= _NEARLY_ALL
+        if repair.hint and step is not None and not has_usual_digits:
+            continue
         is_telling = has_usual_digits and abs(repair.factor) != 1 and _digits_tell(flagged, repair, step)
         gain = _best_share(_log_ratios(numbers, expectation, repair, None) + certainty)[1]
         merit = gain + len(flagged) * (repair.prior + _FOR_USUAL_DIGITS * is_telling)
@@ -116,8 +119,9 @@ def _candidates(flagged: np.ndarray, expected: np.ndarray) -> list[Repair]:
     repairs += [_scaled(ratio**way, _FOR_A_KNOWN_UNIT) for ratio, *_ in UNITS for way in (1, -1)]
     repairs += [Repair(*each[:2], "is on another scale", _FOR_A_KNOWN_UNIT, each.hint) for each in TEMPERATURES]
     has_ratio = np.sign(flagged) * np.sign(expected) > 0
-    if has_ratio.mean() > 0.5:
-        repairs.append(_scaled(float(np.median(flagged[has_ratio] / expected[has_ratio])), 0))
+    factor = float(np.median(flagged[has_ratio] / expected[has_ratio])) if has_ratio.mean() > 0.5 else 1
+    if abs(np.log(factor)) >= _LEAST_FACTOR:
+        repairs.append(_scaled(factor, 0))
     offset = float(np.median(flagged - expected))
     return [*repairs, Repair(1, offset, f"is about {rounded(abs(offset))} too {'high' if offset > 0 else 'low'}")]
 

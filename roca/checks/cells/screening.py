@@ -13,6 +13,7 @@ from roca.checks.cells.far import Bounds
 from roca.checks.cells.pairs import unpaired_columns
 from roca.checks.cells.piles import piled_value
 from roca.checks.cells.relations import CategoryTerm, NumberTerm, Relations, Term
+from roca.checks.cells.series import out_of_order
 from roca.checks.cells.signs import Cells, Empty, Far, NoNumber, Piled, Sign
 from roca.checks.cells.spellings import misspelt_column, own_misspellings, stranger_sign
 from roca.checks.cells.suspect import Suspect
@@ -31,6 +32,9 @@ from roca.table.values import as_categories, parse_numbers
 MAX_RELATED = 400
 _MAX_EXPLAINED = 12
 _CAUTION_WITHOUT_USUAL_RANGE = 3
+_CAUTION_IN_A_MOVING_WORLD = 1.6
+_MANY = 0.25
+_COLUMNS_FOR_STEADINESS = 24
 # A column with this share more of gaps or strangers would mislead about the others.
 _MISLEADING = 0.02
 # Gaps are listed where they are rare, or more common than usual.
@@ -100,6 +104,7 @@ class _Screener:
         direct = self._unless_the_world_moved(direct)
         sound = [track for name, track in self._tracks.items() if name not in direct]
         direct |= {each.column: each for each in unpaired_columns(sound, stream(self._seed, "pairs"))}
+        direct = {each.column: each for each in out_of_order(sound)} | direct
         model, unrelated = self._model()
         suspects = list(direct.values())
         if model:
@@ -107,6 +112,8 @@ class _Screener:
             suspects += model.suspects(faulty)
             faulty |= {suspect.column for suspect in suspects}
             suspects[:_MAX_EXPLAINED] = [self._explained(each, model, faulty) for each in suspects[:_MAX_EXPLAINED]]
+        # Bad fits of which none can be told from a sound cell are too faint to name.
+        suspects = [each for each in suspects if each.is_whole or each.marks(self._cells).any()]
         return Screening(self._bounds, with_exchanges(suspects, self._cells), self._counted_signs(), unrelated)
 
     def _track(self, name: str, values: np.ndarray) -> Track:
@@ -132,6 +139,9 @@ class _Screener:
         found = [each for each in (pile, self._far(track), odd_digits(track, self._steps[name])) if each]
         if not found:
             return rounded
+        # Arithmetic on a common value makes a pile too, but not one that outweighs the other damaged cells.
+        if pile and any(2 * each.marks(self._cells).sum() > 3 * pile.marks(self._cells).sum() for each in found[1:]):
+            found = found[1:]
         return replace(found[0], signs=[sign for suspect in found for sign in suspect.signs])
 
     def _far(self, track: Track) -> Suspect | None:
@@ -190,7 +200,10 @@ class _Screener:
         room = int(np.searchsorted(np.cumsum([term.width for term in terms]), MAX_RELATED, side="right"))
         if not terms:
             return None, 0
-        caution = 1 if self._baseline.has_usual_range else _CAUTION_WITHOUT_USUAL_RANGE
+        caution: float = 1 if self._baseline.has_usual_range else _CAUTION_WITHOUT_USUAL_RANGE
+        # Where many columns never stand still, neither do the others' relations to them.
+        if np.mean([not track.is_steady for track in list(tracks.values())[:_COLUMNS_FOR_STEADINESS]]) > _MANY:
+            caution *= _CAUTION_IN_A_MOVING_WORLD
         relations = Relations(terms[:room], tracks, stack.groups)
         return Contradictions(relations, tracks, label if label in tracks else None, caution), len(terms) - room
 

@@ -26,6 +26,8 @@ class Suspect:
     is_indirect: bool = False
     # Whether the finding is of the whole column, so that the flagged rows are only those that show it most.
     is_whole: bool = False
+    # Whether the other cells lie where they should, which rules out a change of the whole column.
+    leaves_bulk: bool = False
     # Whether wrong labels would explain it.
     leans_on_labels: bool = False
     repair: Repair | None = None

@@ -15,7 +15,10 @@ from roca.table.arrays import is_categorical, is_missing, level_codes
 
 # With fewer filled cells, a delivery says nothing of the column.
 MIN_CELLS = 15
+# In standard errors.
+_BY_CHANCE = 1.3
 _SERIAL = 0.5
+_SERIAL_CATEGORIES = 0.3
 _LAST_GROUPS = 3
 
 # It learns from earlier values, and gives a function that marks values.
@@ -68,7 +71,7 @@ class Track:
 
     @property
     def is_serial(self) -> bool:
-        return self.usual_serial_correlation >= _SERIAL
+        return self.usual_serial_correlation >= (_SERIAL if self.is_numeric else _SERIAL_CATEGORIES)
 
     @cached_property
     def is_steady(self) -> bool:
@@ -86,7 +89,7 @@ class Track:
     def is_settled(self) -> bool:
         """Whether the earlier deliveries show its values. One that mostly held a single value is only starting."""
         varied = [np.count_nonzero(own != _middle(own)) for own in (self.values[rows] for rows in self.earlier)]
-        return sum(varied) >= 2 * MIN_CELLS and np.count_nonzero(varied) > len(varied) / 2
+        return bool(sum(varied) >= 2 * MIN_CELLS and np.count_nonzero(varied) > len(varied) / 2)
 
     def could_be_an_episode(self, marks: np.ndarray) -> bool:
         """Whether the marked new cells come in runs, in a column where the world does too."""
@@ -111,7 +114,9 @@ class Track:
 
     def excess(self, marks: np.ndarray) -> Excess:
         """`marks` has one for each stacked row. What new class shares explain counts as usual."""
-        usual = max(marks[rows].mean() for rows in self.earlier)
+        mean = marks[self.old].mean()
+        # The highest of several shares is partly chance, which the test of the new one allows for already.
+        usual = max(mean, *(marks[rows].mean() - _BY_CHANCE * np.sqrt(mean / len(rows)) for rows in self.earlier))
         weights = self.weights[self.old]
         if weights.any():
             usual = max(usual, np.average(marks[self.old], weights=weights))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roca.study.baseline import MIN_ROWS
+from roca.study.order import serial_correlation
 from roca.study.stack import Stack
 from roca.study.study import Study
 
@@ -23,6 +24,7 @@ _CLEAR_ERRORS = 3.5
 # Wrong labels follow no pattern. If the delivery's own model agrees with more of those that the old one contradicts,
 # the rule has changed.
 _LEARNT_SHARE = 0.35
+_MOST_ALIKE = 0.7
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,13 @@ def _contradictions(stack: Stack, is_wrong: np.ndarray, rows: np.ndarray, is_sur
     # The highest of several rates is partly chance, which the standard error of the new one allows for already.
     surely_reached = max(mean, *(errors.mean() - errors.std() / np.sqrt(len(errors)) for errors in earlier))
 
+    # In a time series a model errs in episodes, which are worth fewer rows.
+    alike = np.clip(serial_correlation(is_wrong[new]), 0, _MOST_ALIKE)
+    inverse_rows = (1 / new.sum() + 1 / old.sum()) * (1 + alike) / (1 - alike)
+
     def standard_errors_above(expected: float) -> float:
         smoothed = (expected * new.sum() + 1) / (new.sum() + 2)
-        return float((rate - expected) / np.sqrt(smoothed * (1 - smoothed) * (1 / new.sum() + 1 / old.sum())))
+        return float((rate - expected) / np.sqrt(smoothed * (1 - smoothed) * inverse_rows))
 
     return _Contradictions(
         rate=rate,

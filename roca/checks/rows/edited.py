@@ -16,6 +16,7 @@ from roca.study.stack import Stack
 from roca.study.study import NotChecked, Study
 from roca.study.usual import excess_share, spread
 from roca.table.arrays import is_categorical, is_vector, level_codes
+from roca.table.conditioning import robust_standardise
 from roca.table.sample import sample_positions
 from roca.text import listed, percent
 
@@ -28,6 +29,8 @@ _TWIN_RATIO = 0.25
 _SUSPECT = 0.15
 _CLEAR = 0.5
 _RARELY = 0.05
+# In deviations.
+_CHANGED = 0.5
 
 
 def edited_rows(study: Study) -> Problem | None:
@@ -35,7 +38,7 @@ def edited_rows(study: Study) -> Problem | None:
         stack = study.compared_stack
     except NotChecked:
         return None
-    names, x = _ranked_columns(stack, study.clocks)
+    names, x = _scaled_columns(stack, study.clocks)
     earlier = {
         place: np.flatnonzero(stack.delivery == place)
         for place, batch in enumerate(study.earlier)
@@ -75,18 +78,26 @@ def edited_rows(study: Study) -> Problem | None:
     return problem.model_copy(update={"rows": round(share * study.new.census.rows)})
 
 
-def _ranked_columns(stack: Stack, clocks: set[str]) -> tuple[list[str], np.ndarray]:
-    """The columns that tell rows apart best, as ranks from 0 to 1: (rows, columns)."""
+def _scaled_columns(stack: Stack, clocks: set[str]) -> tuple[list[str], np.ndarray]:
+    """The columns that tell rows apart best, on one scale: (rows, columns)."""
     plain = [name for name, values in stack.columns.items() if not is_vector(values) and name not in clocks]
     codes = {name: level_codes(stack.columns[name]) for name in plain[: 10 * _MAX_COLUMNS]}
     names = sorted(codes, key=lambda name: -codes[name].max())[:_MAX_COLUMNS]
-    ranks = [
-        codes[name] / max(codes[name].max(), 1)
-        if is_categorical(stack.columns[name])
-        else scipy.stats.rankdata(codes[name]) / len(stack.y)
+    scaled = [
+        codes[name] / max(codes[name].std(), 1)
+        if is_categorical(values := stack.columns[name])
+        else _standardised(values)
         for name in names
     ]
-    return names, np.array(ranks).reshape(len(names), len(stack.y)).T
+    return names, np.array(scaled).reshape(len(names), len(stack.y)).T
+
+
+def _standardised(numbers: np.ndarray) -> np.ndarray:
+    is_filled = ~np.isnan(numbers)
+    scaled = np.zeros(len(numbers))
+    if is_filled.any():
+        scaled[is_filled] = robust_standardise(numbers[is_filled])
+    return scaled
 
 
 def _probes(rows: np.ndarray, seed: int) -> np.ndarray:
@@ -111,6 +122,6 @@ def _usual_shares(x: np.ndarray, earlier: list[np.ndarray], seed: int) -> list[f
 
 def _edits(study: Study, names: list[str], x: np.ndarray, rows: np.ndarray, twins: np.ndarray) -> str:
     differences = np.abs(x[rows] - x[twins]).mean(axis=0)
-    changed = [name for name, difference in zip(names, differences, strict=True) if difference > _SUSPECT]
+    changed = [name for name, difference in zip(names, differences, strict=True) if difference > _CHANGED]
     changed += [name for name in study.new.features if name not in study.shared_features or name in study.clocks]
     return f"but for {listed(changed)}" if changed else "but for small differences, as of rounding"

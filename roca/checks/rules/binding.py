@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 
-from roca.checks.rules.settings import OtherColumn, Rule, RuleBook
 from roca.errors import InputError, suggest
+from roca.rules import OtherColumn, Rule, RuleBook
 from roca.table.dataset import Dataset
 from roca.table.parts import columns_like
 from roca.table.screening import TIMESTAMPS

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roca.checks.rules.settings import OtherColumn, Rule
+from roca.rules import OtherColumn, Rule
 from roca.table.flag_list import FlagList, text_at
 from roca.table.from_python import value_text
 from roca.table.parts import columns_like

@@ -20,6 +20,7 @@ _BINS = 20
 _MIN_RANGE_SHARE = 0.08
 _MIN_EXPECTED = 25
 _WIDEST_SWING = 2
+_WIDEST_RANGE_SWING = 1.7
 # Beside a cut, the values are at least this dense, against the usual. A column that has moved thins out gradually.
 _SHARP = 0.75
 _MOSTLY_INSIDE = 0.97
@@ -90,13 +91,16 @@ def _hole(stack: Stack, name: str) -> _Hole | None:
     if not len(bounds):
         return None
     start, end = max(bounds, key=lambda run: usual[:, run[0] : run[1]].sum())
-    lost = usual[:, start:end].sum(axis=1)
+    is_inside = (values >= edges[start]) & (values < np.append(edges, np.inf)[end])
+    weights = stack.weights_to_match(~stack.is_new, stack.is_new) * ~np.isnan(values)
+    at_new_classes = is_inside @ weights / max(weights.sum(), 1e-9)
+    lost = np.append(usual[:, start:end].sum(axis=1), at_new_classes)
     # The bin next to the hole may hold the cut itself.
     beside = np.r_[density[max(start - 2, 0) : start], density[end : end + 2]]
-    is_steady = lost.min() >= max(_MIN_RANGE_SHARE, _MIN_EXPECTED / len(new), lost.max() / _WIDEST_SWING)
+    is_steady = lost.min() >= max(_MIN_RANGE_SHARE, _MIN_EXPECTED / len(new), lost.max() / _WIDEST_RANGE_SWING)
     if not is_steady or beside.max() * (1 - lost.mean()) < _SHARP:
         return None
-    inside = old[(old >= edges[start]) & (old < np.append(edges, np.inf)[end])]
+    inside = np.sort(values[is_inside & ~stack.is_new])
     return _Hole(name, float(inside[0]), float(inside[-1]), (float(lost.min()), float(lost.max())))
 
 

@@ -1,52 +1,20 @@
 """Find the change of units that takes a column's usual values to its new ones, and put a name to it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from roca.study.stack import Stack
-from roca.text import readable
+from roca.study.units import TEMPERATURES, rounded, unit_hint
 
 _LEVELS = np.linspace(0.05, 0.95, 19)
 # Misfits are shares of the column's size. Rounding and chance leave this much.
 _SLACK = 0.02
-# Both are logarithms of factors.
-_HINT_TOLERANCE = 0.06
+# The logarithm of a factor.
 _SAME_FACTOR = 0.1
 # As many as the weeks of a year, or the minutes of an hour.
 _FEW_LEVELS = 60
 _NEARLY_ALL = 0.98
-
-# A value in the first unit is this many times the same value in the second.
-UNITS = (
-    (1.609344, "kilometres", "miles"),
-    (2.204623, "pounds", "kilograms"),
-    (2.54, "centimetres", "inches"),
-    (3.28084, "feet", "metres"),
-    (3.785412, "litres", "gallons"),
-    (10.76391, "square feet", "square metres"),
-    (60, "seconds", "minutes"),
-    (100, "hundredths", "whole units"),
-    (1000, "thousandths", "whole units"),
-    (3600, "seconds", "hours"),
-)
-
-
-class _Temperature(NamedTuple):
-    """new = factor * old + offset"""
-
-    factor: float
-    offset: float
-    hint: str
-
-
-TEMPERATURES = (
-    _Temperature(1.8, 32, "Fahrenheit for Celsius"),
-    _Temperature(1 / 1.8, -32 / 1.8, "Celsius for Fahrenheit"),
-    _Temperature(1, 273.15, "kelvins for Celsius"),
-    _Temperature(1, -273.15, "Celsius for kelvins"),
-)
 
 
 @dataclass(frozen=True)
@@ -114,17 +82,3 @@ def _quantiles(values: np.ndarray, stack: Stack, own: np.ndarray, rest: np.ndarr
     weights = stack.weights_to_match(rest, own)
     old = np.quantile(values[weights > 0], _LEVELS, weights=weights[weights > 0], method="inverted_cdf")
     return _Quantiles(old=old, new=np.quantile(values[own], _LEVELS, method="inverted_cdf"))
-
-
-def rounded(number: float) -> str:
-    """To three digits, and written out: 1,000 and not 1e+03."""
-    return readable(float(f"{number:.3g}"))
-
-
-def unit_hint(factor: float) -> str:
-    for ratio, smaller, larger in UNITS:
-        if abs(np.log(factor / ratio)) < _HINT_TOLERANCE:
-            return f"{smaller} for {larger}"
-        if abs(np.log(factor * ratio)) < _HINT_TOLERANCE:
-            return f"{larger} for {smaller}"
-    return "other units"

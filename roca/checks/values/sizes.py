@@ -10,11 +10,13 @@ from typing import Self
 import numpy as np
 
 from roca.runtime.executor import batched
+from roca.study.order import run_starts
 from roca.study.stack import Stack
 from roca.table.arrays import is_categorical, is_vector
 from roca.table.conditioning import quantiles
 
 _MIN_VALUES = 15
+_SPARSE = 0.2
 _TRIMMED = (0.05, 0.95)
 _RIDGE = 0.01
 _MOST_ALIKE = 0.95
@@ -94,7 +96,9 @@ def has_sizes(values: np.ndarray, stack: Stack) -> bool:
     if is_vector(values) or is_categorical(values):
         return False
     has_size = np.abs(values) > 0
-    return bool(min((has_size & stack.is_new).sum(), (has_size & ~stack.is_new).sum()) >= _MIN_VALUES)
+    # Values that come in a few bursts, as hours of rain do, count once for each burst.
+    counted = run_starts(has_size) if has_size.mean() < _SPARSE else has_size
+    return bool(min((counted & stack.is_new).sum(), (counted & ~stack.is_new).sum()) >= _MIN_VALUES)
 
 
 def _log_sizes(values: np.ndarray, stack: Stack) -> np.ndarray:

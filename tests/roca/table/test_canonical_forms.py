@@ -12,7 +12,9 @@ import roca
 from roca.api.frames import read_frames
 from roca.runtime.executor import map_here
 from roca.settings import AuditSettings, ColumnSettings
+from roca.study.batch import Batch
 from roca.table.canonical import choose_spellings, spelling_key
+from roca.table.census import take_census
 from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.parts import MemoryPart
@@ -31,10 +33,10 @@ def month(number):
 
 
 def as_read(earlier, new, **columns):
-    study, _ = read_frames(
+    dataset, _, _ = read_frames(
         [to_table(earlier)], to_table(new), "label", ColumnSettings(**columns), AuditSettings(), map_here
     )
-    return study.new
+    return Batch.of(dataset, take_census(dataset))
 
 
 def mapped(column, change):
