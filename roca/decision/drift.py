@@ -5,6 +5,7 @@ import numpy as np
 from roca.checks.change.result import ChangeResult
 from roca.decision.result import ModelScore
 from roca.findings.problem import Problem
+from roca.study.absence import find_absences
 from roca.study.stack import Stack
 from roca.study.study import Study
 from roca.text import listed, named, percent, points, span
@@ -16,6 +17,9 @@ _WIDENING = 2
 _SHARE_OF_SWING = 0.75
 _TIMES_USUAL = 1.5
 _MIN_SHARE_MOVED = 0.08
+# A class whose share has kept within this factor is thinned if at most the second share of its least has come.
+_STEADY = 2
+_THINNED = 0.4
 # A Kolmogorov-Smirnov distance.
 _FAR = 0.25
 
@@ -40,10 +44,25 @@ def find_drift(study: Study, score: ModelScore, comparison: ChangeResult | None)
         if has_moved_far and study.baseline.has_usual_range:
             cost = "without labels there is no telling what that costs the model"
     if cost is None:
-        return []
+        return _thinned_class(study)
     what_moved = ", and ".join(sentences) or "the data has changed, though no one column moved more than usual"
     sentence = f"{what_moved[0].upper()}{what_moved[1:]}: {cost}."
     return [Problem(kind="drift", names=names, sentence=sentence, decision="review")]
+
+
+def _thinned_class(study: Study) -> list[Problem]:
+    """Rows that were chosen by their label look just like a class that has grown rare, and need cost nothing."""
+    summary = study.new.summary
+    if not study.baseline.has_usual_range or summary.label_cut:
+        return []
+    earlier = [batch.summary.all_classes for batch in study.earlier]
+    for each in find_absences(earlier, summary.all_classes, least_share=0, left=_THINNED):
+        if each.rows and max(each.usual) <= _STEADY * min(each.usual):
+            sentence = (
+                f"The class {named(each.name)} is {each.phrase}: has it grown rare, or were rows chosen by label?"
+            )
+            return [Problem(kind="drift", names=[each.name], sentence=sentence, decision="review")]
+    return []
 
 
 def _cost(study: Study, score: ModelScore, shares_moved: bool) -> str | None:

@@ -34,10 +34,13 @@ class Contradictions:
                 misfits.append(Misfit.of(track, term, self.relations.encoded(name), predicted))
         return misfits
 
-    def suspects(self, faulty: Collection[str]) -> list[Suspect]:
-        """A damaged column makes its partners look wrong too. So the worst is set aside, and the rest tried again."""
-        without = set(faulty)
-        names = [name for name in self.relations.terms if name not in without]
+    def suspects(self, named: Collection[str], misleading: Collection[str]) -> list[Suspect]:
+        """A damaged column makes its partners look wrong too. So the worst is set aside, and the rest tried again.
+
+        Those that are `named` already are not tried, and the `misleading` ones predict no other.
+        """
+        without = set(misleading)
+        names = [name for name in self.relations.terms if name not in named]
         found: list[Suspect] = []
         costs = []
         while names:

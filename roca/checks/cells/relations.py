@@ -68,6 +68,9 @@ class CategoryTerm:
     def is_exempt(self, values: np.ndarray) -> np.ndarray:
         return self.codes(values) < 0
 
+    def is_usable(self, values: np.ndarray) -> np.ndarray:
+        return self.codes(values) >= 0
+
     def encode(self, values: np.ndarray) -> np.ndarray:
         centred = np.vstack([np.eye(self.width) - self.shares, np.zeros(self.width)])
         return centred.astype(np.float32)[self.codes(values)]
@@ -130,7 +133,7 @@ class Relations:
         return Predictor(terms, [weights[self._columns[term.name]] for term in terms], weights[-1])
 
     def _weights(self, gram: np.ndarray, names: Sequence[str], without: Collection[str]) -> np.ndarray:
-        used = [columns for name, columns in self._columns.items() if name in names or name not in without]
+        used = [columns for name, columns in self._columns.items() if name not in without]
         kept = np.concatenate([*used, [len(gram) - 1]])
         rows = max(gram[-1, -1], 1)
         ridge = (_RIDGE_ROWS + _RIDGE_SHARE * rows) * np.minimum(gram.diagonal() / rows, 1) + _TINY * rows
@@ -139,8 +142,11 @@ class Relations:
         blocks = []
         for name in names:
             own = self._columns[name]
-            weights = -precision[:, own] @ np.linalg.inv(precision[own[:, None], own])
-            weights[own] = 0
+            if name in without:
+                weights = precision @ gram[:, own]
+            else:
+                weights = -precision[:, own] @ np.linalg.inv(precision[own[:, None], own])
+                weights[own] = 0
             blocks.append(weights)
         return np.hstack(blocks).astype(np.float32)
 

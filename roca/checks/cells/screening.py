@@ -35,8 +35,8 @@ _CAUTION_WITHOUT_USUAL_RANGE = 3
 _CAUTION_IN_A_MOVING_WORLD = 1.6
 _MANY = 0.25
 _COLUMNS_FOR_STEADINESS = 24
-# A column with this share more of gaps or strangers would mislead about the others.
-_MISLEADING = 0.02
+_TIMES_AS_UNUSABLE = 1.5
+_MISLEADING = 0.002
 # Gaps are listed where they are rare, or more common than usual.
 _RARELY_EMPTY = 0.01
 
@@ -108,8 +108,8 @@ class _Screener:
         model, unrelated = self._model()
         suspects = list(direct.values())
         if model:
-            faulty = {*direct, *filter(self._has_gaps_or_strangers, self._tracks)}
-            suspects += model.suspects(faulty)
+            faulty = {*direct, *(name for name in model.relations.terms if self._would_mislead(model, name))}
+            suspects += model.suspects(direct, faulty)
             faulty |= {suspect.column for suspect in suspects}
             suspects[:_MAX_EXPLAINED] = [self._explained(each, model, faulty) for each in suspects[:_MAX_EXPLAINED]]
         # Bad fits of which none can be told from a sound cell are too faint to name.
@@ -176,11 +176,11 @@ class _Screener:
         censuses = [batch.census for batch in self._baseline.unsuspected_in(name) if name in batch.census.columns]
         return [counts for census in censuses if (counts := census.columns[name].categories)]
 
-    def _has_gaps_or_strangers(self, name: str) -> bool:
-        values = self._tracks[name].values
-        is_unusable = is_missing(values)
-        *usual, now = (is_unusable[group].mean() for group in self._stack.groups)
-        return bool(now > max(usual) + _MISLEADING)
+    def _would_mislead(self, model: Contradictions, name: str) -> bool:
+        """Whether more of its cells than usual tell nothing, so that their rows would seem to fit badly."""
+        is_unusable = ~model.relations.terms[name].is_usable(model.tracks[name].values)
+        is_new = self._stack.is_new
+        return bool(is_unusable[is_new].mean() > _TIMES_AS_UNUSABLE * is_unusable[~is_new].mean() + _MISLEADING)
 
     def _model(self) -> tuple[Contradictions | None, int]:
         """Also gives the number of columns for which it has no room."""

@@ -11,9 +11,8 @@ from roca.text import listed, named, percent
 _CLEARLY_UNLABELLED = 0.15
 _PERHAPS_UNLABELLED = 0.05
 _NOTABLE_CLASSES = 0.01
-# A class is missing if at most this share of its usual least has come, and thinned if at most the second has.
+# A class is missing if at most this share of its usual least has come.
 _GONE = 0.1
-_THINNED = 0.4
 _STEADY = 2
 
 
@@ -63,12 +62,4 @@ def missing_classes(study: Study) -> list[Problem]:
         )
         sentence = f"The class {named(gone[0].name)} is missing: it is {gone[0].phrase}.{others}"
         return [Problem(kind="missing_class", names=[each.name for each in gone], sentence=sentence, decision="review")]
-    if not study.baseline.has_usual_range or new.summary.label_cut:
-        return []
-    for each in find_absences(earlier, new.summary.all_classes, least_share=0, left=_THINNED):
-        if max(each.usual) <= _STEADY * min(each.usual):
-            sentence = (
-                f"The class {named(each.name)} is {each.phrase}: has it grown rare, or were rows chosen by label?"
-            )
-            return [Problem(kind="drift", names=[each.name], sentence=sentence, decision="review")]
     return []

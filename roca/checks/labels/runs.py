@@ -22,7 +22,7 @@ _LAGS = (1, -1, 2, -2, 3, -3)
 _DOUBT = 0.1
 # Log-likelihoods.
 _SUSPECT = 14
-_CLEAR = 40
+_CLEAR = 30
 _TIMES_USUAL = 3
 _MIN_ROWS = 12
 # Of a run with a default, the model takes at most this share more for that class than of the other rows.
@@ -46,35 +46,49 @@ def find_run(study: Study) -> Run | None:
     if not has_baseline and not _has_lone_long_run(stack.y):
         return None
     votes = study.old_votes if has_baseline else study.own_votes_of_new
-    counts = stack.class_counts(~stack.is_new) + stack.class_counts(stack.is_new) + 1
-    # The last column is for rows without a label.
-    chances = np.column_stack([(1 - _DOUBT) * votes + _DOUBT * counts / counts.sum(), np.full(len(votes), np.nan)])
     *earlier, new = (stack.delivery == number for number in np.unique(stack.delivery))
-    logs = np.log(chances)
+    learnt_shares = _class_shares(stack, ~stack.is_new if has_baseline else new)
+
+    def best_run(rows: np.ndarray, lag: int) -> Run:
+        # Other class shares are no fault, so the votes are corrected to the delivery's own.
+        shares = _class_shares(stack, rows)
+        chances = votes[rows] * shares / learnt_shares
+        chances = (1 - _DOUBT) * chances / chances.sum(axis=1, keepdims=True) + _DOUBT * shares
+        return _best_run(chances, shares, stack.y[rows], lag)
 
     runs = []
     for lag in (0, *_LAGS) if has_baseline else (0,):
-        run = _best_run(logs[new], stack.y[new], lag)
+        run = best_run(new, lag)
         if run.evidence < _SUSPECT or run.end - run.start < _MIN_ROWS:
             continue
-        usual = max((_best_run(logs[rows], stack.y[rows], lag).evidence for rows in earlier), default=0.0)
+        usual = max((best_run(rows, lag).evidence for rows in earlier), default=0.0)
         if run.evidence >= _TIMES_USUAL * usual and (lag or _is_a_default(stack, votes[new], run)):
             runs.append(run)
     return max(runs, key=lambda run: run.evidence, default=None)
 
 
-def _best_run(logs: np.ndarray, y: np.ndarray, lag: int) -> Run:
+def _class_shares(stack: Stack, rows: np.ndarray) -> np.ndarray:
+    counts = stack.class_counts(rows) + 1
+    return counts / counts.sum()
+
+
+def _best_run(chances: np.ndarray, shares: np.ndarray, y: np.ndarray, lag: int) -> Run:
+    # The last column is for rows without a label.
+    logs = np.log(np.column_stack([chances, np.full(len(y), np.nan)]))
     rows = np.arange(len(y))
     if not lag:
         starts = np.flatnonzero(np.r_[True, np.diff(y) != 0])
         sums = np.add.reduceat(np.nan_to_num(-logs[rows, y]), starts)
         best = int(sums.argmax())
         return Run(int(starts[best]), int(np.r_[starts, len(y)][best + 1]), float(sums[best]))
-    ratios = np.nan_to_num(logs[np.clip(rows - lag, 0, len(y) - 1), y] - logs[rows, y])
+    shifted = logs[np.clip(rows - lag, 0, len(y) - 1), y]
+    ratios = np.nan_to_num(shifted - logs[rows, y])
     sums = np.r_[0, np.cumsum(ratios)]
     end = int((sums - np.minimum.accumulate(sums)).argmax())
     start = int(sums[: end + 1].argmin())
-    return Run(start, end, float(sums[end] - sums[start]), lag)
+    # Where the model is simply wrong, any other row fits better. The neighbour must also fit better than chance.
+    over_chance = np.nansum((shifted - np.log(shares)[y])[start:end])
+    return Run(start, end, float(min(sums[end] - sums[start], over_chance)), lag)
 
 
 def _has_lone_long_run(y: np.ndarray) -> bool:

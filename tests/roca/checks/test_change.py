@@ -215,7 +215,7 @@ def test_the_same_rows_with_an_edited_column_are_no_new_rule(causal_old, edit):
     result = compared(noisy, noisy.assign(weight=edit(noisy["weight"])), "causal")
     assert result.change == "none"
     assert "but for the column 'weight'" in result.notes[0]
-    assert result.decision == "accept"
+    assert [(problem.kind, problem.decision) for problem in result.problems] == [("resent", "review")]
 
 
 def test_near_copies_of_the_models_own_rows_are_no_new_rule(causal_old):

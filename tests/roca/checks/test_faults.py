@@ -31,9 +31,9 @@ FAULTS = [
     (masked("fare", 7), "missing_values", ["fare"], "empty in 86%"),
     (masked("carrier", 2, None), "missing_values", ["carrier"], "empty in 50%"),
     (lambda d: d.assign(fare=None), "missing_values", ["fare"], "empty in 100%"),
-    (masked("fare", 2, -1), "stuck_values", ["fare"], "is -1 in 50%"),
-    (lambda d: d.assign(temperature=0), "stuck_values", ["temperature"], "is 0 in 100%"),
-    (lambda d: d.assign(carrier="unknown"), "stuck_values", ["carrier"], "is `unknown` in 100%"),
+    (masked("fare", 2, -1), "stuck_values", ["fare"], "is -1 in 300 rows (50%)"),
+    (lambda d: d.assign(temperature=0), "stuck_values", ["temperature"], "is 0 in 600 rows"),
+    (lambda d: d.assign(carrier="unknown"), "stuck_values", ["carrier"], "is `unknown` in 600 rows"),
     (in_kilometres, "rescaled", ["distance"], "kilometres for miles?"),
     (lambda d: d.assign(boarding=d["boarding"] / 60), "rescaled", ["boarding"], "times its usual size"),
     (lambda d: d.assign(temperature=d["temperature"] * 1.8 + 32), "rescaled", ["temperature"], "Fahrenheit"),
@@ -155,7 +155,10 @@ def test_ids_show_repeats_that_the_values_do_not():
     earlier = [data.assign(row=data.index + 1000 * number) for number, data in enumerate(EARLIER)]
     roles = {"row": "id"}
     assert found(compared(NEW.assign(row=NEW.index + 9000), earlier, roles=roles)) == []
-    assert found(compared(NEW.assign(row=NEW.index // 2 + 9000), earlier, roles=roles)) == [("duplicates", ["row"])]
+    assert found(compared(NEW.assign(row=NEW.index // 2 + 9000), earlier, roles=roles)) == [
+        ("rule", ["row"]),
+        ("duplicates", ["row"]),
+    ]
 
     corrected = compared(earlier[-1].assign(fare=earlier[-1]["fare"] + 1), earlier, roles=roles)
     assert corrected.decision == "review"
@@ -322,7 +325,7 @@ def test_a_renamed_column_is_no_leak():
 
 def test_the_first_half_of_a_scale_is_not_other_units():
     earlier = [data.assign(month=data.index % 12 + 1) for data in EARLIER]
-    assert found(compared(NEW.assign(month=NEW.index % 6 + 1), earlier)) == []
+    assert found(compared(NEW.assign(month=NEW.index % 6 + 1), earlier)) == [("missing_range", ["month"])]
 
 
 def test_where_case_is_kept_another_spelling_is_a_fault():
