@@ -79,7 +79,7 @@ def seeded(*purpose: object) -> np.random.Generator:
 
 
 def cases(data: Path, split: Split) -> Iterator[Case]:
-    for name, periods in read_streams(data, split):
+    for name, periods in _streams(data, split):
         ordinary = list(stream_cases(name, periods))
         yield from ordinary
         if split == "further":
@@ -100,7 +100,7 @@ def read_table(path: Path) -> pd.DataFrame:
     return table.assign(**{LABELLER: seeded(path.stem, "labellers").choice(LABELLERS, len(table))})
 
 
-def read_streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+def _streams(data: Path, split: Split) -> Iterator[tuple[str, list[pd.DataFrame]]]:
     for name in STREAMS[split]:
         table = read_table(data / "streams" / f"{name}.parquet")
         yield name, [rows.drop(columns="period") for _, rows in table.groupby("period")]

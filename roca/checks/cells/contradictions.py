@@ -10,6 +10,7 @@ from roca.checks.cells.track import MIN_CELLS, Track
 
 # A fault is in a few columns. Where more contradict their rows, each in its own way, the world has moved.
 FEW_COLUMNS = 2
+_TRIED = 3
 # These compare two columns' costs.
 _STANDS_OUT = 3
 _AS_COSTLY = 0.7
@@ -20,8 +21,8 @@ class Contradictions:
     relations: Relations
     tracks: Mapping[str, Track]
     label: str | None
-    # Without a usual range, each sign must be this many times as strong.
-    caution: float
+    # Each sign must be this many times as strong as among random cuts of one table.
+    wariness: float
 
     def misfits(self, names: list[str], without: Collection[str]) -> list[Misfit]:
         """Gaps, strangers and the usual codes fit no row, and are left out."""
@@ -48,6 +49,11 @@ class Contradictions:
             if not unusual:
                 break
             unusual.sort(key=lambda each: -each[0].cost)
+            names = [suspect.column for _, suspect in unusual]
+            if len(unusual) > FEW_COLUMNS:
+                unusual[:_TRIED] = sorted(
+                    unusual[:_TRIED], key=lambda each: self._left_without(each[1].column, names, without)
+                )
             worst = unusual[0][1]
             if worst.column != self.label:
                 worst = replace(worst, partners=self._rivals([misfit for misfit, _ in unusual], without))
@@ -56,22 +62,27 @@ class Contradictions:
             if len(found) > FEW_COLUMNS:
                 return found[:1] if costs[0] >= _STANDS_OUT * max(costs[1:]) else []
             without.add(worst.column)
-            names = [name for name in names if name != worst.column] if len(unusual) > 1 else []
+            names.remove(worst.column)
         return found
 
     def _judge(self, misfit: Misfit) -> Suspect | None:
         name = misfit.track.name
-        if misfit.has_moved(self.caution):
+        if misfit.has_moved(self.wariness):
             return Suspect(name, "has moved without the rest of its row", [], is_indirect=True, is_whole=True)
-        has_bad_fits = misfit.has_more_bad_fits(self.caution)
-        if misfit.has_come_loose(self.caution) and not (has_bad_fits and misfit.keeps_most_of_its_tie):
+        has_bad_fits = misfit.has_more_bad_fits(self.wariness)
+        if misfit.has_come_loose(self.wariness) and not (has_bad_fits and misfit.keeps_most_of_its_tie):
             ending = ": was it joined to the wrong rows?"
             return Suspect(
                 name, "no longer follows the rest of its row", [], ending=ending, is_indirect=True, is_whole=True
             )
         if has_bad_fits:
-            return Suspect(name, "does not fit the rest of its row", [], is_indirect=True)
+            return Suspect(name, "does not fit the rest of its row", [], is_faint=True, is_indirect=True)
         return None
+
+    def _left_without(self, name: str, unusual: list[str], without: Collection[str]) -> int:
+        """How many of the others stay unusual once this column no longer predicts them."""
+        others = [other for other in unusual if other != name]
+        return sum(self._judge(misfit) is not None for misfit in self.misfits(others, {*without, name}))
 
     def _rivals(self, worst_first: list[Misfit], without: Collection[str]) -> list[str]:
         """Where two columns have only each other to go by, either may be the wrong one."""

@@ -41,11 +41,15 @@ def grid_step(numbers: np.ndarray) -> float | None:
     return None
 
 
-def odd_digits(track: Track, step: float | None) -> Suspect | None:
+def odd_digits(track: Track, step: float | None, wariness: float) -> Suspect | None:
     signs: list[Sign] = []
     if step is not None:
         off_grid = track.excess(~are_on_grid(track.values, step))
-        if off_grid.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE):
+        # People give a digit or two more now and then. Arithmetic leaves many.
+        slightness = sum(
+            np.mean(are_on_grid(track.new_values, step / finer)) > 1 - off_grid.share / 2 for finer in (10, 100)
+        )
+        if off_grid.exceeds(_TIMES_USUAL, _FLOOR * wariness**slightness, _SURPRISE):
             if off_grid.share >= _WHOLE_COLUMN and step != 1:
                 return None
             signs.append(OffGrid(track.name, step))
@@ -54,7 +58,7 @@ def odd_digits(track: Track, step: float | None) -> Suspect | None:
     if not signs:
         return None
     finding = "has more digits than usual" if isinstance(signs[0], OffGrid) else "lies between its usual values"
-    return Suspect(track.name, finding, signs)
+    return Suspect(track.name, finding, signs, is_faint=not isinstance(signs[0], OffGrid))
 
 
 def _fixed_levels(track: Track, step: float | None) -> np.ndarray | None:
@@ -68,7 +72,7 @@ def _fixed_levels(track: Track, step: float | None) -> np.ndarray | None:
         return None
     marks = track.held_out_marks(_learn_levels)
     excess = track.excess(marks)
-    is_news = excess.usual < _FLOOR and excess.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE)
+    is_news = not marks[track.old].any() and excess.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE)
     return levels if is_news and excess.share < _WHOLE_COLUMN and are_scattered(marks[track.new]) else None
 
 
@@ -77,7 +81,7 @@ def _learn_levels(numbers: np.ndarray) -> functools.partial[np.ndarray]:
     return functools.partial(are_between_levels, levels=np.resize(levels, max(len(levels), 2)))
 
 
-def lost_digits(track: Track, step: float | None) -> Suspect | None:
+def lost_digits(track: Track, step: float | None, wariness: float) -> Suspect | None:
     spread = float(np.diff(quantiles(track.old_values, (0.1, 0.9)))[0]) / 2
     finest = max(_HARMLESS_STEP * spread, 10 * (step or 0))
     if not spread or finest > _LARGEST_STEP * spread:
@@ -86,7 +90,7 @@ def lost_digits(track: Track, step: float | None) -> Suspect | None:
     for power in range(int(np.ceil(np.log10(finest) - 1e-9)), int(np.floor(np.log10(_LARGEST_STEP * spread))) + 1):
         marks = are_on_grid(track.values, 10.0**power)
         excess = track.excess(marks)
-        if excess.exceeds(_ROUNDED_TIMES_USUAL, _ROUNDED_FLOOR, _ROUNDED_SURPRISE):
+        if excess.exceeds(np.sqrt(wariness) * _ROUNDED_TIMES_USUAL, wariness * _ROUNDED_FLOOR, _ROUNDED_SURPRISE):
             # A single round value that has spread is a pile, not rounding.
             _, counts = np.unique(track.new_values[marks[track.new]], return_counts=True)
             is_spread = (
@@ -96,7 +100,7 @@ def lost_digits(track: Track, step: float | None) -> Suspect | None:
     if not best[0]:
         return None
     unit = "whole numbers" if best[1] == 1 else f"multiples of {readable(best[1])}"
-    return Suspect(track.name, f"was rounded to {unit}", [Rounded(track.name, best[1])])
+    return Suspect(track.name, f"was rounded to {unit}", [Rounded(track.name, best[1])], is_faint=True)
 
 
 def _is_not_commonest(track: Track) -> np.ndarray:

@@ -17,6 +17,7 @@ from roca.text import named
 
 WHOLE_COLUMN = 0.9
 _MOSTLY = 0.8
+_TIMES_FLAGGED = 6
 # In deviations of the residuals.
 _UNMOVED = 0.4
 _MIN_ROWS_TO_REJECT = 10
@@ -93,7 +94,7 @@ def explained(
 
     certain = [sign for sign in suspect.signs if isinstance(sign, Far | OffGrid | OffLevel)]
     is_certain = replace(suspect, signs=certain).marks(cells)[in_sample]
-    has_moved = misfit.has_moved(caution=1)
+    has_moved = misfit.has_moved(wariness=1)
     if has_moved:
         is_flagged = is_flagged | (np.abs(misfit.residuals[track.new]) > 2)
     # Where only some cells are damaged, the sound ones lie at the delivery's own level.
@@ -102,7 +103,8 @@ def explained(
         fit = replace(fit, intercept=fit.intercept + fit.level * fit.spread * (is_flagged.mean() < 0.4))
     expectation = fit.expectation(track.new_values, misfit.predicted[track.new])
     mixture = find_repair(track.new_values, expectation, is_flagged, is_certain, step)
-    if mixture is None:
+    # A slight change of all cells can be fitted to a few odd ones, but is not what flagged them.
+    if mixture is None or mixture.share > _TIMES_FLAGGED * is_flagged.mean() + (1 - WHOLE_COLUMN):
         return widened
     signs: list[Sign] = list(certain)
     # A repair that leaves the grid leaves it in every damaged cell, so those are all flagged already.

@@ -1,5 +1,6 @@
 """Numbers far outside a column's range. They are the one sign that is judged on all rows, however few have it."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +12,7 @@ from roca.checks.cells.scores import NormalScores
 from roca.checks.cells.signs import Far
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import Track
-from roca.study.order import running_median
+from roca.study.order import are_scattered, running_median
 from roca.study.usual import Excess
 
 _TIMES_USUAL = 3
@@ -39,14 +40,20 @@ class Bounds:
         if limits is None:
             return None
         scores = NormalScores.of(track.old_values, limits)
-        if track.is_serial and limits.are_far(track.new_values).any():
-            limits = limits.reaching(running_median(track.new_values))
-        bounds = cls(limits, scores, _usual_share(track, limits, is_outer=False), len(track.old))
-        far = int(limits.are_far(track.new_values).sum())
-        if far < _MIN_ROWS or bounds.stand_apart(far, int(limits.are_near(track.new_values).sum()), len(track.new)):
-            return bounds
-        # The column drifts, or has a long tail. Some of its cells may be absurd all the same.
-        return cls(limits.outer(), scores, _usual_share(track, limits.outer(), is_outer=True), len(track.old))
+        numbers = track.new_values
+        is_beyond = (numbers < limits.low) | (numbers > limits.high)
+        if track.is_serial and limits.are_far(numbers).any() and not are_scattered(is_beyond):
+            limits = limits.reaching(running_median(numbers))
+        if limits.are_far(numbers).sum() < _MIN_ROWS:
+            # Only the scan can find any, and a rough share will do for that.
+            return cls(limits, scores, _highest_share(track, limits.are_far(track.values)), len(track.old))
+        # The column may drift, or have a long tail, and still hold a wrong sign or some absurd cells.
+        for widen in (_as_they_are, Limits.only_below, Limits.outer):
+            usual = _highest_share(track, track.held_out_marks(functools.partial(_learn_limits, widen)))
+            bounds = cls(widen(limits), scores, usual, len(track.old))
+            if bounds.find_unusual(numbers):
+                break
+        return bounds
 
     @classmethod
     def of_own_bulk(cls, numbers: np.ndarray) -> Self | None:
@@ -63,6 +70,11 @@ class Bounds:
         surprise = Excess(far, rows, self.usual, self.usual_rows).surprise
         return far >= _MIN_ROWS and (surprise >= _SURPRISE or (far >= _MANY_ROWS and not self.usual))
 
+    def find_unusual(self, numbers: np.ndarray) -> bool:
+        far = int(self.limits.are_far(numbers).sum())
+        near = int(self.limits.are_near(numbers).sum())
+        return self.stand_apart(far, near, len(numbers)) and self.are_many(far, len(numbers))
+
     def suspect(self, name: str, far: int, numbers: np.ndarray) -> Suspect:
         """`numbers` are some of the far ones."""
         whose = "its usual range" if self.usual_rows else "the range of its other values"
@@ -72,14 +84,15 @@ class Bounds:
         )
 
 
-def _usual_share(track: Track, limits: Limits, is_outer: bool) -> float:
-    def learn(numbers: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        own = Limits.of_baseline(numbers)
-        return np.isnan if own is None else (own.outer() if is_outer else own).are_far
+def _as_they_are(limits: Limits) -> Limits:
+    return limits
 
-    marks = limits.are_far(track.values)
-    # Where the new sample has next to none, only the scan can find any, and a rough share will do.
-    if marks[track.new].sum() >= _MIN_ROWS:
-        marks = track.held_out_marks(learn)
-    # A delivery that lay wholly elsewhere set a new level, which excuses no other.
+
+def _learn_limits(widen: Callable[[Limits], Limits], numbers: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    limits = Limits.of_baseline(numbers)
+    return np.isnan if limits is None else widen(limits).are_far
+
+
+def _highest_share(track: Track, marks: np.ndarray) -> float:
+    """A delivery that lay wholly elsewhere set a new level, which excuses no other."""
     return max((share for rows in track.earlier if (share := float(marks[rows].mean())) < 0.5), default=0)

@@ -1,5 +1,6 @@
 """Where a column's numbers stop being possible."""
 
+import sys
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -85,6 +86,10 @@ class Limits:
         """Those beyond which a number is absurd."""
         reach = _ABSURD_SPANS * (self.high - self.low)
         return replace(self, floor=self.low - reach, ceiling=self.high + reach, tiny=self.tiny / _ABSURD_SPANS)
+
+    def only_below(self) -> Self:
+        """For a column whose long upper tail would hide a wrong sign."""
+        return replace(self, ceiling=sys.float_info.max)
 
     def are_far(self, numbers: np.ndarray) -> np.ndarray:
         is_far = (numbers < self.floor) | (numbers > self.ceiling)

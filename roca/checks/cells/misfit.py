@@ -24,14 +24,15 @@ _LEAST_SPREAD = 0.03
 # The misfits that so many earlier cells exceed, and the share of the new cells above what is usual for each.
 _TAILS = {0.15: 0.04, 0.05: 0.02, 0.01: 0.008, 0.002: 0.004, 0.0003: 0.003}
 _TIMES_USUAL = 1.5
+_FLOOR_IF_RESTLESS = 0.02
 _SURPRISE = 5
 # The same for a misfit that is so many times as large as the rarest earlier ones.
-_RAREST = 0.0005
-_UNHEARD_OF = 1.25
+_UNHEARD_OF = {0.0005: 1.3, 0.005: 2.2}
 _UNHEARD_OF_FLOOR = 0.002
 _UNHEARD_OF_SURPRISE = 3.2
-# In a column that never stands still, each sign must be this many times as strong.
-_CAUTION_IF_UNSTEADY = 2.5
+# A column that is more restless than this raises the bar for itself.
+_RESTLESS = 1.3
+_MOST_OWN_WARINESS = 2.5
 # Bad fits that are mostly one number are a new kind of row, or else a pile.
 _ONE_NUMBER = 0.6
 # Where the marked cells of earlier deliveries come in runs this long, a run is one episode and counts once.
@@ -48,7 +49,8 @@ _CUTS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005, 0)
 # Of the flagged cells, this share should be damaged. Under the second, none is flagged.
 _WANTED_PRECISION = 0.9
 _LEAST_PRECISION = 0.7
-_MOST_COST = 30
+# A cost grows as half the square of a residual up to about this, and then slowly.
+_SOFTENING = 15
 _BULK = 0.6
 _LEAST_BULK = 0.1
 # The neighbours are asked if the new rows are still in order, and if that leaves this share of the residuals.
@@ -182,13 +184,13 @@ class Misfit:
         """About the log-likelihood that each new row loses by this column. The one at fault loses most."""
         track = self.track
         if track.is_numeric:
-            costs = np.minimum(np.square(self.residuals) / 2, _MOST_COST)
+            costs = _SOFTENING * np.log1p(np.square(self.residuals) / (2 * _SOFTENING))
         else:
             chances = np.where(self.encoded > 0, self.predicted + self.fit.term.shares, 0).sum(axis=1)  # type: ignore[union-attr]
             costs = -np.log(np.clip(chances, 0.005, 1))
         return float(costs[track.new].mean() - costs[track.old].mean())
 
-    def has_more_bad_fits(self, caution: float) -> bool:
+    def has_more_bad_fits(self, wariness: float) -> bool:
         track = self.track
         if track.is_serial and not track.is_numeric:
             return False
@@ -203,26 +205,30 @@ class Misfit:
             ):
                 continue
             marks = track.held_out_marks(functools.partial(_learn_cut, tail), self._misfits_at_own_scale)
-            strictness = caution * self._caution
-            if self._episodes(marks).exceeds(strictness * _TIMES_USUAL, strictness * floor, _SURPRISE):
+            strictness = max(wariness, self._own_wariness)
+            floor += (strictness - 1) * _FLOOR_IF_RESTLESS
+            if self._episodes(marks).exceeds(strictness * _TIMES_USUAL, floor, _SURPRISE):
                 return True
-        return track.is_numeric and self._has_unheard_of_misfits(caution)
+        return track.is_numeric and self._has_unheard_of_misfits(max(wariness, self._own_wariness))
 
-    def _has_unheard_of_misfits(self, caution: float) -> bool:
+    def _has_unheard_of_misfits(self, wariness: float) -> bool:
         """A few cells are enough where they fit far worse than any earlier one has."""
         track = self.track
-        stretch = _UNHEARD_OF * np.sqrt(caution)
-        if np.count_nonzero(self.misfits[track.new] > stretch * quantiles(self.misfits[track.old], 1 - _RAREST)) < 3:
-            return False
-        learn = functools.partial(_learn_cut, _RAREST, stretch=stretch)
-        marks = track.held_out_marks(learn, self._misfits_at_own_scale)
-        return self._episodes(marks).exceeds(2 * _TIMES_USUAL, _UNHEARD_OF_FLOOR, _UNHEARD_OF_SURPRISE)
+        for tail, times in _UNHEARD_OF.items():
+            stretch = times * wariness**0.5
+            if np.count_nonzero(self.misfits[track.new] > stretch * quantiles(self.misfits[track.old], 1 - tail)) < 3:
+                continue
+            marks = track.held_out_marks(
+                functools.partial(_learn_cut, tail, stretch=stretch), self._misfits_at_own_scale
+            )
+            if self._episodes(marks).exceeds(2 * _TIMES_USUAL, wariness * _UNHEARD_OF_FLOOR, _UNHEARD_OF_SURPRISE):
+                return True
+        return False
 
     @property
-    def _caution(self) -> float:
+    def _own_wariness(self) -> float:
         """The neighbours follow a level wherever it goes."""
-        is_calm = self.track.is_steady and not self.track.is_serial
-        return 1 if is_calm else (1 + _CAUTION_IF_UNSTEADY) / 2 if self.fit.leap else _CAUTION_IF_UNSTEADY
+        return 1 if self.fit.leap else float(np.clip(self.track.restlessness / _RESTLESS, 1, _MOST_OWN_WARINESS))
 
     def _episodes(self, marks: np.ndarray) -> Excess:
         """Where the world comes in runs, a run of bad fits counts once."""
@@ -231,13 +237,15 @@ class Misfit:
         comes_in_runs = marks[track.old].sum() > _EPISODE * starts[track.old].sum() or track.is_serial
         return track.excess(starts if comes_in_runs else marks)
 
-    def has_moved(self, caution: float) -> bool:
+    def has_moved(self, wariness: float) -> bool:
         """Whether the bulk of its numbers has left the level that their rows imply."""
         level = abs(self.fit.level)
-        is_far = level >= caution * _LEVEL_DEVIATIONS and level >= _LEVEL_TIMES_USUAL * max(np.abs(self._levels))
+        is_far = level >= np.sqrt(wariness) * _LEVEL_DEVIATIONS and level >= _LEVEL_TIMES_USUAL * max(
+            np.abs(self._levels)
+        )
         return is_far and self.track.is_steady
 
-    def has_come_loose(self, caution: float) -> bool:
+    def has_come_loose(self, wariness: float) -> bool:
         """Whether it follows its predictions less than it ever has, as after a join to the wrong rows."""
         track = self.track
 
@@ -254,7 +262,7 @@ class Misfit:
         # On Fisher's scale, a correlation's error does not depend on its size.
         now, *usual = np.arctanh(np.clip([correlation, *correlations], -_MOST_CORRELATION, _MOST_CORRELATION))
         error = max(np.sqrt(1 / len(track.new) + 1 / len(track.old)), np.ptp(usual) / 2)
-        is_looser = np.mean(usual) - now > caution * self._caution**0.5 * _LOOSE_ERRORS * error
+        is_looser = np.mean(usual) - now > np.sqrt(max(wariness, self._own_wariness)) * _LOOSE_ERRORS * error
         # A series that is as smooth as ever has not been joined to other rows, whatever its partners do.
         is_smooth = track.is_serial and serial_correlation(track.new_values) > _SMOOTH * track.usual_serial_correlation
         return bool(is_looser and slope < _LOOSE * slopes.mean() and not is_smooth)
@@ -268,20 +276,23 @@ class Misfit:
         """The least misfit above which nearly all of the new cells that are not flagged yet are more than usual."""
         track = self.track
         best = (_LEAST_PRECISION, None)
-        for cut in quantiles(self.misfits[track.old], [1 - tail for tail in _CUTS]).tolist():
+        old = self.misfits[track.old]
+        unheard_of = [times * float(quantiles(old, 1 - tail)) for tail, times in _UNHEARD_OF.items()]
+        cuts = [*quantiles(old, [1 - tail for tail in _CUTS]).tolist(), *unheard_of]
+        for cut in sorted(cuts):
             marks = self.misfits > cut
             marks[track.new[is_flagged]] = False
             if track.is_serial and not are_scattered(marks[track.new]):
                 continue
             excess = replace(track.excess(marks), rows=int((~is_flagged).sum()))
             usual = excess.usual + 1 / excess.usual_rows
-            if excess.exceeds(self._caution, 0, _SURPRISE - 1):
+            if excess.exceeds(self._own_wariness, 0, _SURPRISE - 1):
                 precision = 1 - usual * (1 - excess.share) / excess.share
                 if precision >= _WANTED_PRECISION:
                     return cut
                 best = (precision, cut) if precision > best[0] else best
         if best[1] is None and track.is_numeric and not is_flagged.any():
-            return _UNHEARD_OF * float(quantiles(self.misfits[track.old], 1 - _RAREST))
+            return min(unheard_of)
         return best[1]
 
 

@@ -61,7 +61,7 @@ class Unpaired(Sign):
         return f"a value that goes with {', '.join(self.links)}"
 
 
-def unpaired_columns(tracks: Sequence[Track], rng: np.random.Generator) -> list[Suspect]:
+def unpaired_columns(tracks: Sequence[Track], wariness: float, rng: np.random.Generator) -> list[Suspect]:
     """One wrong cell is strange beside all its partners, and each partner only beside it. So it is the one named."""
     by_name = {track.name: track for track in tracks}
     levels = {name: own for name, track in by_name.items() if (own := _levels(track)) is not None}
@@ -93,7 +93,7 @@ def unpaired_columns(tracks: Sequence[Track], rng: np.random.Generator) -> list[
             marks[rows] = _is_outvoted(votes) if votes else False
             if not marks[track.new].any():
                 break
-        if track.excess(marks).exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE):
+        if track.excess(marks).exceeds(_TIMES_USUAL, wariness**2 * _FLOOR, _SURPRISE):
             links = {other: learn(name, other, track.old) for other in partners}
             found.append(
                 (track.new[marks[track.new]], Unpaired(name, {each: levels[each] for each in (name, *partners)}, links))
@@ -122,7 +122,13 @@ def _first_for_the_same_rows(found: list[tuple[np.ndarray, Unpaired]]) -> list[S
             finding = f"does not go with {listed(list(sign.links))}"
             # Of two columns that only have each other, either may be the wrong one.
             suspects.append(
-                Suspect(sign.column, finding, [sign], partners=list(sign.links) if len(sign.links) == 1 else [])
+                Suspect(
+                    sign.column,
+                    finding,
+                    [sign],
+                    is_faint=True,
+                    partners=list(sign.links) if len(sign.links) == 1 else [],
+                )
             )
             taken = np.union1d(taken, rows)
     return suspects

@@ -25,6 +25,7 @@ _TIMES_RISE = 1.5
 _TIMES_RISE_IF_UNSTEADY = 3
 _TIMES_BESIDE = 2
 _MIN_ROWS_BEYOND = 9
+_TIMES_AT_BOUND = 1.5
 _SPIKE_FLOOR = 0.005
 _SURPRISE = 4
 _SPIKE_SURPRISE = 6
@@ -34,14 +35,13 @@ _DEFAULTS = {"0", "-1", "-9", "-99", "-999", "-9999", "99", "999", "9999", "9999
 _DEFAULT_WORDS = {"unknown", "none", "null", "nan", "na", "n/a", "?", "-", "missing", "default", "undefined"}
 
 
-def piled_value(track: Track) -> Suspect | None:
+def piled_value(track: Track, wariness: float) -> Suspect | None:
     codes, levels = pd.factorize(track.values, use_na_sentinel=False)
     counts = np.array([np.bincount(codes[rows], minlength=len(levels)) for rows in track.earlier])
     shares = counts / counts.sum(axis=1, keepdims=True)
     rises = np.bincount(codes[track.new], minlength=len(levels)) / len(track.new) - shares.max(axis=0)
     rests = counts.sum(axis=0) - counts
-    # Any value may just be this delivery's commonest, as a temperature is on a still day.
-    usual_rise = float((shares - rests / np.maximum(rests.sum(axis=1, keepdims=True), 1)).max())
+    rest_shares = rests / np.maximum(rests.sum(axis=1, keepdims=True), 1)
     has_many_levels = track.is_numeric and np.count_nonzero(counts.sum(axis=0)) >= _MIN_LEVELS
     for code in np.argsort(-rises, kind="stable")[:_CANDIDATES]:
         if rises[code] < _SPIKE_FLOOR:
@@ -50,12 +50,16 @@ def piled_value(track: Track) -> Suspect | None:
         excess = track.excess(codes == code)
         if has_many_levels and not _stands_out(track.new_values, float(value)):
             continue
+        # Any value may spread for a while, as a temperature does on a still day. So do those that were as rare.
+        is_as_rare = rest_shares <= max(2 * shares[:, code].max(), _SPIKE_FLOOR)
+        usual_rise = float(np.where(is_as_rare, shares - rest_shares, 0).max())
         is_clear = _stuck(value, excess, shares[:, code].tolist(), shares.max(axis=1).tolist())
         is_spike = has_many_levels and rises[code] >= _TIMES_RISE * usual_rise
         is_spike = is_spike and (track.is_steady or rises[code] >= _TIMES_RISE_IF_UNSTEADY * usual_rise)
         if is_spike and not _is_bound(track, value) and track.could_be_an_episode(codes == code):
             is_spike = False
-        if is_clear is not None or (is_spike and excess.exceeds(_TIMES_OWN, _SPIKE_FLOOR, _SPIKE_SURPRISE)):
+        floor = _SPIKE_FLOOR * (1 if is_default(value) else wariness**2.5)
+        if is_clear is not None or (is_spike and excess.exceeds(wariness * _TIMES_OWN, floor, _SPIKE_SURPRISE)):
             return _suspect(track, value, shares[:, code].tolist(), bool(is_clear))
     return _clipped(track) if track.is_numeric else None
 
@@ -68,7 +72,11 @@ def _clipped(track: Track) -> Suspect | None:
         if lost * len(track.new) >= _MIN_ROWS_BEYOND and _could_be_clipped(track, bound):
             is_at_bound = track.values == bound
             excess = track.excess(is_at_bound)
-            if excess.share - excess.usual >= lost / 2 and excess.surprise >= 2 and excess.count >= _MIN_ROWS_BEYOND:
+            if (
+                excess.share - excess.usual >= lost / 2
+                and excess.exceeds(_TIMES_AT_BOUND, 0, 2)
+                and excess.count >= _MIN_ROWS_BEYOND
+            ):
                 return _suspect(
                     track, bound, [float(is_at_bound[rows].mean()) for rows in track.earlier], is_clear=False
                 )
@@ -121,4 +129,12 @@ def _suspect(track: Track, value: float | str, own_shares: list[float], is_clear
         cause = "was it clipped there?"
     shown = named(value) if isinstance(value, str) else readable(value, digits=6)
     ending = f", where {at_most(own_shares)} is usual: {cause}"
-    return Suspect(track.name, f"is {shown}", [Piled(track.name, value)], "stuck_values", ending, is_clear)
+    return Suspect(
+        track.name,
+        f"is {shown}",
+        [Piled(track.name, value)],
+        "stuck_values",
+        ending,
+        is_clear,
+        is_faint=not is_default(value),
+    )

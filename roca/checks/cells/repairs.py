@@ -28,6 +28,7 @@ _FOR_A_KNOWN_UNIT = 0.05
 _FOR_A_ROUND_FACTOR = 0.3
 _FOR_USUAL_DIGITS = 1.5
 _OVER_NOISE = 0.15
+_ESTIMATE_OVER_NOISE = 0.6
 _LEAST_GAIN = 4
 _NEARLY_ALL = 0.95
 _SURE = 0.7
@@ -104,6 +105,8 @@ def find_repair(
     if best is None or highest_gain < by_noise + max(_LEAST_GAIN, _OVER_NOISE * len(flagged)):
         return None
     repair, step = best
+    if not repair.prior and highest_gain < by_noise + _ESTIMATE_OVER_NOISE * len(flagged) + 2 * _LEAST_GAIN:
+        return None
     share, _ = _best_share(_log_ratios(numbers, expectation, repair, step) + certainty)
     return Mixture(repair, share, step)
 

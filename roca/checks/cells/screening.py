@@ -18,8 +18,9 @@ from roca.checks.cells.signs import Cells, Empty, Far, NoNumber, Piled, Sign
 from roca.checks.cells.spellings import misspelt_column, own_misspellings, stranger_sign
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import MIN_CELLS, Track
+from roca.checks.cells.wariness import are_one_group, wariness
 from roca.runtime.seeding import stream
-from roca.study.baseline import MIN_ROWS, Baseline
+from roca.study.baseline import MIN_FOR_USUAL_RANGE, MIN_ROWS, Baseline
 from roca.study.batch import Batch
 from roca.study.clocks import find_clocks
 from roca.study.stack import StackedColumns, stack_columns
@@ -31,10 +32,8 @@ from roca.table.values import as_categories, parse_numbers
 # The model of the rows takes so many encoded columns.
 MAX_RELATED = 400
 _MAX_EXPLAINED = 12
-_CAUTION_WITHOUT_USUAL_RANGE = 3
-_CAUTION_IN_A_MOVING_WORLD = 1.6
-_MANY = 0.25
-_COLUMNS_FOR_STEADINESS = 24
+# Up to this, the earlier deliveries are as alike as random cuts of one table.
+_CALM = 1.3
 _TIMES_AS_UNUSABLE = 1.5
 _MISLEADING = 0.002
 # Gaps are listed where they are rare, or more common than usual.
@@ -95,6 +94,7 @@ class _Screener:
         clocks = find_clocks(baseline.batches, new)
         tracks = (self._track(name, values) for name, values in plain.items() if name not in clocks)
         self._tracks = {track.name: track for track in tracks if track.earlier and len(track.new) >= MIN_CELLS}
+        self._wariness = wariness(self._tracks.values(), baseline.has_usual_range)
         numeric = [track for track in self._tracks.values() if track.is_numeric]
         self._bounds = {track.name: own for track in numeric if track.is_settled and (own := Bounds.of(track))}
         self._steps = {track.name: grid_step(track.old_values) for track in numeric}
@@ -103,7 +103,7 @@ class _Screener:
         direct = {name: suspect for name, track in self._tracks.items() if (suspect := self._by_own_cells(track))}
         direct = self._unless_the_world_moved(direct)
         sound = [track for name, track in self._tracks.items() if name not in direct]
-        direct |= {each.column: each for each in unpaired_columns(sound, stream(self._seed, "pairs"))}
+        direct |= {each.column: each for each in unpaired_columns(sound, self._wariness, stream(self._seed, "pairs"))}
         direct = {each.column: each for each in out_of_order(sound)} | direct
         model, unrelated = self._model()
         suspects = list(direct.values())
@@ -112,9 +112,20 @@ class _Screener:
             suspects += model.suspects(direct, faulty)
             faulty |= {suspect.column for suspect in suspects}
             suspects[:_MAX_EXPLAINED] = [self._explained(each, model, faulty) for each in suspects[:_MAX_EXPLAINED]]
-        # Bad fits of which none can be told from a sound cell are too faint to name.
-        suspects = [each for each in suspects if each.is_whole or each.marks(self._cells).any()]
+        suspects = [suspect for suspect in suspects if not self._is_too_faint(suspect)]
         return Screening(self._bounds, with_exchanges(suspects, self._cells), self._counted_signs(), unrelated)
+
+    def _is_too_faint(self, suspect: Suspect) -> bool:
+        """A faint sign must mark some rows, and in a restless stream not merely those of one group."""
+        if suspect.is_whole or suspect.is_clear or not suspect.is_faint:
+            return False
+        new = np.flatnonzero(self._stack.is_new)
+        rows = new[suspect.marks(self._cells)]
+        others = {name: track for name, track in self._tracks.items() if name != suspect.column}
+        track = self._tracks[suspect.column]
+        if not len(rows) or (self._baseline.has_usual_range and len(track.earlier) < MIN_FOR_USUAL_RANGE):
+            return True
+        return max(self._wariness, track.restlessness) > _CALM and are_one_group(rows, new, others)
 
     def _track(self, name: str, values: np.ndarray) -> Track:
         trusted = {batch.name for batch in self._baseline.unsuspected_in(name)}
@@ -127,16 +138,18 @@ class _Screener:
         if not track.is_numeric:
             earlier = self._categories(name)
             now = self._new.census.columns[name].categories
-            return piled_value(track) or (misspelt_column(name, earlier, now) if earlier else None)
+            return piled_value(track, self._wariness) or (misspelt_column(name, earlier, now) if earlier else None)
         if not track.is_settled:
             return None
-        rounded = lost_digits(track, self._steps[name])
-        pile = None if rounded else piled_value(track)
+        rounded = lost_digits(track, self._steps[name], self._wariness)
+        pile = None if rounded else piled_value(track, self._wariness)
         if pile:
             track = track.without(track.values == pile.signs[0].value)  # type: ignore[attr-defined]
             if len(track.new) < MIN_CELLS or not track.earlier:
                 return pile
-        found = [each for each in (pile, self._far(track), odd_digits(track, self._steps[name])) if each]
+        found = [
+            each for each in (pile, self._far(track), odd_digits(track, self._steps[name], self._wariness)) if each
+        ]
         if not found:
             return rounded
         # Arithmetic on a common value makes a pile too, but not one that outweighs the other damaged cells.
@@ -146,13 +159,10 @@ class _Screener:
 
     def _far(self, track: Track) -> Suspect | None:
         bounds = self._bounds.get(track.name)
-        if bounds is None:
+        if bounds is None or not bounds.find_unusual(track.new_values):
             return None
         is_far = bounds.limits.are_far(track.values)
         far = track.new_values[is_far[track.new]]
-        near = int(bounds.limits.are_near(track.new_values).sum())
-        if not bounds.stand_apart(len(far), near, len(track.new)) or not bounds.are_many(len(far), len(track.new)):
-            return None
         if not bounds.limits.are_absurd(far) and track.could_be_an_episode(is_far):
             return None
         return bounds.suspect(track.name, round(len(far) * self._new.summary.rows / self._new.sample.num_rows), far)
@@ -200,12 +210,8 @@ class _Screener:
         room = int(np.searchsorted(np.cumsum([term.width for term in terms]), MAX_RELATED, side="right"))
         if not terms:
             return None, 0
-        caution: float = 1 if self._baseline.has_usual_range else _CAUTION_WITHOUT_USUAL_RANGE
-        # Where many columns never stand still, neither do the others' relations to them.
-        if np.mean([not track.is_steady for track in list(tracks.values())[:_COLUMNS_FOR_STEADINESS]]) > _MANY:
-            caution *= _CAUTION_IN_A_MOVING_WORLD
         relations = Relations(terms[:room], tracks, stack.groups)
-        return Contradictions(relations, tracks, label if label in tracks else None, caution), len(terms) - room
+        return Contradictions(relations, tracks, label if label in tracks else None, self._wariness), len(terms) - room
 
     def _explained(self, suspect: Suspect, model: Contradictions, faulty: set[str]) -> Suspect:
         name = suspect.column

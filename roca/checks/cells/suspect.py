@@ -22,6 +22,8 @@ class Suspect:
     ending: str = "."
     # Whether it is clear enough to reject the delivery.
     is_clear: bool = False
+    # Whether the world gives this sign too, now and then.
+    is_faint: bool = False
     # Whether it rests only on cells that contradict their rows, which another fault can cause too.
     is_indirect: bool = False
     # Whether the finding is of the whole column, so that the flagged rows are only those that show it most.

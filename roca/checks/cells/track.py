@@ -17,6 +17,7 @@ from roca.table.arrays import is_categorical, is_missing, level_codes
 MIN_CELLS = 15
 # In standard errors.
 _BY_CHANCE = 1.3
+_CHANCE_DISTANCE = 0.9
 _SERIAL = 0.5
 _SERIAL_CATEGORIES = 0.3
 _LAST_GROUPS = 3
@@ -74,16 +75,29 @@ class Track:
         return self.usual_serial_correlation >= (_SERIAL if self.is_numeric else _SERIAL_CATEGORIES)
 
     @cached_property
+    def _distances(self) -> np.ndarray:
+        """How far each earlier group lies from the others, by Kolmogorov and Smirnov."""
+        if len(self.earlier) < 2:
+            return np.zeros(1)
+        codes = level_codes(self.old_values)
+        group = np.repeat(np.arange(len(self.earlier)), [len(rows) for rows in self.earlier])
+        contrasts = (
+            np.where(group == number, 1 / len(rows), -1 / (len(codes) - len(rows)))
+            for number, rows in enumerate(self.earlier)
+        )
+        return np.array([distance_under(codes, contrast) for contrast in contrasts])
+
+    @property
     def is_steady(self) -> bool:
         """Whether the earlier deliveries were much alike in it. If not, a move of its bulk says little."""
-        codes = level_codes(self.old_values)
-        ends = np.cumsum([len(rows) for rows in self.earlier])
-        for end, rows in zip(ends, self.earlier, strict=True):
-            contrast = np.full(len(codes), -1 / max(len(codes) - len(rows), 1))
-            contrast[end - len(rows) : end] = 1 / len(rows)
-            if len(ends) > 1 and distance_under(codes, contrast) > STEADY_DISTANCE:
-                return False
-        return True
+        return bool(self._distances.max() <= STEADY_DISTANCE)
+
+    @property
+    def restlessness(self) -> float:
+        """Those distances, as a multiple of what chance gives. It is about 1 for random cuts of one table."""
+        rows = np.array([len(each) for each in self.earlier])
+        chance = _CHANCE_DISTANCE * np.sqrt(1 / rows + 1 / np.maximum(rows.sum() - rows, 1))
+        return float(np.sqrt(np.mean(np.square(self._distances / chance))))
 
     @cached_property
     def is_settled(self) -> bool:

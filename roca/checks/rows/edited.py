@@ -7,6 +7,7 @@ tolerance for any column. The columns are left out in turns, so that one of them
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from roca.findings.problem import Problem
@@ -22,7 +23,9 @@ from roca.text import listed, percent
 
 _PROBES = 200
 _MAX_COLUMNS = 24
+_MAX_LEVELS = 200
 _TURNS = 4
+_MOST_REPEATED = 0.5
 # The ratio of the two distances. By chance, it is this small for its power of the number of columns.
 _TWIN_RATIO = 0.25
 # Shares of the rows, above the usual highest.
@@ -50,6 +53,10 @@ def edited_rows(study: Study) -> Problem | None:
         [np.arange(len(names)) % _TURNS != turn for turn in range(min(_TURNS, len(names)))] if len(names) > 2 else []
     )
     views = [np.ones(len(names), bool), *turns]
+    # Among coarse rows, chance makes twins.
+    views = [view for view in views if pd.DataFrame(x[stack.is_new][:, view]).duplicated().mean() <= _MOST_REPEATED]
+    if not views:
+        return None
     probes = _probes(np.flatnonzero(stack.is_new), study.seed)
     shares = {
         (place, view): _twins(x[:, views[view]], probes, rows)[0].mean()
@@ -82,6 +89,10 @@ def _scaled_columns(stack: Stack, clocks: set[str]) -> tuple[list[str], np.ndarr
     """The columns that tell rows apart best, on one scale: (rows, columns)."""
     plain = [name for name, values in stack.columns.items() if not is_vector(values) and name not in clocks]
     codes = {name: level_codes(stack.columns[name]) for name in plain[: 10 * _MAX_COLUMNS]}
+    # The order of many categories is no distance.
+    codes = {
+        name: own for name, own in codes.items() if not is_categorical(stack.columns[name]) or own.max() < _MAX_LEVELS
+    }
     names = sorted(codes, key=lambda name: -codes[name].max())[:_MAX_COLUMNS]
     scaled = [
         codes[name] / max(codes[name].std(), 1)

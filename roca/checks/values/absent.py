@@ -13,6 +13,7 @@ from roca.study.study import NotChecked, Study
 from roca.table.arrays import is_categorical, is_vector
 from roca.text import named, readable, span
 
+# In a column whose shares move by more than chance, a common category has twice this share.
 _COMMON = 0.05
 # At most this share of the usual least has come.
 _GONE = 0.03
@@ -56,7 +57,8 @@ def missing_rows(study: Study, passed_over: Collection[str]) -> list[Problem]:
 
 def _category(study: Study, name: str) -> tuple[float, Problem] | None:
     earlier = [batch.census.columns[name].categories for batch in study.earlier if name in batch.census.columns]
-    gone = find_absences(earlier, study.new.census.columns[name].categories, _COMMON, _GONE)
+    least = _COMMON * (2 if study.movement.usual(name) > study.movement.chance else 1)
+    gone = find_absences(earlier, study.new.census.columns[name].categories, least, _GONE)
     if not gone:
         return None
     # In some columns, values come and go all the time.

@@ -12,7 +12,10 @@ from roca.text import listed, named
 
 # A share of the rows, above the usual highest.
 _NOTABLE_CATEGORIES = 0.05
-# The same in a column that has never brought a new value.
+_TIMES_USUAL = 1.5
+_ALWAYS_NOTABLE = 0.3
+# The same where several come at once, in a column that has never brought one.
+_MANY_AT_ONCE = 3
 _NOTABLE_IN_CLOSED = 0.01
 
 
@@ -43,7 +46,12 @@ def _category_problem(study: Study, name: str, strangers: Strangers, known: list
         return Problem(kind="changed_type", names=[name], sentence=sentence, decision="reject")
     sentence = f"{named(name)} holds {listed(strangers.names)} {strangers.where}, which no earlier delivery did"
     sentence += strangers.hint
-    if strangers.excess < (_NOTABLE_IN_CLOSED if strangers.is_closed else _NOTABLE_CATEGORIES):
+    are_many = strangers.is_closed and len(strangers.names) >= _MANY_AT_ONCE
+    # Where new values come all the time, somewhat more are no news.
+    usual = strangers.share - strangers.excess
+    if strangers.excess < (
+        _NOTABLE_IN_CLOSED if are_many else max(_NOTABLE_CATEGORIES, min(_TIMES_USUAL * usual, _ALWAYS_NOTABLE))
+    ):
         return Problem(kind="new_category", names=[name], sentence=sentence, decision="accept")
     is_recoded = strangers.respells is not None or (strangers.replace_all and len(strangers.names) > 1)
     return study.fault("new_category", [name], sentence, is_clear=is_recoded)

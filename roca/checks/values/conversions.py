@@ -10,7 +10,8 @@ from roca.study.units import TEMPERATURES, rounded, unit_hint
 _LEVELS = np.linspace(0.05, 0.95, 19)
 # Misfits are shares of the column's size. Rounding and chance leave this much.
 _SLACK = 0.02
-# The logarithm of a factor.
+# Both are logarithms of factors.
+_LEAST_FACTOR = np.log(1.2)
 _SAME_FACTOR = 0.1
 # As many as the weeks of a year, or the minutes of an hour.
 _FEW_LEVELS = 60
@@ -64,6 +65,8 @@ def find_conversion(values: np.ndarray, stack: Stack, log_factor: float) -> Conv
         phrase = f"is about {rounded(np.median(now.new))}, where {rounded(np.median(now.old))} is usual"
         return Conversion(now.factor, f"{phrase}: {temperature.hint}?", restores=True, keeps_shape=True)
     factor = float(np.exp(log_factor)) if abs(log_factor - np.log(now.factor)) < _SAME_FACTOR else now.factor
+    if abs(np.log(factor)) < _LEAST_FACTOR:
+        return None
     return Conversion(
         factor=factor,
         phrase=f"is {rounded(factor)} times its usual size: {unit_hint(factor)}?",

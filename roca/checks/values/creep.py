@@ -10,7 +10,7 @@ from roca.text import named, readable
 # Logarithms of factors against the anchor, which is the delivery where the creep began.
 _SLIGHT = np.log(1.25)
 _NOTABLE = np.log(1.4)
-_FAR = np.log(2)
+_FAR = np.log(2.5)
 _MIN_DELIVERIES = 5
 # A season rises through at most seven months.
 _LONGER_THAN_A_SEASON = 8

@@ -10,12 +10,13 @@ from typing import Self
 import numpy as np
 
 from roca.runtime.executor import batched
-from roca.study.order import run_starts
+from roca.study.order import are_scattered, run_starts
 from roca.study.stack import Stack
 from roca.table.arrays import is_categorical, is_vector
 from roca.table.conditioning import quantiles
 
 _MIN_VALUES = 15
+_MIN_BURSTS = 60
 _SPARSE = 0.2
 _TRIMMED = (0.05, 0.95)
 _RIDGE = 0.01
@@ -98,7 +99,8 @@ def has_sizes(values: np.ndarray, stack: Stack) -> bool:
     has_size = np.abs(values) > 0
     # Values that come in a few bursts, as hours of rain do, count once for each burst.
     counted = run_starts(has_size) if has_size.mean() < _SPARSE else has_size
-    return bool(min((counted & stack.is_new).sum(), (counted & ~stack.is_new).sum()) >= _MIN_VALUES)
+    least = _MIN_VALUES if are_scattered(has_size) or counted is has_size else _MIN_BURSTS
+    return bool(min((counted & stack.is_new).sum(), (counted & ~stack.is_new).sum()) >= least)
 
 
 def _log_sizes(values: np.ndarray, stack: Stack) -> np.ndarray:

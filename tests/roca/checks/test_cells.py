@@ -1,0 +1,246 @@
+"""Faults in some of the rows are found, explained and listed. Changes in the world are not taken for them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import roca
+from roca.checks.cells.limits import Limits
+from roca.checks.cells.spellings import find_misspellings
+from tests.support.data import SMALL
+from tests.support.deliveries import trips
+
+ROWS = 400
+EARLIER = [trips(seed, ROWS) for seed in range(3)]
+NEW = trips(9, ROWS)
+RNG = np.random.default_rng(0)
+FEW = NEW.index % 40 == 7
+MANY = RNG.random(ROWS) < 0.15
+
+
+def compared(new, earlier=EARLIER, **options):
+    return roca.compare(earlier, new, label="label", direction="anticausal", **options)
+
+
+def alarms(result):
+    return [(problem.kind, problem.names[:1]) for problem in result.problems if problem.decision != "accept"]
+
+
+def spoilt(column, rows, values):
+    return NEW.assign(**{column: NEW[column].mask(rows, values)})
+
+
+@pytest.mark.parametrize(
+    ("column", "rows", "values", "decision", "words"),
+    [
+        ("distance", FEW, NEW["distance"] * 1000, "reject", "is 1,000 times too large in 10 rows"),
+        ("fare", MANY, NEW["fare"] / 100, "reject", "is 100 times too small"),
+        ("fare", MANY, -NEW["fare"], "reject", "has the wrong sign"),
+        ("distance", MANY, NEW["distance"] * 2.54, "reject", "centimetres for inches?"),
+        ("temperature", MANY, NEW["temperature"] + 273.15, "reject", "kelvins for Celsius?"),
+        ("temperature", MANY, NEW["temperature"] + 40, "review", "too high"),
+        ("temperature", FEW, NEW["temperature"] + 0.0123, "review", "has more digits than usual"),
+        ("fare", MANY, NEW["fare"].round(-1), "review", "was rounded to multiples of 10"),
+        ("boarding", MANY, NEW["fare"], "reject", "holds the value of `fare`"),
+        ("carrier", FEW, NEW["carrier"].str[:-1] + "x", "reject", "holds other spellings"),
+    ],
+)
+def test_damaged_cells_are_explained_and_listed(column, rows, values, decision, words):
+    result = compared(spoilt(column, rows, values))
+    assert alarms(result) == [("implausible_values", [column])]
+    assert result.decision == decision
+    assert words in result.problems[0].sentence
+    flagged = result.flags["row"]
+    assert rows[flagged].mean() >= 0.95
+    assert len(flagged) == result.problems[0].rows >= 0.9 * rows.sum()
+    assert "retrain" not in result.model_dump_json().lower()
+
+
+def test_a_flag_gives_the_value_and_what_would_restore_it():
+    result = compared(spoilt("distance", FEW, NEW["distance"] * 1000).set_axis(range(1000, 1000 + ROWS)))
+    first = result.flags.iloc[0]
+    assert list(first[["row", "kind", "column", "reason"]]) == [
+        7,
+        "implausible_values",
+        "distance",
+        "1,000 times too large",
+    ]
+    assert first["expected"] == pytest.approx(NEW["distance"][7])
+    assert first["value"] == pytest.approx(1000 * NEW["distance"][7])
+    result.save("page.html")
+    assert "The flagged rows" in Path("page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("new", "kind", "name", "words"),
+    [
+        (spoilt("fare", FEW, np.nan), "missing_values", "fare", "is empty in 2%"),
+        (spoilt("fare", FEW, -999), "stuck_values", "fare", "is -999 in 10 rows"),
+        (NEW.assign(fare=NEW["fare"].clip(upper=110)), "stuck_values", "fare", "was it clipped there?"),
+        (NEW.assign(boarding=RNG.permutation(NEW["boarding"])), "implausible_values", "boarding", "wrong rows?"),
+        (NEW[NEW["carrier"] != "west"], "missing_category", "carrier", "is `west` in no row"),
+        (NEW[NEW["temperature"] < 18], "missing_range", "temperature", "in next to no row"),
+        (NEW[NEW["label"] != "late"], "missing_class", "late", "is missing"),
+        (spoilt("label", NEW.index >= 250, NEW["label"].shift(1)), "label_errors", "label", "were the labels shifted?"),
+        (spoilt("label", NEW.index >= 340, "late"), "label_errors", "label", "is that a default?"),
+    ],
+)
+def test_other_faults_in_some_rows_are_named(new, kind, name, words):
+    result = compared(new)
+    assert alarms(result) == [(kind, [name])]
+    assert words in result.problems[0].sentence
+
+
+@pytest.mark.parametrize("edit", [lambda old: old.round(1), lambda old: old.assign(temperature=NEW["temperature"])])
+def test_a_batch_that_is_sent_again_with_edits_is_resent(edit):
+    problem = compared(edit(EARLIER[1])).problems[0]
+    assert (problem.kind, problem.decision) == ("resent", "reject")
+    assert "earlier delivery 2" in problem.sentence
+
+
+def with_context(data):
+    hours = pd.Timestamp("2026-05-01") + pd.to_timedelta(np.arange(len(data)) * 37 % len(data), unit="h")
+    return data.assign(annotator=np.resize(["team_a", "team_b", "team_c", "team_d"], len(data)), at=hours)
+
+
+@pytest.mark.parametrize(
+    ("rows", "where"),
+    [
+        (lambda new: (new.index >= 100) & (new.index < 130), "rows 101 to 130"),
+        (lambda new: new.index % 12 == 1, "the work of `team_b`"),
+        (lambda new: (new["carrier"] == "west") & (new.index % 3 == 0), "rows where `carrier` is `west`"),
+        (lambda new: new["at"] < "2026-05-02", "rows where `at` is from `2026-05-01 00:00"),
+        (lambda new: MANY, None),
+    ],
+)
+def test_the_place_where_flags_gather_is_named(rows, where):
+    new = with_context(NEW)
+    new = new.assign(fare=new["fare"].mask(rows(new), new["fare"] * 1000))
+    [problem] = compared(new, [with_context(data) for data in EARLIER], roles={"at": "time"}).problems
+    assert problem.where is None if where is None else problem.where.startswith(where)
+
+
+def test_values_that_never_go_together_are_found():
+    def with_towns(data, seed):
+        postcodes = np.random.default_rng(seed).integers(30, size=len(data))
+        return data.assign(postcode=[f"P{code}" for code in postcodes], town=[f"T{code // 2}" for code in postcodes])
+
+    new = with_towns(NEW, 9)
+    new = new.assign(town=new["town"].mask(FEW, new["town"].shift(1)))
+    result = compared(new, [with_towns(data, seed) for seed, data in enumerate(EARLIER)])
+    assert set(result.problems[0].names) == {"postcode", "town"}
+    assert FEW[result.flags["row"]].all()
+
+
+def hourly(seed, level):
+    """A series whose level wanders, as a temperature's does."""
+    wandering = np.cumsum(np.random.default_rng(seed).normal(0, 0.4, ROWS))
+    return trips(seed, ROWS).assign(temperature=(level + wandering).round(1))
+
+
+def test_in_a_series_a_season_is_no_fault_but_spikes_are():
+    earlier = [hourly(seed, level) for seed, level in enumerate((24, 20, 13, 7))]
+    winter = hourly(9, -3)
+    assert compared(winter, earlier).decision == "accept"
+    result = compared(winter.assign(temperature=winter["temperature"].mask(MANY, winter["temperature"] + 12)), earlier)
+    assert alarms(result) == [("implausible_values", ["temperature"])]
+    assert MANY[result.flags["row"]].mean() > 0.9
+
+
+def test_a_sum_that_starts_again_is_no_fault():
+    def spent(data, months):
+        return data.assign(spent=(data["fare"].to_numpy()[::-1] * months).round(2))
+
+    earlier = [spent(trips(month, ROWS), month) for month in (9, 10, 11, 12)]
+    assert compared(spent(trips(1, ROWS), 1), earlier).decision == "accept"
+    assert compared(spent(trips(1, ROWS), 0.013), earlier).decision == "reject"
+
+
+def test_a_column_that_starts_to_be_filled_is_no_fault():
+    earlier = [data.assign(stops=np.nan) for data in EARLIER[:2]] + [EARLIER[2].assign(stops=np.where(FEW, 1, np.nan))]
+    assert compared(NEW.assign(stops=RNG.poisson(0.7, ROWS)), earlier).decision == "accept"
+
+
+def test_a_second_jump_is_not_excused_by_the_first():
+    earlier = [*EARLIER, trips(5, ROWS).assign(distance=lambda data: data["distance"] * 10)]
+    assert alarms(compared(NEW.assign(distance=NEW["distance"] * 1000), earlier)) == [("rescaled", ["distance"])]
+
+
+def test_a_slow_creep_is_noted_and_then_reviewed():
+    months = [
+        trips(n, ROWS).assign(temperature=lambda data, n=n: (data["temperature"] + 20) * 1.1**n) for n in range(12)
+    ]
+    noted = compared(months[5], months[:5])
+    assert [(problem.kind, problem.names, problem.decision) for problem in noted.problems] == [
+        ("drift", ["temperature"], "accept")
+    ]
+    assert alarms(compared(months[11], months[:11])) == [("drift", ["temperature"])]
+
+
+def test_a_few_absurd_values_are_found_beyond_the_sample():
+    new = trips(9, 30_000)
+    is_absurd = new.index % 2500 == 1
+    earlier = [trips(seed, 7000) for seed in range(3)]
+    result = compared(new.assign(fare=new["fare"].mask(is_absurd, new["fare"] * 1000)), earlier, sample_rows=300)
+    assert result.decision == "reject"
+    assert "1,000 times too large in 12 rows" in result.problems[0].sentence
+    assert list(result.flags["row"]) == list(new.index[is_absurd])
+
+
+def test_a_single_absurd_value_is_a_note_and_no_model_is_tried_on_it():
+    result = compared(spoilt("fare", NEW.index == 3, 1e7))
+    assert result.decision == "accept"
+    assert list(result.flags["row"]) == [3]
+    assert "Some rows were flagged" in str(result)
+
+
+def test_a_first_delivery_is_held_against_its_own_bulk():
+    houses = NEW.assign(
+        fare=NEW["fare"].mask(FEW, -NEW["fare"]),
+        rooms=np.where(NEW.index % 50 == 0, 99, RNG.integers(1, 7, ROWS)),
+        long_tail=RNG.lognormal(0, 2, ROWS),
+        carrier=NEW["carrier"].mask(NEW.index < 5, pd.Series(["nurth", "norht", "sooth", "xouth", "southh"])),
+    )
+    result = roca.audit(houses, label="label", **SMALL)
+    assert result.decision == "review"
+    assert sorted(alarms(result)) == [("implausible_values", [name]) for name in ("carrier", "fare", "rooms")]
+    assert result.flags["column"].value_counts().to_dict() == {"fare": 10, "rooms": 8, "carrier": 5}
+
+
+def test_an_accept_says_what_was_checked_and_what_was_not():
+    def dated(data):
+        return data.assign(day=pd.date_range("2026-01-01", periods=ROWS))
+
+    result = compared(dated(NEW), [dated(data) for data in EARLIER])
+    assert result.scope == (
+        "400 rows with 6 features were held against 3 earlier deliveries. No rules were declared. "
+        "The values of `day` were not checked."
+    )
+    assert "implausible values" in result.checked
+    assert result.flags.empty
+
+
+@given(st.integers(0, 1000), st.floats(0.1, 1.5), st.floats(1e-6, 1e9))
+def test_a_long_tail_is_not_far_at_any_scale(seed, skew, scale):
+    numbers = scale * np.random.default_rng(seed).lognormal(0, skew, 2000)
+    assert Limits.of_own_bulk(numbers).are_far(numbers).sum() <= 2
+    assert Limits.of_baseline(numbers).are_far(numbers).mean() < 0.003
+
+
+@pytest.mark.parametrize(
+    ("stranger", "meant"),
+    [
+        ("Zurch", "Zurich"),
+        ("#Bern!", "Bern"),
+        ("York New", "New York"),
+        ("Bern_2", "Bern"),
+        ("Basel", None),
+        ("ZH", None),
+    ],
+)
+def test_a_stranger_is_matched_only_with_a_value_that_it_nearly_is(stranger, meant):
+    assert find_misspellings([stranger], ["Zurich", "Bern", "New York", "BE"]).get(stranger) == meant
