@@ -19,7 +19,7 @@ from roca.decision.precedence import with_precedence
 from roca.decision.result import Assessment, ModelScore
 from roca.decision.score import score_model
 from roca.findings.flags import Flagged
-from roca.findings.problem import Problem, gravest, gravest_first, is_at_fault
+from roca.findings.problem import OF_ABSENT_ROWS, Problem, gravest, gravest_first, is_at_fault
 from roca.runtime.seeding import stream
 from roca.study.baseline import MIN_ROWS
 from roca.study.study import NotChecked, Study
@@ -54,7 +54,7 @@ def assess(
         if not is_at_fault(inquiry.problems) and study.baseline.batches:
             score = _with_options(inquiry, model, score, change)
             # A suspected fault would pass for a move of the world.
-            if not any(problem.spoils_rows for problem in inquiry.problems):
+            if not any(problem.spoils_rows or problem.kind in OF_ABSENT_ROWS for problem in inquiry.problems):
                 inquiry.problems += find_drift(study, score, change)
             inquiry.checked.append("the cost to the model")
     except NotChecked as reason:

@@ -30,14 +30,7 @@ def with_precedence(problems: Iterable[Problem]) -> list[Problem]:
         explained.add("swapped_classes")
     if is_at_fault(kept):
         explained.add("unpredictable_labels")
-    # With fewer classes, a column tells more of those that are left.
-    lacks_a_class = any(problem.kind == "missing_class" for problem in kept)
-    return [
-        problem
-        for problem in kept
-        if problem.kind not in explained
-        and not (lacks_a_class and (problem.kind, problem.decision) == ("leak", "review"))
-    ]
+    return [problem for problem in kept if problem.kind not in explained]
 
 
 def _first_for_each_column(problems: Iterable[Problem]) -> list[Problem]:

@@ -55,6 +55,7 @@ OF_COLUMNS: tuple[Kind, ...] = (
     "missing_range",
     "new_column",
 )
+OF_ABSENT_ROWS: tuple[Kind, ...] = ("missing_class", "missing_category", "missing_range")
 # After one of these, a delivery's labels are not to be learnt from.
 OF_LABELS: tuple[Kind, ...] = ("swapped_classes", "label_errors", "missing_class")
 # With less in the columns, more rows are alike, and more labels look wrong.

@@ -54,7 +54,8 @@ class Baseline:
         suspect = {
             batch.name: batch.census for batch in usable if self._was(batch, lambda each: each.kind in OF_LABELS)
         }
-        if len(suspect) == len(usable):
+        # Its columns are still the best witness, unless some delivery is beyond all suspicion.
+        if all(self.suspicions.get(batch.name) for batch in usable):
             return replace(self, batches=usable)
         trusted = [batch for batch in usable if batch.name not in suspect]
         return replace(self, batches=trusted, others={**self.others, **suspect})

@@ -11,7 +11,7 @@ from roca.checks.cells.screening import Screening, screen
 from roca.checks.cells.signs import Empty, NoNumber
 from roca.checks.cells.spellings import Stranger
 from roca.checks.cells.suspect import Suspect
-from roca.checks.cells.tally import FAR, SUSPECT, CellScanner, CellTally
+from roca.checks.cells.tally import ABSURD, FAR, SUSPECT, CellScanner, CellTally
 from roca.checks.inquiry import Inquiry
 from roca.checks.shared import flag_context, flagged_under, hold_samples, usable_baseline
 from roca.findings.flags import Extent, Flagged
@@ -28,6 +28,7 @@ _KINDS_OF_COUNTED: dict[str, tuple[Kind, ...]] = {
 }
 # A table can have thousands of columns with a stray number each.
 _MAX_NOTES = 10
+_MOSTLY = 0.6
 _JUDGED_IN_SAMPLE = 10
 
 
@@ -89,9 +90,20 @@ def _far_columns(
     baseline = context.shared(usable_baseline)
     sample_share = context.subject.dataset.sample.num_rows / tally.rows
     notes = 0
-    for (name, group), far in tally.flags.counts.most_common():
-        if group != FAR or not (bounds := screening.bounds[name]).stand_apart(far, tally.near[name], tally.rows):
+    counts = tally.flags.counts
+    for name in [name for (name, group), _ in counts.most_common() if group == FAR]:
+        both = {FAR: screening.bounds[name], ABSURD: screening.bounds[name].outer}
+        apart = [
+            group
+            for group, own in both.items()
+            if own.stand_apart(counts[name, group], tally.near[name, group], tally.rows)
+        ]
+        if not apart:
             continue
+        # Beside many absurd cells, a few that are only far are the column's own tail.
+        group = apart[-1] if counts[name, ABSURD] >= _MOSTLY * counts[name, FAR] else apart[0]
+        bounds = both[group]
+        far = counts[name, group]
         cells = tables[name, group]
         numbers = cells["value"].cast(pa.float64()).to_numpy()
         # Where the sample was large enough to judge, it has found no fault in cells that are only somewhat far.

@@ -101,6 +101,7 @@ def explained(
     fit = misfit.fit
     if not has_moved and abs(fit.level) < 1:
         fit = replace(fit, intercept=fit.intercept + fit.level * fit.spread * (is_flagged.mean() < 0.4))
+    fit = replace(fit, spread=fit.spread * misfit.widening)
     expectation = fit.expectation(track.new_values, misfit.predicted[track.new])
     mixture = find_repair(track.new_values, expectation, is_flagged, is_certain, step)
     # A slight change of all cells can be fitted to a few odd ones, but is not what flagged them.

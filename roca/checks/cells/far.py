@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,6 +34,8 @@ class Bounds:
     usual: float = 0
     # The earlier cells that were looked at. A first delivery has none.
     usual_rows: int = 0
+    # The usual share of absurd cells.
+    usual_absurd: float = 0
 
     @classmethod
     def of(cls, track: Track) -> Self | None:
@@ -46,11 +49,12 @@ class Bounds:
             limits = limits.reaching(running_median(numbers))
         if limits.are_far(numbers).sum() < _MIN_ROWS:
             # Only the scan can find any, and a rough share will do for that.
-            return cls(limits, scores, _highest_share(track, limits.are_far(track.values)), len(track.old))
+            usual, absurd = (_highest_share(track, own.are_far(track.values)) for own in (limits, limits.outer()))
+            return cls(limits, scores, usual, len(track.old), absurd)
         # The column may drift, or have a long tail, and still hold a wrong sign or some absurd cells.
         for widen in (_as_they_are, Limits.only_below, Limits.outer):
             usual = _highest_share(track, track.held_out_marks(functools.partial(_learn_limits, widen)))
-            bounds = cls(widen(limits), scores, usual, len(track.old))
+            bounds = cls(widen(limits), scores, usual, len(track.old), usual)
             if bounds.find_unusual(numbers):
                 break
         return bounds
@@ -59,6 +63,11 @@ class Bounds:
     def of_own_bulk(cls, numbers: np.ndarray) -> Self | None:
         limits = Limits.of_own_bulk(numbers)
         return None if limits is None else cls(limits, NormalScores.of(numbers, limits))
+
+    @cached_property
+    def outer(self) -> Self:
+        """Those of the absurd cells alone, which a long tail would hide among the far ones."""
+        return replace(self, limits=self.limits.outer(), usual=self.usual_absurd)
 
     def stand_apart(self, far: int, near: int, rows: int) -> bool:
         return far > _TIMES_NEAR * near and far > _TIMES_USUAL * self.usual * rows

@@ -85,7 +85,12 @@ class Limits:
     def outer(self) -> Self:
         """Those beyond which a number is absurd."""
         reach = _ABSURD_SPANS * (self.high - self.low)
-        return replace(self, floor=self.low - reach, ceiling=self.high + reach, tiny=self.tiny / _ABSURD_SPANS)
+        return replace(
+            self,
+            floor=min(self.floor, self.low - reach),
+            ceiling=max(self.ceiling, self.high + reach),
+            tiny=self.tiny / _ABSURD_SPANS,
+        )
 
     def only_below(self) -> Self:
         """For a column whose long upper tail would hide a wrong sign."""
@@ -100,9 +105,7 @@ class Limits:
     def are_near(self, numbers: np.ndarray) -> np.ndarray:
         """Those just short of a limit. A long tail or a drift has more of them than of far ones, and a fault fewer."""
         lowest, highest = self.calm
-        is_near = (
-            (numbers < lowest) | (numbers > highest) | ((np.abs(numbers) < _NEAR_TINY * self.tiny) & (numbers != 0))
-        )
+        is_near = (numbers < lowest) | (numbers > highest) | ((np.abs(numbers) < self.near_tiny) & (numbers != 0))
         return is_near & ~self.are_far(numbers) & ~np.isin(numbers, self.codes)
 
     def are_absurd(self, far: np.ndarray) -> bool:
@@ -113,6 +116,10 @@ class Limits:
     def calm(self) -> tuple[float, float]:
         """Between these two, only a tiny number is near or far."""
         return self.floor + _NEAR_PART * (self.low - self.floor), self.ceiling - _NEAR_PART * (self.ceiling - self.high)
+
+    @property
+    def near_tiny(self) -> float:
+        return _NEAR_TINY * self.tiny
 
     @property
     def text(self) -> str:

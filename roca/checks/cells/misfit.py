@@ -52,6 +52,7 @@ _LEAST_PRECISION = 0.7
 # A cost grows as half the square of a residual up to about this, and then slowly.
 _SOFTENING = 15
 _BULK = 0.6
+_WIDENED_BY_A_FAULT = 1.2
 _LEAST_BULK = 0.1
 # The neighbours are asked if the new rows are still in order, and if that leaves this share of the residuals.
 _STILL_SERIAL = 0.15
@@ -167,16 +168,27 @@ class Misfit:
             misfits[rows] = np.minimum(misfits[rows], np.abs(self.residuals[rows] - level))
         return misfits
 
-    @cached_property
-    def _misfits_at_own_scale(self) -> np.ndarray:
+    def _scale_of(self, rows: np.ndarray) -> float:
         """A restless month widens the bulk of the misfits along with their tail, and a fault in some rows does not."""
         track = self.track
         if not track.is_numeric or (track.is_steady and not track.is_serial):
-            return self.misfits
+            return 1
+        return max(1, _bulk_of(self.misfits[rows]) / self._usual_bulk)
+
+    @property
+    def widening(self) -> float:
+        """That of the new delivery, beyond what damaged cells can have caused."""
+        return max(1, self._scale_of(self.track.new) / _WIDENED_BY_A_FAULT)
+
+    @cached_property
+    def _usual_bulk(self) -> float:
+        return max(_bulk_of(self.misfits[self.track.old]), _LEAST_BULK)
+
+    @cached_property
+    def _misfits_at_own_scale(self) -> np.ndarray:
         misfits = self.misfits.copy()
-        usual = max(_bulk_of(misfits[track.old]), _LEAST_BULK)
-        for rows in (*track.earlier, track.new):
-            misfits[rows] /= max(1, _bulk_of(misfits[rows]) / usual)
+        for rows in (*self.track.earlier, self.track.new):
+            misfits[rows] /= self._scale_of(rows)
         return misfits
 
     @property
@@ -275,12 +287,14 @@ class Misfit:
     def cut(self, is_flagged: np.ndarray) -> float | None:
         """The least misfit above which nearly all of the new cells that are not flagged yet are more than usual."""
         track = self.track
-        best = (_LEAST_PRECISION, None)
-        old = self.misfits[track.old]
+        best: tuple[float, float | None] = (_LEAST_PRECISION, None)
+        old = self._misfits_at_own_scale[track.old]
+        scale = self.widening
         unheard_of = [times * float(quantiles(old, 1 - tail)) for tail, times in _UNHEARD_OF.items()]
         cuts = [*quantiles(old, [1 - tail for tail in _CUTS]).tolist(), *unheard_of]
         for cut in sorted(cuts):
-            marks = self.misfits > cut
+            marks = self._misfits_at_own_scale > cut
+            marks[track.new] = self.misfits[track.new] > scale * cut
             marks[track.new[is_flagged]] = False
             if track.is_serial and not are_scattered(marks[track.new]):
                 continue
@@ -289,10 +303,10 @@ class Misfit:
             if excess.exceeds(self._own_wariness, 0, _SURPRISE - 1):
                 precision = 1 - usual * (1 - excess.share) / excess.share
                 if precision >= _WANTED_PRECISION:
-                    return cut
-                best = (precision, cut) if precision > best[0] else best
+                    return scale * cut
+                best = (precision, scale * cut) if precision > best[0] else best
         if best[1] is None and track.is_numeric and not is_flagged.any():
-            return min(unheard_of)
+            return scale * min(unheard_of)
         return best[1]
 
 

@@ -82,7 +82,12 @@ def find_repair(
         return None
     certainty = _SURELY * is_certain
     sound = expectation.log_density(numbers)
-    by_noise = max(_best_share(expectation.log_density(numbers, by) - sound + certainty)[1] for by in _WIDENINGS)
+    # The last of these stands for cells that belong to other rows.
+    noises = [
+        *(expectation.log_density(numbers, by) for by in _WIDENINGS),
+        Expectation(expectation.scores).log_density(numbers),
+    ]
+    by_noise = max(_best_share(noise - sound + certainty)[1] for noise in noises)
     own = Expectation(
         expectation.scores, np.broadcast_to(expectation.centre, len(numbers))[is_flagged], expectation.spread
     )

@@ -39,8 +39,7 @@ class NormalScores:
         return np.interp(numbers, self.numbers, self.scores)
 
     def number(self, scores: np.ndarray) -> np.ndarray:
-        """It keeps within the earlier numbers."""
-        return np.interp(scores, self.scores[1:-1], self.numbers[1:-1])
+        return np.interp(scores, self.scores, self.numbers)
 
     def log_slope(self, numbers: np.ndarray) -> np.ndarray:
         slopes = np.log(np.diff(self.scores) / np.diff(self.numbers))
@@ -63,4 +62,4 @@ class Expectation:
         """It lacks a constant, which is the same for any numbers."""
         squares = np.square(self.residuals(numbers) / widening)
         of_residuals = -(_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(squares / _DEGREES_OF_FREEDOM)
-        return of_residuals + self.scores.log_slope(numbers) - np.log(widening)
+        return of_residuals + self.scores.log_slope(numbers) - np.log(widening * self.spread)

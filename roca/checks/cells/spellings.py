@@ -92,9 +92,11 @@ def find_misspellings(strangers: Sequence[str], known: Sequence[str]) -> dict[st
     in_order = (np.array([hash(tuple(sorted(form.split()))) for form in each]) for each in (forms, known_forms))
     slips[np.equal.outer(*in_order)] = 0
     is_slip = slips <= np.where(lengths < _MIN_CHARACTERS, 0, 1 + lengths // (2 * _CHARACTERS_A_SLIP))
-    # Where only insertions part the two, the stranger holds the whole value.
+    # Only where nothing but insertions part the two can the stranger hold the whole value.
     added = np.array([len(form) for form in forms])[:, None] - lengths
     is_extended = (slips == added) & (added <= np.maximum(_MIN_CHARACTERS, lengths // _CHARACTERS_A_SLIP))
+    for row, place in np.argwhere(is_extended & ~is_slip):
+        is_extended[row, place] = known_forms[place] in forms[row]
     distances = np.where((is_slip | is_extended) & (lengths > 0), slips, np.inf)
     nearest = distances.argmin(axis=1)
     return {

@@ -18,14 +18,15 @@ from roca.table.scan import Rows, Scanner
 # The second parts of the keys, beside the reasons of the signs that the census judges.
 SUSPECT = "suspect"
 FAR = "far"
+ABSURD = "absurd"
 
 
 @dataclass
 class CellTally:
     flags: FlagList
     rows: int = 0
-    # By column, the numbers just short of its limits.
-    near: Counter[str] = field(default_factory=Counter)
+    # The numbers just short of each key's limits.
+    near: Counter[Key] = field(default_factory=Counter)
 
     def merge(self, other: "CellTally") -> None:
         self.flags.merge(other.flags)
@@ -48,9 +49,11 @@ class CellScanner(Scanner[CellTally]):
         cells = Cells(rows.table)
         suspected = {suspect.column for suspect in self.screening.suspects}
         for name, bounds in self.screening.bounds.items():
-            if name not in suspected and _may_lie_out(cells.numbers(name), bounds.limits):
-                tally.near[name] += int(bounds.limits.are_near(cells.numbers(name)).sum())
-                _flag(tally, (name, FAR), [Far(name, bounds.limits)], rows, cells)
+            for group, limits in ((FAR, bounds.limits), (ABSURD, bounds.outer.limits)):
+                if name in suspected or not _may_lie_out(cells.numbers(name), limits):
+                    break
+                tally.near[name, group] += int(limits.are_near(cells.numbers(name)).sum())
+                _flag(tally, (name, group), [Far(name, limits)], rows, cells)
         for suspect in self.screening.suspects:
             _flag(tally, (suspect.column, SUSPECT), suspect.signs, rows, cells, suspect)
         for sign in self.screening.counted:
@@ -60,7 +63,9 @@ class CellScanner(Scanner[CellTally]):
 def _may_lie_out(numbers: np.ndarray, limits: Limits) -> bool:
     """Two passes settle it for nearly every column of a sound delivery."""
     lowest, highest = limits.calm
-    return bool(limits.tiny or np.fmin.reduce(numbers) < lowest or np.fmax.reduce(numbers) > highest)
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    reaches_zero = limits.tiny and low < limits.near_tiny and high > -limits.near_tiny
+    return bool(reaches_zero or low < lowest or high > highest)
 
 
 def _flag(

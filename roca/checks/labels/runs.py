@@ -23,6 +23,7 @@ _DOUBT = 0.1
 # Log-likelihoods.
 _SUSPECT = 14
 _CLEAR = 30
+_BEYOND_LENGTH = 2
 _TIMES_USUAL = 3
 _MIN_ROWS = 12
 # Of a run with a default, the model takes at most this share more for that class than of the other rows.
@@ -79,6 +80,8 @@ def _best_run(chances: np.ndarray, shares: np.ndarray, y: np.ndarray, lag: int) 
     if not lag:
         starts = np.flatnonzero(np.r_[True, np.diff(y) != 0])
         sums = np.add.reduceat(np.nan_to_num(-logs[rows, y]), starts)
+        # Where the model is simply wrong, every run is unlikely. It must be long for its class's share too.
+        sums = np.minimum(sums, np.add.reduceat(-np.log(np.append(shares, 1))[y], starts) + _BEYOND_LENGTH)
         best = int(sums.argmax())
         return Run(int(starts[best]), int(np.r_[starts, len(y)][best + 1]), float(sums[best]))
     shifted = logs[np.clip(rows - lag, 0, len(y) - 1), y]

@@ -36,7 +36,12 @@ def measure_leaks(context: Context) -> Output[Survey]:
 
 
 def judge_leaks(inquiry: Inquiry) -> list[Problem]:
-    return inquiry.attempt("leaks", new_leaks, LEAKS.result_in(inquiry))
+    leaks = inquiry.attempt("leaks", new_leaks, LEAKS.result_in(inquiry))
+    if all(problem.kind != "missing_class" for problem in inquiry.problems):
+        return leaks
+    # With fewer classes, a known feature tells more of those that are left.
+    known = {name for batch in inquiry.study.baseline.batches for name in batch.features}
+    return [leak for leak in leaks if known.isdisjoint(leak.names)]
 
 
 def _draw_leaks(inquiry: Inquiry, problem: Problem) -> list[Picture]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from roca.findings.problem import Problem
 from roca.study.batch import Batch
+from roca.study.pictures import filled_share
 from roca.study.strangers import Strangers, find_strangers
 from roca.study.study import Study
 from roca.text import listed, named
@@ -16,17 +17,24 @@ _TIMES_USUAL = 1.5
 _ALWAYS_NOTABLE = 0.3
 # The same where several come at once, in a column that has never brought one.
 _MANY_AT_ONCE = 3
+_HARDLY_FILLED = 0.1
 _NOTABLE_IN_CLOSED = 0.01
 
 
 def new_categories(study: Study) -> list[Problem]:
     problems = []
     for name, role in study.shared_features.items():
-        if role != "categorical":
+        if role != "categorical" or _starts_to_be_filled(study, name):
             continue
         if strangers := notable_strangers(study.earlier, study.new, name):
             problems.append(_category_problem(study, name, strangers, known=list(_counts(study.earlier, name)[-1])))
     return problems
+
+
+def _starts_to_be_filled(study: Study, name: str) -> bool:
+    """Its few earlier cells have not shown its values."""
+    earlier = max(filled_share(batch, name) or 0 for batch in study.earlier)
+    return earlier < _HARDLY_FILLED * (filled_share(study.new, name) or 0)
 
 
 def notable_strangers(earlier: Sequence[Batch], new: Batch, name: str) -> Strangers | None:

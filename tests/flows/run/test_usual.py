@@ -1,5 +1,6 @@
 """What a store's baseline learns, and what it must not. The flagged rows are kept as the settings allow."""
 
+import json
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,7 +31,8 @@ def month(number, **changes):
 def deliver(audit):
     def audited(name, data):
         save(data, f"in/{name}/a.parquet")
-        report = audit("trips").json["published"][-1]
+        location = audit("trips").json["published"][-1]["location"]
+        report = json.loads(Path(location).with_suffix(".json").read_text())
         return report["decision"], [problem["kind"] for problem in report["problems"]]
 
     return audited
@@ -78,9 +80,10 @@ def test_the_same_season_of_the_year_before_counts_as_usual(three_months, delive
 
     assert deliver("2025-04", without_late(4))[0] == "review"
     assert roca("accept", "trips", 4, "--reason", "Nothing is late in April").code == 0
+    assert deliver("2025-05", month(5))[0] == "accept"
     monkeypatch.setattr(baseline, "BASELINE_SIZE", 1)
     monkeypatch.setattr(baseline, "MIN_FOR_USUAL_RANGE", 1)
-    assert deliver("2025-05", month(5))[0] == "accept"
+    assert "missing_class" in deliver("2026-02", without_late(14))[1]
     assert "missing_class" not in deliver("2026-04", without_late(16))[1]
 
 
