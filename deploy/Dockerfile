@@ -6,7 +6,7 @@ ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1 PYTHONSAFEPATH=1 \
     DO_NOT_TRACK=1 PREFECT_SERVER_ANALYTICS_ENABLED=false HF_HUB_DISABLE_TELEMETRY=1
 RUN useradd --create-home --uid 10001 roca
 COPY . /opt/roca
-RUN pip install --constraint /opt/roca/constraints.txt "/opt/roca[s3,delta,iceberg,sql]"
+RUN pip install --constraint /opt/roca/constraints.txt "/opt/roca[s3,delta,iceberg,sql,contracts]"
 WORKDIR /home/roca
 
 # PyPI's torch brings its own CUDA libraries. The host supplies the driver.
