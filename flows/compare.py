@@ -50,7 +50,7 @@ def job_for_new_side(reference: Job, source: str) -> Job:
     if own.rules:
         place |= {"rules": own.rules}
     else:
-        job = replace(job, unchecked_terms=reference.unchecked_terms)
+        job = replace(job, contract=reference.contract)
     if own.image or own.text:
         place |= {"image": own.image, "text": own.text}
     columns = Overrides.of({"label": own.label, "columns": own.columns.model_dump(exclude_unset=True)})

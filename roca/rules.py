@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Self
@@ -53,9 +53,15 @@ def _as_values(given: Any) -> tuple[object, ...]:
         raise ValueError(f"it takes a list of values, not {given!r}")
     # NumPy's scalars become Python's.
     values = [value.item() if hasattr(value, "item") else value for value in given if value is not None]
+    if any(isinstance(value, Mapping | list | tuple | set) for value in values):
+        raise ValueError("each of its values must be a single one")
     if not values:
         raise ValueError("it needs at least one value")
     return tuple(value if isinstance(value, str | int | float) else str(value) for value in values)
+
+
+def whole_cell(pattern: str) -> str:
+    return f"^(?:{pattern})$"
 
 
 def _compiles(pattern: str) -> str:
@@ -63,7 +69,8 @@ def _compiles(pattern: str) -> str:
     import pyarrow.compute as pc
 
     try:
-        pc.match_substring_regex(pa.array([""]), pattern)
+        for form in (pattern, whole_cell(pattern)):
+            pc.match_substring_regex(pa.array([""]), form)
     except pa.ArrowInvalid as error:
         raise ValueError(f"{pattern!r} is not a regular expression that RE2 takes: {error}") from None
     return pattern
@@ -118,6 +125,12 @@ class Rule(Settings):
         return {key: bound for key in BOUNDS if (bound := getattr(self, key)) is not None}
 
 
+def _not_empty(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    if not rules:
+        raise ValueError("the list of rules is empty")
+    return rules
+
+
 def _as_lists(rules: object) -> object:
     """A column has one rule, or a list of them, each with its own tolerance."""
     if not isinstance(rules, Mapping):
@@ -125,7 +138,7 @@ def _as_lists(rules: object) -> object:
     return {str(name): own if isinstance(own, list | tuple) else [own] for name, own in rules.items()}
 
 
-Rules = Annotated[dict[str, tuple[Rule, ...]], BeforeValidator(_as_lists)]
+Rules = Annotated[dict[str, Annotated[tuple[Rule, ...], AfterValidator(_not_empty)]], BeforeValidator(_as_lists)]
 
 
 class RuleSettings(Settings):
@@ -137,3 +150,5 @@ class RuleBook:
     rules: Mapping[str, Sequence[Rule]] = field(default_factory=dict)
     # The terms of a data contract that no rule can express.
     unchecked_terms: Sequence[str] = ()
+    # Only the contract has rules for these. It was not written for RoCA, so it may describe what RoCA cannot check.
+    only_in_contract: Collection[str] = ()

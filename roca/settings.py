@@ -51,8 +51,8 @@ def first_problem(error: ValidationError) -> str:
     message = message.removeprefix("Value error, ")
     path = problem["loc"]
     if "rules" in path[:3]:
-        # A column's only rule is not numbered where it is written.
-        path = tuple(part for part in path if part != 0)
+        # A column's rules are not numbered where they are written.
+        path = tuple(part for part in path if not isinstance(part, int))
     key = ".".join(str(part) for part in path)
     return f"{key}: {message}" if key else message
 

@@ -12,6 +12,7 @@ _LONGEST_NAME = 80
 _LONGEST_REASON = 500
 _EXPONENT_BELOW = 1e-9
 _EXPONENT_FROM = 1e15
+_FLOAT32_WHOLE = 1e5
 
 
 def p_text(p_value: float) -> str:
@@ -70,6 +71,11 @@ def readable(number: float, digits: int = 3) -> str:
     if abs(number) >= 10 ** (digits - 1):
         return f"{number:,.0f}"
     return f"{Decimal(rounded):,f}"
+
+
+def in_full(number: float) -> str:
+    """A cell's own number, without the digits that only a float32's widening has added."""
+    return readable(number, 7 if abs(number) < _FLOAT32_WHOLE else 15)
 
 
 def printable(text: object, keep: str = "") -> str:

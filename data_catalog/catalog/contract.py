@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from data_catalog.storage.locations import Location
 from roca.errors import InputError, suggest
-from roca.rules import RuleBook, RuleSettings
+from roca.rules import Rule, RuleBook, RuleSettings
 from roca.settings import first_problem
 from roca.text import named
 
@@ -41,11 +41,13 @@ def read_contract(file: Location, table: str) -> RuleBook:
         unchecked.append("the primary key of several columns, unless each has the role id")
     for column in schema.properties or ():
         name = column.physicalName or column.name or ""
+        # A rule that asks for nothing still needs its column.
+        rules[name] = [{"required": False}]
         for term, keys in _terms(column, is_whole_key=key == [column]):
             if keys is None:
                 unchecked.append(f"{term} of {named(name)}")
             else:
-                rules.setdefault(name, []).append(keys)
+                rules[name].append(keys)
     try:
         return RuleBook(RuleSettings.model_validate({"rules": rules}).rules, unchecked)
     except ValidationError as error:
@@ -119,10 +121,13 @@ def _option_keys(option: str, value: Any, options: _Keys, logical_type: str | No
 
 
 def _anywhere(pattern: object) -> _Keys | None:
-    """The standard's patterns may match any part of a cell, and may look around, which RE2 cannot."""
-    if any(sign in str(pattern) for sign in ("(?=", "(?!", "(?<=", "(?<!")):
+    """The standard's patterns may match any part of a cell. They may also look around or back, which RE2 cannot."""
+    keys = {"pattern": f"(?s:.*)(?:{pattern})(?s:.*)"}
+    try:
+        Rule.model_validate(keys)
+    except ValidationError:
         return None
-    return {"pattern": f"(?s:.*)(?:{pattern})(?s:.*)"}
+    return keys
 
 
 def _quality_keys(check: "DataQuality") -> _Keys | None:
@@ -130,7 +135,9 @@ def _quality_keys(check: "DataQuality") -> _Keys | None:
     arguments = check.arguments or {}
     metric = check.metric or check.rule
     keys: _Keys | None = None
-    if metric in ("nullValues", "missingValues") and set(arguments.get("missingValues") or ()) <= {None, ""}:
+    if metric in ("nullValues", "missingValues") and all(
+        each in (None, "") for each in arguments.get("missingValues") or ()
+    ):
         keys = {"required": True}
     elif metric == "duplicateValues" and not arguments:
         keys = {"unique": True}
@@ -138,7 +145,7 @@ def _quality_keys(check: "DataQuality") -> _Keys | None:
         keys = {"one_of": arguments["validValues"]}
     elif metric == "invalidValues" and arguments.keys() == {"pattern"}:
         keys = _anywhere(arguments["pattern"])
-    return None if keys is None or tolerance is None else keys | {"tolerance": tolerance}
+    return None if keys is None or tolerance is None else keys | {"tolerance": min(tolerance, _JUST_UNDER)}
 
 
 def _tolerance(check: "DataQuality") -> float | None:

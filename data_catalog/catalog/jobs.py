@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,12 +52,12 @@ class Job:
     is_entry: bool
     request: Request
     catalog: Catalog = field(repr=False)
-    # The entry's rules include those of its contract. These are the terms that no rule can express.
-    unchecked_terms: Sequence[str] = ()
+    # The entry's rules include those of its contract. This holds what else is known of that.
+    contract: RuleBook = field(default_factory=RuleBook)
 
     @property
     def rule_book(self) -> RuleBook:
-        return RuleBook(self.entry.rules, self.unchecked_terms)
+        return replace(self.contract, rules=self.entry.rules)
 
     @property
     def scheduler(self) -> str | None:
@@ -106,12 +106,9 @@ def _with_contract(job: Job) -> Job:
     if entry.contract is None:
         return job
     book = read_contract(locate(entry.contract), entry.read.table or job.name)
-    # A rule of the entry's takes the place of the contract's for that column.
-    return replace(
-        job,
-        entry=entry.model_copy(update={"rules": {**book.rules, **entry.rules}}),
-        unchecked_terms=book.unchecked_terms,
-    )
+    rules = {name: (*book.rules.get(name, ()), *entry.rules.get(name, ())) for name in {**book.rules, **entry.rules}}
+    book = replace(book, only_in_contract=book.rules.keys() - entry.rules.keys())
+    return replace(job, entry=entry.model_copy(update={"rules": rules}), contract=book)
 
 
 def find_catalog(path: str | None) -> str | None:

@@ -95,7 +95,7 @@ def _why_missing(report: "Report", kind: str) -> str:
     if kind in ("flags", *_KINDS_OF_FLAGS):
         return "It was pruned, compare.keep_sample is off, or an earlier release stored the version."
     if kind not in ("suspects", "relabelled", "duplicates"):
-        return "Try --kind flags, suspects, relabelled or duplicates."
+        return "Try --kind flags, suspects, relabelled or duplicates, or a kind of problem, such as rule."
     if report.label_errors is None:
         return report.not_tested or "An earlier release stored it; audit the data again."
     if kind == "relabelled" and report.label_errors.relabelled is None:

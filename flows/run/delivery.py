@@ -136,6 +136,7 @@ def _subject(
         fetch_examples=fetch,
         earlier=earlier,
         keeps_rows=entry.compare.keep_sample,
+        names_values=entry.compare.keep_sample and entry.embedding.examples,
         rules=intake.job.rule_book,
         is_snapshot=entry.delivery.kind == "snapshot",
     )

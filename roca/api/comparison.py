@@ -107,7 +107,7 @@ class Comparison(Showable, DecidedChange):
 
 def run_comparison(executor: Executor, subject: Subject, tested: Sequence[Dataset]) -> Comparison:
     """Where no direction is declared, the `tested` earlier deliveries are audited for one."""
-    bind(subject.rules, subject.dataset, subject.earlier.precedent.columns)
+    bind(subject.rules, subject.dataset, subject.earlier.precedent)
     earlier = subject.earlier
     if earlier.declared is None:
         executor.say("Auditing the reference for its direction")

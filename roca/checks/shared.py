@@ -48,7 +48,8 @@ def usable_baseline(context: Context) -> Baseline:
 
 
 def flag_context(context: Context) -> list[str]:
-    return context_of(context.subject.dataset)
+    subject = context.subject
+    return context_of(subject.dataset) if subject.names_values else subject.dataset.summary.columns_with("labeller")
 
 
 def flagged_under(context: Context, flags: FlagList, key: Key, cells: pa.Table, kinds: Collection[Kind]) -> Flagged:

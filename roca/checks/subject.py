@@ -62,6 +62,8 @@ class Subject:
     earlier: Earlier = field(default_factory=Earlier)
     # Whether anything of single rows may be stored or shown.
     keeps_rows: bool = False
+    # Whether a sentence may say which value of another column the flagged rows share.
+    names_values: bool = True
     # With None, every flagged cell is listed.
     most_flags: int | None = MAX_FLAGS
     rules: RuleBook = field(default_factory=RuleBook)

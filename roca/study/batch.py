@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from roca.embeddings.settings import EncoderIdentity
 from roca.runtime.seeding import stream
-from roca.settings import Role
+from roca.settings import Interval, Role
 from roca.table.canonical import spelling_key
 from roca.table.census import Census, typical_size
 from roca.table.dataset import Dataset
@@ -71,6 +71,10 @@ class Batch:
         if self.label is None or self.label not in self.sample.column_names:
             return np.full(self.sample.num_rows, None)
         return np.array(as_text(self.sample, self.label).to_pylist(), object)
+
+    def extremes_of(self, name: str) -> Interval | None:
+        counts = self.census.columns.get(name)
+        return self.census.label_extremes if name == self.label else counts.extremes if counts else None
 
     def size_of(self, name: str) -> float | None:
         return typical_size(parse_numbers(self.sample, name).numbers)

@@ -12,9 +12,10 @@ from roca.table.values import parse_numbers
 # A Kolmogorov-Smirnov distance.
 _APART = 0.9
 _MIN_RISES = 3
-_STRAIGHT = 0.9
-# A sum that starts again falls to under half, and holds between so many of its usual increments.
-_FIRST_INCREMENTS = (0.25, 2.5)
+_STRAIGHT = 0.93
+# A sum that starts again falls to this share, and holds between so many of its usual increments.
+_FALL = 0.28
+_FIRST_INCREMENTS = (0.3, 1.9)
 
 
 def find_clocks(earlier: Sequence[Batch], new: Batch) -> set[str]:
@@ -46,10 +47,10 @@ def _starts_again(earlier: Sequence[Batch], new: Batch, name: str) -> bool:
     """Whether it grew by about the same amount each time, and now holds about that amount."""
     size = new.size_of(name)
     last = earlier[-1].size_of(name)
-    if not size or not last or size > last / 2:
+    if not size or not last or size > _FALL * last:
         return False
     sizes = np.array([batch.size_of(name) or 0 for batch in earlier])
-    falls = np.flatnonzero(sizes[1:] < sizes[:-1] / 2)
+    falls = np.flatnonzero(sizes[1:] < _FALL * sizes[:-1])
     rising = sizes[falls[-1] + 1 :] if len(falls) else sizes
     if len(rising) < _MIN_RISES or not np.ptp(rising):
         return False

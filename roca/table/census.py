@@ -49,6 +49,7 @@ class Census(Frozen):
     features: Sketch = Field(description="Of the rows without their labels.")
     labelled_rows: Sketch
     ids: Sketch
+    label_extremes: Interval | None = Field(None, description="Those of a label that holds a quantity.")
 
 
 @dataclass
@@ -70,6 +71,10 @@ class CensusTally:
         known.update(counts)
         if len(known) > TRACKED_VALUES:
             self.categories[name] = Counter(dict(known.most_common(TRACKED_VALUES)))
+
+    def add_numbers(self, name: str, numbers: np.ndarray) -> None:
+        if len(numbers) and not np.isnan(low := np.fmin.reduce(numbers)):
+            self.add_extremes(name, float(low), float(np.fmax.reduce(numbers)))
 
     def add_extremes(self, name: str, low: float, high: float) -> None:
         known = self.extremes.get(name, (low, high))
@@ -123,6 +128,8 @@ class CensusTaker(Scanner[CensusTally]):
 
     def add(self, tally: CensusTally, rows: Rows) -> None:
         self.count(tally, rows.table)
+        if self.summary.label and self.summary.label_cut:
+            tally.add_numbers(self.summary.label, rows.label_numbers)
 
     def count(self, tally: CensusTally, table: pa.Table) -> None:
         tally.rows += table.num_rows
@@ -154,6 +161,7 @@ class CensusTaker(Scanner[CensusTally]):
             features=tally.features.build(),
             labelled_rows=tally.labelled_rows.build(),
             ids=tally.ids.build(),
+            label_extremes=tally.extremes.get(self.summary.label or ""),
         )
 
     def _count_numbers(self, tally: CensusTally, table: pa.Table) -> np.ndarray:
@@ -162,8 +170,7 @@ class CensusTaker(Scanner[CensusTally]):
         for name, commonest in self.numbers.items():
             numbers = parse_numbers(table, name, self.missing_values).numbers
             tally.missing[name] += int(np.count_nonzero(np.isnan(numbers)))
-            if len(numbers) and not np.isnan(low := np.fmin.reduce(numbers)):
-                tally.add_extremes(name, float(low), float(np.fmax.reduce(numbers)))
+            tally.add_numbers(name, numbers)
             for value in commonest:
                 tally.numbers[name, value] += int(np.count_nonzero(numbers == value))
             if self.summary.columns[name] == "numeric":

@@ -25,6 +25,8 @@ UNINFORMATIVE = (CONSTANT, ALL_MISSING)
 COPIES_LABEL = "copies the label"
 ON_REQUEST = "left out on request"
 NOT_NAMED = "not named as a feature"
+NESTED = "bytes or nested values"
+UNEQUAL_LISTS = "lists of unequal length"
 SAVED_INDEX = "a saved pandas index"
 
 # From these associations with the label on, a column is left out, or kept with a warning.
@@ -143,11 +145,11 @@ def _decide_from_kind(name: str, column: ColumnProfile, rows: int) -> Decision:
     if kind == "vector" or column.spells_vectors:
         if not column.lengths:
             return Decision.ignored(ALL_MISSING)
-        return Decision("vector") if len(column.lengths) == 1 else Decision.ignored("lists of unequal length")
+        return Decision("vector") if len(column.lengths) == 1 else Decision.ignored(UNEQUAL_LISTS)
     if kind == "time":
         return Decision.ignored(TIMESTAMPS)
     if kind in ("image", "other"):
-        return Decision.ignored("bytes or nested values")
+        return Decision.ignored(NESTED)
     if column.is_numeric(rows):
         return Decision("numeric")
     stray = column.first_non_number

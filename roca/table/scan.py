@@ -15,7 +15,7 @@ import pyarrow as pa
 from roca.runtime.executor import Map, map_here
 from roca.table.dataset import Dataset
 from roca.table.joined_shards import shards_in
-from roca.table.parts import Part
+from roca.table.parts import Part, columns_like
 from roca.table.places import ROW_BITS, Atlas, RewrittenPart, Span, rewritten, tables_with_masks
 from roca.table.row_hashes import hash_ids, hash_rows
 from roca.table.summary import DataSummary
@@ -47,6 +47,20 @@ class Rows:
         """The hashes by which the next snapshot knows these rows again: of their ids, or else of their features."""
         id_columns = self.summary.columns_with("id")
         return hash_ids(self.table, id_columns) if id_columns else self.hashes
+
+    def stored_name(self, name: str) -> str:
+        """A column's name in `stored`, which may differ in case or spaces."""
+        names = [] if self.stored is None else self.stored.column_names
+        return name if name in names else next(iter(columns_like(name, names)), name)
+
+    @cached_property
+    def label_numbers(self) -> np.ndarray:
+        """Those of a label that is cut into classes, or NaN."""
+        label = self.summary.label
+        if label is None or self.stored is None or label not in self.table.column_names:
+            return np.full(len(self.y), np.nan)
+        numbers = parse_numbers(self.stored, self.stored_name(label)).numbers
+        return np.where(self.table[label].is_valid().to_numpy(zero_copy_only=False), numbers, np.nan)
 
     def that_count(self) -> "Rows":
         counts = self.y != NO_LABEL

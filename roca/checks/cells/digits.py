@@ -1,6 +1,7 @@
 """Numbers with more digits than the column usually has, or with fewer. Arithmetic on some of its cells leaves both."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 
@@ -87,9 +88,13 @@ def lost_digits(track: Track, step: float | None, wariness: float) -> Suspect | 
     if not spread or finest > _LARGEST_STEP * spread:
         return None
     best = (0.0, 0.0)
+    own_step = grid_step(track.new_values) or 0
     for power in range(int(np.ceil(np.log10(finest) - 1e-9)), int(np.floor(np.log10(_LARGEST_STEP * spread))) + 1):
         marks = are_on_grid(track.values, 10.0**power)
         excess = track.excess(marks)
+        # Rounding to a finer step puts this share on the coarser one.
+        if own_step < 10.0**power:
+            excess = replace(excess, usual=max(excess.usual, own_step / 10.0**power))
         if excess.exceeds(np.sqrt(wariness) * _ROUNDED_TIMES_USUAL, wariness * _ROUNDED_FLOOR, _ROUNDED_SURPRISE):
             # A single round value that has spread is a pile, not rounding.
             _, counts = np.unique(track.new_values[marks[track.new]], return_counts=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roca.checks.cells.misfit import Contradicted, Fit, Misfit
+from roca.checks.cells.fit import Contradicted, Fit
+from roca.checks.cells.misfit import Misfit
 from roca.checks.cells.relations import NumberTerm, Predictor
 from roca.checks.cells.repairs import Mixture, Repair, find_repair
 from roca.checks.cells.signs import Cells, Far, OffGrid, OffLevel, Sign, about
@@ -120,7 +121,7 @@ def explained(
     )
     repaired = with_repair(replace(suspect, signs=signs), mixture.repair)
     if mixture.share >= WHOLE_COLUMN:
-        return replace(repaired, kind="rescaled" if mixture.repair.factor > 0 else repaired.kind)
+        return replace(repaired, kind="rescaled" if mixture.repair.is_other_unit else repaired.kind)
     return replace(repaired, is_clear=suspect.is_clear or bool(is_clear))
 
 

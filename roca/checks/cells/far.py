@@ -22,7 +22,8 @@ _TIMES_NEAR = 2
 _SURPRISE = 3
 _MIN_ROWS = 3
 # A sample cannot show that so few rows of a large delivery are unusual, but their standing apart can.
-_MANY_ROWS = 10
+_MANY_ROWS = 5
+_ROWS_TO_REJECT = 10
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,16 @@ class Bounds:
         is_beyond = (numbers < limits.low) | (numbers > limits.high)
         if track.is_serial and limits.are_far(numbers).any() and not are_scattered(is_beyond):
             limits = limits.reaching(running_median(numbers))
-        if limits.are_far(numbers).sum() < _MIN_ROWS:
-            # Only the scan can find any, and a rough share will do for that.
-            usual, absurd = (_highest_share(track, own.are_far(track.values)) for own in (limits, limits.outer()))
-            return cls(limits, scores, usual, len(track.old), absurd)
         # The column may drift, or have a long tail, and still hold a wrong sign or some absurd cells.
         for widen in (_as_they_are, Limits.only_below, Limits.outer):
-            usual = _highest_share(track, track.held_out_marks(functools.partial(_learn_limits, widen)))
-            bounds = cls(widen(limits), scores, usual, len(track.old), usual)
-            if bounds.find_unusual(numbers):
-                break
-        return bounds
+            if widen(limits).are_far(numbers).sum() >= _MIN_ROWS:
+                usual = _highest_share(track, track.held_out_marks(functools.partial(_learn_limits, widen)))
+                bounds = cls(widen(limits), scores, usual, len(track.old), usual)
+                if bounds.find_unusual(numbers):
+                    return bounds
+        # Only the scan can tell of so few, and rough shares will do for that.
+        usual, absurd = (_highest_share(track, own.are_far(track.values)) for own in (limits, limits.outer()))
+        return cls(limits, scores, usual, len(track.old), absurd)
 
     @classmethod
     def of_own_bulk(cls, numbers: np.ndarray) -> Self | None:
@@ -74,10 +74,13 @@ class Bounds:
 
     def are_many(self, far: int, rows: int) -> bool:
         """Whether they are too many to be a few real extremes."""
-        if not self.usual_rows:
-            return far >= _MANY_ROWS / 2
-        surprise = Excess(far, rows, self.usual, self.usual_rows).surprise
-        return far >= _MIN_ROWS and (surprise >= _SURPRISE or (far >= _MANY_ROWS and not self.usual))
+        if far >= _MANY_ROWS and not self.usual:
+            return True
+        return (
+            far >= _MIN_ROWS
+            and self.usual_rows > 0
+            and Excess(far, rows, self.usual, self.usual_rows).surprise >= _SURPRISE
+        )
 
     def find_unusual(self, numbers: np.ndarray) -> bool:
         far = int(self.limits.are_far(numbers).sum())
@@ -89,7 +92,7 @@ class Bounds:
         whose = "its usual range" if self.usual_rows else "the range of its other values"
         finding = f"is far outside {whose}, {self.limits.text},"
         return Suspect(
-            name, finding, [Far(name, self.limits)], is_clear=far >= _MANY_ROWS and self.limits.are_absurd(numbers)
+            name, finding, [Far(name, self.limits)], is_clear=far >= _ROWS_TO_REJECT and self.limits.are_absurd(numbers)
         )
 
 

@@ -13,7 +13,7 @@ from roca.checks.cells.suspect import Suspect
 from roca.findings.flags import Extent
 from roca.findings.problem import Decision, Problem
 from roca.study.baseline import Baseline
-from roca.text import listed, named, readable
+from roca.text import in_full, listed, named
 
 _MOSTLY = 0.8
 _MAX_TRIED = 2000
@@ -59,7 +59,7 @@ def explain_far_cells(suspect: Suspect, bounds: Bounds, cells: pa.Table) -> tupl
     numbers = cells["value"].cast(pa.float64()).to_numpy()
     values, counts = np.unique(numbers, return_counts=True)
     if counts.max() >= _MOSTLY * len(numbers):
-        return replace(suspect, finding=f"is {readable(values[counts.argmax()], 6)}, {suspect.finding[3:]}"), cells
+        return replace(suspect, finding=f"is {in_full(values[counts.argmax()])}, {suspect.finding[3:]}"), cells
     tried = numbers[:: 1 + len(numbers) // _MAX_TRIED]
     every = np.ones(len(tried), bool)
     mixture = find_repair(tried, Expectation(bounds.scores), every, every, step=None)
@@ -73,7 +73,6 @@ def explain_far_cells(suspect: Suspect, bounds: Bounds, cells: pa.Table) -> tupl
 
 def was_reached_before(name: str, numbers: np.ndarray, baseline: Baseline) -> bool:
     """Whether sound deliveries held such numbers too, in rows that their samples lack."""
-    columns = [batch.census.columns.get(name) for batch in baseline.unsuspected_in(name)]
-    extremes = [counts.extremes for counts in columns if counts and counts.extremes]
+    extremes = [own for batch in baseline.unsuspected_in(name) if (own := batch.extremes_of(name))]
     reached = sum(np.mean((numbers >= low) & (numbers <= high)) >= _MOSTLY for low, high in extremes)
     return bool(reached >= min(2, len(extremes)) > 0)

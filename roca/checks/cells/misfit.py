@@ -1,4 +1,4 @@
-"""How badly each of a column's cells fits its row, and whether the new delivery has more bad fits than usual."""
+"""Whether a column's new cells fit their rows worse than usual, and from which misfit on they are damaged."""
 
 import functools
 from dataclasses import dataclass, replace
@@ -6,20 +6,17 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from roca.checks.cells.relations import CategoryTerm, NumberTerm, Predictor, Term
-from roca.checks.cells.scores import Expectation
-from roca.checks.cells.signs import Cells, Sign, about
+from roca.checks.cells.fit import Fit
+from roca.checks.cells.relations import CategoryTerm, Term
 from roca.checks.cells.track import Track
-from roca.study.order import are_scattered, from_neighbours, run_starts, running_median, serial_correlation
+from roca.study.order import are_scattered, run_starts, running_median, serial_correlation
 from roca.study.usual import Excess
 from roca.table.conditioning import quantiles
-from roca.table.flag_list import Texts
 
 # A weaker correlation with the prediction is taken for none.
 _LEAST_CORRELATION = 0.1
+# In normal scores.
 _LEAST_SPREAD = 0.03
 # The misfits that so many earlier cells exceed, and the share of the new cells above what is usual for each.
 _TAILS = {0.15: 0.04, 0.05: 0.02, 0.01: 0.008, 0.002: 0.004, 0.0003: 0.003}
@@ -58,64 +55,6 @@ _LEAST_BULK = 0.1
 _STILL_SERIAL = 0.15
 _WORTH_NEIGHBOURS = 0.8
 _USUAL_LEAPS = 0.97
-
-
-@dataclass(frozen=True)
-class Fit:
-    """Turns a column's predictions into misfits."""
-
-    term: Term
-    # These calibrate the prediction of a normal score.
-    intercept: float = 0
-    slope: float = 1
-    spread: float = 1
-    # The residual at which the bulk of the delivery lies. The world may have moved it.
-    level: float = 0
-    # In a time series, the neighbouring rows predict too. One that leaps further than this from its own has no say.
-    leap: float | None = None
-
-    def expectation(self, numbers: np.ndarray, predicted: np.ndarray) -> Expectation:
-        assert isinstance(self.term, NumberTerm)
-        centre = self.intercept + self.slope * predicted[:, 0].astype(float)
-        if self.leap is not None:
-            errors = np.where(self.term.is_exempt(numbers), np.nan, self.term.scores.score(numbers) - centre)
-            centre += from_neighbours(errors, self.leap)
-        return Expectation(self.term.scores, centre, self.spread)
-
-    def residuals(self, numbers: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return self.expectation(numbers, predicted).residuals(numbers)
-
-    def misfits(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """A number's is its residual, and a category's the lead of the likeliest one. A gap has NaN."""
-        if isinstance(self.term, CategoryTerm):
-            codes = self.term.codes(values)
-            chances = predicted + self.term.shares
-            return np.where(codes < 0, np.nan, chances.max(axis=1) - chances[np.arange(len(codes)), codes])
-        residuals = self.residuals(values, predicted)
-        misfits = np.minimum(np.abs(residuals), np.abs(residuals - self.level))
-        return np.where(np.isin(values, self.term.limits.codes), np.nan, misfits)
-
-
-@dataclass(frozen=True)
-class Contradicted(Sign):
-    predictor: Predictor
-    fit: Fit
-    cut: float
-    reason = "contradicts its row"
-
-    def marks(self, cells: Cells) -> np.ndarray:
-        values = cells.values(self.column, self.fit.term.is_numeric)
-        return self.fit.misfits(values, self.predictor.predict(cells)) > self.cut
-
-    def expected(self, cells: Cells, chosen: np.ndarray) -> Texts:
-        predicted = self.predictor.predict(cells)
-        term = self.fit.term
-        if isinstance(term, CategoryTerm):
-            return pa.array(term.levels[(predicted[chosen] + term.shares).argmax(axis=1)], pa.string())
-        numbers = term.scores.number(
-            np.asarray(self.fit.expectation(cells.numbers(self.column), predicted).centre)[chosen]
-        )
-        return pc.binary_join_element_wise("about", about(numbers), " ")
 
 
 @dataclass(frozen=True)
@@ -165,7 +104,7 @@ class Misfit:
             return self.fit.misfits(track.values, self.predicted)
         misfits = np.abs(self.residuals)
         for rows, level in zip([*track.earlier, track.new], [*self._levels, self.fit.level], strict=True):
-            misfits[rows] = np.minimum(misfits[rows], np.abs(self.residuals[rows] - level))
+            misfits[rows] = self.fit.of_residuals(self.residuals[rows], level)
         return misfits
 
     def _scale_of(self, rows: np.ndarray) -> float:
@@ -270,7 +209,7 @@ class Misfit:
             or self.encoded[track.new].std() < self.encoded[track.old].std() / 2
         ):
             return False
-        slopes, correlations = np.array([tie(rows) for rows in track.earlier]).T
+        slopes, correlations = np.array([tie(rows) for rows in (*track.earlier, track.old_at_new_classes)]).T
         # On Fisher's scale, a correlation's error does not depend on its size.
         now, *usual = np.arctanh(np.clip([correlation, *correlations], -_MOST_CORRELATION, _MOST_CORRELATION))
         error = max(np.sqrt(1 / len(track.new) + 1 / len(track.old)), np.ptp(usual) / 2)

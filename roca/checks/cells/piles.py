@@ -8,7 +8,7 @@ from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import Track
 from roca.study.usual import Excess, at_most, spread
 from roca.table.from_python import value_text
-from roca.text import named, readable
+from roca.text import in_full, named
 
 _CANDIDATES = 3
 # Shares of the rows, above the usual highest.
@@ -127,7 +127,7 @@ def _suspect(track: Track, value: float | str, own_shares: list[float], is_clear
     cause = "a default in place of real values?"
     if not is_default(value) and _is_bound(track, value):
         cause = "was it clipped there?"
-    shown = named(value) if isinstance(value, str) else readable(value, digits=6)
+    shown = named(value) if isinstance(value, str) else in_full(value)
     ending = f", where {at_most(own_shares)} is usual: {cause}"
     return Suspect(
         track.name,

@@ -24,8 +24,8 @@ _SURELY = 30
 _RESTORED_SHARE = 0.85
 _RESTORED_DEVIATIONS = 3.5
 # These are log-likelihoods for each flagged cell. People err by round factors, and those restore the usual digits.
-_FOR_A_KNOWN_UNIT = 0.05
-_FOR_A_ROUND_FACTOR = 0.3
+_FOR_A_KNOWN_UNIT = 0.1
+_FOR_A_ROUND_FACTOR = 0.8
 _FOR_USUAL_DIGITS = 1.5
 _OVER_NOISE = 0.15
 _ESTIMATE_OVER_NOISE = 0.6
@@ -50,6 +50,10 @@ class Repair:
     def is_round(self) -> bool:
         """Whether it is a power of ten, or the sign."""
         return self.prior == _FOR_A_ROUND_FACTOR
+
+    @property
+    def is_other_unit(self) -> bool:
+        return self.hint is not None or 0 < self.factor != 1
 
     @property
     def reason(self) -> str:

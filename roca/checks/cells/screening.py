@@ -23,6 +23,7 @@ from roca.runtime.seeding import stream
 from roca.study.baseline import MIN_FOR_USUAL_RANGE, MIN_ROWS, Baseline
 from roca.study.batch import Batch
 from roca.study.clocks import find_clocks
+from roca.study.movement import distance_between
 from roca.study.stack import StackedColumns, stack_columns
 from roca.table.arrays import MISSING, is_missing, is_vector
 from roca.table.census import census_of_sample
@@ -34,6 +35,9 @@ MAX_RELATED = 400
 _MAX_EXPLAINED = 12
 # Up to this, the earlier deliveries are as alike as random cuts of one table.
 _CALM = 1.3
+# A Kolmogorov-Smirnov distance.
+_MOVED = 0.4
+_SMALL_PILE = 0.15
 _TIMES_AS_UNUSABLE = 1.5
 _MISLEADING = 0.002
 # Gaps are listed where they are rare, or more common than usual.
@@ -147,6 +151,10 @@ class _Screener:
             track = track.without(track.values == pile.signs[0].value)  # type: ignore[attr-defined]
             if len(track.new) < MIN_CELLS or not track.earlier:
                 return pile
+            is_small = len(track.new) > (1 - _SMALL_PILE) * len(self._tracks[name].new)
+            # Where the whole column has moved, its common values have moved with it.
+            if pile.is_faint and is_small and distance_between(track.old_values, track.new_values) > _MOVED:
+                pile = None
         found = [
             each for each in (pile, self._far(track), odd_digits(track, self._steps[name], self._wariness)) if each
         ]

@@ -129,10 +129,11 @@ def misspelt_column(name: str, earlier: Sequence[_Counts], new: _Counts) -> Susp
     if not excess.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE):
         return None
     stranger = stranger_sign(name, earlier)
-    strangers = sum(count for value, count in new.items() if value not in known)
+    unmatched = [count for value, count in new.items() if value not in known and value not in meant]
     novelty = sum(count == 1 for count in known.values()) / known.total()
-    # Where new values are rare anyway, the slips that match nothing are the same fault.
-    sign = stranger if novelty * rows < (strangers - misspelt) / 4 else Misspelt(name, stranger.known, stranger.common)
+    # Where new values are rare anyway, the rare ones that match nothing are the same fault.
+    are_slips = novelty * rows < sum(unmatched) / 4 and max(unmatched) <= misspelt / 4
+    sign = stranger if are_slips else Misspelt(name, stranger.known, stranger.common)
     # A single new value may be a real one that happens to look like another.
     return _suspect(sign, meant, is_clear=len(meant) > 1 and excess.surprise >= _CLEAR_SURPRISE and not usual)
 

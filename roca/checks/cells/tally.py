@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
+import pyarrow as pa
 
 from roca.checks.cells.explaining import restored_text
+from roca.checks.cells.far import Bounds
 from roca.checks.cells.limits import Limits
 from roca.checks.cells.screening import Screening
 from roca.checks.cells.signs import Cells, Far, Sign
@@ -49,15 +51,28 @@ class CellScanner(Scanner[CellTally]):
         cells = Cells(rows.table)
         suspected = {suspect.column for suspect in self.screening.suspects}
         for name, bounds in self.screening.bounds.items():
-            for group, limits in ((FAR, bounds.limits), (ABSURD, bounds.outer.limits)):
-                if name in suspected or not _may_lie_out(cells.numbers(name), limits):
-                    break
-                tally.near[name, group] += int(limits.are_near(cells.numbers(name)).sum())
-                _flag(tally, (name, group), [Far(name, limits)], rows, cells)
+            if name == rows.summary.label:
+                uncut = _with_label_uncut(rows, name)
+                _flag_far(tally, name, bounds, uncut, Cells(uncut.table))
+            elif name not in suspected:
+                _flag_far(tally, name, bounds, rows, cells)
         for suspect in self.screening.suspects:
             _flag(tally, (suspect.column, SUSPECT), suspect.signs, rows, cells, suspect)
         for sign in self.screening.counted:
             _flag(tally, (sign.column, sign.reason), [sign], rows, cells)
+
+
+def _with_label_uncut(rows: Rows, label: str) -> Rows:
+    others = rows.table.select([name for name in rows.table.column_names if name != label])
+    return replace(rows, table=others.append_column(label, pa.array(rows.label_numbers)))
+
+
+def _flag_far(tally: CellTally, name: str, bounds: Bounds, rows: Rows, cells: Cells) -> None:
+    for group, limits in ((FAR, bounds.limits), (ABSURD, bounds.outer.limits)):
+        if not _may_lie_out(cells.numbers(name), limits):
+            return
+        tally.near[name, group] += int(limits.are_near(cells.numbers(name)).sum())
+        _flag(tally, (name, group), [Far(name, limits)], rows, cells)
 
 
 def _may_lie_out(numbers: np.ndarray, limits: Limits) -> bool:

@@ -105,6 +105,12 @@ class Track:
         varied = [np.count_nonzero(own != _middle(own)) for own in (self.values[rows] for rows in self.earlier)]
         return bool(sum(varied) >= 2 * MIN_CELLS and np.count_nonzero(varied) > len(varied) / 2)
 
+    @property
+    def old_at_new_classes(self) -> np.ndarray:
+        """Earlier rows, each as often as gives them the new delivery's class shares."""
+        ends = np.cumsum(self.weights[self.old])
+        return self.old[np.searchsorted(ends, np.linspace(0, ends[-1], len(ends)))] if ends[-1] else self.old
+
     def could_be_an_episode(self, marks: np.ndarray) -> bool:
         """Whether the marked new cells come in runs, in a column where the world does too."""
         return not are_scattered(marks[self.new]) and self.is_serial

@@ -71,7 +71,7 @@ def _duplicates(study: Study, sketch_of: _SketchOf, names: list[str], phrase: st
     excess = excess_share(share, new.rows, expected)
     # Of the rows that would usually be distinct.
     copied_share = excess / (1 - max(expected))
-    if excess < spread(expected) or copied_share < max(_PERHAPS_REPEATED, max(expected) / 3):
+    if excess < spread(expected) / 2 or copied_share < max(_PERHAPS_REPEATED, max(expected) / 3):
         return []
     sentence = f"{finding}, where at most {percent(max(usual))} usually do."
     # Where rows repeat by nature, a change in the world can make more of them alike.

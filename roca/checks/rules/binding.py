@@ -10,9 +10,11 @@ from roca.errors import InputError, suggest
 from roca.rules import OtherColumn, Rule, RuleBook
 from roca.table.dataset import Dataset
 from roca.table.parts import columns_like
+from roca.table.precedent import Precedent
+from roca.table.roles import NESTED, UNEQUAL_LISTS
 from roca.table.screening import TIMESTAMPS
 from roca.table.summary import DataSummary
-from roca.table.values import column_kind, parse_numbers
+from roca.table.values import as_seconds, column_kind, parse_numbers
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class BoundRules:
     unique: list[Uniqueness]
     # Earlier deliveries had these, so their absence is a breach and no mistake.
     gone: list[str]
+    # The contract's terms for these cannot be checked.
+    unreadable: list[str]
 
     @property
     def columns(self) -> list[str]:
@@ -43,11 +47,10 @@ def check_columns_exist(book: RuleBook, columns: Collection[str]) -> None:
                 raise InputError(f"rules.{name}: there is no column {wanted!r}. {suggest(wanted, columns)}")
 
 
-def bind(book: RuleBook, dataset: Dataset, known: Collection[str]) -> BoundRules:
-    """`known` are the columns of earlier deliveries."""
+def bind(book: RuleBook, dataset: Dataset, precedent: Precedent) -> BoundRules:
     summary = dataset.summary
-    check_columns_exist(book, [*summary.columns, *known])
-    bound = BoundRules([], [], [])
+    check_columns_exist(book, [*summary.columns, *precedent.columns])
+    bound = BoundRules([], [], [], [])
     declared_unique = set()
     for wanted, rules in book.rules.items():
         for rule in rules:
@@ -56,7 +59,12 @@ def bind(book: RuleBook, dataset: Dataset, known: Collection[str]) -> BoundRules
                 bound.gone.extend(name for name in gone if name not in bound.gone)
                 continue
             name = _in_delivery(wanted, summary)
-            _check_it_fits(name, rule, dataset, is_new=name not in known)
+            if not _has_single_values(name, summary):
+                if wanted not in book.only_in_contract:
+                    raise InputError(f"rules.{wanted}: no rule can be checked on vectors, bytes or nested values.")
+                bound.unreadable.append(name)
+                continue
+            _check_its_bounds_fit(name, rule, dataset, precedent)
             if rule.unique is not None:
                 declared_unique.add(name)
             if rule.unique:
@@ -77,24 +85,35 @@ def _in_delivery(wanted: str, summary: DataSummary) -> str:
     return wanted if wanted in summary.columns else columns_like(wanted, list(summary.columns))[0]
 
 
-def _check_it_fits(name: str, rule: Rule, dataset: Dataset, is_new: bool) -> None:
-    """Once a delivery has had the column, values of another type are the vendor's fault and not the rule's."""
+def _has_single_values(name: str, summary: DataSummary) -> bool:
+    is_left_out = summary.left_out.columns.get(name) in (NESTED, UNEQUAL_LISTS)
+    return summary.columns[name] not in ("image", "text", "vector") and not is_left_out
+
+
+def _check_its_bounds_fit(name: str, rule: Rule, dataset: Dataset, precedent: Precedent) -> None:
+    """Where earlier deliveries held what the bound needs, anything else is the vendor's fault and not the rule's."""
+    content = _content_of(name, dataset)
+    before = {"numbers": precedent.roles.get(name) == "numeric", "dates": precedent.left_out.get(name) == TIMESTAMPS}
+    for bound in rule.bounds.values():
+        if isinstance(bound, OtherColumn):
+            needed = _content_of(_in_delivery(bound.column, dataset.summary), dataset)
+            said = f"{bound.column!r} holds {needed}"
+        else:
+            needed = "dates" if isinstance(bound, datetime) else "numbers"
+            said = f"its bound is a {needed.removesuffix('s')}"
+        if content and needed and (content != needed or content == "text") and not before.get(needed):
+            raise InputError(f"rules.{name}: {said}, but the column holds {content}.")
+
+
+def _content_of(name: str, dataset: Dataset) -> str | None:
+    """What the sampled cells are, or None if there are none to tell by."""
     summary = dataset.summary
-    role = summary.columns[name]
-    if role in ("image", "text", "vector"):
-        raise InputError(f"rules.{name}: no rule can be checked on a column that is read as vectors.")
-    constant = [bound for bound in rule.bounds.values() if not isinstance(bound, OtherColumn)]
-    if not constant or not is_new:
-        return
-    if isinstance(constant[0], datetime):
-        if role == "numeric":
-            raise InputError(f"rules.{name}: its bound is a date, but the column holds numbers.")
-    elif column_kind(dataset.training_sample, name) == "text" and _holds_no_number(dataset, name):
-        content = "dates" if summary.left_out.columns.get(name) == TIMESTAMPS else "text"
-        if not (role == "label" and summary.label_cut):
-            raise InputError(f"rules.{name}: its bound is a number, but the column holds {content}.")
-
-
-def _holds_no_number(dataset: Dataset, name: str) -> bool:
-    numbers, words = parse_numbers(dataset.training_sample, name)
-    return len(words) > 0 and bool(np.isnan(numbers).all())
+    sample = dataset.training_sample
+    if column_kind(sample, name) == "number" or (name == summary.label and summary.label_cut):
+        return "numbers" if sample[name].null_count < sample.num_rows else None
+    numbers, words = parse_numbers(sample, name)
+    if not np.isnan(numbers).all():
+        return "numbers"
+    if not len(words):
+        return None
+    return "text" if np.isnan(as_seconds(words.to_numpy(zero_copy_only=False))).all() else "dates"

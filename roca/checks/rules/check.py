@@ -53,14 +53,14 @@ class _Breach:
 
 def bind_rules(context: Context) -> BoundRules:
     subject = context.subject
-    return bind(subject.rules, subject.dataset, subject.earlier.precedent.columns)
+    return bind(subject.rules, subject.dataset, subject.earlier.precedent)
 
 
 def find_breaches(context: Context) -> RuleScanner | None:
     subject = context.subject
     rules = context.shared(bind_rules).of_cells
-    missing_values = subject.dataset.column_settings.missing_values
-    return RuleScanner(rules, missing_values, subject.most_flags, context.shared(flag_context)) if rules else None
+    columns = subject.dataset.column_settings
+    return RuleScanner(rules, columns, subject.most_flags, context.shared(flag_context)) if rules else None
 
 
 def collect_hashes(context: Context) -> HashCollector | None:
@@ -87,7 +87,8 @@ def measure_breaches(context: Context) -> Output[Ruled]:
         Problem(kind="rule", names=[name], sentence=f"A rule names {named(name)}, which is missing.", decision="reject")
         for name in bound.gone
     ]
-    ruled = Ruled(bound.columns, context.subject.rules.unchecked_terms)
+    unreadable = [f"those of {named(name)}" for name in dict.fromkeys(bound.unreadable)]
+    ruled = Ruled(bound.columns, [*context.subject.rules.unchecked_terms, *unreadable])
     return Output(ruled, problems=problems, flags=[breach.flagged for breach in breaches])
 
 

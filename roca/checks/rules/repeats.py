@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.checks.rules.binding import Uniqueness
-from roca.checks.rules.breaches import StoredColumn
+from roca.checks.rules.stored import StoredColumn
+from roca.settings import ColumnSettings
 from roca.table.flag_list import FlagList
 from roca.table.row_hashes import hash_ids
 from roca.table.scan import Rows, Scanner
@@ -60,7 +61,7 @@ class HashCollector(Scanner[Hashes]):
 
     def add(self, tally: Hashes, rows: Rows) -> None:
         for rule, pieces in zip(self.rules, tally.pieces, strict=True):
-            columns = [StoredColumn.of(rows, name) for name in rule.columns]
+            columns = [StoredColumn.of(rows, name, ColumnSettings()) for name in rule.columns]
             every = np.arange(len(rows.y))
             hashes = hash_ids(pa.table([column.text(every) for column in columns], rule.columns), rule.columns)
             is_kept = np.any([column.is_filled() for column in columns], axis=0)
@@ -84,6 +85,6 @@ class RepeatLister(Scanner[FlagList]):
         for number, (rule, places) in enumerate(zip(self.rules, self.repeats, strict=True)):
             start, end = np.searchsorted(places, [rows.places[0], rows.places[-1] + 1])
             chosen = np.searchsorted(rows.places, places[start:end])
-            pieces = [StoredColumn.of(rows, name).text(chosen) for name in rule.columns]
+            pieces = [StoredColumn.of(rows, name, ColumnSettings()).text(chosen) for name in rule.columns]
             values = pc.binary_join_element_wise(*pieces, "/", null_handling="replace")
             tally.add((rule.columns[0], str(number)), rows, chosen, values, "unique", "repeats an earlier row")

@@ -16,6 +16,7 @@ _SAME_FACTOR = 0.1
 # As many as the weeks of a year, or the minutes of an hour.
 _FEW_LEVELS = 60
 _NEARLY_ALL = 0.98
+_SAME_SIGNS = 0.4
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ def find_conversion(values: np.ndarray, stack: Stack, log_factor: float) -> Conv
         phrase = f"is about {rounded(np.median(now.new))}, where {rounded(np.median(now.old))} is usual"
         return Conversion(now.factor, f"{phrase}: {temperature.hint}?", restores=True, keeps_shape=True)
     factor = float(np.exp(log_factor)) if abs(log_factor - np.log(now.factor)) < _SAME_FACTOR else now.factor
-    if abs(np.log(factor)) < _LEAST_FACTOR:
+    # No factor takes numbers across zero, as a winter does.
+    keeps_signs = abs(np.mean(now.new < 0) - np.mean(now.old < 0)) <= _SAME_SIGNS
+    if abs(np.log(factor)) < _LEAST_FACTOR or not keeps_signs:
         return None
     return Conversion(
         factor=factor,

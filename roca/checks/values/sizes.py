@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from roca.runtime.executor import batched
 from roca.study.order import are_scattered, run_starts
@@ -37,9 +38,9 @@ class Offsets:
     beyond_all: np.ndarray
 
     @classmethod
-    def of(cls, by_group: np.ndarray, chance_variances: np.ndarray) -> Self:
-        """`by_group` is (groups, columns)."""
-        usual = np.sqrt(np.square(by_group[:-1]).mean(axis=0) + chance_variances + _TINY)
+    def of(cls, by_group: np.ndarray, chance_variances: np.ndarray, least: np.ndarray | float = 0) -> Self:
+        """`by_group` is (groups, columns). The usual variance is at least `least`."""
+        usual = np.sqrt(np.maximum(np.square(by_group[:-1]).mean(axis=0) + chance_variances, least) + _TINY)
         # An earlier delivery is held against the others, which stretches its offset by this much.
         earlier = by_group[:-1] * (1 - 1 / (len(by_group) - 1))
         return cls(new=by_group[-1].copy(), usual=usual, beyond_all=np.abs(by_group[-1] - earlier).min(axis=0))
@@ -62,9 +63,9 @@ class Sizes:
         for some in batched(names, _MAX_RELATED_COLUMNS):
             logs = np.array([_log_sizes(stack.columns[name], stack) for name in some]).T
             offsets.append(_mean_offsets(logs, weights))
-            variances.append(_chance_variances(logs, stack))
+            variances.append([_chance_variances(logs, stack), _episode_variances(logs, stack)])
         self._offsets = np.hstack(offsets)
-        self._chance_variances = np.concatenate(variances)
+        self._chance_variances, self._episode_variances = np.hstack(variances)
         self._residual_maps = None
         if 1 < len(names) <= _MAX_RELATED_COLUMNS:
             centred = np.nan_to_num(logs - np.nanmean(logs[~stack.is_new], axis=0))
@@ -73,7 +74,7 @@ class Sizes:
             self._residual_variances = _chance_variances(centred @ maps[-1].T, stack)
 
     def alone(self) -> Offsets:
-        return Offsets.of(self._offsets, self._chance_variances)
+        return Offsets.of(self._offsets, self._chance_variances, self._episode_variances)
 
     def steadiest(self) -> Offsets:
         """For each column, its offset given the other columns, where that usually varies less than its own."""
@@ -140,11 +141,16 @@ def _chance_variances(logs: np.ndarray, stack: Stack) -> np.ndarray:
     """The variance of the new delivery's means: (columns,)."""
     new_logs = logs[stack.is_new]
     variances = np.maximum(np.nanvar(new_logs, axis=0), np.nanvar(logs[~stack.is_new], axis=0))
-    # Neighbours that are alike are worth fewer rows.
-    centred = np.nan_to_num(new_logs - np.nanmean(new_logs, axis=0))
-    alike = (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), _TINY)
-    alike = np.clip(alike, 0, _MOST_ALIKE)
-    return variances / (~np.isnan(new_logs)).sum(axis=0) * (1 + alike) / (1 - alike)
+    return variances / (~np.isnan(new_logs)).sum(axis=0)
+
+
+def _episode_variances(logs: np.ndarray, stack: Stack) -> np.ndarray:
+    """The same where neighbouring rows are alike, and so worth fewer. A file that is sorted by class is no series."""
+    new = pd.DataFrame(logs[stack.is_new])
+    centred = np.nan_to_num((new - new.groupby(stack.y[stack.is_new]).transform("mean")).to_numpy())
+    squares = np.maximum(np.square(centred).sum(axis=0), _TINY)
+    alike = np.clip((centred[1:] * centred[:-1]).sum(axis=0) / squares, 0, _MOST_ALIKE)
+    return squares / np.square(new.count().to_numpy()) * (1 + alike) / (1 - alike)
 
 
 def _residual_map(centred: np.ndarray) -> np.ndarray:

@@ -141,5 +141,6 @@ def test_flagged_rows_are_listed_with_their_files_until_they_are_pruned(spoilt_s
 def test_the_settings_keep_flagged_values_off_the_page(spoilt_shard, audit, flag):
     report = audit("trips", flag).json
     assert report["decision"] == "reject"
+    assert "rows where" not in json.dumps(report)
     assert "123656" not in Path(report["location"]).read_text()
     assert bool(list(Path("roca-store").rglob("v4-*.flags.parquet"))) == (flag == "--no-examples")

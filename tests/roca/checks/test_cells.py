@@ -12,7 +12,7 @@ import roca
 from roca.checks.cells.limits import Limits
 from roca.checks.cells.spellings import find_misspellings
 from tests.support.data import SMALL
-from tests.support.deliveries import trips
+from tests.support.deliveries import houses, trips
 
 ROWS = 400
 EARLIER = [trips(seed, ROWS) for seed in range(3)]
@@ -199,13 +199,13 @@ def test_a_single_absurd_value_is_a_note_and_no_model_is_tried_on_it():
 
 
 def test_a_first_delivery_is_held_against_its_own_bulk():
-    houses = NEW.assign(
+    first = NEW.assign(
         fare=NEW["fare"].mask(FEW, -NEW["fare"]),
         rooms=np.where(NEW.index % 50 == 0, 99, RNG.integers(1, 7, ROWS)),
         long_tail=RNG.lognormal(0, 2, ROWS),
         carrier=NEW["carrier"].mask(NEW.index < 5, pd.Series(["nurth", "norht", "sooth", "xouth", "southh"])),
     )
-    result = roca.audit(houses, label="label", **SMALL)
+    result = roca.audit(first, label="label", **SMALL)
     assert result.decision == "review"
     assert sorted(alarms(result)) == [("implausible_values", [name]) for name in ("carrier", "fare", "rooms")]
     assert result.flags["column"].value_counts().to_dict() == {"fare": 10, "rooms": 8, "carrier": 5}
@@ -244,3 +244,30 @@ def test_a_long_tail_is_not_far_at_any_scale(seed, skew, scale):
 )
 def test_a_stranger_is_matched_only_with_a_value_that_it_nearly_is(stranger, meant):
     assert find_misspellings([stranger], ["Zurich", "Bern", "New York", "BE"]).get(stranger) == meant
+
+
+def test_the_numbers_of_a_label_are_judged_before_they_are_cut():
+    def with_code(data):
+        return data.assign(price=data["price"].mask(data.index % 40 == 0, -200_000))
+
+    *earlier, new = (houses(seed, ROWS) for seed in range(4))
+    result = roca.compare(earlier, new.assign(price=new["price"].mask(FEW, new["price"] * 1000)), "price", "causal")
+    assert alarms(result) == [("implausible_values", ["price"])]
+    assert list(result.flags["expected"]) == pytest.approx(list(new["price"][FEW]))
+    assert roca.compare([with_code(data) for data in earlier], with_code(new), "price", "causal").decision == "accept"
+
+
+def test_columns_that_follow_exactly_from_others_are_sound():
+    def derived(data, number):
+        running = np.cumsum(np.random.default_rng(number).random(ROWS)) + 200 * number
+        return data.assign(
+            gross=(data["fare"] * 1.19).round(2), copy=data["distance"].astype("float32"), running=running
+        )
+
+    assert alarms(compared(derived(NEW, 3), [derived(data, number) for number, data in enumerate(EARLIER)])) == []
+
+
+@pytest.mark.parametrize(("rows", "earlier", "decision"), [(4, 3, "accept"), (8, 1, "review")])
+def test_a_few_far_cells_are_listed_whatever_the_baseline(rows, earlier, decision):
+    result = compared(spoilt("fare", NEW.index < rows, -NEW["fare"]), EARLIER[:earlier])
+    assert (result.decision, list(result.flags["row"])) == (decision, list(range(rows)))

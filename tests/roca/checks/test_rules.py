@@ -28,6 +28,9 @@ CELLS = pd.DataFrame(
         "rooms": [1, 20, 0, 21, None, 3],
         "beds": [1, 3, 1, 2, 2, None],
         "share": np.array([0.1, 0.05, 0.2, 0.1, 0, 0], np.float32),
+        "size": [1, np.inf, 2.5, -np.inf, None, 3],
+        "serial": [2**60 + step for step in (1, 0, 1, 1, 1, 1)],
+        "photo": [b"\xff"] * 6,
         "kind": ["h", "u", "H", "t", None, " "],
         "code": ["AB-1", "AB-22", "xAB-1", "AB-1", None, None],
         "sold": pd.to_datetime(["2026-01-31", "2025-12-31", "2026-03-01", None, "2026-01-01", "2026-01-02"]),
@@ -62,6 +65,8 @@ def rows_of(output):
         ("rooms", {"required": True}, [4]),
         ("rooms", {"one_of": [1, 3, 20]}, [2, 3]),
         ("rooms", {"min": {"column": "beds"}}, [2]),
+        ("size", {"max": 10}, [1, 3]),
+        ("serial", {"one_of": [2**60 + 1]}, [1]),
         ("share", {"max": 0.1}, [2]),
         ("kind", {"one_of": ["h", "u"]}, [2, 3]),
         ("kind", {"required": True}, [4, 5]),
@@ -98,6 +103,11 @@ def test_a_tolerated_breach_is_a_note(tolerance, decision):
         ({"rooms": "positive"}, "rules.rooms: a rule is written as keys with values"),
         ({"kind": {"above": 0}}, "rules.kind: its bound is a number, but the column holds text"),
         ({"sold": {"above": 0}}, "rules.sold: its bound is a number, but the column holds dates"),
+        ({"sold": {"min": {"column": "rooms"}}}, "'rooms' holds numbers, but the column holds dates"),
+        ({"kind": {"min": "2026-01-01"}}, "its bound is a date, but the column holds text"),
+        ({"rooms": []}, "the list of rules is empty"),
+        ({"photo": {"required": True}}, "rules.photo: no rule can be checked"),
+        ({"code": {"pattern": r"\QAB"}}, "is not a regular expression"),
         ({"kind": {"one_of": "hu"}}, "rules.kind.one_of: it takes a list"),
         ({"code": {"pattern": "("}}, "rules.code.pattern: '(' is not a regular expression"),
     ],
@@ -152,3 +162,9 @@ def test_a_ruled_column_that_is_gone_is_a_breach():
     earlier = trips(0, 100).assign(note="checked")
     result = roca.compare(earlier, trips(1, 100), "label", "causal", rules={"note": {"required": True}})
     assert (result.decision, result.problems[0].kind) == ("reject", "rule")
+
+
+def test_a_label_that_means_none_is_not_filled():
+    earlier, new = trips(0, 100), trips(1, 100).assign(label=lambda data: data["label"].mask(data.index == 3, "-1"))
+    result = roca.compare(earlier, new, "label", "causal", rules={"label": {"required": True}}, missing_labels=[-1])
+    assert list(result.flags["row"]) == [3]
