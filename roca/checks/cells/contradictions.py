@@ -7,9 +7,9 @@ from roca.checks.cells.misfit import Misfit
 from roca.checks.cells.relations import Relations
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import MIN_CELLS, Track
+from roca.checks.cells.wariness import CALM, FEW_COLUMNS
 
-# A fault is in a few columns. Where more contradict their rows, each in its own way, the world has moved.
-FEW_COLUMNS = 2
+_MOST_NAMED = 4
 _TRIED = 3
 # These compare two columns' costs.
 _STANDS_OUT = 3
@@ -44,7 +44,7 @@ class Contradictions:
         names = [name for name in self.relations.terms if name not in named]
         found: list[Suspect] = []
         costs = []
-        while names:
+        while names and len(found) < _MOST_NAMED:
             unusual = [(misfit, suspect) for misfit in self.misfits(names, without) if (suspect := self._judge(misfit))]
             if not unusual:
                 break
@@ -59,7 +59,7 @@ class Contradictions:
                 worst = replace(worst, partners=self._rivals([misfit for misfit, _ in unusual], without))
                 found.append(replace(worst, leans_on_labels=self._leans_on_labels(worst.column, without)))
                 costs.append(unusual[0][0].cost)
-            if len(found) > FEW_COLUMNS:
+            if len(found) > FEW_COLUMNS and self.wariness > CALM:
                 return found[:1] if costs[0] >= _STANDS_OUT * max(costs[1:]) else []
             without.add(worst.column)
             names.remove(worst.column)

@@ -48,6 +48,8 @@ _WANTED_PRECISION = 0.9
 _LEAST_PRECISION = 0.7
 # A cost grows as half the square of a residual up to about this, and then slowly.
 _SOFTENING = 15
+_LEAST_CHANCE = 0.005
+# The bulk is this share of the misfits, from the smallest up.
 _BULK = 0.6
 _WIDENED_BY_A_FAULT = 1.2
 _LEAST_BULK = 0.1
@@ -134,33 +136,28 @@ class Misfit:
     def cost(self) -> float:
         """About the log-likelihood that each new row loses by this column. The one at fault loses most."""
         track = self.track
-        if track.is_numeric:
-            costs = _SOFTENING * np.log1p(np.square(self.residuals) / (2 * _SOFTENING))
+        if isinstance(term := self.fit.term, CategoryTerm):
+            chances = np.where(self.encoded > 0, self.predicted + term.shares, 0).sum(axis=1)
+            costs = -np.log(np.clip(chances, _LEAST_CHANCE, 1))
         else:
-            chances = np.where(self.encoded > 0, self.predicted + self.fit.term.shares, 0).sum(axis=1)  # type: ignore[union-attr]
-            costs = -np.log(np.clip(chances, 0.005, 1))
+            costs = _SOFTENING * np.log1p(np.square(self.residuals) / (2 * _SOFTENING))
         return float(costs[track.new].mean() - costs[track.old].mean())
 
     def has_more_bad_fits(self, wariness: float) -> bool:
         track = self.track
         if track.is_serial and not track.is_numeric:
             return False
+        wariness = max(wariness, self._own_wariness)
         cuts = quantiles(self.misfits[track.old], [1 - tail for tail in _TAILS])
         for (tail, floor), cut in zip(_TAILS.items(), cuts, strict=True):
-            is_bad = self.misfits[track.new] > cut
-            if is_bad.mean() < _TIMES_USUAL * tail + floor:
-                continue
-            if (
-                track.is_numeric
-                and np.unique(track.new_values[is_bad], return_counts=True)[1].max() > _ONE_NUMBER * is_bad.sum()
-            ):
+            bad = track.new_values[self.misfits[track.new] > cut]
+            if len(bad) < (_TIMES_USUAL * tail + floor) * len(track.new) or (track.is_numeric and _are_one_number(bad)):
                 continue
             marks = track.held_out_marks(functools.partial(_learn_cut, tail), self._misfits_at_own_scale)
-            strictness = max(wariness, self._own_wariness)
-            floor += (strictness - 1) * _FLOOR_IF_RESTLESS
-            if self._episodes(marks).exceeds(strictness * _TIMES_USUAL, floor, _SURPRISE):
+            floor += (wariness - 1) * _FLOOR_IF_RESTLESS
+            if self._episodes(marks).exceeds(wariness * _TIMES_USUAL, floor, _SURPRISE):
                 return True
-        return track.is_numeric and self._has_unheard_of_misfits(max(wariness, self._own_wariness))
+        return track.is_numeric and self._has_unheard_of_misfits(wariness)
 
     def _has_unheard_of_misfits(self, wariness: float) -> bool:
         """A few cells are enough where they fit far worse than any earlier one has."""
@@ -169,9 +166,8 @@ class Misfit:
             stretch = times * wariness**0.5
             if np.count_nonzero(self.misfits[track.new] > stretch * quantiles(self.misfits[track.old], 1 - tail)) < 3:
                 continue
-            marks = track.held_out_marks(
-                functools.partial(_learn_cut, tail, stretch=stretch), self._misfits_at_own_scale
-            )
+            learn = functools.partial(_learn_cut, tail, stretch=stretch)
+            marks = track.held_out_marks(learn, self._misfits_at_own_scale)
             if self._episodes(marks).exceeds(2 * _TIMES_USUAL, wariness * _UNHEARD_OF_FLOOR, _UNHEARD_OF_SURPRISE):
                 return True
         return False
@@ -191,10 +187,8 @@ class Misfit:
     def has_moved(self, wariness: float) -> bool:
         """Whether the bulk of its numbers has left the level that their rows imply."""
         level = abs(self.fit.level)
-        is_far = level >= np.sqrt(wariness) * _LEVEL_DEVIATIONS and level >= _LEVEL_TIMES_USUAL * max(
-            np.abs(self._levels)
-        )
-        return is_far and self.track.is_steady
+        least = max(np.sqrt(wariness) * _LEVEL_DEVIATIONS, _LEVEL_TIMES_USUAL * max(np.abs(self._levels)))
+        return level >= least and self.track.is_steady
 
     def has_come_loose(self, wariness: float) -> bool:
         """Whether it follows its predictions less than it ever has, as after a join to the wrong rows."""
@@ -204,10 +198,9 @@ class Misfit:
             return _tie(self.encoded[rows], self.predicted[rows])
 
         slope, correlation = tie(track.new)
-        if (
-            correlation > _LOOSE * tie(track.old)[1]
-            or self.encoded[track.new].std() < self.encoded[track.old].std() / 2
-        ):
+        # A column that hardly varies any more cannot follow anything.
+        has_narrowed = self.encoded[track.new].std() < self.encoded[track.old].std() / 2
+        if has_narrowed or correlation > _LOOSE * tie(track.old)[1]:
             return False
         slopes, correlations = np.array([tie(rows) for rows in (*track.earlier, track.old_at_new_classes)]).T
         # On Fisher's scale, a correlation's error does not depend on its size.
@@ -254,6 +247,10 @@ def _with_neighbours(fit: Fit, numbers: np.ndarray, predicted: np.ndarray) -> Fi
     leaps = np.abs(errors - running_median(errors))
     by_neighbours = replace(fit, leap=max(float(quantiles(leaps, _USUAL_LEAPS)), _LEAST_SPREAD), spread=1)
     return replace(by_neighbours, spread=max(float(by_neighbours.residuals(numbers, predicted).std()), _LEAST_SPREAD))
+
+
+def _are_one_number(numbers: np.ndarray) -> bool:
+    return bool(np.unique(numbers, return_counts=True)[1].max() > _ONE_NUMBER * len(numbers))
 
 
 def _bulk_of(misfits: np.ndarray) -> float:

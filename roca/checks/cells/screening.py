@@ -6,24 +6,24 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from roca.checks.cells.contradictions import FEW_COLUMNS, Contradictions
-from roca.checks.cells.digits import grid_step, lost_digits, odd_digits
+from roca.checks.cells.contradictions import Contradictions
+from roca.checks.cells.digits import grid_step
 from roca.checks.cells.explaining import explained, with_exchanges
 from roca.checks.cells.far import Bounds
+from roca.checks.cells.numbers import NumberScreen
 from roca.checks.cells.pairs import unpaired_columns
 from roca.checks.cells.piles import piled_value
 from roca.checks.cells.relations import CategoryTerm, NumberTerm, Relations, Term
 from roca.checks.cells.series import out_of_order
-from roca.checks.cells.signs import Cells, Empty, Far, NoNumber, Piled, Sign
+from roca.checks.cells.signs import Cells, Empty, NoNumber, Piled, Sign
 from roca.checks.cells.spellings import misspelt_column, own_misspellings, stranger_sign
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import MIN_CELLS, Track
-from roca.checks.cells.wariness import are_one_group, wariness
+from roca.checks.cells.wariness import CALM, are_one_group, wariness
 from roca.runtime.seeding import stream
 from roca.study.baseline import MIN_FOR_USUAL_RANGE, MIN_ROWS, Baseline
 from roca.study.batch import Batch
 from roca.study.clocks import find_clocks
-from roca.study.movement import distance_between
 from roca.study.stack import StackedColumns, stack_columns
 from roca.table.arrays import MISSING, is_missing, is_vector
 from roca.table.census import census_of_sample
@@ -33,11 +33,6 @@ from roca.table.values import as_categories, parse_numbers
 # The model of the rows takes so many encoded columns.
 MAX_RELATED = 400
 _MAX_EXPLAINED = 12
-# Up to this, the earlier deliveries are as alike as random cuts of one table.
-_CALM = 1.3
-# A Kolmogorov-Smirnov distance.
-_MOVED = 0.4
-_SMALL_PILE = 0.15
 _TIMES_AS_UNUSABLE = 1.5
 _MISLEADING = 0.002
 # Gaps are listed where they are rare, or more common than usual.
@@ -104,8 +99,7 @@ class _Screener:
         self._steps = {track.name: grid_step(track.old_values) for track in numeric}
 
     def screen(self) -> Screening:
-        direct = {name: suspect for name, track in self._tracks.items() if (suspect := self._by_own_cells(track))}
-        direct = self._unless_the_world_moved(direct)
+        direct = self._by_own_cells()
         sound = [track for name, track in self._tracks.items() if name not in direct]
         direct |= {each.column: each for each in unpaired_columns(sound, self._wariness, stream(self._seed, "pairs"))}
         direct = {each.column: each for each in out_of_order(sound)} | direct
@@ -119,6 +113,20 @@ class _Screener:
         suspects = [suspect for suspect in suspects if not self._is_too_faint(suspect)]
         return Screening(self._bounds, with_exchanges(suspects, self._cells), self._counted_signs(), unrelated)
 
+    def _by_own_cells(self) -> dict[str, Suspect]:
+        """The signs that a cell shows whatever its row holds."""
+        numeric = NumberScreen(self._cells, self._wariness, self._new.summary.rows / self._new.sample.num_rows)
+        found = []
+        for name, track in self._tracks.items():
+            if track.is_numeric:
+                found.append(numeric.suspect(track, self._bounds.get(name), self._steps[name]))
+            elif pile := piled_value(track, self._wariness):
+                found.append(pile)
+            elif earlier := self._categories(name):
+                found.append(misspelt_column(name, earlier, self._new.census.columns[name].categories))
+        suspects = numeric.unless_the_world_moved([suspect for suspect in found if suspect])
+        return {suspect.column: suspect for suspect in suspects}
+
     def _is_too_faint(self, suspect: Suspect) -> bool:
         """A faint sign must mark some rows, and in a restless stream not merely those of one group."""
         if suspect.is_whole or suspect.is_clear or not suspect.is_faint:
@@ -129,66 +137,12 @@ class _Screener:
         track = self._tracks[suspect.column]
         if not len(rows) or (self._baseline.has_usual_range and len(track.earlier) < MIN_FOR_USUAL_RANGE):
             return True
-        return max(self._wariness, track.restlessness) > _CALM and are_one_group(rows, new, others)
+        return max(self._wariness, track.restlessness) > CALM and are_one_group(rows, new, others)
 
     def _track(self, name: str, values: np.ndarray) -> Track:
         trusted = {batch.name for batch in self._baseline.unsuspected_in(name)}
         suspected = [place for place, batch in enumerate(self._baseline.batches) if batch.name not in trusted]
         return Track.of(name, values, self._stack, self._weights, suspected)
-
-    def _by_own_cells(self, track: Track) -> Suspect | None:
-        """The signs that a cell shows whatever its row holds."""
-        name = track.name
-        if not track.is_numeric:
-            earlier = self._categories(name)
-            now = self._new.census.columns[name].categories
-            return piled_value(track, self._wariness) or (misspelt_column(name, earlier, now) if earlier else None)
-        if not track.is_settled:
-            return None
-        rounded = lost_digits(track, self._steps[name], self._wariness)
-        pile = None if rounded else piled_value(track, self._wariness)
-        if pile:
-            track = track.without(track.values == pile.signs[0].value)  # type: ignore[attr-defined]
-            if len(track.new) < MIN_CELLS or not track.earlier:
-                return pile
-            is_small = len(track.new) > (1 - _SMALL_PILE) * len(self._tracks[name].new)
-            # Where the whole column has moved, its common values have moved with it.
-            if pile.is_faint and is_small and distance_between(track.old_values, track.new_values) > _MOVED:
-                pile = None
-        found = [
-            each for each in (pile, self._far(track), odd_digits(track, self._steps[name], self._wariness)) if each
-        ]
-        if not found:
-            return rounded
-        # Arithmetic on a common value makes a pile too, but not one that outweighs the other damaged cells.
-        if pile and any(2 * each.marks(self._cells).sum() > 3 * pile.marks(self._cells).sum() for each in found[1:]):
-            found = found[1:]
-        return replace(found[0], signs=[sign for suspect in found for sign in suspect.signs])
-
-    def _far(self, track: Track) -> Suspect | None:
-        bounds = self._bounds.get(track.name)
-        if bounds is None or not bounds.find_unusual(track.new_values):
-            return None
-        is_far = bounds.limits.are_far(track.values)
-        far = track.new_values[is_far[track.new]]
-        if not bounds.limits.are_absurd(far) and track.could_be_an_episode(is_far):
-            return None
-        return bounds.suspect(track.name, round(len(far) * self._new.summary.rows / self._new.sample.num_rows), far)
-
-    def _unless_the_world_moved(self, suspects: dict[str, Suspect]) -> dict[str, Suspect]:
-        """Many columns that go somewhat beyond their ranges at once have carried each other along."""
-        beyond = [
-            name
-            for name, suspect in suspects.items()
-            if isinstance(sign := suspect.signs[0], Far)
-            and len(suspect.signs) == 1
-            and not sign.limits.are_absurd(self._cells.numbers(name)[sign.marks(self._cells)])
-        ]
-        return (
-            suspects
-            if len(beyond) <= FEW_COLUMNS
-            else {name: each for name, each in suspects.items() if name not in beyond}
-        )
 
     def _categories(self, name: str) -> list[Mapping[str, int]]:
         censuses = [batch.census for batch in self._baseline.unsuspected_in(name) if name in batch.census.columns]

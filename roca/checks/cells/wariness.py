@@ -12,6 +12,10 @@ import pandas as pd
 
 from roca.checks.cells.track import Track
 
+# Up to this, the earlier deliveries are as alike as random cuts of one table.
+CALM = 1.3
+# A fault is in a few columns. Where more of a restless stream's look odd, each in its own way, the world has moved.
+FEW_COLUMNS = 2
 _COLUMNS_ASKED = 40
 _RESTLESS_COLUMNS = 0.8
 _MOST = 2.5

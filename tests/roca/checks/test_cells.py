@@ -271,3 +271,12 @@ def test_columns_that_follow_exactly_from_others_are_sound():
 def test_a_few_far_cells_are_listed_whatever_the_baseline(rows, earlier, decision):
     result = compared(spoilt("fare", NEW.index < rows, -NEW["fare"]), EARLIER[:earlier])
     assert (result.decision, list(result.flags["row"])) == (decision, list(range(rows)))
+
+
+def test_faults_in_many_columns_are_no_move_of_the_world():
+    def widened(data):
+        return data.assign(**{name: np.random.default_rng(len(name)).permutation(data["fare"]) for name in ("a", "bb")})
+
+    new = widened(NEW)
+    new.loc[MANY, ["a", "bb", "fare", "distance"]] *= -1
+    assert len(alarms(compared(new, [widened(data) for data in EARLIER]))) == 4
