@@ -20,6 +20,7 @@ _MIN_SHARE_MOVED = 0.08
 # A class whose share has kept within this factor is thinned if at most the second share of its least has come.
 _STEADY = 2
 _THINNED = 0.4
+_COMMON = 0.06
 # A Kolmogorov-Smirnov distance.
 _FAR = 0.25
 
@@ -56,7 +57,7 @@ def _thinned_class(study: Study) -> list[Problem]:
     if not study.baseline.has_usual_range or summary.label_cut:
         return []
     earlier = [batch.summary.all_classes for batch in study.earlier]
-    for each in find_absences(earlier, summary.all_classes, least_share=0, left=_THINNED):
+    for each in find_absences(earlier, summary.all_classes, least_share=_COMMON, left=_THINNED):
         if each.rows and max(each.usual) <= _STEADY * min(each.usual):
             sentence = (
                 f"The class {named(each.name)} is {each.phrase}: has it grown rare, or were rows chosen by label?"
@@ -74,7 +75,7 @@ def _cost(study: Study, score: ModelScore, shares_moved: bool) -> str | None:
     if score.estimated or not study.baseline.has_usual_range:
         margin *= _WIDENING
     # Where the score swings widely, a new lowest is no surprise.
-    margin = max(margin, _SHARE_OF_SWING * (max(score.usual) - min(score.usual)))
+    margin += _SHARE_OF_SWING * (max(score.usual) - min(score.usual))
     if score.accuracy < min(score.usual) - margin:
         verb = "is estimated to be" if score.estimated else "is"
         return f"the model {verb} right on {percent(score.accuracy)} of the rows, where {span(score.usual)} is usual"

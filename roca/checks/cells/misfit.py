@@ -187,6 +187,8 @@ class Misfit:
     def has_moved(self, wariness: float) -> bool:
         """Whether the bulk of its numbers has left the level that their rows imply."""
         level = abs(self.fit.level)
+        if level < _LEVEL_DEVIATIONS:
+            return False
         least = max(np.sqrt(wariness) * _LEVEL_DEVIATIONS, _LEVEL_TIMES_USUAL * max(np.abs(self._levels)))
         return level >= least and self.track.is_steady
 

@@ -11,6 +11,7 @@ from roca.text import listed, named, percent
 _CLEARLY_UNLABELLED = 0.15
 _PERHAPS_UNLABELLED = 0.05
 _NOTABLE_CLASSES = 0.01
+_ON_PURPOSE = 0.4
 # A class is missing if at most this share of its usual least has come.
 _GONE = 0.1
 _STEADY = 2
@@ -26,10 +27,14 @@ def missing_labels(study: Study) -> list[Problem]:
     usual = [batch.summary.unlabelled_share for batch in study.baseline.batches]
     share = new.summary.unlabelled_share
     excess = excess_share(share, new.summary.rows_delivered, usual) if usual else 0.0
-    if excess < _PERHAPS_UNLABELLED or not study.labels_are_due:
+    if excess < _PERHAPS_UNLABELLED:
+        return []
+    # The new side of a comparison may have labels for only some rows on purpose, but hardly for most.
+    if not study.labels_are_due and (share >= _ON_PURPOSE or excess < _CLEARLY_UNLABELLED / 2):
         return []
     sentence = f"{percent(share)} of the rows have no label, where {at_most(usual)} is usual."
-    return [study.fault("missing_values", names, sentence, excess >= max(_CLEARLY_UNLABELLED, spread(usual)))]
+    is_clear = study.labels_are_due and excess >= max(_CLEARLY_UNLABELLED, spread(usual))
+    return [study.fault("missing_values", names, sentence, is_clear)]
 
 
 def new_classes(study: Study) -> list[Problem]:

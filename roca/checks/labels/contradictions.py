@@ -25,6 +25,10 @@ _CLEAR_ERRORS = 3.5
 # the rule has changed.
 _LEARNT_SHARE = 0.35
 _MOST_ALIKE = 0.7
+# These are serial correlations of the labels.
+_SERIAL = 0.5
+_BY_CHANCE = 0.02
+_TIMES_CLASSES = 5
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ def find_rise(study: Study, suspects: list[str]) -> Rise | None:
     if (rows & stack.is_new).sum() < MIN_ROWS or not (rows & ~stack.is_new).any():
         return None
 
+    if _run_as_smoothly_as_ever(stack):
+        return None
     old_is_wrong = study.old_votes.argmax(axis=1) != stack.y
     old_is_sure = _surer_than_half(study.old_votes, rows & ~stack.is_new)
     # Where the inputs have moved far, the old model is sure of nothing.
@@ -90,6 +96,13 @@ def find_rise(study: Study, suspects: list[str]) -> Rise | None:
     is_clear = is_clear and not is_learnt and not study.movement.moved
     shown = own if by_own else old
     return Rise(shown.rate, shown.usual, is_clear)
+
+
+def _run_as_smoothly_as_ever(stack: Stack) -> bool:
+    """Where labels come in runs, wrong ones break those up. A file that is sorted by class shows nothing either way."""
+    *usual, now = (serial_correlation(stack.y[group].astype(object)) for group in stack.groups)
+    changes = np.count_nonzero(np.diff(stack.y[stack.is_new]))
+    return min(usual) >= _SERIAL and now >= min(usual) - _BY_CHANCE and changes >= _TIMES_CLASSES * len(stack.classes)
 
 
 def _surer_than_half(votes: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from roca.findings.flags import Extent, Flagged
 from roca.findings.gathering import Gathering
 from roca.findings.problem import Problem
+from roca.study.order import serial_correlation
 from roca.study.stack import Stack
 from roca.study.study import Study
 from roca.table.flag_list import MAX_FLAGS
@@ -57,10 +58,12 @@ def find_run(study: Study) -> Run | None:
         chances = (1 - _DOUBT) * chances / chances.sum(axis=1, keepdims=True) + _DOUBT * shares
         return _best_run(chances, shares, stack.y[rows], lag)
 
+    # Labels that come in runs bear each other out, so their evidence does not simply add up.
+    least = _SUSPECT * (1 + 2 * max(serial_correlation(stack.y[earlier[-1]].astype(object)), 0) if earlier else 1)
     runs = []
     for lag in (0, *_LAGS) if has_baseline else (0,):
         run = best_run(new, lag)
-        if run.evidence < _SUSPECT or run.end - run.start < _MIN_ROWS:
+        if run.evidence < least or run.end - run.start < _MIN_ROWS:
             continue
         usual = max((best_run(rows, lag).evidence for rows in earlier), default=0.0)
         if run.evidence >= _TIMES_USUAL * usual and (lag or _is_a_default(stack, votes[new], run)):

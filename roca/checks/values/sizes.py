@@ -71,7 +71,8 @@ class Sizes:
             centred = np.nan_to_num(logs - np.nanmean(logs[~stack.is_new], axis=0))
             maps = [_residual_map(centred[stack.rest_of_baseline(group)]) for group in stack.groups]
             self._residual_maps = np.array(maps)
-            self._residual_variances = _chance_variances(centred @ maps[-1].T, stack)
+            residuals = centred @ maps[-1].T
+            self._residual_variances = (_chance_variances(residuals, stack), _episode_variances(residuals, stack))
 
     def alone(self) -> Offsets:
         return Offsets.of(self._offsets, self._chance_variances, self._episode_variances)
@@ -81,7 +82,7 @@ class Sizes:
         alone = self.alone()
         if self._residual_maps is None:
             return alone
-        related = Offsets.of(np.einsum("gij,gj->gi", self._residual_maps, self._offsets), self._residual_variances)
+        related = Offsets.of(np.einsum("gij,gj->gi", self._residual_maps, self._offsets), *self._residual_variances)
         is_steadier = related.usual < alone.usual
         # A column that has hardly moved itself is only the partner of one that has.
         bounded = _nearer_zero(related.new, 2 * alone.new)
