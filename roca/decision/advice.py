@@ -17,8 +17,8 @@ def advise(
     remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison)
     if any(problem.spoils_rows for problem in problems):
         return "Check this with the vendor first, and train on none of the delivery until it is mended or accepted."
-    if score and score.recommended == "retrain" and any(problem.rows for problem in problems):
-        remedy = f"{remedy} Leave out the flagged rows, as that trial did."
+    if any(problem.rows for problem in problems):
+        remedy = f"{remedy or 'Use the delivery.'} Leave out the flagged rows."
     reviewed = {problem.kind for problem in problems if problem.decision == "review"} - {"drift"}
     if not reviewed:
         return remedy

@@ -25,7 +25,7 @@ def cause(assessment: Assessment) -> str:
         return "No fault shows in the delivery alone, and there is no baseline to hold it against."
     if assessment.score is None or assessment.score.interval is None or assessment.score.usual is None:
         return "No fault was found in what could be checked."
-    return "No fault was found in what was checked, and the model's score is not below its usual range."
+    return "No fault was found in what was checked, and the model's score is not clearly below its usual range."
 
 
 def describe_scope(data: DataSummary, earlier: int, ruled: Collection[str]) -> str:

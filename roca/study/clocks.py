@@ -51,10 +51,10 @@ def _starts_again(earlier: Sequence[Batch], new: Batch, name: str) -> bool:
         return False
     sizes = np.array([batch.size_of(name) or 0 for batch in earlier])
     falls = np.flatnonzero(sizes[1:] < _FALL * sizes[:-1])
-    rising = sizes[falls[-1] + 1 :] if len(falls) else sizes
+    rising = (sizes[falls[-1] + 1 :] if len(falls) else sizes) / last
     if len(rising) < _MIN_RISES or not np.ptp(rising):
         return False
     steps = np.arange(len(rising))
     increment = np.polyfit(steps, rising, 1)[0]
     least, most = _FIRST_INCREMENTS
-    return bool(np.corrcoef(steps, rising)[0, 1] >= _STRAIGHT and least * increment <= size <= most * increment)
+    return bool(np.corrcoef(steps, rising)[0, 1] >= _STRAIGHT and least * increment <= size / last <= most * increment)

@@ -26,6 +26,7 @@ _TIMES_USUAL = 3
 _FLOOR = 0.005
 _SURPRISE = 5
 _SAME_ROWS = 0.5
+_MOSTLY = 0.7
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,11 @@ def unpaired_columns(tracks: Sequence[Track], wariness: float, rng: np.random.Ge
 
 def _levels(track: Track) -> pd.Index | None:
     """The values that repeat, if most cells have one."""
+    if track.is_numeric and len(np.unique(track.old_values)) > len(track.old) / 2:
+        return None
     counts = pd.Series(track.old_values, dtype=track.values.dtype).value_counts()
     common = counts[counts >= _MIN_ROWS_OF_VALUE]
-    if len(common) < 2 or common.sum() < 0.7 * len(track.old):
+    if len(common) < 2 or common.sum() < _MOSTLY * len(track.old):
         return None
     return pd.Index(common.index, dtype=track.values.dtype)
 

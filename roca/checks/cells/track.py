@@ -92,7 +92,7 @@ class Track:
         """Whether the earlier deliveries were much alike in it. If not, a move of its bulk says little."""
         return bool(self._distances.max() <= STEADY_DISTANCE)
 
-    @property
+    @cached_property
     def restlessness(self) -> float:
         """Those distances, as a multiple of what chance gives. It is about 1 for random cuts of one table."""
         rows = np.array([len(each) for each in self.earlier])

@@ -41,7 +41,7 @@ class RuleScanner(Scanner[FlagList]):
                 chosen = np.flatnonzero(is_broken & ~is_listed)
                 is_listed |= is_broken
                 expected = demand(rule, key).replace("`", "")
-                tally.add((name, str(number)), rows, chosen, column.text(chosen), expected, f"breaks {key}")
+                tally.add((name, str(number)), rows, chosen, column.text(chosen), expected, f"breaks its rule ({key})")
 
     def _breaches(self, rule: Rule, column: StoredColumn, rows: Rows) -> Iterator[tuple[str, np.ndarray]]:
         is_filled = column.is_filled()
