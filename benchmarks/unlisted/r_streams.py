@@ -16,7 +16,7 @@ class Stream(NamedTuple):
     item: str
     period: str
     label: str
-    # Identifiers, other forms of the period, and copies of the label.
+    # Identifiers, other forms of the period, copies of the label, and numbers with words among them.
     dropped: Sequence[str] = ()
     # The period is then this part of a date.
     part: str | None = None
@@ -42,7 +42,7 @@ STREAMS = {
         Stream("stevedata", "anes_partytherms", "year", "race4", ["uid"]),
         Stream("stevedata", "gss_abortion", "year", "sex", ["id"]),
         Stream("dslabs", "gapminder", "year", "continent", ["country", "region"]),
-        Stream("mosaicData", "Weather", "month", "city", ["date", "year"]),
+        Stream("mosaicData", "Weather", "month", "city", ["date", "year", "precip"]),
         Stream("causaldata", "close_elections_lmb", "year", "democrat", ["id", "demvoteshare"]),
         Stream("sandwich", "InstInnovation", "year", "sp500", ["company"]),
         Stream("ISLR", "Wage", "year", "jobclass"),
