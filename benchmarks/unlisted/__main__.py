@@ -38,6 +38,9 @@ class Result:
     damaged: int
     flagged: int
     rightly_flagged: int
+    # The same for the flags of the damaged columns alone, since a real delivery has faults of its own.
+    in_column: int
+    rightly_in_column: int
     cause: str
 
 
@@ -50,7 +53,9 @@ def judge(case: Case) -> Result:
         found = roca.compare(case.earlier, damage.delivery, LABEL, direction, roles=roles)
     naming = [each for each in found.problems if each.kind in damage.kinds or set(each.names) & set(damage.names)]
     alarms = [problem for problem in found.problems if problem.decision != "accept"]
-    flagged = found.flags["row"].unique() if damage.rows is not None else []
+    flags = found.flags if damage.rows is not None else found.flags[:0]
+    flagged = flags["row"].unique()
+    in_column = flags["row"][flags["column"].isin(damage.names)].unique()
     return Result(
         group=case.group,
         source=case.source,
@@ -66,6 +71,8 @@ def judge(case: Case) -> Result:
         damaged=0 if damage.rows is None else int(damage.rows.sum()),
         flagged=len(flagged),
         rightly_flagged=int(damage.rows[flagged].sum()) if len(flagged) else 0,
+        in_column=len(in_column),
+        rightly_in_column=int(damage.rows[in_column].sum()) if len(in_column) else 0,
         cause=" | ".join(f"{problem.kind}: {problem.sentence}" for problem in alarms[:2]),
     )
 
@@ -83,6 +90,9 @@ def report_faults(faults: pd.DataFrame) -> None:
     share("Advised to retrain", faults["advises_retraining"])
     right = faults["rightly_flagged"].sum()
     print(f"Flagged rows that are damaged: {right / max(faults['flagged'].sum(), 1):.1%}")
+    print(
+        f"  of those in the damaged column: {faults['rightly_in_column'].sum() / max(faults['in_column'].sum(), 1):.1%}"
+    )
     print(f"Damaged rows that are flagged: {right / max(faults['damaged'].sum(), 1):.1%}")
 
 

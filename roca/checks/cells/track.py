@@ -21,6 +21,7 @@ _CHANCE_DISTANCE = 0.9
 _SERIAL = 0.5
 _SERIAL_CATEGORIES = 0.3
 _LAST_GROUPS = 3
+_MOSTLY_LABELLED = 0.5
 
 # It learns from earlier values, and gives a function that marks values.
 Learner = Callable[[np.ndarray], Callable[[np.ndarray], np.ndarray]]
@@ -45,6 +46,9 @@ class Track:
     ) -> Self:
         """The deliveries at the `suspected` places have no say in what is usual."""
         counts = ~is_missing(values)
+        # Earlier samples hold only labelled rows, which may differ from the others.
+        if stack.is_labelled[stack.is_new].mean() >= _MOSTLY_LABELLED:
+            counts &= stack.is_labelled
         if suspected:
             counts &= ~np.isin(stack.delivery, list(suspected))
         *earlier, new = (np.flatnonzero(group & counts) for group in stack.groups)

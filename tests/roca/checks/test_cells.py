@@ -280,3 +280,11 @@ def test_faults_in_many_columns_are_no_move_of_the_world():
     new = widened(NEW)
     new.loc[MANY, ["a", "bb", "fare", "distance"]] *= -1
     assert len(alarms(compared(new, [widened(data) for data in EARLIER]))) == 4
+
+
+def test_rows_without_a_label_may_always_have_been_different():
+    def pending(data):
+        is_pending = data.index % 8 == 0
+        return data.assign(label=data["label"].mask(is_pending), carrier=data["carrier"].mask(is_pending, "unknown"))
+
+    assert compared(pending(NEW), [pending(data) for data in EARLIER]).decision == "accept"
