@@ -99,14 +99,11 @@ def choose_baseline(
         version for version in chain(remembered, admitted) if version.accepted or version.decision == "accept"
     )
     add(beyond_doubt, MIN_FOR_USUAL_RANGE - sum(not member.suspicions for member in chosen))
-    # A strict limit on wrong labels must not leave one odd delivery to tell alone what is usual.
-    only_noisy = (version for version in reversed(versions) if failed_only_for_its_labels(version))
-    taken = (
-        [new, *(identity.of_version(history, member.version) for member in chosen)]
-        if len(chosen) < MIN_FOR_USUAL_RANGE
-        else []
-    )
-    add(_one_of_each_delivery(only_noisy, history, identity, *taken), MIN_FOR_USUAL_RANGE - len(members))
+    if len(members) < MIN_FOR_USUAL_RANGE:
+        # A strict limit on wrong labels must not leave one odd delivery to tell alone what is usual.
+        only_noisy = filter(failed_only_for_its_labels, reversed(versions))
+        taken = [identity.of_version(history, member.version) for member in members.values()]
+        add(_one_of_each_delivery(only_noisy, history, identity, new, *taken), MIN_FOR_USUAL_RANGE - len(members))
     if date and (season := same_season(_since_last_change(versions, members), date)):
         add(_one_of_each_delivery(iter([season]), history, identity, new), wanted=1)
     vouched_for = [version for version in versions if version.accepted or version.version == pinned]

@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import pyarrow as pa
-
 from roca.checks.base import Check, Context, Output
-from roca.checks.cells.findings import CellFinding, explain_far_cells, finding_of, was_reached_before
+from roca.checks.cells.findings import CellFinding, finding_of
 from roca.checks.cells.quantity import bounds_of_label
 from roca.checks.cells.screening import Screening, screen
 from roca.checks.cells.signs import Empty, NoNumber
 from roca.checks.cells.spellings import Stranger
-from roca.checks.cells.suspect import Suspect
-from roca.checks.cells.tally import ABSURD, FAR, SUSPECT, CellScanner, CellTally
+from roca.checks.cells.strays import Counted, far_columns
+from roca.checks.cells.tally import SUSPECT, CellScanner, CellTally
 from roca.checks.inquiry import Inquiry
 from roca.checks.shared import flag_context, flagged_under, hold_samples, usable_baseline
 from roca.findings.flags import Extent, Flagged
@@ -27,10 +25,10 @@ _KINDS_OF_COUNTED: dict[str, tuple[Kind, ...]] = {
     Stranger.reason: ("new_category",),
     NoNumber.reason: ("changed_type",),
 }
-# A table can have thousands of columns with a stray number each.
-_MAX_NOTES = 10
-_MOSTLY = 0.6
-_JUDGED_IN_SAMPLE = 10
+# This bounds the time on a wide table.
+_MAX_GATHERINGS = 100
+# A share of the rows.
+_VISIBLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -72,64 +70,38 @@ def measure_cells(context: Context) -> Output[CellFindings]:
     tally = context.tally_of(scanner)
     tables = tally.flags.tables()
     baseline = context.shared(usable_baseline)
-    found = [(each, SUSPECT, tables.get((each.column, SUSPECT)), False) for each in screening.suspects]
-    found += _far_columns(context, screening, tally, tables)
+    sample_share = context.subject.dataset.sample.num_rows / tally.rows
+    found = [Counted(each, SUSPECT, tables.get((each.column, SUSPECT))) for each in screening.suspects]
+    found += far_columns(screening.bounds, tally, baseline, sample_share)
 
     findings = []
     offered = []
-    for suspect, group, cells, is_note in found:
+    for counted_cells in found:
+        suspect = counted_cells.suspect
         # A problem of the whole column may take this one's place.
         kinds: tuple[Kind, ...] = (suspect.kind, "swapped_columns", "new_category", "leak")
         extent = Extent(suspect.column, kinds, rows=0)
-        if cells is not None:
-            offered.append(flagged_under(context, tally.flags, (suspect.column, group), cells, kinds))
+        if counted_cells.cells is not None:
+            key = (suspect.column, counted_cells.group)
+            offered.append(flagged_under(context, tally.flags, key, counted_cells.cells, kinds))
             extent = offered[-1].extent
-        findings.append(finding_of(suspect, extent, tally.rows, baseline, is_note))
-    offered += _counted_by_the_census(context, tally, tables, {each.column for each in screening.suspects})
+        findings.append(finding_of(suspect, extent, tally.rows, baseline, counted_cells.is_note))
+    offered += _counted_by_the_census(context, tally, {each.column for each in screening.suspects})
     return Output(CellFindings(findings, screening.unrelated), flags=offered)
 
 
-def _far_columns(
-    context: Context, screening: Screening, tally: CellTally, tables: dict[tuple[str, str], pa.Table]
-) -> Iterator[tuple[Suspect, str, pa.Table, bool]]:
-    """Those whose far cells are too few for the sample. The last part says whether they are worth only a note."""
-    baseline = context.shared(usable_baseline)
-    sample_share = context.subject.dataset.sample.num_rows / tally.rows
-    notes = 0
-    counts = tally.flags.counts
-    for name in [name for (name, group), _ in counts.most_common() if group == FAR]:
-        both = {FAR: screening.bounds[name], ABSURD: screening.bounds[name].outer}
-        apart = [
-            group
-            for group, own in both.items()
-            if own.stand_apart(counts[name, group], tally.near[name, group], tally.rows)
-        ]
-        if not apart:
-            continue
-        # Beside many absurd cells, a few that are only far are the column's own tail.
-        group = apart[-1] if counts[name, ABSURD] >= _MOSTLY * counts[name, FAR] else apart[0]
-        bounds = both[group]
-        far = counts[name, group]
-        cells = tables[name, group]
-        numbers = cells["value"].cast(pa.float64()).to_numpy()
-        # Where the sample was large enough to judge, it has found no fault in cells that are only somewhat far.
-        was_judged = bounds.usual_rows > 0 and far * sample_share >= _JUDGED_IN_SAMPLE
-        is_note = not bounds.are_many(far, tally.rows) or was_reached_before(name, numbers, baseline)
-        if was_judged and not bounds.limits.are_absurd(numbers):
-            continue
-        notes += is_note
-        if not is_note or notes <= _MAX_NOTES:
-            suspect, cells = explain_far_cells(bounds.suspect(name, far, numbers), bounds, cells)
-            yield suspect, group, cells, is_note
-
-
-def _counted_by_the_census(
-    context: Context, tally: CellTally, tables: dict[tuple[str, str], pa.Table], suspected: set[str]
-) -> Iterator[Flagged]:
-    for (name, group), cells in tables.items():
+def _counted_by_the_census(context: Context, tally: CellTally, suspected: set[str]) -> Iterator[Flagged]:
+    tables = tally.flags.tables()
+    for number, (key, rows) in enumerate(tally.flags.counts.most_common()):
+        name, group = key
+        kinds = _KINDS_OF_COUNTED.get(group)
         # A suspect's own flags stand for its strangers.
-        if group in _KINDS_OF_COUNTED and not (group == Stranger.reason and name in suspected):
-            yield flagged_under(context, tally.flags, (name, group), cells, _KINDS_OF_COUNTED[group])
+        if kinds is None or (group == Stranger.reason and name in suspected):
+            continue
+        if number < _MAX_GATHERINGS:
+            yield flagged_under(context, tally.flags, key, tables[key], kinds)
+        else:
+            yield Flagged(Extent(name, kinds, rows), tables[key])
 
 
 def judge_cells(inquiry: Inquiry) -> list[Problem]:
@@ -159,7 +131,7 @@ def judge_cells(inquiry: Inquiry) -> list[Problem]:
 
 def _draw(inquiry: Inquiry, problem: Problem) -> list[Picture | None]:
     """The bulk of a column shows nothing of a few cells, and the list of flags does."""
-    is_visible = (problem.rows or 0) >= 0.1 * inquiry.study.new.census.rows
+    is_visible = (problem.rows or 0) >= _VISIBLE * inquiry.study.new.census.rows
     return [values_picture(inquiry.study, problem.names[0])] if is_visible else []
 
 

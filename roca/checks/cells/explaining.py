@@ -21,7 +21,10 @@ _MOSTLY = 0.8
 _TIMES_FLAGGED = 6
 # In deviations of the residuals.
 _UNMOVED = 0.4
+_OFF = 2
+_SOME = 0.4
 _MIN_ROWS_TO_REJECT = 10
+_MAX_EXCHANGED = 24
 # A value with this share of the earlier rows is sound, unless it has grown this much.
 _COMMON = 0.01
 _GROWN = 1.5
@@ -71,54 +74,50 @@ def explained(
 ) -> Suspect:
     """`cells` are the new delivery's sample."""
     track = misfit.track
-    in_sample = track.new - (len(track.values) - cells.table.num_rows)
-    is_marked = suspect.marks(cells)[in_sample]
+    is_marked = _marked(suspect, track, cells)
     cut = misfit.cut(is_marked)
     is_flagged = is_marked if cut is None else is_marked | (misfit.misfits[track.new] > cut)
     widened = suspect if cut is None else _with_signs(suspect, Contradicted(track.name, predictor, misfit.fit, cut))
-    widened = replace(
-        widened, leaves_bulk=abs(misfit.fit.level) < _UNMOVED and is_flagged.any() and not suspect.is_whole
-    )
+    leaves_bulk = abs(misfit.fit.level) < _UNMOVED and is_flagged.any() and not suspect.is_whole
+    widened = replace(widened, leaves_bulk=bool(leaves_bulk))
     if not isinstance(misfit.fit.term, NumberTerm):
         return widened
     if source := _source(track, is_flagged, tracks):
         finding = f"holds the value of {named(source)}"
-        return replace(
-            suspect,
-            finding=finding,
-            signs=[Copied(track.name, source)],
-            ending=".",
-            is_indirect=False,
-            is_whole=False,
-            partners=(),
+        return Suspect(
+            track.name, finding, [Copied(track.name, source)], is_faint=suspect.is_faint, is_clear=suspect.is_clear
         )
+    return _repaired(suspect, misfit, predictor, cells, step, is_flagged) or widened
 
+
+def _repaired(
+    suspect: Suspect, misfit: Misfit, predictor: Predictor, cells: Cells, step: float | None, is_flagged: np.ndarray
+) -> Suspect | None:
+    track = misfit.track
     certain = [sign for sign in suspect.signs if isinstance(sign, Far | OffGrid | OffLevel)]
-    is_certain = replace(suspect, signs=certain).marks(cells)[in_sample]
+    is_certain = _marked(replace(suspect, signs=certain), track, cells)
     has_moved = misfit.has_moved(wariness=1)
     if has_moved:
-        is_flagged = is_flagged | (np.abs(misfit.residuals[track.new]) > 2)
+        is_flagged = is_flagged | (np.abs(misfit.residuals[track.new]) > _OFF)
     # Where only some cells are damaged, the sound ones lie at the delivery's own level.
     fit = misfit.fit
-    if not has_moved and abs(fit.level) < 1:
-        fit = replace(fit, intercept=fit.intercept + fit.level * fit.spread * (is_flagged.mean() < 0.4))
+    if not has_moved and abs(fit.level) < _OFF / 2 and is_flagged.mean() < _SOME:
+        fit = replace(fit, intercept=fit.intercept + fit.level * fit.spread)
     fit = replace(fit, spread=fit.spread * misfit.widening)
     expectation = fit.expectation(track.new_values, misfit.predicted[track.new])
     mixture = find_repair(track.new_values, expectation, is_flagged, is_certain, step)
     # A slight change of all cells can be fitted to a few odd ones, but is not what flagged them.
     if mixture is None or mixture.share > _TIMES_FLAGGED * is_flagged.mean() + (1 - WHOLE_COLUMN):
-        return widened
+        return None
     signs: list[Sign] = list(certain)
     # A repair that leaves the grid leaves it in every damaged cell, so those are all flagged already.
-    if mixture.step or not any(isinstance(sign, OffGrid) for sign in signs):
+    is_off_grid = any(isinstance(sign, OffGrid) for sign in signs)
+    if mixture.step or not is_off_grid:
         signs.append(Restorable(track.name, predictor, fit, mixture, _ordinary_values(track)))
-    # An estimated factor or offset can be fitted to a change in the world too.
-    is_round = (mixture.repair.is_round and mixture.step == step) or (
-        mixture.repair.prior > 0 and any(isinstance(each, OffGrid) for each in signs)
-    )
-    is_clear = (
-        is_round and is_flagged.sum() >= _MIN_ROWS_TO_REJECT and (are_scattered(is_flagged) or not track.is_serial)
-    )
+    # An estimated factor or offset can be fitted to a change in the world too, and so can an episode.
+    is_known = (mixture.repair.is_round and mixture.step == step) or (mixture.repair.prior > 0 and is_off_grid)
+    is_episode = track.is_serial and not are_scattered(is_flagged)
+    is_clear = is_known and not is_episode and is_flagged.sum() >= _MIN_ROWS_TO_REJECT
     repaired = with_repair(replace(suspect, signs=signs), mixture.repair)
     if mixture.share >= WHOLE_COLUMN:
         return replace(repaired, kind="rescaled" if mixture.repair.is_other_unit else repaired.kind)
@@ -132,7 +131,12 @@ def with_repair(suspect: Suspect, repair: Repair) -> Suspect:
 
 def with_exchanges(suspects: Sequence[Suspect], cells: Cells) -> list[Suspect]:
     """Two columns that are far out in the same rows, each within the other's range, have changed places there."""
-    limits = {sign.column: sign.limits for suspect in suspects for sign in suspect.signs if isinstance(sign, Far)}
+    limits = {
+        sign.column: sign.limits
+        for suspect in suspects[:_MAX_EXCHANGED]
+        for sign in suspect.signs
+        if isinstance(sign, Far)
+    }
     marks = {suspect.column: suspect.marks(cells) for suspect in suspects if suspect.column in limits}
 
     def holds_cells_of(name: str, other: str) -> bool:
@@ -149,6 +153,11 @@ def with_exchanges(suspects: Sequence[Suspect], cells: Cells) -> list[Suspect]:
             suspect = replace(suspect, finding=f"has changed places with {named(others[0])}", ending=".", repair=None)
         found.append(suspect)
     return found
+
+
+def _marked(suspect: Suspect, track: Track, cells: Cells) -> np.ndarray:
+    """For each of the track's new cells. The new sample is the end of the stack."""
+    return suspect.marks(cells)[track.new - (len(track.values) - cells.table.num_rows)]
 
 
 def _with_signs(suspect: Suspect, *signs: Sign) -> Suspect:

@@ -102,7 +102,8 @@ def _run_as_smoothly_as_ever(stack: Stack) -> bool:
     """Where labels come in runs, wrong ones break those up. A file that is sorted by class shows nothing either way."""
     *usual, now = (serial_correlation(stack.y[group].astype(object)) for group in stack.groups)
     changes = np.count_nonzero(np.diff(stack.y[stack.is_new]))
-    return min(usual) >= _SERIAL and now >= min(usual) - _BY_CHANCE and changes >= _TIMES_CLASSES * len(stack.classes)
+    is_mixed = changes >= _TIMES_CLASSES * len(stack.classes)
+    return bool(is_mixed and min(usual) >= _SERIAL and now >= min(usual) - _BY_CHANCE)
 
 
 def _surer_than_half(votes: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ _TIMES_USUAL = 3
 _MIN_ROWS = 12
 # Of a run with a default, the model takes at most this share more for that class than of the other rows.
 _UNINFORMED = 0.35
+_BY_CHANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _is_a_default(stack: Stack, votes: np.ndarray, run: Run) -> bool:
     if others.sum() < _MIN_ROWS or np.count_nonzero(np.diff(others.astype(int)) > 0) < _MIN_ROWS / 2:
         return False
     inside, like_it, at_large = (votes[rows, code].mean() for rows in (is_inside, others, ~is_inside))
-    return bool(inside <= at_large + max(_UNINFORMED, 0.5 * (like_it - at_large)) and inside < like_it + 0.02)
+    return bool(inside <= at_large + max(_UNINFORMED, 0.5 * (like_it - at_large)) and inside < like_it + _BY_CHANCE)
 
 
 def run_problem(study: Study, run: Run) -> tuple[Problem, Flagged]:

@@ -124,6 +124,17 @@ def test_the_place_where_flags_gather_is_named(rows, where):
     assert problem.where is None if where is None else problem.where.startswith(where)
 
 
+def test_two_columns_that_changed_places_in_some_rows_are_named():
+    def with_year(data):
+        return data.assign(year=1950 + data.index % 70)
+
+    new = with_year(NEW).astype({"year": float})
+    new.loc[MANY, ["year", "temperature"]] = new.loc[MANY, ["temperature", "year"]].to_numpy()
+    result = compared(new, [with_year(data) for data in EARLIER])
+    assert "has changed places with" in result.problems[0].sentence
+    assert set(result.flags["row"]) == set(new.index[MANY])
+
+
 def test_values_that_never_go_together_are_found():
     def with_towns(data, seed):
         postcodes = np.random.default_rng(seed).integers(30, size=len(data))
