@@ -19,7 +19,7 @@ from roca.checks.cells.signs import Cells, Empty, NoNumber, Piled, Sign
 from roca.checks.cells.spellings import misspelt_column, own_misspellings, stranger_sign
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import MIN_CELLS, Track
-from roca.checks.cells.wariness import CALM, are_one_group, wariness
+from roca.checks.cells.wariness import CALM, are_one_group, nearly_all_have_moved, wariness
 from roca.runtime.seeding import stream
 from roca.study.baseline import MIN_FOR_USUAL_RANGE, MIN_ROWS, Baseline
 from roca.study.batch import Batch
@@ -111,6 +111,8 @@ class _Screener:
             faulty |= {suspect.column for suspect in suspects}
             suspects[:_MAX_EXPLAINED] = [self._explained(each, model, faulty) for each in suspects[:_MAX_EXPLAINED]]
         suspects = [suspect for suspect in suspects if not self._is_too_faint(suspect)]
+        if any(suspect.is_indirect for suspect in suspects) and nearly_all_have_moved(self._tracks.values()):
+            suspects = [suspect for suspect in suspects if suspect.is_clear or not suspect.is_indirect]
         return Screening(self._bounds, with_exchanges(suspects, self._cells), self._counted_signs(), unrelated)
 
     def _by_own_cells(self) -> dict[str, Suspect]:

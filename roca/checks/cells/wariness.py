@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from roca.checks.cells.track import Track
+from roca.study.movement import STEADY_DISTANCE, distance_between
 
 # Up to this, the earlier deliveries are as alike as random cuts of one table.
 CALM = 1.3
@@ -18,6 +19,7 @@ CALM = 1.3
 FEW_COLUMNS = 2
 _COLUMNS_ASKED = 40
 _RESTLESS_COLUMNS = 0.8
+_NEARLY_ALL = 0.75
 _MOST = 2.5
 # A baseline that was split at random shows none of the usual drift.
 _WITHOUT_USUAL_RANGE = 3
@@ -33,6 +35,13 @@ def wariness(tracks: Collection[Track], has_usual_range: bool) -> float:
         return _WITHOUT_USUAL_RANGE
     restlessness = [track.restlessness for track in islice(tracks, _COLUMNS_ASKED)]
     return float(np.clip(np.quantile(restlessness, _RESTLESS_COLUMNS), 1, _MOST))
+
+
+def nearly_all_have_moved(tracks: Collection[Track]) -> bool:
+    """Then the earlier rows say little of how the new ones hang together."""
+    asked = list(islice(tracks, _COLUMNS_ASKED))
+    moved = sum(distance_between(track.old_values, track.new_values) > STEADY_DISTANCE for track in asked)
+    return moved > FEW_COLUMNS and moved >= _NEARLY_ALL * len(asked)
 
 
 def are_one_group(rows: np.ndarray, new: np.ndarray, others: Mapping[str, Track]) -> bool:

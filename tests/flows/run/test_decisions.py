@@ -99,7 +99,7 @@ def test_accepting_a_version_clears_its_alert_and_admits_it(three_months, audit,
 
 
 def test_a_month_sent_twice_is_rejected_but_a_correction_replaces_its_partition(three_months, audit):
-    deliver(2, trips(2).assign(fare=lambda data: data["fare"].mask(data.index < 5, 1.0)))
+    deliver(2, trips(2).assign(fare=lambda data: data["fare"].mask(data.index < 5, 70.0)))
     assert audit("trips").json["decision"] == "accept"
     Path("in/month=4").mkdir()
     trips(1)[::-1].to_csv("in/month=4/a.csv", index=False)

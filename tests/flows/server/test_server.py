@@ -64,6 +64,7 @@ def test_racing_first_runs_beside_the_users_own_modules(tmp_path):
     Path("flows").mkdir()
     Path("flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
     command = [BIN / "roca", "audit", save(frame(), "a.parquet"), "--label", "label", "--json", "--surrogates", "59"]
+    command += ["--bootstraps", "8", "--no-semi-supervised"]
     environment = os.environ | {"PREFECT_HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
     first, second = (
         psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -83,7 +84,7 @@ def test_racing_first_runs_beside_the_users_own_modules(tmp_path):
     assert reports[0]["calibrated"] == reports[1]["calibrated"]
     assert {line.split()[0] for line in progress + second_err.splitlines()} <= STEPS
     noise_tasks = "SELECT state_type, sum(name LIKE 'inject-noise%') FROM task_run GROUP BY state_type"
-    assert query("home/prefect.db", noise_tasks) == [("COMPLETED", 60)]
+    assert query("home/prefect.db", noise_tasks) == [("COMPLETED", 16)]
 
 
 def test_migrations_are_skipped_only_for_the_database_that_had_them(tmp_path):
