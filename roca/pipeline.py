@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from roca import registry
 from roca.checks.base import Check, Context, Output
-from roca.checks.rules.check import RULES, bind_rules
 from roca.checks.shared import count_rows, new_batch
 from roca.checks.subject import Subject
 from roca.runtime.executor import Executor
@@ -39,14 +38,18 @@ class Findings:
         return results | {"warnings": self.warnings}
 
 
+def refuse_mistakes(subject: Subject, checks: Sequence[Check[Any]]) -> None:
+    for check in checks:
+        if check.validate:
+            check.validate(subject)
+
+
 def run_checks(executor: Executor, subject: Subject, checks: Sequence[Check[Any]] | None = None) -> Findings:
     """Start the preparations, and run these checks in order. By default, it runs all of them."""
     context = Context(executor, subject, registry.CHECKS if checks is None else checks)
     context.outputs |= {check.name: Output(None) for check in context.checks if check not in context.measuring}
     warnings = list(subject.dataset.warnings)
-    if RULES in context.measuring:
-        # A mistaken rule is refused before any slow work starts.
-        context.shared(bind_rules)
+    refuse_mistakes(subject, context.measuring)
     with context.cleanup:
         for check in context.measuring:
             if check.prepare:

@@ -15,7 +15,6 @@ from roca.checks.base import Line
 from roca.checks.calibrated.check import measure_for_the_model
 from roca.checks.calibrated.verdict import conclude
 from roca.checks.change.check import CHANGE
-from roca.checks.rules.binding import bind
 from roca.checks.subject import Subject
 from roca.checks.verdict.section import BOTH_STORIES, STORIES
 from roca.decision.check import DECISION
@@ -25,7 +24,7 @@ from roca.errors import InputError
 from roca.findings.certainty import decided_direction, pooled
 from roca.findings.flags import FLAGS
 from roca.learning.direction_model import shipped_model
-from roca.pipeline import run_checks
+from roca.pipeline import refuse_mistakes, run_checks
 from roca.report.templating import render
 from roca.runtime.executor import Executor
 from roca.settings import AuditSettings, Direction
@@ -107,13 +106,13 @@ class Comparison(Showable, DecidedChange):
 
 def run_comparison(executor: Executor, subject: Subject, tested: Sequence[Dataset]) -> Comparison:
     """Where no direction is declared, the `tested` earlier deliveries are audited for one."""
-    bind(subject.rules, subject.dataset, subject.earlier.precedent)
+    checks = [check for check in registry.CHECKS if check.judge or check.examine or check is DECISION]
     earlier = subject.earlier
     if earlier.declared is None:
+        refuse_mistakes(subject, checks)
         executor.say("Auditing the reference for its direction")
         earlier = replace(earlier, declared=_pooled_direction(executor, tested, subject.settings))
     executor.say("Comparing")
-    checks = [check for check in registry.CHECKS if check.judge or check.examine or check is DECISION]
     findings = run_checks(executor, replace(subject, earlier=earlier, labels_are_due=False), checks)
     change = findings.result_of(CHANGE)
     assessment = findings.result_of(DECISION)

@@ -104,6 +104,8 @@ class Check(Generic[R]):
     name: str
     # The kinds of target that it can measure. With any other, its result is None, and only its judge runs.
     targets: Collection[TargetKind] = ANY_TARGET
+    # It raises an `InputError` for mistaken settings, before any slow work starts.
+    validate: Callable[[Subject], object] | None = None
     # It starts before the scan, so that it overlaps with the other checks' preparations.
     prepare: Preparation[Any] | None = None
     # Each makes a scanner for the one pass over all rows, if it needs one. `context.shared(maker)` gives it again.

@@ -11,6 +11,7 @@ from roca.checks.rules.binding import BoundRules, bind
 from roca.checks.rules.breaches import RuleScanner, demands
 from roca.checks.rules.repeats import HashCollector, RepeatLister
 from roca.checks.shared import flag_context, flagged_under
+from roca.checks.subject import Subject
 from roca.findings.flags import Flagged
 from roca.findings.problem import Problem
 from roca.table.flag_list import FlagList
@@ -51,9 +52,12 @@ class _Breach:
         )
 
 
-def bind_rules(context: Context) -> BoundRules:
-    subject = context.subject
+def rules_of(subject: Subject) -> BoundRules:
     return bind(subject.rules, subject.dataset, subject.earlier.precedent)
+
+
+def bind_rules(context: Context) -> BoundRules:
+    return rules_of(context.subject)
 
 
 def find_breaches(context: Context) -> RuleScanner | None:
@@ -124,5 +128,5 @@ def judge_rules(inquiry: Inquiry) -> list[Problem]:
 
 
 RULES: Check[Ruled] = Check(
-    name="rules", scanners=[find_breaches, collect_hashes], run=measure_breaches, judge=judge_rules
+    name="rules", validate=rules_of, scanners=[find_breaches, collect_hashes], run=measure_breaches, judge=judge_rules
 )
