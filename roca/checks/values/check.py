@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from roca.checks.base import Check
-from roca.checks.cells.check import CELLS, CellFindings
+from roca.checks.cells.check import CELLS
 from roca.checks.inquiry import Inquiry, of_each_column
 from roca.checks.values.absent import missing_rows
 from roca.checks.values.categories import new_categories
@@ -22,7 +22,8 @@ from roca.text import named, readable
 
 def judge_values(inquiry: Inquiry) -> list[Problem]:
     """The order matters, since the first problem that names a column stands for the others."""
-    cells = CELLS.result_in(inquiry) or CellFindings([], unrelated=0)
+    cells = CELLS.result_in(inquiry)
+    assert cells, "the cells are judged with any kind of target"
     problems = inquiry.attempt("empty cells", missing_values)
     strangers = inquiry.attempt("new categories", new_categories)
     problems += [problem for problem in strangers if problem.decision == "reject"]

@@ -100,8 +100,9 @@ def has_sizes(values: np.ndarray, stack: Stack) -> bool:
         return False
     has_size = np.abs(values) > 0
     # Values that come in a few bursts, as hours of rain do, count once for each burst.
-    counted = run_starts(has_size) if has_size.mean() < _SPARSE else has_size
-    least = _MIN_VALUES if are_scattered(has_size) or counted is has_size else _MIN_BURSTS
+    is_sparse = has_size.mean() < _SPARSE
+    counted = run_starts(has_size) if is_sparse else has_size
+    least = _MIN_BURSTS if is_sparse and not are_scattered(has_size) else _MIN_VALUES
     return bool(min((counted & stack.is_new).sum(), (counted & ~stack.is_new).sum()) >= least)
 
 
