@@ -61,6 +61,16 @@ def lost_precision(scene: Scene, share: float) -> Damage:
     return _numbers(scene, 3 * share, lambda values: values.round(-int(np.floor(np.log10(values.std())))))
 
 
+def filled_down(scene: Scene, share: float) -> Damage:
+    return _numbers(scene, 1, lambda values: values.mask(scene.rows(share)).ffill().fillna(values))
+
+
+def frozen(scene: Scene, share: float) -> Damage:
+    start = scene.rng.integers(int((1 - share) * len(scene.new)))
+    is_frozen = np.isin(np.arange(len(scene.new)), start + 1 + np.arange(int(share * len(scene.new))))
+    return _numbers(scene, 1, lambda values: values.mask(is_frozen).ffill().fillna(values))
+
+
 def exchanged_cells(scene: Scene, share: float) -> Damage:
     [name] = scene.pick(scene.columns())
     values = scene.new[name]
@@ -157,4 +167,5 @@ OWN_FAULTS = (
     *(other_unit, lost_sign, offset, noise, code, clipping, lost_precision, exchanged_cells, wrong_join),
     *(neighbouring_column, empty_by_another_column, dropped_letter, suffix, vanished_category, part_of_range),
     *(shifted_labels, default_label, vanished_class, selected_by_label, resent_with_edits),
+    *(filled_down, frozen),
 )

@@ -44,7 +44,7 @@ def main(data: str, split: Split) -> None:
     logging.disable(logging.CRITICAL)
     records = [
         {"group": case.group} | alarms(case)
-        for case in cases(Path(data), split, ["sound", "tab-err", "dirty"])
+        for case in cases(Path(data), split, ["sound", "tab-err", "unseen", "dirty"])
         if case.group != "sound" or case.origin
     ]
     table = pd.DataFrame(records).set_index("group").eq(True).groupby("group")

@@ -1,4 +1,4 @@
-"""The kinds of fault that were set aside: all of tab-err's (Jung et al. 2025), each with its default settings."""
+"""All kinds of fault of tab-err (Jung et al. 2025), each with its default settings."""
 
 import random
 import warnings
