@@ -12,6 +12,8 @@ from roca.text import counted, named, percent
 _NEARLY_ALL = 0.9
 # Where no value is rarer than this, the baseline has shown all that there are, and a single stranger is news.
 _MIN_ROWS_OF_KNOWN_VALUE = 5
+_MANY_AT_ONCE = 3
+_TIMES_USUAL_NAMES = 2
 
 _Counts = Mapping[str, int]
 
@@ -28,6 +30,8 @@ class Strangers:
     excess: float
     # Whether the baseline seems to have shown every value.
     is_closed: bool
+    # The most values that only one earlier delivery had, raised in proportion if this delivery is larger.
+    usual_names: float
     # The known value of which the commonest stranger is another spelling.
     respells: str | None
 
@@ -39,6 +43,11 @@ class Strangers:
     def hint(self) -> str:
         """It ends the sentence that names them."""
         return f": another spelling of {named(self.respells)}?" if self.respells else "."
+
+    @property
+    def are_many(self) -> bool:
+        """Whether far more have come at once than ever before, as slips in short codes do."""
+        return len(self.names) >= _MANY_AT_ONCE + _TIMES_USUAL_NAMES * self.usual_names
 
     @property
     def replace_all(self) -> bool:
@@ -56,14 +65,22 @@ def find_strangers(earlier: Sequence[_Counts], new: _Counts) -> Strangers | None
     rows = sum(new[name] for name in names)
     share = rows / sum(new.values())
     spellings = {spelling_key(name): name for name in known}
+    is_closed = min(known.values()) >= _MIN_ROWS_OF_KNOWN_VALUE and not any(_usual_novelty(earlier, known))
     return Strangers(
         names=names,
         rows=rows,
         share=share,
         excess=excess_share(share, sum(new.values()), _usual_novelty(earlier, known)),
-        is_closed=min(known.values()) >= _MIN_ROWS_OF_KNOWN_VALUE and not any(_usual_novelty(earlier, known)),
+        is_closed=is_closed,
+        usual_names=0 if is_closed else max(_own_names(counts, known, sum(new.values())) for counts in earlier),
         respells=spellings.get(spelling_key(names[0])),
     )
+
+
+def _own_names(counts: _Counts, known: Counter[str], new_rows: int) -> float:
+    """It is at least 1, since a rare value may have been missed by all earlier deliveries."""
+    names = max(sum(known[name] == count for name, count in counts.items()), 1)
+    return names * max(new_rows / max(sum(counts.values()), 1), 1)
 
 
 def _usual_novelty(earlier: Sequence[_Counts], known: Counter[str]) -> list[float]:

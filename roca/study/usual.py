@@ -11,6 +11,10 @@ from roca.text import percent
 
 # A delivery has many columns, and arrives every night.
 _STANDARD_ERRORS = 4
+# What no earlier row had is news in so many rows, in this share of all, and with this much surprise.
+_UNHEARD_OF_ROWS = 2
+_UNHEARD_OF_SHARE = 0.01
+_UNHEARD_OF_SURPRISE = 1.8
 
 
 def excess_share(share: float, rows: int, usual: Sequence[float]) -> float:
@@ -60,6 +64,12 @@ class Excess:
             self.count, self.usual * self.usual_rows + 1, self.rows / (self.rows + self.usual_rows)
         )
         return -math.log10(max(p_value, sys.float_info.min))
+
+    @property
+    def is_unheard_of(self) -> bool:
+        """A small delivery cannot give strong proof of a fault in a few of its rows, so less is asked here."""
+        is_material = self.count >= _UNHEARD_OF_ROWS and self.share >= _UNHEARD_OF_SHARE
+        return not self.usual and is_material and self.surprise >= _UNHEARD_OF_SURPRISE
 
     def exceeds(self, times: float, floor: float, surprise: float) -> bool:
         return self.share >= times * self.usual + floor and self.surprise >= surprise

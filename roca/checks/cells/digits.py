@@ -9,6 +9,7 @@ from roca.checks.cells.signs import OffGrid, OffLevel, Rounded, Sign, are_betwee
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import Track
 from roca.study.order import are_scattered
+from roca.study.usual import Excess
 from roca.table.conditioning import quantiles
 from roca.text import readable
 
@@ -29,6 +30,8 @@ _LARGEST_STEP = 4
 _ROUNDED_TIMES_USUAL = 1.3
 _ROUNDED_FLOOR = 0.02
 _ROUNDED_SURPRISE = 6
+_RARE_TIMES_USUAL = 2
+_RARE_SURPRISE = 5
 
 
 def grid_step(numbers: np.ndarray) -> float | None:
@@ -50,7 +53,8 @@ def odd_digits(track: Track, step: float | None, wariness: float) -> Suspect | N
         slightness = sum(
             np.mean(are_on_grid(track.new_values, step / finer)) > 1 - off_grid.share / 2 for finer in (10, 100)
         )
-        if off_grid.exceeds(_TIMES_USUAL, _FLOOR * wariness**slightness, _SURPRISE):
+        is_arithmetic = off_grid.is_unheard_of and not slightness
+        if is_arithmetic or off_grid.exceeds(_TIMES_USUAL, _FLOOR * wariness**slightness, _SURPRISE):
             if off_grid.share >= _WHOLE_COLUMN and step != 1:
                 return None
             signs.append(OffGrid(track.name, step))
@@ -95,19 +99,26 @@ def lost_digits(track: Track, step: float | None, wariness: float) -> Suspect | 
         # Rounding to a finer step puts this share on the coarser one.
         if own_step < 10.0**power:
             excess = replace(excess, usual=max(excess.usual, own_step / 10.0**power))
-        if excess.exceeds(np.sqrt(wariness) * _ROUNDED_TIMES_USUAL, wariness * _ROUNDED_FLOOR, _ROUNDED_SURPRISE):
-            # A single round value that has spread is a pile, not rounding.
-            _, counts = np.unique(track.new_values[marks[track.new]], return_counts=True)
-            is_spread = (
-                len(counts) >= _MIN_LEVELS and track.excess(marks & _is_not_commonest(track)).surprise >= _SURPRISE
-            )
-            best = max(best, (excess.surprise * is_spread, 10.0**power))
+        if _are_rounder(excess, wariness) and _are_spread(track, marks, excess):
+            best = max(best, (excess.surprise, 10.0**power))
     if not best[0]:
         return None
     unit = "whole numbers" if best[1] == 1 else f"multiples of {readable(best[1])}"
     return Suspect(track.name, f"was rounded to {unit}", [Rounded(track.name, best[1])], is_faint=True)
 
 
-def _is_not_commonest(track: Track) -> np.ndarray:
+def _are_rounder(excess: Excess, wariness: float) -> bool:
+    """Where round numbers were rare, fewer of them are news."""
+    return (
+        excess.exceeds(np.sqrt(wariness) * _ROUNDED_TIMES_USUAL, wariness * _ROUNDED_FLOOR, _ROUNDED_SURPRISE)
+        or excess.exceeds(_RARE_TIMES_USUAL, _FLOOR, _RARE_SURPRISE)
+        or excess.is_unheard_of
+    )
+
+
+def _are_spread(track: Track, marks: np.ndarray, excess: Excess) -> bool:
+    """A single round value that has become common is a pile, not rounding."""
     values, counts = np.unique(track.new_values, return_counts=True)
-    return track.values != values[counts.argmax()]
+    others = track.excess(marks & (track.values != values[counts.argmax()]))
+    levels = len(np.unique(track.new_values[marks[track.new]]))
+    return levels >= _MIN_LEVELS and others.surprise >= min(_SURPRISE, excess.surprise / 2)

@@ -76,11 +76,8 @@ class Bounds:
         """Whether they are too many to be a few real extremes."""
         if far >= _MANY_ROWS and not self.usual:
             return True
-        return (
-            far >= _MIN_ROWS
-            and self.usual_rows > 0
-            and Excess(far, rows, self.usual, self.usual_rows).surprise >= _SURPRISE
-        )
+        excess = Excess(far, rows, self.usual, self.usual_rows)
+        return far >= _MIN_ROWS and self.usual_rows > 0 and (excess.surprise >= _SURPRISE or excess.is_unheard_of)
 
     def find_unusual(self, numbers: np.ndarray) -> bool:
         far = int(self.limits.are_far(numbers).sum())

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from roca.checks.cells.relations import CategoryTerm, NumberTerm, Predictor, Term
 from roca.checks.cells.scores import Expectation
-from roca.checks.cells.signs import Cells, Sign, about
+from roca.checks.cells.signs import Cells, Sign, roughly
 from roca.study.order import from_neighbours
 from roca.table.flag_list import Texts
 
@@ -75,4 +74,4 @@ class Contradicted(Sign):
         numbers = term.scores.number(
             np.asarray(self.fit.expectation(cells.numbers(self.column), predicted).centre)[chosen]
         )
-        return pc.binary_join_element_wise("about", about(numbers), " ")
+        return roughly(numbers)

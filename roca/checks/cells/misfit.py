@@ -10,6 +10,7 @@ import numpy as np
 from roca.checks.cells.fit import Fit
 from roca.checks.cells.relations import CategoryTerm, Term
 from roca.checks.cells.track import Track
+from roca.checks.cells.wariness import CALM
 from roca.study.order import are_scattered, run_starts, running_median, serial_correlation
 from roca.study.usual import Excess
 from roca.table.conditioning import quantiles
@@ -157,7 +158,7 @@ class Misfit:
             floor += (wariness - 1) * _FLOOR_IF_RESTLESS
             if self._episodes(marks).exceeds(wariness * _TIMES_USUAL, floor, _SURPRISE):
                 return True
-        return track.is_numeric and self._has_unheard_of_misfits(wariness)
+        return (track.is_numeric or wariness <= CALM) and self._has_unheard_of_misfits(wariness)
 
     def _has_unheard_of_misfits(self, wariness: float) -> bool:
         """A few cells are enough where they fit far worse than any earlier one has."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from roca.checks.cells.beyond import beyond_all_earlier
 from roca.checks.cells.digits import lost_digits, odd_digits
 from roca.checks.cells.far import Bounds
 from roca.checks.cells.piles import piled_value
@@ -31,6 +32,8 @@ class NumberScreen:
         pile = None if rounded else piled_value(track, self.wariness)
         if not track.is_settled:
             return None if pile is None or pile.is_faint else pile
+        if pile and bounds and bounds.limits.are_far(self.cells.numbers(track.name)[pile.marks(self.cells)]).any():
+            pile = replace(pile, is_faint=False)
         rest = track
         if pile and isinstance(sign := pile.signs[0], Piled):
             rest = track.without(track.values == sign.value)
@@ -46,7 +49,8 @@ class NumberScreen:
             found.insert(0, pile)
         if not found:
             return rounded
-        return replace(found[0], signs=[sign for suspect in found for sign in suspect.signs])
+        signs = [sign for suspect in found for sign in suspect.signs]
+        return replace(found[0], signs=signs, is_faint=all(suspect.is_faint for suspect in found))
 
     def unless_the_world_moved(self, suspects: Sequence[Suspect]) -> Sequence[Suspect]:
         """Many columns of a restless stream that go somewhat beyond their ranges have carried each other along."""
@@ -54,8 +58,10 @@ class NumberScreen:
         return others if self.wariness > CALM and len(suspects) - len(others) > FEW_COLUMNS else suspects
 
     def _far(self, track: Track, bounds: Bounds | None) -> Suspect | None:
-        if bounds is None or not bounds.find_unusual(track.new_values):
+        if bounds is None:
             return None
+        if not bounds.find_unusual(track.new_values):
+            return beyond_all_earlier(track, bounds.limits, self.cells.table.num_columns)
         is_far = bounds.limits.are_far(track.values)
         far = track.new_values[is_far[track.new]]
         if not bounds.limits.are_absurd(far) and track.could_be_an_episode(is_far):

@@ -14,9 +14,11 @@ from roca.checks.cells.numbers import NumberScreen
 from roca.checks.cells.pairs import unpaired_columns
 from roca.checks.cells.piles import piled_value
 from roca.checks.cells.relations import CategoryTerm, NumberTerm, Relations, Term
+from roca.checks.cells.repeats import repeating_columns
 from roca.checks.cells.series import out_of_order
 from roca.checks.cells.signs import Cells, Empty, NoNumber, Piled, Sign
 from roca.checks.cells.spellings import misspelt_column, own_misspellings, stranger_sign
+from roca.checks.cells.spikes import spiking_columns
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import MIN_CELLS, Track
 from roca.checks.cells.wariness import CALM, are_one_group, nearly_all_have_moved, wariness
@@ -102,7 +104,8 @@ class _Screener:
         direct = self._by_own_cells()
         sound = [track for name, track in self._tracks.items() if name not in direct]
         direct |= {each.column: each for each in unpaired_columns(sound, self._wariness, stream(self._seed, "pairs"))}
-        direct = {each.column: each for each in out_of_order(sound)} | direct
+        by_order = [*repeating_columns(sound), *spiking_columns(sound, self._bounds), *out_of_order(sound)]
+        direct = {each.column: each for each in by_order} | direct
         model, unrelated = self._model()
         suspects = list(direct.values())
         if model:

@@ -159,3 +159,7 @@ def are_between_levels(numbers: np.ndarray, levels: np.ndarray) -> np.ndarray:
 def about(numbers: np.ndarray, digits: int = _SHOWN_DIGITS) -> pa.Array:
     """The numbers as text, to so many digits."""
     return pa.array(np.char.mod(f"%.{digits}g", numbers).astype(float)).cast(pa.string())
+
+
+def roughly(numbers: np.ndarray) -> pa.Array:
+    return pc.binary_join_element_wise("about", about(numbers), " ")

@@ -20,6 +20,7 @@ from roca.text import named
 # These bound the time that matching takes.
 _MAX_MATCHED = 3000
 _LONGEST = 200
+_ANY_SLIPS = _LONGEST
 # Each so many characters allow one slip.
 _CHARACTERS_A_SLIP = 8
 _MIN_CHARACTERS = 3
@@ -42,6 +43,7 @@ class Stranger(Sign):
     known: pa.Array
     # A stranger may misspell one of these, of which the commonest comes first.
     common: Sequence[str]
+    most_slips: int = _ANY_SLIPS
     reason = "never seen before"
 
     def marks(self, cells: Cells) -> np.ndarray:
@@ -54,7 +56,7 @@ class Stranger(Sign):
     def _meant(self, cells: Cells, chosen: np.ndarray) -> pa.Array:
         text = as_categories(cells.table, self.column).take(chosen)
         strangers = text.unique().to_pylist()
-        return respelt(text, dict.fromkeys(strangers) | find_misspellings(strangers, self.common))
+        return respelt(text, dict.fromkeys(strangers) | find_misspellings(strangers, self.common, self.most_slips))
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,8 @@ class Slips(Sign):
         return respelt(as_categories(cells.table, self.column).take(chosen), self.meant)
 
 
-def find_misspellings(strangers: Sequence[str], known: Sequence[str]) -> dict[str, str]:
-    """The known value that each stranger is, but for a slip, other marks, another order or an addition."""
+def find_misspellings(strangers: Sequence[str], known: Sequence[str], most_slips: int = _ANY_SLIPS) -> dict[str, str]:
+    """The known value that each stranger is, but for a slip, other marks, another order, a loss or an addition."""
     strangers = strangers[:_MAX_MATCHED]
     if not strangers or not known:
         return {}
@@ -97,7 +99,11 @@ def find_misspellings(strangers: Sequence[str], known: Sequence[str]) -> dict[st
     is_extended = (slips == added) & (added <= np.maximum(_MIN_CHARACTERS, lengths // _CHARACTERS_A_SLIP))
     for row, place in np.argwhere(is_extended & ~is_slip):
         is_extended[row, place] = known_forms[place] in forms[row]
-    distances = np.where((is_slip | is_extended) & (lengths > 0), slips, np.inf)
+    # A character that an encoding lacks is lost wherever it stands. Whole words that are left make a real value.
+    is_shortened = (slips == -added) & (-added <= lengths / 2)
+    for row, place in np.argwhere(is_shortened & ~is_slip):
+        is_shortened[row, place] = not set(forms[row].split()) <= set(known_forms[place].split())
+    distances = np.where((is_slip | is_extended | is_shortened) & (lengths > 0) & (slips <= most_slips), slips, np.inf)
     nearest = distances.argmin(axis=1)
     return {
         stranger: known[place]
@@ -118,22 +124,28 @@ def stranger_sign(name: str, earlier: Sequence[_Counts]) -> Stranger:
 
 def misspelt_column(name: str, earlier: Sequence[_Counts], new: _Counts) -> Suspect | None:
     """Some columns bring near twins of their values all the time, so these too are held against what is usual."""
+    # Among short codes every new one is a slip of some other, but one that only has other marks still stands out.
+    return _misspelt_by(name, earlier, new, most_slips=_ANY_SLIPS) or _misspelt_by(name, earlier, new, most_slips=0)
+
+
+def _misspelt_by(name: str, earlier: Sequence[_Counts], new: _Counts, most_slips: int) -> Suspect | None:
     known = sum(map(Counter, earlier), Counter[str]())
     rows = sum(new.values())
-    meant = find_misspellings([value for value in _common(new, 1) if value not in known], _common(known))
+    meant = find_misspellings([value for value in _common(new, 1) if value not in known], _common(known), most_slips)
     misspelt = sum(new[value] for value in meant)
     if misspelt < _FLOOR * rows or not meant:
         return None
-    usual = max(_misspelt_share(own, known - Counter(own)) for own in earlier)
+    usual = max(_misspelt_share(own, known - Counter(own), most_slips) for own in earlier)
     excess = Excess(misspelt, rows, usual, known.total())
-    if not excess.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE):
+    if not excess.is_unheard_of and not excess.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE):
         return None
     stranger = stranger_sign(name, earlier)
     unmatched = [count for value, count in new.items() if value not in known and value not in meant]
     novelty = sum(count == 1 for count in known.values()) / known.total()
     # Where new values are rare anyway, the rare ones that match nothing are the same fault.
-    are_slips = novelty * rows < sum(unmatched) / 4 and max(unmatched) <= misspelt / 4
-    sign = stranger if are_slips else Misspelt(name, stranger.known, stranger.common)
+    as_rare = max((misspelt + sum(unmatched)) / 4, *(new[value] for value in meant))
+    are_slips = novelty * rows < sum(unmatched) / 4 and max(unmatched) <= as_rare
+    sign = stranger if are_slips else Misspelt(name, stranger.known, stranger.common, most_slips)
     # A single new value may be a real one that happens to look like another.
     return _suspect(sign, meant, is_clear=len(meant) > 1 and excess.surprise >= _CLEAR_SURPRISE and not usual)
 
@@ -159,10 +171,11 @@ def _suspect(sign: Sign, meant: Mapping[str, str], is_clear: bool) -> Suspect:
     )
 
 
-def _misspelt_share(own: _Counts, others: _Counts) -> float:
+def _misspelt_share(own: _Counts, others: _Counts, most_slips: int) -> float:
     """A single delivery has no others, so its own rare values stand for the new ones."""
     strangers = [value for value, count in own.items() if value not in others and (others or count == 1)]
-    return sum(own[value] for value in find_misspellings(strangers, _common(others or own))) / sum(own.values())
+    misspelt = find_misspellings(strangers, _common(others or own), most_slips)
+    return sum(own[value] for value in misspelt) / sum(own.values())
 
 
 def _common(counts: _Counts, least: int = _MIN_ROWS_OF_KNOWN) -> list[str]:

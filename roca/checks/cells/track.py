@@ -92,9 +92,13 @@ class Track:
         return np.array([distance_under(codes, contrast) for contrast in contrasts])
 
     @property
+    def usual_distance(self) -> float:
+        return float(self._distances.max())
+
+    @property
     def is_steady(self) -> bool:
         """Whether the earlier deliveries were much alike in it. If not, a move of its bulk says little."""
-        return bool(self._distances.max() <= STEADY_DISTANCE)
+        return self.usual_distance <= STEADY_DISTANCE
 
     @cached_property
     def restlessness(self) -> float:

@@ -27,7 +27,7 @@ _WITHOUT_USUAL_RANGE = 3
 _MOSTLY = 0.6
 _TIMES_ITS_SHARE = 2.5
 # A larger share of marked rows counts even if they are one group.
-_SMALL = 0.2
+_SMALL = 0.05
 
 
 def wariness(tracks: Collection[Track], has_usual_range: bool) -> float:

@@ -15,10 +15,9 @@ from roca.text import listed, named
 _NOTABLE_CATEGORIES = 0.05
 _TIMES_USUAL = 1.5
 _ALWAYS_NOTABLE = 0.3
-# The same where several come at once, in a column that has never brought one.
-_MANY_AT_ONCE = 3
+# A share of the rows that is enough where unusually many come at once.
+_NOTABLE_IF_MANY = 0.01
 _HARDLY_FILLED = 0.1
-_NOTABLE_IN_CLOSED = 0.01
 
 
 def new_categories(study: Study) -> list[Problem]:
@@ -40,7 +39,9 @@ def _starts_to_be_filled(study: Study, name: str) -> bool:
 def notable_strangers(earlier: Sequence[Batch], new: Batch, name: str) -> Strangers | None:
     """A column's new categories, unless it usually brings as many."""
     strangers = find_strangers(_counts(earlier, name), new.census.columns[name].categories)
-    return strangers if strangers and (strangers.excess >= _NOTABLE_CATEGORIES or strangers.is_closed) else None
+    if strangers and (strangers.excess >= _NOTABLE_CATEGORIES or strangers.is_closed or strangers.are_many):
+        return strangers
+    return None
 
 
 def _counts(batches: Sequence[Batch], name: str) -> list[dict[str, int]]:
@@ -54,12 +55,10 @@ def _category_problem(study: Study, name: str, strangers: Strangers, known: list
         return Problem(kind="changed_type", names=[name], sentence=sentence, decision="reject")
     sentence = f"{named(name)} holds {listed(strangers.names)} {strangers.where}, which no earlier delivery did"
     sentence += strangers.hint
-    are_many = strangers.is_closed and len(strangers.names) >= _MANY_AT_ONCE
     # Where new values come all the time, somewhat more are no news.
     usual = strangers.share - strangers.excess
-    if strangers.excess < (
-        _NOTABLE_IN_CLOSED if are_many else max(_NOTABLE_CATEGORIES, min(_TIMES_USUAL * usual, _ALWAYS_NOTABLE))
-    ):
+    is_notable = strangers.excess >= max(_NOTABLE_CATEGORIES, min(_TIMES_USUAL * usual, _ALWAYS_NOTABLE))
+    if not is_notable and not (strangers.are_many and strangers.share >= _NOTABLE_IF_MANY):
         return Problem(kind="new_category", names=[name], sentence=sentence, decision="accept")
     is_recoded = strangers.respells is not None or (strangers.replace_all and len(strangers.names) > 1)
     return study.fault("new_category", [name], sentence, is_clear=is_recoded)

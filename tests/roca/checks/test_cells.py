@@ -162,6 +162,63 @@ def test_in_a_series_a_season_is_no_fault_but_spikes_are():
     assert MANY[result.flags["row"]].mean() > 0.9
 
 
+def test_spikes_are_found_in_a_smooth_series_but_not_in_another_order_of_its_rows():
+    def with_pressure(data, seed):
+        return data.assign(pressure=hourly(seed + 20, 1000)["temperature"])
+
+    earlier = [with_pressure(hourly(seed, level), seed) for seed, level in enumerate((24, 20, 13, 7))]
+    new = with_pressure(hourly(9, 15), 9)
+    spiked = new.assign(temperature=new["temperature"].mask(FEW, new["temperature"] + 6))
+    result = compared(spiked, earlier)
+    assert alarms(result) == [("implausible_values", ["temperature"])]
+    assert set(new.index[FEW]) <= set(result.flags["row"])
+    assert "leaps" not in str(compared(new.sample(frac=1, random_state=0), earlier))
+
+
+def test_numbers_that_were_filled_downwards_are_found_but_not_sorted_or_doubled_rows():
+    result = compared(NEW.assign(boarding=NEW["boarding"].mask(FEW).ffill()))
+    assert "`boarding` repeats the row above" in result.problems[0].sentence
+    assert set(NEW.index[FEW]) <= set(result.flags["row"])
+    assert compared(NEW.sort_values("temperature")).decision == "accept"
+    assert [kind for kind, _ in alarms(compared(NEW.iloc[np.arange(ROWS) // 2]))] == ["duplicates"]
+
+
+def with_marks(data):
+    return data.assign(marks=np.random.default_rng(int(data["fare"].sum())).integers(1, 11, len(data)))
+
+
+def test_numbers_just_beyond_a_scale_are_found():
+    new = with_marks(NEW)
+    result = compared(new.assign(marks=new["marks"].mask(FEW, 12 + new.index % 3)), list(map(with_marks, EARLIER)))
+    assert alarms(result) == [("implausible_values", ["marks"])]
+    assert set(new.index[FEW]) <= set(result.flags["row"])
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("fare", NEW["fare"] * 100), ("fare", np.nan), ("temperature", 15.0123), ("carrier", "#west")],
+)
+def test_a_small_delivery_need_not_have_many_damaged_rows(column, values):
+    earlier = [trips(seed, 150) for seed in range(6)]
+    assert compared(NEW[:150], earlier).decision == "accept"
+    result = compared(spoilt(column, NEW.index % 50 == 7, values)[:150], earlier)
+    assert [names for _, names in alarms(result)] == [[column]]
+    assert list(result.flags["row"]) == [7, 57, 107]
+
+
+def test_slips_in_short_codes_are_found_by_their_number():
+    codes = np.array([first + second for first in "ABCDEF" for second in "KLMNOP"])
+
+    def with_states(data, seed):
+        return data.assign(state=codes[np.random.default_rng(seed + 50).geometric(0.2, len(data)) % len(codes)])
+
+    earlier = [with_states(data, seed) for seed, data in enumerate(EARLIER)]
+    new = with_states(NEW, 9)
+    assert compared(new, earlier).decision == "accept"
+    slips = [state[0] + "QRSTUVWXYZ"[row % 9] for row, state in enumerate(new["state"])]
+    assert alarms(compared(new.assign(state=new["state"].mask(FEW, slips)), earlier)) == [("new_category", ["state"])]
+
+
 def test_a_sum_that_starts_again_is_no_fault():
     def spent(data, months):
         return data.assign(spent=(data["fare"].to_numpy()[::-1] * months).round(2))
@@ -249,6 +306,8 @@ def test_a_long_tail_is_not_far_at_any_scale(seed, skew, scale):
         ("#Bern!", "Bern"),
         ("York New", "New York"),
         ("Bern_2", "Bern"),
+        ("Zrch", "Zurich"),
+        ("York", None),
         ("Basel", None),
         ("ZH", None),
     ],
@@ -278,7 +337,7 @@ def test_columns_that_follow_exactly_from_others_are_sound():
     assert alarms(compared(derived(NEW, 3), [derived(data, number) for number, data in enumerate(EARLIER)])) == []
 
 
-@pytest.mark.parametrize(("rows", "earlier", "decision"), [(4, 3, "accept"), (8, 1, "review")])
+@pytest.mark.parametrize(("rows", "earlier", "decision"), [(3, 3, "accept"), (4, 3, "review"), (8, 1, "review")])
 def test_a_few_far_cells_are_listed_whatever_the_baseline(rows, earlier, decision):
     result = compared(spoilt("fare", NEW.index < rows, -NEW["fare"]), EARLIER[:earlier])
     assert (result.decision, list(result.flags["row"])) == (decision, list(range(rows)))
