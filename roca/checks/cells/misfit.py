@@ -80,7 +80,7 @@ class Misfit:
         slope = slope if correlation >= _LEAST_CORRELATION else 0.0
         errors = own - slope * guess
         fit = Fit(term, float(errors.mean()), slope, max(float(errors.std()), _LEAST_SPREAD))
-        if track.is_serial and serial_correlation(track.new_values) >= _STILL_SERIAL:
+        if track.is_serial and not track.is_sparser and serial_correlation(track.new_values) >= _STILL_SERIAL:
             by_neighbours = _with_neighbours(fit, track.values[old], predicted[old])
             if by_neighbours.spread < _WORTH_NEIGHBOURS * fit.spread:
                 return cls(track, by_neighbours, encoded, predicted)

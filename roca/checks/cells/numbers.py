@@ -43,7 +43,7 @@ class NumberScreen:
             is_small = pile.is_faint and len(rest.new) > (1 - _SMALL_PILE) * len(track.new)
             if is_small and distance_between(rest.old_values, rest.new_values) > _MOVED:
                 pile = None
-        found = [each for each in (self._far(rest, bounds), odd_digits(rest, step, self.wariness)) if each]
+        found = [each for each in (self._far(rest, bounds, step), odd_digits(rest, step, self.wariness)) if each]
         # Arithmetic on a common value makes a pile too, but not one that outweighs the other damaged cells.
         if pile and all(self._marked(each) <= _OUTWEIGHS * self._marked(pile) for each in found):
             found.insert(0, pile)
@@ -57,11 +57,11 @@ class NumberScreen:
         others = [suspect for suspect in suspects if not self._is_only_somewhat_far(suspect)]
         return others if self.wariness > CALM and len(suspects) - len(others) > FEW_COLUMNS else suspects
 
-    def _far(self, track: Track, bounds: Bounds | None) -> Suspect | None:
+    def _far(self, track: Track, bounds: Bounds | None, step: float | None) -> Suspect | None:
         if bounds is None:
             return None
         if not bounds.find_unusual(track.new_values):
-            return beyond_all_earlier(track, bounds.limits, self.cells.table.num_columns)
+            return beyond_all_earlier(track, bounds.limits, step, self.cells.table.num_columns)
         is_far = bounds.limits.are_far(track.values)
         far = track.new_values[is_far[track.new]]
         if not bounds.limits.are_absurd(far) and track.could_be_an_episode(is_far):

@@ -14,14 +14,15 @@ from roca.table.flag_list import Texts
 _TIMES_USUAL = 3
 _FLOOR = 0.012
 _SURPRISE = 5
-# A number with this share of the earlier rows has runs by chance.
+# A column with fewer values, and a number with this share of the earlier rows, have runs by chance.
+_MIN_LEVELS = 30
 _COMMON = 0.03
 # Where this share of the rows repeated anyway, only a run that is so many times the longest earlier one counts.
 _USUAL_REPEATS = 0.015
 _TIMES_LONGEST = 4
-_MIN_LEVELS = 30
 _SORTED = 0.9
-_SAME_ROWS = 0.5
+# Another column repeats along with this one if its share of repeats in those rows lies this far above its usual.
+_ALONG = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,10 @@ class Repeated(Sign):
     reason = "repeats the row above"
 
     def marks(self, cells: Cells) -> np.ndarray:
-        return self.are_repeats(cells.numbers(self.column))
+        return self.are_in_long_runs(cells.numbers(self.column))
 
-    def are_repeats(self, numbers: np.ndarray) -> np.ndarray:
-        is_repeat = np.r_[False, numbers[1:] == numbers[:-1]] & ~np.isin(numbers, self.common)
+    def are_in_long_runs(self, numbers: np.ndarray) -> np.ndarray:
+        is_repeat = _are_repeats(numbers) & ~np.isin(numbers, self.common)
         runs = np.cumsum(~is_repeat)
         return is_repeat & (np.bincount(runs)[runs] >= self.least_run)
 
@@ -42,34 +43,40 @@ class Repeated(Sign):
         return "a value of its own"
 
 
-def repeating_columns(tracks: Sequence[Track]) -> list[Suspect]:
+def repeating_columns(tracks: Sequence[Track], is_thinned: bool) -> list[Suspect]:
     """Rows that are doubled, or that now come in groups, repeat in several columns at once. Those are passed over."""
-    signs = [(track, sign) for track in tracks if track.is_numeric and (sign := _unusual_repeats(track))]
-    rows = [track.new[sign.are_repeats(track.values)[track.new]] for track, sign in signs]
-    columns_per_row = np.bincount(np.concatenate([np.empty(0, int), *rows]))
-    return [
-        Suspect(sign.column, sign.reason, [sign], leaves_bulk=True)
-        for (_, sign), own in zip(signs, rows, strict=True)
-        if np.mean(columns_per_row[own] > 1) < _SAME_ROWS
-    ]
+    suspects = []
+    for track in tracks:
+        if track.is_numeric and (sign := _unusual_repeats(track, is_thinned)):
+            rows = track.new[sign.are_in_long_runs(track.values)[track.new]]
+            if not any(_repeats_along(other, rows) for other in tracks if other is not track):
+                suspects.append(Suspect(track.name, sign.reason, [sign], leaves_bulk=True))
+    return suspects
 
 
-def _unusual_repeats(track: Track) -> Repeated | None:
+def _are_repeats(values: np.ndarray) -> np.ndarray:
+    return np.r_[False, values[1:] == values[:-1]]
+
+
+def _repeats_along(track: Track, rows: np.ndarray) -> bool:
+    is_repeat = _are_repeats(track.values)
+    return bool(is_repeat[rows].mean() > is_repeat[track.old].mean() + _ALONG)
+
+
+def _unusual_repeats(track: Track, is_thinned: bool) -> Repeated | None:
     numbers = track.new_values
-    is_repeat = np.r_[False, numbers[1:] == numbers[:-1]]
+    is_repeat = _are_repeats(numbers)
     if is_repeat.mean() < _FLOOR or not track.is_settled:
         return None
-    if not track.is_serial and serial_correlation(numbers[~is_repeat]) > _SORTED:
-        return None
     levels, counts = np.unique(track.old_values, return_counts=True)
-    if len(levels) < _MIN_LEVELS:
+    if len(levels) < _MIN_LEVELS or (not track.is_serial and serial_correlation(numbers[~is_repeat]) > _SORTED):
         return None
     sign = Repeated(track.name, levels[counts > _COMMON * len(track.old)])
-    usual = np.r_[False, track.old_values[1:] == track.old_values[:-1]]
-    if usual.mean() > _USUAL_REPEATS:
-        longest = np.bincount(np.cumsum(~sign.are_repeats(track.old_values))).max()
+    # A thinned sample hides the short runs that the scan would find in sound rows.
+    if is_thinned or _are_repeats(track.old_values).mean() > _USUAL_REPEATS:
+        longest = np.bincount(np.cumsum(~sign.are_in_long_runs(track.old_values))).max()
         sign = replace(sign, least_run=_TIMES_LONGEST * max(int(longest), 2))
-    excess = track.excess(sign.are_repeats(track.values))
+    excess = track.excess(sign.are_in_long_runs(track.values))
     # A number that has become common repeats in any order of the rows.
     by_chance = np.square(np.unique(numbers, return_counts=True)[1] / len(numbers)).sum() ** (sign.least_run - 1)
     return sign if excess.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE) and excess.share > _TIMES_USUAL * by_chance else None

@@ -37,6 +37,8 @@ MAX_RELATED = 400
 _MAX_EXPLAINED = 12
 _TIMES_AS_UNUSABLE = 1.5
 _MISLEADING = 0.002
+# Samples whose shares of their deliveries differ by less than this factor have neighbours that are as near.
+_ALIKE = 1.25
 # Gaps are listed where they are rare, or more common than usual.
 _RARELY_EMPTY = 0.01
 
@@ -82,6 +84,10 @@ def _against_own_bulk(dataset: Dataset, names: Sequence[str]) -> Screening:
     return Screening(bounds, [suspect for suspect in suspects if suspect])
 
 
+def _sampled_share(batch: Batch) -> float:
+    return min(batch.sample.num_rows / max(batch.summary.rows, 1), 1)
+
+
 class _Screener:
     def __init__(self, stack: StackedColumns, baseline: Baseline, new: Batch, seed: int) -> None:
         self._stack = stack
@@ -104,8 +110,7 @@ class _Screener:
         direct = self._by_own_cells()
         sound = [track for name, track in self._tracks.items() if name not in direct]
         direct |= {each.column: each for each in unpaired_columns(sound, self._wariness, stream(self._seed, "pairs"))}
-        by_order = [*repeating_columns(sound), *spiking_columns(sound, self._bounds), *out_of_order(sound)]
-        direct = {each.column: each for each in by_order} | direct
+        direct = {each.column: each for each in self._by_order(sound)} | direct
         model, unrelated = self._model()
         suspects = list(direct.values())
         if model:
@@ -132,6 +137,13 @@ class _Screener:
         suspects = numeric.unless_the_world_moved([suspect for suspect in found if suspect])
         return {suspect.column: suspect for suspect in suspects}
 
+    def _by_order(self, tracks: Sequence[Track]) -> list[Suspect]:
+        """A denser sample than the earlier ones has more repeats by nature."""
+        shares = [_sampled_share(batch) for batch in self._baseline.batches]
+        is_denser = _sampled_share(self._new) > _ALIKE * min(shares)
+        repeats = [] if is_denser else repeating_columns(tracks, is_thinned=_sampled_share(self._new) < 1)
+        return [*repeats, *spiking_columns(tracks, self._bounds), *out_of_order(tracks)]
+
     def _is_too_faint(self, suspect: Suspect) -> bool:
         """A faint sign must mark some rows, and in a restless stream not merely those of one group."""
         if suspect.is_whole or suspect.is_clear or not suspect.is_faint:
@@ -147,7 +159,8 @@ class _Screener:
     def _track(self, name: str, values: np.ndarray) -> Track:
         trusted = {batch.name for batch in self._baseline.unsuspected_in(name)}
         suspected = [place for place, batch in enumerate(self._baseline.batches) if batch.name not in trusted]
-        return Track.of(name, values, self._stack, self._weights, suspected)
+        is_sparser = _ALIKE * _sampled_share(self._new) < min(map(_sampled_share, self._baseline.batches))
+        return replace(Track.of(name, values, self._stack, self._weights, suspected), is_sparser=is_sparser)
 
     def _categories(self, name: str) -> list[Mapping[str, int]]:
         censuses = [batch.census for batch in self._baseline.unsuspected_in(name) if name in batch.census.columns]

@@ -20,6 +20,7 @@ from roca.text import named
 # These bound the time that matching takes.
 _MAX_MATCHED = 3000
 _LONGEST = 200
+# No two texts that were cut to that length differ by more.
 _ANY_SLIPS = _LONGEST
 # Each so many characters allow one slip.
 _CHARACTERS_A_SLIP = 8
@@ -29,6 +30,8 @@ _TIMES_USUAL = 3
 _FLOOR = 0.004
 _SURPRISE = 3
 _CLEAR_SURPRISE = 6
+# A part that is at most this share of the whole is a small one.
+_LITTLE = 0.25
 # In a first delivery, a misspelling is this much rarer than its value, which has so many letters.
 _OWN_RARITY = 8
 _OWN_MIN_LETTERS = 5
@@ -99,10 +102,9 @@ def find_misspellings(strangers: Sequence[str], known: Sequence[str], most_slips
     is_extended = (slips == added) & (added <= np.maximum(_MIN_CHARACTERS, lengths // _CHARACTERS_A_SLIP))
     for row, place in np.argwhere(is_extended & ~is_slip):
         is_extended[row, place] = known_forms[place] in forms[row]
-    # A character that an encoding lacks is lost wherever it stands. Whole words that are left make a real value.
     is_shortened = (slips == -added) & (-added <= lengths / 2)
     for row, place in np.argwhere(is_shortened & ~is_slip):
-        is_shortened[row, place] = not set(forms[row].split()) <= set(known_forms[place].split())
+        is_shortened[row, place] = _lacks_a_character(forms[row], known_forms[place])
     distances = np.where((is_slip | is_extended | is_shortened) & (lengths > 0) & (slips <= most_slips), slips, np.inf)
     nearest = distances.argmin(axis=1)
     return {
@@ -110,6 +112,13 @@ def find_misspellings(strangers: Sequence[str], known: Sequence[str], most_slips
         for stranger, place, own in zip(strangers, nearest, distances, strict=True)
         if np.isfinite(own[place])
     }
+
+
+def _lacks_a_character(stranger: str, known: str) -> bool:
+    """Whether one character, or all that ASCII lacks, were dropped wherever they stood."""
+    lost = set(known) - set(stranger)
+    is_rest = stranger == "".join(character for character in known if character not in lost)
+    return is_rest and (len(lost) == 1 or not any(map(str.isascii, lost)))
 
 
 def _plain(text: str) -> str:
@@ -143,11 +152,11 @@ def _misspelt_by(name: str, earlier: Sequence[_Counts], new: _Counts, most_slips
     unmatched = [count for value, count in new.items() if value not in known and value not in meant]
     novelty = sum(count == 1 for count in known.values()) / known.total()
     # Where new values are rare anyway, the rare ones that match nothing are the same fault.
-    as_rare = max((misspelt + sum(unmatched)) / 4, *(new[value] for value in meant))
-    are_slips = novelty * rows < sum(unmatched) / 4 and max(unmatched) <= as_rare
+    are_slips = novelty * rows < _LITTLE * sum(unmatched) and max(unmatched) <= _LITTLE * (misspelt + sum(unmatched))
     sign = stranger if are_slips else Misspelt(name, stranger.known, stranger.common, most_slips)
-    # A single new value may be a real one that happens to look like another.
-    return _suspect(sign, meant, is_clear=len(meant) > 1 and excess.surprise >= _CLEAR_SURPRISE and not usual)
+    # A single new value may be a real one that happens to look like another, and so may any short code.
+    words = sum(len(word) >= _MIN_CHARACTERS for word in meant.values())
+    return _suspect(sign, meant, is_clear=words > 1 and excess.surprise >= _CLEAR_SURPRISE and not usual)
 
 
 def own_misspellings(name: str, counts: _Counts) -> Suspect | None:

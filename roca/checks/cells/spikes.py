@@ -60,7 +60,7 @@ def spiking_columns(tracks: Sequence[Track], bounds: Mapping[str, Bounds]) -> li
 def _spikes(track: Track, codes: tuple[float, ...]) -> tuple[Track, Spike, np.ndarray] | None:
     """The track without its codes, its sign, and the stacked rows that have it."""
     track = track.without(np.isin(track.values, codes))
-    if len(track.new) < MIN_CELLS or not track.earlier:
+    if len(track.new) < MIN_CELLS or not track.earlier or track.is_sparser:
         return None
     leaps = np.zeros(len(track.values))
     for rows in (*track.earlier, track.new):

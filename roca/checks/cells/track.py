@@ -39,6 +39,8 @@ class Track:
     new: np.ndarray
     # They give the earlier rows the new delivery's class shares.
     weights: np.ndarray
+    # Whether the new sample skips more rows than the earlier ones, so that its neighbours differ more.
+    is_sparser: bool = False
 
     @classmethod
     def of(

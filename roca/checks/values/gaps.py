@@ -19,6 +19,7 @@ _PERHAPS_EMPTIER = 0.05
 _TIMES_USUAL = 4
 _FLOOR = 0.01
 _SURPRISE = 3
+_MIN_GAPS = 3
 
 
 def missing_values(study: Study) -> list[Problem]:
@@ -35,7 +36,7 @@ def missing_values(study: Study) -> list[Problem]:
         excess = excess_share(share, new.census.rows, expected)
         usual_rows = sum(batch.census.rows for batch in study.earlier)
         gaps = Excess(round(share * new.census.rows), new.census.rows, max(expected), usual_rows)
-        is_news = gaps.is_unheard_of or gaps.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE)
+        is_news = (gaps.is_unheard_of and gaps.count >= _MIN_GAPS) or gaps.exceeds(_TIMES_USUAL, _FLOOR, _SURPRISE)
         if is_news or excess >= max(_PERHAPS_EMPTIER, spread(usual)) or (excess and share == 1):
             sentence = f"{named(name)} is empty in {percent(share)} of the rows, where {at_most(usual)} is usual."
             is_clear = excess >= max(_CLEARLY_EMPTIER, spread(usual))

@@ -180,7 +180,26 @@ def test_numbers_that_were_filled_downwards_are_found_but_not_sorted_or_doubled_
     assert "`boarding` repeats the row above" in result.problems[0].sentence
     assert set(NEW.index[FEW]) <= set(result.flags["row"])
     assert compared(NEW.sort_values("temperature")).decision == "accept"
+    prices = np.random.default_rng(0).uniform(1, 90, 100).round(2)
+
+    def with_articles(data):
+        articles = (data["distance"] * 10).astype(int) % 100
+        return data.assign(article=articles.map("A{}".format), price=prices[articles])
+
+    assert not alarms(compared(with_articles(NEW).sort_values("article"), list(map(with_articles, EARLIER))))
     assert [kind for kind, _ in alarms(compared(NEW.iloc[np.arange(ROWS) // 2]))] == ["duplicates"]
+
+
+def test_a_series_is_judged_at_the_density_of_its_sample():
+    def wave(seed, rows):
+        noise = np.random.default_rng(seed).normal(0, 0.3, rows)
+        return trips(seed, rows).assign(temperature=(50 + 10 * np.sin(np.arange(rows) / 12) + noise).round(2))
+
+    earlier = [wave(seed, 800) for seed in range(3)]
+    new = wave(9, 2400)
+    assert not alarms(compared(new, earlier, sample_rows=800))
+    new.loc[1000:1099, "temperature"] = new["temperature"][999]
+    assert list(compared(new, earlier, sample_rows=800).flags["row"]) == list(range(1000, 1100))
 
 
 def with_marks(data):
@@ -190,6 +209,7 @@ def with_marks(data):
 def test_numbers_just_beyond_a_scale_are_found():
     new = with_marks(NEW)
     result = compared(new.assign(marks=new["marks"].mask(FEW, 12 + new.index % 3)), list(map(with_marks, EARLIER)))
+    assert not alarms(compared(new.assign(marks=new["marks"].mask(FEW, 11)), list(map(with_marks, EARLIER))))
     assert alarms(result) == [("implausible_values", ["marks"])]
     assert set(new.index[FEW]) <= set(result.flags["row"])
 
@@ -306,14 +326,15 @@ def test_a_long_tail_is_not_far_at_any_scale(seed, skew, scale):
         ("#Bern!", "Bern"),
         ("York New", "New York"),
         ("Bern_2", "Bern"),
-        ("Zrch", "Zurich"),
+        ("Genv", None),
+        ("Gnva", "Geneva"),
         ("York", None),
         ("Basel", None),
         ("ZH", None),
     ],
 )
 def test_a_stranger_is_matched_only_with_a_value_that_it_nearly_is(stranger, meant):
-    assert find_misspellings([stranger], ["Zurich", "Bern", "New York", "BE"]).get(stranger) == meant
+    assert find_misspellings([stranger], ["Zurich", "Bern", "Geneva", "New York", "BE"]).get(stranger) == meant
 
 
 def test_the_numbers_of_a_label_are_judged_before_they_are_cut():
