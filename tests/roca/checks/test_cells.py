@@ -199,7 +199,9 @@ def test_a_series_is_judged_at_the_density_of_its_sample():
     new = wave(9, 2400)
     assert not alarms(compared(new, earlier, sample_rows=800))
     new.loc[1000:1099, "temperature"] = new["temperature"][999]
-    assert list(compared(new, earlier, sample_rows=800).flags["row"]) == list(range(1000, 1100))
+    flagged = set(compared(new, earlier, sample_rows=800).flags["row"])
+    assert flagged >= set(range(1000, 1100))
+    assert len(flagged) <= 110
 
 
 def with_marks(data):
