@@ -20,6 +20,9 @@ from benchmarks.acceptance.faults import LABEL
 from benchmarks.unlisted.cases import Case, Group, Split, cases
 from benchmarks.unlisted.damage import is_quantity
 
+# The input was refused with an error, so there is no decision.
+REFUSED = "refused"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -33,15 +36,15 @@ class Result:
     is_named: bool
     # A note names it, though it asks for nothing.
     is_noted: bool
-    advises_retraining: bool
+    advises_retraining: bool = False
     # Counts of rows. They are 0 where the fault is not in a feature's cells.
-    damaged: int
-    flagged: int
-    rightly_flagged: int
+    damaged: int = 0
+    flagged: int = 0
+    rightly_flagged: int = 0
     # The same for the flags of the damaged columns alone, since a real delivery has faults of its own.
-    in_column: int
-    rightly_in_column: int
-    cause: str
+    in_column: int = 0
+    rightly_in_column: int = 0
+    cause: str = ""
 
 
 def judge(case: Case) -> Result:
@@ -49,26 +52,27 @@ def judge(case: Case) -> Result:
     # No fault depends on the direction, so the audit for it is spared where there is one.
     direction = None if case.group == "sound" else "causal"
     roles = {LABEL: "numeric"} if is_quantity(case.earlier[-1][LABEL]) else {}
-    with threadpool_limits(1):
-        found = roca.compare(case.earlier, damage.delivery, LABEL, direction, roles=roles)
+    damaged = 0 if damage.rows is None else int(damage.rows.sum())
+    known = (case.group, case.source, case.period, case.origin, case.kind, case.share)
+    try:
+        with threadpool_limits(1):
+            found = roca.compare(case.earlier, damage.delivery, LABEL, direction, roles=roles)
+    except roca.InputError as error:
+        is_named = any(repr(name) in str(error) for name in damage.names)
+        return Result(*known, REFUSED, is_named, is_named, damaged=damaged, cause=str(error))
     naming = [each for each in found.problems if each.kind in damage.kinds or set(each.names) & set(damage.names)]
     alarms = [problem for problem in found.problems if problem.decision != "accept"]
     flags = found.flags if damage.rows is not None else found.flags[:0]
     flagged = flags["row"].unique()
     in_column = flags["row"][flags["column"].isin(damage.names)].unique()
     return Result(
-        group=case.group,
-        source=case.source,
-        period=case.period,
-        origin=case.origin,
-        kind=case.kind,
-        share=case.share,
+        *known,
         decision=found.decision,
         # To call a fault drift is not to name it.
         is_named=any(problem.decision != "accept" and problem.kind != "drift" for problem in naming),
         is_noted=bool(naming),
         advises_retraining=bool(found.score and found.score.recommended == "retrain"),
-        damaged=0 if damage.rows is None else int(damage.rows.sum()),
+        damaged=damaged,
         flagged=len(flagged),
         rightly_flagged=int(damage.rows[flagged].sum()) if len(flagged) else 0,
         in_column=len(in_column),
@@ -86,6 +90,7 @@ def report_faults(faults: pd.DataFrame) -> None:
         table["recall"] = totals["rightly_flagged"] / totals["damaged"]
         print(table.round(2).assign(cases=groups.size()).to_string())
     share("Not accepted", faults["caught"])
+    share("  by being refused", faults["decision"] == REFUSED)
     share("Named", faults["is_named"])
     share("Advised to retrain", faults["advises_retraining"])
     right = faults["rightly_flagged"].sum()
