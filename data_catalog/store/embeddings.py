@@ -101,6 +101,8 @@ class _StartedChunk:
 
     file: Location
     names: list[str]
+    # Each input's place among the distinct ones. An item with several answers is embedded once.
+    places: list[int]
 
 
 def try_encoder(identity: EncoderIdentity, device: Device, report: Callable[..., None]) -> None:
@@ -128,8 +130,10 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
                 done.damage.append(chunk.damage)
             names = [content.name for content in chunk.contents]
             if chunk.stored is None:
-                started.append(_StartedChunk(job.chunk_file(chunk.digest), names))
-                yield from (content.value for content in chunk.contents)
+                distinct: dict[bytes | str | None, int] = {}
+                places = [distinct.setdefault(content.value, len(distinct)) for content in chunk.contents]
+                started.append(_StartedChunk(job.chunk_file(chunk.digest), names, places))
+                yield from distinct
             else:
                 done.note_problems(names, chunk.stored["problem"].to_pylist())
                 done.cached += len(names)
@@ -138,12 +142,12 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
     outcomes: list[_VectorOrProblem] = []
     for outcome in _embed_lazily(uncached_inputs(), job):
         outcomes.append(outcome)
-        if len(outcomes) == len(started[0].names):
+        if len(outcomes) > max(started[0].places):
             finished = started.popleft()
-            problems = _write_chunk(finished.file, outcomes)
+            problems = _write_chunk(finished.file, [outcomes[place] for place in finished.places])
             done.note_problems(finished.names, problems)
-            done.computed += len(outcomes)
-            report(len(outcomes), 0)
+            done.computed += len(finished.names)
+            report(len(finished.names), 0)
             outcomes = []
     return done
 
