@@ -13,3 +13,6 @@ MAX_WORKBOOK_PART_BYTES = 256 << 20
 MAX_CATALOG_VALUES = 200_000
 # Of a sparse matrix, or of sparse columns, in Python.
 MAX_DENSE_CELLS = 200_000_000
+# With the role `item`, all answers are held in memory, and their number times that of the classes.
+MAX_ANSWERS = 5_000_000
+MAX_ANSWER_CELLS = 50_000_000

@@ -1,0 +1,19 @@
+"""How far the answers for one item agree, beyond what chance gives."""
+
+import numpy as np
+
+from roca.crowd.answers import Answers
+
+
+def krippendorff_alpha(answers: Answers) -> float | None:
+    """For nominal classes (Krippendorff 2004). It is None unless items with two answers have two classes among them."""
+    votes = answers.without_repeats().votes
+    votes = votes[votes.sum(axis=1) > 1].astype(float)
+    per_item = votes.sum(axis=1)
+    per_class = votes.sum(axis=0)
+    total = per_class.sum()
+    by_chance = total**2 - np.square(per_class).sum()
+    if not by_chance:
+        return None
+    observed = ((np.square(per_item) - np.square(votes).sum(axis=1)) / (per_item - 1)).sum()
+    return float(1 - (total - 1) * observed / by_chance)
