@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from roca import pairs, simulate
     from roca.api.audit_result import AuditResult
     from roca.api.comparison import Comparison
+    from roca.api.consensus import Consensus, consensus
     from roca.api.functions import audit, compare, find_label_errors
     from roca.api.label_errors import LabelErrors
+    from roca.api.recheck import RecheckPlan, RecheckResult, plan_recheck
     from roca.errors import InputError
     from roca.pairs.direction import infer_direction
     from roca.settings import AuditSettings
@@ -19,14 +21,19 @@ __all__ = [
     "AuditResult",
     "AuditSettings",
     "Comparison",
+    "Consensus",
     "InputError",
     "LabelErrors",
+    "RecheckPlan",
+    "RecheckResult",
     "audit",
     "compare",
+    "consensus",
     "correct_probabilities",
     "find_label_errors",
     "infer_direction",
     "pairs",
+    "plan_recheck",
     "simulate",
 ]
 
@@ -37,6 +44,11 @@ _HOMES = {
     "InputError": "roca.errors",
     "Comparison": "roca.api.comparison",
     "LabelErrors": "roca.api.label_errors",
+    "Consensus": "roca.api.consensus",
+    "consensus": "roca.api.consensus",
+    "RecheckPlan": "roca.api.recheck",
+    "RecheckResult": "roca.api.recheck",
+    "plan_recheck": "roca.api.recheck",
     "audit": "roca.api.functions",
     "find_label_errors": "roca.api.functions",
     "infer_direction": "roca.pairs.direction",

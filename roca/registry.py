@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, computed_field
 
+from roca.checks.agreement.check import AGREEMENT
+from roca.checks.agreement.result import Agreement
 from roca.checks.base import Check
 from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.calibrated.result import CalibratedResult
@@ -45,6 +47,7 @@ CHECKS: tuple[Check[Any], ...] = (
     LEAKS,
     VALUES,
     ROWS,
+    AGREEMENT,
     LABEL_ERRORS,
     CELLS,
     HEALTH,
@@ -73,6 +76,7 @@ class CheckResults(Frozen):
     paper: PaperResult | None
     semi_supervised: SemiSupervisedResult | None
     label_errors: LabelErrorSummary | None = Field(None, description="Null where the labels were not scored.")
+    agreement: Agreement | None = Field(None, description="Null unless a column has the role `item`.")
     health: Health | None = Field(None, description="Columns, duplicates and leaks. Null like `label_errors`.")
     dataset: DataSummary
     warnings: list[str]

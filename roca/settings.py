@@ -17,7 +17,7 @@ Case = Literal["keep", "ignore"]
 Interval = tuple[float, float]
 Method = Literal["calibrated", "paper"]
 # Columns that describe a row, and are never features.
-Annotation = Literal["id", "time", "labeller", "prediction", "probability"]
+Annotation = Literal["id", "time", "labeller", "item", "gold", "prediction", "probability"]
 ANNOTATIONS: tuple[Annotation, ...] = get_args(Annotation)
 Role = Literal["numeric", "categorical", "vector", "image", "text", "label", "ignored", Annotation]
 RoleOverride = Literal["numeric", "categorical", "vector", "ignored", Annotation]
@@ -112,7 +112,7 @@ class ColumnSettings(Settings):
     roles: dict[str, RoleOverride] = Field(
         default_factory=dict,
         description="COLUMN=ROLE, as in zip=categorical. ROLE is numeric, categorical, vector, ignored, id, time, "
-        "labeller, prediction or probability.",
+        "labeller, item, gold, prediction or probability.",
     )
     missing_labels: tuple[str, ...] = Field((), description="A label value that means 'no label', such as -1.")
     missing_values: tuple[str, ...] = Field(
@@ -126,7 +126,7 @@ class ColumnSettings(Settings):
     @classmethod
     def _one_column_for_each_annotation(cls, roles: dict[str, RoleOverride]) -> dict[str, RoleOverride]:
         # Several columns may make up an id together, and each class has its own probability.
-        for annotation in ("time", "labeller", "prediction"):
+        for annotation in ("time", "labeller", "item", "gold", "prediction"):
             names = [name for name, role in roles.items() if role == annotation]
             if len(names) > 1:
                 raise ValueError(f"only one column can be the {annotation}, but {quote_names(names)} are")

@@ -63,7 +63,7 @@ def audit(
         "min", "max", "above", "below", "one_of" and "pattern", and "tolerance" for the share of rows that may differ.
     roles : mapping, optional
         Gives named columns the role "numeric", "categorical", "vector" or "ignored", or one of the roles that are
-        never features: "id", "time", "labeller", "prediction" and "probability".
+        never features: "id", "time", "labeller", "item", "gold", "prediction" and "probability".
     missing_labels : sequence
         Label values that mean "no label", such as -1. Their rows are left out.
     missing_values : sequence
@@ -211,7 +211,8 @@ def find_label_errors(
         Your own model's, to replace the built-in learners. They must be out of sample, as those of scikit-learn's
         `cross_val_predict` are. An array's columns follow the sorted classes, and a DataFrame's are named by them.
     label, seed, roles, missing_labels, missing_values, case
-        As for `roca.audit`. A column with the role "labeller" gives each labeller's rate.
+        As for `roca.audit`. A column with the role "labeller" gives each labeller's rate, and one with the role
+        "gold" the rate among the rows whose true label it holds.
 
     Returns
     -------

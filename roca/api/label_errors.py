@@ -1,11 +1,12 @@
 """Score the labels of a table in memory, and give the answer in the caller's own terms."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, PrivateAttr
 
 from roca.api.showable import Showable, Summary
 from roca.checks.base import Line
@@ -18,6 +19,7 @@ from roca.report.templating import render
 from roca.table.canonical import spelling_key
 from roca.table.dataset import Dataset
 from roca.table.from_python import to_column, value_text
+from roca.table.row_list import class_of_each, labeller_of_each
 from roca.table.scan import PartReader
 from roca.table.values import as_text
 from roca.text import listed
@@ -39,14 +41,17 @@ class LabelErrors(Showable, LabelErrorSummary):
         The estimated share of wrong labels. It is None where the features leave too much in doubt to tell a wrong
         label from a surprising one. Then no row is suspect.
     interval : (float, float) or None
+        It is wide, since a model cannot see the errors that follow the features. `roca.plan_recheck` narrows it.
     rows : DataFrame
         In the input's order and with its index: `label`, `suggested`, `error_probability` and `suspect`. Without a
         rate, the probabilities assume one of 5%, and only rank the rows. A row without a label, or in a class of
-        under three rows, has no probability.
+        under three rows, has no probability. With the role "item", only one row of each item has one.
     suspects, surprising : int
         How many rows are suspect, and how many have another label than the suggested one.
     mistakes
         Which classes are mistaken for which, commonest first.
+    gold
+        The rate and each labeller's by the rows whose true label is known, if a column has the role "gold".
     labellers
         Each one's rate, its interval and whether it stands out, if a column has the role "labeller".
     """
@@ -54,6 +59,9 @@ class LabelErrors(Showable, LabelErrorSummary):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     rows: pd.DataFrame = Field(exclude=True)
+    # Who labelled each row, and its class as RoCA spells it. A row that does not count has None for a class.
+    _labellers: list[str | None] = PrivateAttr(default_factory=list)
+    _classes: list[str | None] = PrivateAttr(default_factory=list)
 
     def __repr__(self) -> str:
         rate = "None" if self.rate is None else f"{self.rate:.3f}"
@@ -85,10 +93,14 @@ def score_labels(dataset: Dataset, labels: pd.Series, seed: int) -> LabelErrors:
     is_suspect = np.zeros(len(labels), bool)
     suggested = np.full(len(labels), -1)
     a_row_of_class = np.zeros(len(scorer.classes), int)
+    classes = np.full(len(labels), None)
+    labellers = np.full(len(labels), None)
     [part] = dataset.parts
     # In the first part, a row's place is its number.
     reader = PartReader(part, number=0, first_position=0)
     for all_rows in reader.rows(dataset.target, dataset.summary, dataset.column_settings.missing_values):
+        classes[all_rows.places] = class_of_each(all_rows).to_pylist()
+        labellers[all_rows.places] = labeller_of_each(all_rows).to_pylist()
         rows = all_rows.that_count()
         if not len(rows.y):
             continue
@@ -107,7 +119,13 @@ def score_labels(dataset: Dataset, labels: pd.Series, seed: int) -> LabelErrors:
         "error_probability": error_probability,
         "suspect": is_suspect,
     }
-    return LabelErrors(**dict(scorer.summary(tally)), rows=pd.DataFrame(columns, index=labels.index))
+    summary, problems = scorer.summary(tally, dataset)
+    for problem in problems:
+        warnings.warn(problem, stacklevel=4)
+    errors = LabelErrors(**dict(summary), rows=pd.DataFrame(columns, index=labels.index))
+    errors._classes = classes.tolist()
+    errors._labellers = labellers.tolist()
+    return errors
 
 
 def probabilities_by_class(probabilities: Any, labels: pd.Series) -> dict[str, np.ndarray]:

@@ -13,6 +13,7 @@ from roca.checks.subject import Example, Subject
 from roca.findings.flags import Flagged
 from roca.findings.gate import GateResult
 from roca.findings.problem import Kind, Problem, is_at_fault
+from roca.recheck.result import Recheck
 from roca.runtime.executor import Executor, Kept
 from roca.settings import Direction, TrialOutcome
 from roca.study.reference import Reference
@@ -66,6 +67,7 @@ class Background:
     # That of the whole data set, as declared or pooled.
     direction: Direction | None = None
     unlabelled_data: TrialOutcome = "not_run"
+    recheck: Recheck | None = None
 
     @property
     def rejected(self) -> bool:

@@ -21,7 +21,9 @@ from roca.table.row_index import RowIndexer
 
 def hold_samples(context: Context) -> Kept[Dataset]:
     """Send the samples to the workers once. The parts stay behind, since one in memory would travel whole."""
-    return context.executor.keep("hold-samples", copy.copy, replace(context.subject.dataset, parts=()))
+    return context.executor.keep(
+        "hold-samples", copy.copy, replace(context.subject.dataset, parts=(), crowd=None, by_answer=None)
+    )
 
 
 def count_rows(context: Context) -> CensusTaker:

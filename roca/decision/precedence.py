@@ -50,3 +50,12 @@ def _first_for_each_column(problems: Iterable[Problem]) -> list[Problem]:
 def lasting_suspicions(problems: list[Problem]) -> list[Problem]:
     """Those of a delivery's problems that must not become usual until someone accepts them."""
     return [problem for problem in problems if problem.kind in _NEVER_USUAL and problem.decision != "accept"]
+
+
+def settled_by_recheck(problem: Problem) -> Problem:
+    """Once people have found the labels within the limit, a model's doubt about them all is only a note."""
+    is_doubt = problem.kind == "unpredictable_labels" or (problem.kind == "label_errors" and problem.rows is None)
+    if not is_doubt or problem.decision == "accept":
+        return problem
+    sentence = f"{problem.sentence} A re-check found the labels within the limit."
+    return problem.model_copy(update={"decision": "accept", "sentence": sentence})

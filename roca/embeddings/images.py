@@ -15,6 +15,7 @@ _TOO_LARGE = f"over the limit of {MAX_IMAGE_PIXELS:,} pixels"
 _WHITE_IN_8_BITS = 255
 _WHITE_IN_16_BITS = 65535
 _THUMBNAIL_QUALITY = 75
+_VIEWING_QUALITY = 88
 _TURN_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -91,6 +92,19 @@ def _as_8_bit_grey(image: Image.Image) -> Image.Image:
 def thumbnail(content: bytes, side: int = 64) -> str:
     """A small square JPEG as a data URL."""
     square = ImageOps.fit(decode(content), (side, side))
+    return "data:image/jpeg;base64," + base64.b64encode(_as_jpeg(square, _THUMBNAIL_QUALITY)).decode()
+
+
+def reduced_jpeg(content: bytes, side: int) -> bytes:
+    """The whole picture, at most so many pixels wide and high, and without the file's tags."""
+    image = decode(content)
+    image.thumbnail((side, side))
+    # A comment in the file may name its class.
+    image.info.clear()
+    return _as_jpeg(image, _VIEWING_QUALITY)
+
+
+def _as_jpeg(image: Image.Image, quality: int) -> bytes:
     buffer = io.BytesIO()
-    square.save(buffer, "JPEG", quality=_THUMBNAIL_QUALITY)
-    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
+    image.save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()

@@ -9,6 +9,7 @@ from roca.settings import Frozen
 
 AGE_GATE = "max_age_hours"
 DECISION_GATE = "fail_on"
+LABEL_GATE = "max_label_errors"
 
 
 class GateResult(Frozen):
@@ -16,6 +17,7 @@ class GateResult(Frozen):
     status: Literal["passed", "failed", "not_run"]
     detail: str
     applies: bool = Field(True, description="False where it compares with an earlier delivery, and there is none.")
+    limit: float | None = Field(None, description="That of the gate on wrong labels, to which a re-check is held.")
 
     @classmethod
     def of(cls, name: str, holds: bool, detail: str) -> Self:

@@ -10,15 +10,18 @@ from pydantic import ConfigDict, Field, JsonValue, create_model
 
 from roca import __version__, registry
 from roca.checks.base import Background, Section
+from roca.checks.labels import gates as label_gates
 from roca.decision import gates as acceptance_gates
 from roca.decision.assessment import with_problems
 from roca.decision.comparison import DecidedChange
-from roca.decision.result import Override
+from roca.decision.precedence import settled_by_recheck
+from roca.decision.result import Assessment, Override
 from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import decided_direction
-from roca.findings.gate import GateResult, gate_problems
+from roca.findings.gate import DECISION_GATE, LABEL_GATE, GateResult, failed, gate_problems
 from roca.findings.problem import Decision, gravest_first
 from roca.gates import Gates
+from roca.recheck.result import Recheck
 from roca.registry import CheckResults
 from roca.settings import AuditSettings, Direction, Frozen, Interval, Verdict, as_direction
 from roca.shift.findings import Change
@@ -87,6 +90,7 @@ class Report(CheckResults):
     )
     gates: list[GateResult]
     accepted: Override | None = Field(None, description="Filled in on reading, from the record of `roca accept`.")
+    recheck: Recheck | None = Field(None, description="Filled in on reading, from the record of `roca recheck`.")
     entry: dict[str, JsonValue] = Field(
         description="The settings that differ from the defaults, as in a catalog entry."
     )
@@ -126,6 +130,7 @@ class Report(CheckResults):
             anticausal_probability=self.anticausal_probability if self.settings.method == "calibrated" else None,
             direction=self._direction(),
             unlabelled_data=self.semi_supervised.outcome if self.semi_supervised else "not_run",
+            recheck=self.recheck,
         )
 
     def _direction(self) -> Direction | None:
@@ -188,19 +193,60 @@ class Report(CheckResults):
 
     def with_gates(self, results: list[GateResult]) -> Self:
         """Make the gates' results part of the decision, in place of any earlier ones."""
-        changes: dict[str, object] = {"gates": results}
+        report = self.model_copy(update={"gates": results})
         problems = [problem for problem in self.problems if problem.kind != "gate"] + gate_problems(results)
         if self.acceptance and gravest_first(problems) != self.problems:
-            assessment = with_problems(self.acceptance, problems, self.comparison)
-            changes["acceptance"] = assessment
-            changes["comparison"] = self.comparison and DecidedChange.of(self.comparison, assessment)
-        return self.model_copy(update=changes)
+            return report._with_assessment(with_problems(self.acceptance, problems, self.comparison))
+        return report
+
+    def rechecked(self, recheck: Recheck) -> Self:
+        """The version as a re-check leaves it. Its limit takes the place of the gate's."""
+        report = self.model_copy(update={"recheck": recheck})
+        if recheck.limit is None:
+            return report
+        if recheck.verdict == "met" and self.acceptance:
+            settled = with_problems(self.acceptance, list(map(settled_by_recheck, self.problems)), self.comparison)
+            report = report._with_assessment(settled)
+        results = [gate for gate in self.gates if gate.name not in (LABEL_GATE, DECISION_GATE)]
+        results += label_gates.evaluate(Gates(max_label_errors=recheck.limit), self.label_errors, report.background)
+        report = report.with_gates(results)
+        failed_on_review = self.decision == "review" and DECISION_GATE in [gate.name for gate in failed(self.gates)]
+        results += acceptance_gates.evaluate(Gates(fail_on="review") if failed_on_review else Gates(), report.decision)
+        return report.model_copy(update={"gates": results})
+
+    def _with_assessment(self, assessment: Assessment) -> Self:
+        comparison = self.comparison and DecidedChange.of(self.comparison, assessment)
+        return self.model_copy(update={"acceptance": assessment, "comparison": comparison})
 
     def _unless_waived(self, gate: GateResult) -> GateResult:
         if self.accepted is None or gate.status != "failed":
             return gate
         waived = f"The version was accepted all the same: {self.accepted.reason}"
         return GateResult.of(gate.name, True, f"{gate.detail} {waived}")
+
+
+class Judgement(Frozen):
+    """The fields of a version's summary that a re-check can change."""
+
+    passed: bool
+    decision: Decision | None
+    cause: str | None
+    failed_gates: list[GateResult]
+
+
+class RecheckRecord(Frozen):
+    """What a re-check has shown so far, and what that makes of its version."""
+
+    schema_version: int = SCHEMA_VERSION
+    # It does not pass to another version that was given the same number.
+    folder: str
+    concluded_at: datetime
+    # The files of answers that it rests on, and the answers in them that replaced an earlier one.
+    files: int
+    corrections: int
+    result: Recheck
+    before: Judgement
+    after: Judgement
 
 
 class VersionSummary(Frozen):
@@ -228,10 +274,30 @@ class VersionSummary(Frozen):
     accuracy: float | None = Field(None, description="The model's, measured or estimated.")
     usual_accuracy: Interval | None = None
     label_error_rate: float | None = None
+    gold_error_rate: float | None = None
     moved_columns: list[str] = Field(default_factory=list, description="The 20 that moved furthest beyond the usual.")
     faulty_columns: list[str] = Field(default_factory=list, description="The first 20 that a problem names.")
-    # Filled in on reading, since the record of `roca accept` comes later.
+    # These are filled in on reading, since the records of `roca accept` and `roca recheck` come later.
     accepted: Override | None = None
+    recheck: RecheckRecord | None = None
+
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement(**{name: getattr(self, name) for name in Judgement.model_fields})
+
+    def with_recheck(self, record: RecheckRecord | None) -> Self:
+        """With None, it is the summary as it was published."""
+        judgement = record.after if record else self.recheck.before if self.recheck else self.judgement
+        return self.model_copy(update={**dict(judgement), "recheck": record})
+
+    @property
+    def is_turned_down(self) -> bool:
+        return self.accepted is None and (self.decision == "reject" or not self.passed)
+
+    @property
+    def checked_error_rate(self) -> float | None:
+        """By a re-check, or else by gold rows."""
+        return self.recheck.result.rate if self.recheck else self.gold_error_rate
 
     @property
     def is_tested(self) -> bool:

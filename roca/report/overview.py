@@ -8,6 +8,7 @@ from typing import NamedTuple
 from roca.checks.change.accounts import CHANGES
 from roca.findings.certainty import in_words
 from roca.findings.gate import AGE_GATE, DECISION_GATE
+from roca.recheck.wording import recheck_sentence, verdict_sentence
 from roca.report.model import VersionSummary
 from roca.report.status import Status
 from roca.report.templating import render
@@ -25,6 +26,8 @@ class Remark(NamedTuple):
     text: str
     # The folder of the version that it is about, where that is not the one beside it.
     folder: str | None = None
+    # The page of a re-check, from the data set's folder.
+    recheck_page: str | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,17 @@ def unresolved_remarks(versions: Sequence[VersionSummary]) -> list[Remark]:
 
 def version_remarks(version: VersionSummary) -> list[Remark]:
     """Its decision, and whatever else there is to say. A healthy version has only the decision."""
+    remarks = _decision_remarks(version)
+    if version.recheck:
+        result = version.recheck.result
+        measured = recheck_sentence(result)
+        is_said = any(measured in remark.text for remark in remarks)
+        text = verdict_sentence(result) if is_said else f"{measured} {verdict_sentence(result)}"
+        remarks.append(Remark("note", "Re-checked", text, recheck_page=f"rechecks/{version.folder}/result.html"))
+    return remarks
+
+
+def _decision_remarks(version: VersionSummary) -> list[Remark]:
     if version.accepted:
         was = f" It was marked {version.decision}. {version.cause}" if version.cause else ""
         return [Remark("accept", f"Accepted on {version.accepted.accepted_at:%Y-%m-%d}", version.accepted.reason + was)]

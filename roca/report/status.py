@@ -29,8 +29,8 @@ class Status(Frozen):
     damage: list[str] = Field(default_factory=list, description="The damaged files of the store that it did without.")
 
     def unresolved_among(self, versions: Iterable[VersionSummary]) -> list[VersionSummary]:
-        """`roca accept` resolves one without a run."""
-        return [version for version in versions if version.version in self.unresolved and not version.accepted]
+        """`roca accept` resolves one without a run, and so can a re-check."""
+        return [version for version in versions if version.version in self.unresolved and version.is_turned_down]
 
     def is_late_at(self, now: datetime) -> bool:
         """The entry's own runs may have stopped, so another data set's run can find it late too."""

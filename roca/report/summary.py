@@ -5,6 +5,7 @@ import re
 
 from roca.checks.base import Line
 from roca.decision.section import cause
+from roca.recheck.wording import recheck_sentence, verdict_sentence
 from roca.report.model import Report
 from roca.text import printable
 
@@ -25,6 +26,8 @@ def summary_lines(report: Report) -> list[Line]:
     lines = []
     if report.accepted:
         lines.append(Line(f"Accepted on {report.accepted.accepted_at:%Y-%m-%d}", report.accepted.reason))
+    if report.recheck:
+        lines.append(Line("Re-check", f"{recheck_sentence(report.recheck)} {verdict_sentence(report.recheck)}"))
     for name, section in report.sections().items():
         lines += section.summarise(getattr(report, name), report.background)
     return lines + [Line("Warning", warning) for warning in report.warnings]

@@ -13,6 +13,7 @@ from roca.checks.labels import wording as labels
 from roca.decision import section as acceptance
 from roca.findings.certainty import in_words
 from roca.findings.flags import first_of_each
+from roca.recheck import wording as checked
 
 _NAME = re.compile("`([^`]+)`")
 # A colour never stands alone.
@@ -50,6 +51,7 @@ def _environment() -> Environment:
         data_set_lines=data_set_lines,
         acceptance=acceptance,
         labels=labels,
+        checked=checked,
         wording=accounts,
     )
     return environment

@@ -77,6 +77,7 @@ class Timeline:
             self._decisions(),
             self._accuracy(),
             self._line("The estimated share of wrong labels", lambda version: version.label_error_rate),
+            self._line("The share of wrong labels among checked rows", lambda version: version.checked_error_rate),
             self._line("Rows", lambda version: version.rows, "{:,.0f}".format),
             *self._class_shares(),
             self._columns(),

@@ -1,6 +1,6 @@
 """Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -18,6 +18,7 @@ from roca.table.column_warnings import column_warnings
 from roca.table.cuts import Cutter, find_cut
 from roca.table.encoding import Encoder, fit_encoder
 from roca.table.exports import Tool, tool_of
+from roca.table.items import Crowd
 from roca.table.label_copies import one_hot_copies
 from roca.table.labels import MIN_CLASS_ROWS, RARE_SHARE, Classes, count_classes, find_classes
 from roca.table.parts import Part
@@ -84,6 +85,9 @@ class Dataset:
     copies: Sequence[tuple[str, str]] = ()
     # The columns that only some shards have.
     partial_columns: Collection[str] = ()
+    # Where a column has the role `item`, each row here stands for an item. These then hold all the answers.
+    crowd: Crowd | None = None
+    by_answer: "Dataset | None" = None
 
     @property
     def embedded_column(self) -> str | None:
@@ -103,6 +107,31 @@ class DatasetReader:
 
     def for_audit(self, parts: Sequence[Part], label: str) -> Dataset:
         """Read the rows that have a label. Raises `Untestable` where `as_delivered` would still succeed."""
+        return self._by_item(parts, lambda reader, own: reader._labelled_rows(own, label))
+
+    def as_delivered(self, parts: Sequence[Part], label: str | None, untestable: str | None = None) -> Dataset:
+        """Read every row. There may be one class, few labels or none, and no column need vary."""
+        return self._by_item(parts, lambda reader, own: reader._all_rows(own, label, untestable))
+
+    def _by_item(self, parts: Sequence[Part], read: Callable[["DatasetReader", Sequence[Part]], Dataset]) -> Dataset:
+        """Where several rows answer one item, read once more, with one row for each."""
+        by_answer = read(self, parts)
+        summary = by_answer.summary
+        if not summary.columns_with("item"):
+            return by_answer
+        crowd = Crowd.of(by_answer.parts, summary, self.columns.missing_labels, self.run)
+        # The label of an item is not the work of the one whose row stands for it.
+        roles = by_answer.column_settings.roles | dict.fromkeys(summary.columns_with("labeller"), "ignored")
+        reader = replace(self, columns=self.columns.model_copy(update={"roles": roles}))
+        by_item = read(reader, crowd.one_row_each(parts))
+        left_out = by_item.summary.left_out
+        reasons = {name: why for name, why in left_out.columns.items() if summary.columns.get(name) != "labeller"}
+        summary = by_item.summary.model_copy(
+            update={"fingerprint": summary.fingerprint, "left_out": left_out.model_copy(update={"columns": reasons})}
+        )
+        return replace(by_item, summary=summary, crowd=crowd, by_answer=by_answer)
+
+    def _labelled_rows(self, parts: Sequence[Part], label: str) -> Dataset:
         reader, respelling = self._in_known_names(label)
         label = respelling.name_of(label)
         profiler = reader._profiler(parts, label)
@@ -115,8 +144,7 @@ class DatasetReader:
             _check_some_feature_is_left(dataset.encoder, dataset.summary.left_out)
         return dataset
 
-    def as_delivered(self, parts: Sequence[Part], label: str | None, untestable: str | None = None) -> Dataset:
-        """Read every row. There may be one class, few labels or none, and no column need vary."""
+    def _all_rows(self, parts: Sequence[Part], label: str | None, untestable: str | None) -> Dataset:
         reader, respelling = self._in_known_names(label)
         label = respelling.label
         cutter = None if label is None else reader._known_cutter(label)
@@ -163,7 +191,7 @@ class DatasetReader:
         return None if cut is None or self.columns.roles.get(label) == "categorical" else self._cutter(label, cut)
 
     def _cutter(self, label: str, cut: LabelCut) -> Cutter:
-        predictions = [name for name, role in self.columns.roles.items() if role == "prediction"]
+        predictions = [name for name, role in self.columns.roles.items() if role in ("prediction", "gold")]
         return Cutter(cut, [label, *predictions], self.columns.missing_labels)
 
     def _inheritable_roles(self, label: str | None) -> dict[str, RoleOverride]:

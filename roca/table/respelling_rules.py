@@ -73,9 +73,9 @@ class ValueRules:
         for name, column in profile.columns.items():
             role = self.columns.roles.get(name)
             is_unread = self.has_media or name in self.precedent.left_out or (tool and tool.why_left_out(name))
-            if name == label or role in ("ignored", "id", "time", "vector") or (role is None and is_unread):
+            if name == label or role in ("ignored", "id", "item", "time", "vector") or (role is None and is_unread):
                 continue
-            if role == "prediction":
+            if role in ("prediction", "gold"):
                 values[name] = choose_spellings(_counts_of(column), classes, self.columns.case)
             elif role in (None, "numeric") and (unit := self._duration_unit(name, column)):
                 durations[name] = unit

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.table.scan import Rows
-from roca.table.values import as_text
+from roca.table.values import as_categories, as_text, codes_of
 
 MAX_LISTED_ROWS = 10_000
 _ID_SEPARATOR = "/"
@@ -53,3 +53,17 @@ def ids_of(rows: Rows, chosen: np.ndarray) -> pa.Array:
 
 def class_names(classes: Sequence[str], codes: np.ndarray | pa.ChunkedArray) -> pa.Array:
     return pa.array(classes, pa.string()).take(codes)
+
+
+def class_of_each(rows: Rows) -> pa.Array:
+    """With null for a row without a label. A class that was too small to be tested counts here."""
+    assert rows.summary.label, "the rows have a label column"
+    classes = list(rows.summary.all_classes)
+    codes = codes_of(as_text(rows.table, rows.summary.label), classes)
+    return pa.array(classes, pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def labeller_of_each(rows: Rows) -> pa.Array:
+    for name in rows.summary.columns_with("labeller"):
+        return as_categories(rows.table, name)
+    return pa.nulls(rows.table.num_rows, pa.string())

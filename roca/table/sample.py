@@ -87,7 +87,7 @@ def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings:
     columns = {}
     for name, column in profile.columns.items():
         role = "categorical" if name == label else settings.roles.get(name)
-        if role in ("ignored", "id") or column.kinds.keys() & _UNSAMPLED_KINDS:
+        if role in ("ignored", "id", "item") or column.kinds.keys() & _UNSAMPLED_KINDS:
             continue
         if "vector" in column.kinds or role == "vector" or (role is None and column.spells_vectors):
             pieces = [as_lists(table, name) for table in tables]

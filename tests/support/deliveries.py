@@ -57,3 +57,15 @@ def rides(month):
         member=rng.random(len(data)) < 0.4,
         town=rng.choice(["M\u00e1laga", "Ma\u0301laga", "Soria"], len(data), p=[0.3, 0.3, 0.4]),
     )
+
+
+def answered_by_a_crowd(data, seed=0, skills=(0.95, 0.9, 0.85, 0.34, 0.34)):
+    """One row for each answer, in no order. The last two labellers only guess."""
+    rng = np.random.default_rng(seed)
+    answers = []
+    for number, skill in enumerate(skills):
+        once = with_wrong_labels(data, np.ones(len(data), bool))
+        wrong = once["label"].where(rng.random(len(data)) < 0.5, with_wrong_labels(once, once.index >= 0)["label"])
+        label = data["label"].where(rng.random(len(data)) < skill, wrong)
+        answers.append(data.assign(item=[f"t{seed}-{row}" for row in data.index], labeller=f"w{number}", label=label))
+    return pd.concat(answers).sample(frac=1, random_state=seed).reset_index(drop=True)

@@ -26,8 +26,8 @@ def missing_columns(study: Study) -> list[Problem]:
         sentence += f": renamed to {listed(added)}?" if added else "."
         problems.append(Problem(kind="missing_column", names=gone, sentence=sentence, decision="reject"))
     for name, role in last.summary.columns.items():
-        # The user may add the predictions later, so their absence is no fault of the delivery.
-        if role in ANNOTATIONS and role not in ("prediction", "probability") and name not in columns:
+        # The user may add predictions and gold labels later, so their absence is no fault of the delivery.
+        if role in ANNOTATIONS and role not in ("prediction", "probability", "gold") and name not in columns:
             sentence = f"{named(name)}, which gives each row's {role}, is missing."
             problems.append(Problem(kind="missing_column", names=[name], sentence=sentence, decision="review"))
     return problems

@@ -47,13 +47,14 @@ def measure_wrong_labels(context: Context) -> Output[LabelErrorSummary | None]:
     scorer = context.shared(score_rows)
     tally = context.tally_of(scorer)
     index = context.tally_of(context.shared(index_rows))
-    summary = scorer.summary(tally)
+    summary, warnings = scorer.summary(tally, subject.dataset)
+    warnings += _warnings(subject, summary)
     if scorer.earlier:
         has_ids = bool(subject.dataset.summary.columns_with("id"))
         relabelled = count_changes(scorer.earlier, index.by_identity, scorer.classes, "id" if has_ids else "features")
         summary = summary.model_copy(update={"relabelled": relabelled})
     if not subject.keeps_rows:
-        return Output(summary, _warnings(subject, summary))
+        return Output(summary, warnings)
 
     lists = {SUSPECTS: scorer.worst_rows(tally, context.scan.atlas)}
     if summary.relabelled:
@@ -61,7 +62,7 @@ def measure_wrong_labels(context: Context) -> Output[LabelErrorSummary | None]:
     labels = labels_to_keep(index.by_identity, scorer.classes) if subject.is_snapshot else None
     if labels is not None:
         lists[LABELS] = labels
-    return Output(summary, _warnings(subject, summary), rows=lists, examples=_examples(subject, tally))
+    return Output(summary, warnings, rows=lists, examples=_examples(subject, tally))
 
 
 def _warnings(subject: Subject, summary: LabelErrorSummary) -> list[str]:

@@ -1,24 +1,34 @@
-"""The gate on the rate of wrong labels."""
+"""The gate on the rate of wrong labels. Only a whole interval passes or fails it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
 from roca.checks.labels.result import LabelErrorSummary
 from roca.errors import quote_names
-from roca.findings.gate import GateResult
-from roca.settings import Settings
+from roca.findings.gate import LABEL_GATE, GateResult
+from roca.recheck import wording
+from roca.recheck.result import Recheck, rows_to_check, standing
+from roca.settings import Interval, Settings
+from roca.text import counted
 
 if TYPE_CHECKING:
     from roca.checks.base import Background
 
-_NAME = "max_label_errors"
-
 
 class LabelErrorGates(Settings):
     max_label_errors: float | None = Field(
-        None, ge=0, le=1, description="Exit with 3 if the estimated share of wrong labels is above this, such as 0.05."
+        None,
+        ge=0,
+        le=1,
+        description="The share of labels that may be wrong, such as 0.05. Exit with 3 if it is surely exceeded.",
     )
+
+
+class _Witness(NamedTuple):
+    rate: float
+    interval: Interval
+    sentence: str
 
 
 def evaluate(gates: LabelErrorGates, errors: LabelErrorSummary | None, background: "Background") -> list[GateResult]:
@@ -26,11 +36,45 @@ def evaluate(gates: LabelErrorGates, errors: LabelErrorSummary | None, backgroun
     if limit is None:
         return []
     if errors is None:
-        return [GateResult(name=_NAME, status="not_run", detail="This version's labels were not scored.")]
+        return [GateResult(name=LABEL_GATE, status="not_run", detail="This version's labels were not scored.")]
+    witnesses = _witnesses(errors, background.recheck, limit)
+    allowed = f"The limit is {wording.limit_text(limit)}."
+    for place, witness in enumerate(witnesses):
+        found = standing(witness.interval, limit)
+        # A weaker witness cannot settle what a stronger one leans against.
+        if found != "open" and all((each.rate <= limit) == (found == "met") for each in witnesses[:place]):
+            result = GateResult.of(LABEL_GATE, found == "met", f"{witness.sentence} {allowed}")
+            return [result.model_copy(update={"limit": limit})]
+    known = f"{witnesses[0].sentence} {allowed}" if witnesses else _why_unknown(errors)
+    detail = f"{known} {_next_step(errors, background.recheck, limit)}"
+    return [GateResult(name=LABEL_GATE, status="not_run", detail=detail, limit=limit)]
+
+
+def _witnesses(errors: LabelErrorSummary, recheck: Recheck | None, limit: float) -> list[_Witness]:
+    """The strongest comes first."""
+    witnesses = []
+    if recheck:
+        witnesses.append(_Witness(recheck.rate, recheck.interval, wording.recheck_sentence(recheck)))
+    gold = errors.gold
+    if gold and gold.looks_random:
+        witnesses.append(_Witness(gold.rate, gold.interval, wording.gold_sentence(gold)))
+    if errors.rate is not None and errors.interval and not (errors.leaks_seen and errors.rate <= limit):
+        sentence = f"An estimated {errors.rate:.1%} of the labels are wrong ({wording.interval_text(errors.interval)})."
+        witnesses.append(_Witness(errors.rate, errors.interval, sentence))
+    return witnesses
+
+
+def _why_unknown(errors: LabelErrorSummary) -> str:
     if errors.rate is None:
-        return [GateResult(name=_NAME, status="not_run", detail="The share of wrong labels cannot be estimated here.")]
-    if errors.leaks_seen and errors.rate <= limit:
-        detail = f"The possible leak in {quote_names(errors.leaks_seen)} would hide wrong labels."
-        return [GateResult(name=_NAME, status="not_run", detail=detail)]
-    detail = f"An estimated {errors.rate:.1%} of the labels are wrong; at most {limit:.1%} may be."
-    return [GateResult.of(_NAME, errors.rate <= limit, detail)]
+        return "The share of wrong labels cannot be estimated here."
+    return f"The possible leak in {quote_names(errors.leaks_seen)} would hide wrong labels."
+
+
+def _next_step(errors: LabelErrorSummary, recheck: Recheck | None, limit: float) -> str:
+    if recheck is None:
+        return (
+            f"To settle it, check {counted(rows_to_check(errors.rate, limit, errors.scored), 'row')} with roca recheck."
+        )
+    if recheck.limit == limit and recheck.rows_needed:
+        return f"To settle it, check {counted(recheck.rows_needed, 'more row')} with roca recheck."
+    return "To settle it, go on with roca recheck."

@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from roca.checks.labels.result import Labeller
 from roca.learning.label_noise.judge import ASSUMED_RATE, Judge, Scores
+from roca.settings import Interval
 
 # Rows are counted by the log odds of their being wrong, in bins with these centres.
 _STEP = 0.25
@@ -61,10 +62,11 @@ class LabellerTally:
     def _busiest(self, count: int) -> list[str]:
         return sorted(self._counts, key=lambda name: (-self._counts[name][:-1].sum(), name))[:count]
 
-    def estimate(self, rate: float | None, judge: Judge) -> list[Labeller]:
+    def estimate(self, rate: float | None, judge: Judge, interval: Interval | None = None) -> list[Labeller]:
         """Find the rate that explains each one's rows best. The mean of their rows would be drawn towards everyone's.
 
-        `rate` is that of all rows, or None where rates cannot be estimated.
+        `rate` is that of all rows, or None where rates cannot be estimated. Each labeller's interval reaches at least
+        as far on either side as its `interval` does.
         """
         names = self._busiest(_RATED)
         if not names:
@@ -80,13 +82,17 @@ class LabellerTally:
             own = log_likelihoods[code]
             low, high = _RATES[own >= own.max() - _LIKELIHOOD_DROP][[0, -1]] + [-judge.allowance, judge.allowance]
             # Nobody has more wrong labels than the whole delivery may have. One who seems to was given harder rows.
-            most = 1.0 if rate is None else min(1.0, judge.interval(rate)[1] * self._rows / rows[code])
+            most = 1.0 if rate is None else min(1.0, judge.narrow_interval(rate)[1] * self._rows / rows[code])
             is_worse = low <= most and p_values[code] < _STANDOUT_P and excesses[code] >= _LEAST_EXCESS
+            own_rate = float(min(_RATES[own.argmax()], most))
+            low, high = (low if low <= most else 0.0), min(high, most)
+            if rate is not None and interval:
+                low, high = min(low, own_rate + interval[0] - rate), max(high, own_rate + interval[1] - rate)
             labeller = Labeller(
                 name=names[code],
                 rows=int(rows[code]),
-                rate=None if rate is None else min(_RATES[own.argmax()], most),
-                interval=None if rate is None else (max(0.0, low) if low <= most else 0.0, min(high, most)),
+                rate=None if rate is None else own_rate,
+                interval=None if rate is None else (max(0.0, low), min(high, 1.0)),
                 disagreement=counts[code, -1] / rows[code],
                 stands_out=bool(is_worse),
                 stands_far_out=bool(is_worse and p_values[code] < _FAR_OUT_P and excesses[code] >= _FAR_EXCESS),

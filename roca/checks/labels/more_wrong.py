@@ -7,6 +7,7 @@ from roca.checks.labels.contradictions import Rise, find_rise
 from roca.checks.labels.result import LabelErrorSummary
 from roca.findings.picture import Bar, Picture
 from roca.findings.problem import Problem
+from roca.recheck.wording import gold_sentence
 from roca.study.pictures import NEW, by_delivery
 from roca.study.study import NotChecked, Study
 from roca.study.usual import spread
@@ -22,7 +23,7 @@ class _Rates:
     """The estimated shares of wrong labels."""
 
     new: float
-    # The lower end of its interval.
+    # The lower end of its narrow interval.
     lowest: float
     # Those of the earlier deliveries whose labels were not suspected.
     usual: list[float]
@@ -30,11 +31,11 @@ class _Rates:
 
     @classmethod
     def of(cls, study: Study, errors: LabelErrorSummary | None) -> "_Rates | None":
-        if errors is None or errors.rate is None or errors.interval is None:
+        if errors is None or errors.rate is None or errors.narrow_interval is None:
             return None
         rates = [batch.label_error_rate for batch in study.baseline.unsuspected_of("label_errors")]
         usual = [rate for rate in rates if rate is not None]
-        return cls(errors.rate, errors.interval[0], usual, study.baseline.accepted_error_rate)
+        return cls(errors.rate, errors.narrow_interval[0], usual, study.baseline.accepted_error_rate)
 
     @property
     def has_risen(self) -> bool:
@@ -60,8 +61,16 @@ def more_wrong_labels(inquiry: Inquiry, errors: LabelErrorSummary | None, suspec
         inquiry.skip("a rise in wrong labels", str(reason))
     rates = _Rates.of(study, errors)
     if rise is None and not (rates and (rates.is_too_high or (rates.has_risen and not suspects))):
-        return []
+        return _too_many_by_gold(study, errors)
     return [study.fault("label_errors", [], _sentence(rates, rise), is_clear=rise is not None and rise.is_clear)]
+
+
+def _too_many_by_gold(study: Study, errors: LabelErrorSummary | None) -> list[Problem]:
+    gold = errors.gold if errors else None
+    most = max(_TOO_MANY_TO_BECOME_USUAL, study.baseline.accepted_error_rate + _LEAST_RISE)
+    if gold is None or not gold.looks_random or gold.interval[0] < most:
+        return []
+    return [Problem(kind="label_errors", names=[], sentence=gold_sentence(gold), decision="review")]
 
 
 def _sentence(rates: _Rates | None, rise: Rise | None) -> str:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from roca.recheck.result import Gold
 from roca.settings import Frozen, Interval
 
 
@@ -35,11 +36,15 @@ class Relabelling(Frozen):
 class LabelErrorSummary(Frozen):
     scored: int = Field(description="The rows that were scored, which are all that were audited.")
     rate: float | None = Field(description="The share of wrong labels. Null where it cannot be estimated.")
-    interval: Interval | None = Field(description="It allows for sampling, and for the learners' own doubt.")
+    interval: Interval | None = Field(description="It allows for errors that follow the features, as people's do.")
+    narrow_interval: Interval | None = Field(
+        None, description="It holds only for errors that do not, and serves to compare deliveries."
+    )
     suspects: int = Field(description="Rows whose label is more likely wrong than right. Without a rate, 0.")
     surprising: int = Field(description="Rows whose label is not the suggested one.")
     mistakes: list[Mistake] = Field(description="The commonest among the suspects.")
     labellers: list[Labeller] = Field(description="The worst come first.")
+    gold: Gold | None = Field(None, description="What the column with the role `gold` shows.")
     relabelled: Relabelling | None = None
     scored_by: Literal["learners", "probabilities"] = Field(description="Ours, or the user's own.")
     leaks_seen: list[str] = Field(description="Possible leaks that the scores rest on. A true one hides wrong labels.")

@@ -3,6 +3,7 @@
 from roca.checks.base import Background, Line, Section
 from roca.checks.labels import wording
 from roca.checks.labels.result import LabelErrorSummary
+from roca.recheck.wording import gold_sentence
 
 SHOWN_ROWS = 12
 _STANDOUTS_NAMED = 3
@@ -26,7 +27,11 @@ def label_lines(errors: LabelErrorSummary) -> list[Line]:
     text = wording.rate_sentence(errors)
     if errors.mistakes:
         text += f" {wording.mistakes_sentence(errors)}"
+    if errors.rate is not None:
+        text += " A model cannot see errors that follow the features."
     lines = [Line("Labels", text)]
+    if errors.gold:
+        lines.append(Line("Gold rows", gold_sentence(errors.gold)))
     standouts = [labeller for labeller in errors.labellers if labeller.stands_out]
     lines += [Line("Labeller", wording.labeller_sentence(labeller)) for labeller in standouts[:_STANDOUTS_NAMED]]
     if errors.relabelled and errors.relabelled.changed:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from roca.checks.labels.gold import GoldTally, measure_gold
 from roca.checks.labels.labellers import LabellerTally
 from roca.checks.labels.relabelled import RelabelledRows
 from roca.checks.labels.result import LabelErrorSummary, Mistake
@@ -36,6 +37,7 @@ class ScoreTally:
     labellers: LabellerTally = field(default_factory=LabellerTally)
     worst: RowList = field(default_factory=lambda: RowList([("probability", "descending"), ("place", "ascending")]))
     relabelled: RelabelledRows = field(default_factory=RelabelledRows)
+    gold: GoldTally = field(default_factory=GoldTally)
 
     def merge(self, other: "ScoreTally") -> None:
         self.rows += other.rows
@@ -45,6 +47,7 @@ class ScoreTally:
         self.labellers.merge(other.labellers)
         self.worst.merge(other.worst)
         self.relabelled.merge(other.relabelled)
+        self.gold.merge(other.gold)
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Scorer(Scanner[ScoreTally]):
     leaks: Sequence[str]
     # It is measured without any leak.
     quick_score: QuickScore
+    missing_labels: Sequence[str]
     earlier: EarlierLabels | None = None
 
     @property
@@ -82,6 +86,7 @@ class Scorer(Scanner[ScoreTally]):
         tally.mistakes.update(zip(y[is_suspect].tolist(), scores.suggested[is_suspect].tolist(), strict=True))
         for name in rows.summary.columns_with("labeller"):
             tally.labellers.add(as_categories(rows.table, name), y, scores)
+        tally.gold.add(rows, self.classes, self.missing_labels, scores.error_probability)
 
         listed = np.flatnonzero(is_suspect if self.has_rate else is_surprising)
         columns = {
@@ -94,24 +99,34 @@ class Scorer(Scanner[ScoreTally]):
         }
         tally.worst.add(pa.table(columns))
 
-    def summary(self, tally: ScoreTally) -> LabelErrorSummary:
+    def summary(self, tally: ScoreTally, dataset: Dataset) -> tuple[LabelErrorSummary, list[str]]:
+        """Also gives warnings."""
         judge = self.model.judge
         rate = round(tally.expected_errors / tally.rows, _RATE_DECIMALS) if self.has_rate else None
         mistakes = [
             Mistake(label=self.classes[label], suggested=self.classes[suggested], rows=rows)
             for (label, suggested), rows in tally.mistakes.most_common(_MISTAKES_KEPT)
         ]
-        return LabelErrorSummary(
+        by_chance = 1 - sum((rows / tally.rows) ** 2 for rows in dataset.summary.classes.values())
+        interval = None if rate is None else judge.interval(rate, tally.surprising / tally.rows, by_chance)
+        if interval and dataset.crowd:
+            # A consensus averages out the slips that a model could see, and leaves the errors that it learns.
+            interval = interval[0], min(interval[1] + dataset.crowd.doubt, 1)
+        gold, warnings = measure_gold(tally.gold, dataset)
+        summary = LabelErrorSummary(
             scored=tally.rows,
             rate=rate,
-            interval=None if rate is None else judge.interval(rate),
+            interval=interval,
+            narrow_interval=None if rate is None else judge.narrow_interval(rate),
             suspects=tally.mistakes.total(),
             surprising=tally.surprising,
             mistakes=mistakes,
-            labellers=tally.labellers.estimate(rate, judge),
+            labellers=tally.labellers.estimate(rate, judge, interval),
+            gold=gold,
             scored_by="probabilities" if self.model.uses_given else "learners",
             leaks_seen=list(self.leaks),
         )
+        return summary, warnings
 
     def worst_rows(self, tally: ScoreTally, atlas: Atlas) -> pa.Table:
         """The suspects, worst first. Without a rate, it lists the surprising rows."""
@@ -133,4 +148,6 @@ def fit_scorer(dataset: Dataset, survey: Survey, seed: int) -> Scorer:
     leaking = survey.leaking_features
     if leaking and (model.uses_given or leaking != survey.made_from_label):
         quick_score = score_without(dataset, leaking, seed)
-    return Scorer(model, dataset.target.classes, survey.doubtful_leaks, quick_score)
+    return Scorer(
+        model, dataset.target.classes, survey.doubtful_leaks, quick_score, dataset.column_settings.missing_labels
+    )

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from roca.checks.labels.result import LabelErrorSummary, Labeller, Relabelling
 from roca.findings.picture import Bar, Picture
-from roca.settings import Interval
+from roca.recheck.wording import interval_text
 from roca.text import counted, listed, named, percent
 
 _MISTAKES_NAMED = 2
-_LEAST_SHOWN = 0.001
 _MISTAKES_PICTURED = 8
 _LABELLERS_PICTURED = 20
 _LONGEST_NAME = 24
@@ -26,12 +25,6 @@ def rate_sentence(errors: LabelErrorSummary) -> str:
     if errors.leaks_seen:
         sentence += f" That rests on {listed(errors.leaks_seen)}, and a leak repeats a wrong label and so hides it."
     return sentence
-
-
-def interval_text(interval: Interval) -> str:
-    low, high = interval
-    upper = f"{max(high, _LEAST_SHOWN):.1%}"
-    return f"{low:.1%} to {upper}" if low >= _LEAST_SHOWN else f"at most {upper}"
 
 
 def mistakes_sentence(errors: LabelErrorSummary) -> str:

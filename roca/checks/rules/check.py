@@ -53,7 +53,7 @@ class _Breach:
 
 
 def rules_of(subject: Subject) -> BoundRules:
-    return bind(subject.rules, subject.dataset, subject.earlier.precedent)
+    return bind(subject.rules, subject.dataset.by_answer or subject.dataset, subject.earlier.precedent)
 
 
 def bind_rules(context: Context) -> BoundRules:
@@ -62,18 +62,22 @@ def bind_rules(context: Context) -> BoundRules:
 
 def find_breaches(context: Context) -> RuleScanner | None:
     subject = context.subject
-    rules = context.shared(bind_rules).of_cells
+    rules = context.shared(bind_rules).of_cells if subject.dataset.by_answer is None else ()
     columns = subject.dataset.column_settings
     return RuleScanner(rules, columns, subject.most_flags, context.shared(flag_context)) if rules else None
 
 
 def collect_hashes(context: Context) -> HashCollector | None:
-    unique = context.shared(bind_rules).unique
+    unique = context.shared(bind_rules).unique if context.subject.dataset.by_answer is None else ()
     return HashCollector.of(unique, context.subject.dataset.summary.rows_delivered) if unique else None
 
 
 def measure_breaches(context: Context) -> Output[Ruled]:
     bound = context.shared(bind_rules)
+    by_answer = context.subject.dataset.by_answer
+    if by_answer and (bound.of_cells or bound.unique):
+        # The audit's own scan sees one row of each item, and rules hold for all.
+        return measure_breaches(Context(context.executor, replace(context.subject, dataset=by_answer), [RULES]))
     breaches = []
     if scanner := context.shared(find_breaches):
         for number, flagged in _flagged_by_rule(context, context.tally_of(scanner)):

@@ -16,6 +16,7 @@ from scipy.special import expit, log_expit, logit
 from roca.learning.ensemble import Predictions, Source
 from roca.learning.label_noise.doubt import doubt_left, is_too_doubtful, rests_on_no_row, rests_on_overlap
 from roca.learning.label_noise.noise import NoiseFit, NoiseModel, fit_noise
+from roca.settings import Interval
 
 SUSPECT_PROBABILITY = 0.5
 # Where the rate cannot be estimated, the rows' probabilities assume this one.
@@ -35,6 +36,8 @@ _LEAST_SLOPE = 0.1
 _Z95 = 1.96
 # Noise and doubt cannot be told apart exactly, so an interval is widened by this share of the doubt.
 _ALLOWANCE_FOR_DOUBT = 0.3
+# On people's labels, up to this share of the doubt has passed for errors.
+_DOUBT_TAKEN_FOR_ERRORS = 0.6
 _TINY = 1e-300
 
 
@@ -67,10 +70,25 @@ class Judge:
         """How far each side of an interval for a rate is widened."""
         return _ALLOWANCE_FOR_DOUBT * self.doubt
 
-    def interval(self, rate: float) -> tuple[float, float]:
-        """A 95% interval for the rate of all rows. The added row keeps it from closing at a rate of zero."""
-        reach = _Z95 * math.sqrt((rate + 1 / self.rows) * (1 - rate) / self.rows) + self.allowance
+    def narrow_interval(self, rate: float) -> Interval:
+        """A 95% interval for the rate of all rows, if errors do not follow the features. It serves to compare rates."""
+        reach = self._by_sampling(rate) + self.allowance
         return max(0.0, rate - reach), min(1.0, rate + reach)
+
+    def interval(self, rate: float, surprising: float, surprising_by_chance: float) -> Interval:
+        """One that holds for people's errors too, from the share of labels that are not the suggested ones.
+
+        People err where the features mislead. So every surprising label may be wrong, and more may hide where the
+        model is in doubt. Or the doubt may have passed for errors, the more so the less the model beats chance.
+        """
+        weakness = min(surprising / max(surprising_by_chance, _TINY), 1)
+        low = rate * (1 - weakness**2) - _DOUBT_TAKEN_FOR_ERRORS * self.doubt - self._by_sampling(rate)
+        most = max(rate, surprising)
+        return max(0.0, low), min(1.0, most + self.doubt + self._by_sampling(most))
+
+    def _by_sampling(self, rate: float) -> float:
+        """The added row keeps an interval from closing at a rate of zero."""
+        return _Z95 * math.sqrt((rate + 1 / self.rows) * (1 - rate) / self.rows)
 
     def class_probabilities(self, predictions: Predictions) -> np.ndarray:
         """Of the true classes, by the features alone: (rows, classes)."""

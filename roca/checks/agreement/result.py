@@ -1,0 +1,19 @@
+"""What the answers for the items show of each other."""
+
+from pydantic import Field
+
+from roca.settings import Frozen
+
+
+class RatedLabeller(Frozen):
+    name: str
+    answers: int
+    accuracy: float | None = Field(description="Their share of right answers. Null if nobody else had their items.")
+
+
+class Agreement(Frozen):
+    answers: int
+    items: int
+    alpha: float | None = Field(description="Krippendorff's. Null where no two answers can be compared.")
+    unsure: int = Field(description="The items that need another answer.")
+    labellers: list[RatedLabeller] = Field(description="The thousand busiest. The least accurate come first.")

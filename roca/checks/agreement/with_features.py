@@ -1,0 +1,30 @@
+"""A consensus in which the features have a say too."""
+
+import numpy as np
+
+from roca.crowd.dawid_skene import Consensus, fit_consensus
+from roca.learning.label_noise.true_classes import predict_classes
+from roca.table.dataset import Dataset
+from roca.table.items import Crowd
+from roca.table.scan import PlaceFinder, scan_rows
+
+# The model may be wrong, so this share of its word is replaced by the classes' shares.
+_DISTRUST = 0.1
+
+
+def consensus_of_items(crowd: Crowd, by_item: Dataset, seed: int) -> Consensus:
+    """For a data set that was read from the crowd's own rows. It may lack some, such as unreadable images."""
+    finder = PlaceFinder(np.arange(by_item.summary.rows))
+    places = scan_rows(by_item, [finder]).tallies[0].places
+    return consensus_with_features(crowd, by_item, crowd.answers.item[np.searchsorted(crowd.places, places)], seed)
+
+
+def consensus_with_features(crowd: Crowd, by_item: Dataset, items: np.ndarray, seed: int) -> Consensus:
+    """`by_item` is labelled by the answers alone. `items` has the crowd's item for each of its rows that count."""
+    shares = crowd.consensus.probabilities.mean(axis=0)
+    prior = np.tile(shares, (crowd.answers.items, 1))
+    learnt = [crowd.classes.index(name) for name in by_item.target.classes]
+    predicted = predict_classes(by_item, seed) * shares[learnt].sum()
+    cells = np.ix_(items, np.array(learnt))
+    prior[cells] += (1 - _DISTRUST) * (predicted - prior[cells])
+    return fit_consensus(crowd.answers, prior)

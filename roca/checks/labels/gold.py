@@ -1,0 +1,97 @@
+"""Hold the labels against those that the team knows to be true."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from roca.recheck import breakdown
+from roca.recheck.breakdown import Checked
+from roca.recheck.interval import RISK, Counts
+from roca.recheck.result import Gold
+from roca.table.dataset import Dataset
+from roca.table.items import Crowd, gold_labels
+from roca.table.row_list import labeller_of_each
+from roca.table.scan import Rows
+
+# In standard errors.
+_NOT_BY_CHANCE = 3.5
+
+
+@dataclass
+class GoldTally:
+    # By label, gold label and labeller.
+    counts: Counter[tuple[str, str, str | None]] = field(default_factory=Counter)
+    # The count, sum and sum of squares of the error probabilities: first of all rows, and then of the gold ones.
+    moments: np.ndarray = field(default_factory=lambda: np.zeros((2, 3)))
+
+    def add(self, rows: Rows, classes: Sequence[str], missing: Sequence[str], error_probability: np.ndarray) -> None:
+        gold = gold_labels(rows.table, rows.summary, missing)
+        if gold is None:
+            return
+        known = np.flatnonzero(gold.is_valid().to_numpy(zero_copy_only=False))
+        labellers = labeller_of_each(rows)
+        labels = [classes[code] for code in rows.y[known]]
+        self.counts.update(zip(labels, gold.take(known).to_pylist(), labellers.take(known).to_pylist(), strict=True))
+        self.moments += [[len(own), own.sum(), own @ own] for own in (error_probability, error_probability[known])]
+
+    def merge(self, other: "GoldTally") -> None:
+        self.counts.update(other.counts)
+        self.moments += other.moments
+
+    @property
+    def looks_random(self) -> bool:
+        """Rows that were picked for being clear, or for being doubtful, differ in what the model makes of them."""
+        (rows, total, squares), (gold_rows, gold_total, _) = self.moments
+        if not 0 < gold_rows < rows:
+            return True
+        variance = max(squares / rows - (total / rows) ** 2, 0) * (1 / gold_rows - 1 / rows)
+        return bool(abs(gold_total / gold_rows - total / rows) <= _NOT_BY_CHANCE * np.sqrt(variance) + 1e-9)
+
+
+def measure_gold(tally: GoldTally, dataset: Dataset) -> tuple[Gold | None, list[str]]:
+    """Also gives a warning where a column has the role `gold`, and cannot be used."""
+    columns = dataset.summary.columns_with("gold")
+    if not columns:
+        return None, []
+    if dataset.crowd:
+        checked, of_labellers = _of_crowd(dataset.crowd)
+    else:
+        checked = of_labellers = [Checked(*key, rows=rows) for key, rows in tally.counts.items()]
+    count = breakdown.count_rows(checked)
+    if not count:
+        return None, [f"Column {columns[0]!r} has the role gold, but no labelled row has a value in it."]
+    if 2 * breakdown.count_rows(each for each in checked if each.true_class not in dataset.summary.all_classes) > count:
+        return None, [f"The gold labels in {columns[0]!r} were not used, since most are none of the classes."]
+    rows = max(dataset.summary.rows, count)
+    wrong = breakdown.count_rows(each for each in checked if each.is_wrong)
+    gold = Gold(
+        rows=rows,
+        checked=count,
+        wrong=wrong,
+        rate=wrong / count,
+        interval=Counts.uniform(wrong, count, rows).interval(RISK),
+        confusions=breakdown.confusions(checked),
+        labellers=breakdown.labellers(of_labellers),
+        looks_random=tally.looks_random,
+    )
+    return gold, []
+
+
+def _of_crowd(crowd: Crowd) -> tuple[list[Checked], list[Checked]]:
+    """The agreed labels of the items that have a gold one, and all answers for those items."""
+    answers = crowd.answers
+    gold = crowd.gold.to_pylist()
+    names = [*crowd.labellers, None]
+    agreed = Counter(
+        (crowd.classes[code], truth, None) for code, truth in zip(crowd.agreed, gold, strict=True) if truth
+    )
+    given = Counter(
+        (crowd.classes[code], gold[item], names[labeller])
+        for code, item, labeller in zip(answers.y, answers.item, answers.labeller, strict=True)
+        if gold[item]
+    )
+    return [Checked(*key, rows=rows) for key, rows in agreed.items()], [
+        Checked(*key, rows=rows) for key, rows in given.items()
+    ]
