@@ -146,6 +146,11 @@ class DeliveryReader:
         rows = {NOT_EMBEDDED: unreadable} if unreadable else {}
         return self._with_left_out(dataset, files={**self.split(run).skipped, **problems}, rows=rows)
 
+    def as_delivered(self) -> Dataset:
+        """Read all rows, however few, and whether or not any feature can be used."""
+        reader = DatasetReader(self.settings.columns, self.settings.test, media=self.head.media)
+        return reader.as_delivered(self.parts(), self.head.label)
+
     def sample_numbers(self, wanted: Sequence[str]) -> list[np.ndarray]:
         """Draw a uniform sample of the named columns, as numbers."""
         names = [find_column(name, self.head.columns) for name in wanted]
@@ -158,7 +163,7 @@ class DeliveryReader:
         dataset = self._read_for_audit(parts, head, run)
         # Two tables may name different images by the same paths, so only their vectors tell.
         if not head.media or dataset.embedded_column in [column.name for column in dataset.encoder.columns]:
-            self.refuse_doubled_rows(dataset, run)
+            self.refuse_doubled_rows(dataset.by_answer or dataset, run)
         return dataset
 
     def refuse_doubled_rows(self, dataset: Dataset, run: Map) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from data_catalog.sources.settings import DeliveryKind
 from data_catalog.store.history import History
-from roca.findings.gate import DECISION_GATE, failed
+from roca.findings.gate import DECISION_GATE, LABEL_GATE, failed
 from roca.gates import Gates
 from roca.report.model import Override, Report, VersionSummary
 from roca.table.census import Census
@@ -48,7 +48,7 @@ def admitted_versions(
     """
     judged_again = 0
     for version in reversed(versions):
-        if not _was_turned_down(version):
+        if not version.is_turned_down:
             yield version
         elif gates is not None and not _is_at_fault(version) and judged_again < _MAX_JUDGED_AGAIN:
             judged_again += 1
@@ -61,10 +61,6 @@ def is_turned_down(report: Report) -> bool:
     return report.accepted is None and (report.decision == "reject" or bool(failed(report.gates)))
 
 
-def _was_turned_down(version: VersionSummary) -> bool:
-    return version.accepted is None and (version.decision == "reject" or not version.passed)
-
-
 def _is_at_fault(version: VersionSummary) -> bool:
     """Whether it was rejected though no gate of the team's failed, so that no change of the gates can admit it."""
     return version.decision == "reject" and all(gate.name == DECISION_GATE for gate in version.failed_gates)
@@ -73,13 +69,13 @@ def _is_at_fault(version: VersionSummary) -> bool:
 def failed_only_for_its_labels(version: VersionSummary) -> bool:
     """Whether the limit on wrong labels alone turned it down, so that its columns are as sound as any."""
     gates = {gate.name for gate in version.failed_gates} - {DECISION_GATE}
-    return _was_turned_down(version) and gates == {"max_label_errors"} and not version.faulty_columns
+    return version.is_turned_down and gates == {LABEL_GATE} and not version.faulty_columns
 
 
 def unresolved_versions(history: History, held: Collection[str]) -> list[VersionSummary]:
     """Those that were turned down, and are the last word on a partition or a file that the source still holds."""
     latest_of_each = {name: entry.summary for entry in history.index() for name in entry.covers or () if name in held}
-    standing = {version.version: version for version in latest_of_each.values() if _was_turned_down(version)}
+    standing = {version.version: version for version in latest_of_each.values() if version.is_turned_down}
     return [standing[number] for number in sorted(standing)]
 
 
@@ -92,7 +88,7 @@ def standing_versions(history: History, kind: DeliveryKind, held: Collection[str
     versions = [
         entry.summary
         for entry in history.index()
-        if not entry.covers or not _was_turned_down(entry.summary) or any(name in held for name in entry.covers)
+        if not entry.covers or not entry.summary.is_turned_down or any(name in held for name in entry.covers)
     ]
     if kind == "partition":
         latest_of_each = {version.delivery or "": version for version in versions}

@@ -107,13 +107,15 @@ def choose_baseline(
     if date and (season := same_season(_since_last_change(versions, members), date)):
         add(_one_of_each_delivery(iter([season]), history, identity, new), wanted=1)
     vouched_for = [version for version in versions if version.accepted or version.version == pinned]
+    within_limit = [version for version in versions if version.recheck and version.recheck.result.verdict == "met"]
+    rates = [rate for each in (*vouched_for, *within_limit) for rate in (each.label_error_rate, each.gold_error_rate)]
     return BaselineChoice(
         members=[members[number] for number in sorted(members)],
         reference=members[reference.version.version] if reference else None,
         others=[version for version in remembered if version.version not in members],
         is_pinned_to_itself=reference is not None and identity.of_version(history, reference.version) == new,
         has_history=any(version.class_shares for version in remembered),
-        accepted_error_rate=max((version.label_error_rate or 0.0 for version in vouched_for), default=0.0),
+        accepted_error_rate=max(filter(None, rates), default=0.0),
         last_accepted=max((version.version for version in vouched_for), default=0),
     )
 

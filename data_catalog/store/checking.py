@@ -12,9 +12,10 @@ from data_catalog.store.history import History
 from data_catalog.store.index import folders_named
 from data_catalog.store.leftovers import files_in, find_leftovers
 from data_catalog.store.pages import are_pages_stale, refresh_pages
+from data_catalog.store.rechecks import RecheckStore, StoredAnswers, StoredPlan
 from data_catalog.store.records import DeliveryRecord, OverrideRecord
 from data_catalog.store.root import Store
-from roca.report.model import Report, VersionSummary
+from roca.report.model import RecheckRecord, Report, VersionSummary
 from roca.report.status import Status
 from roca.settings import Frozen
 from roca.table.census import Census
@@ -68,6 +69,7 @@ def _faults(store: Store, names: list[str]) -> Iterator[_Fault]:
         yield from _record_faults(history)
         for version in history.all():
             yield from _version_faults(history, version)
+            yield from _recheck_faults(history, version)
         yield from _kept_rows_faults(history)
         yield from _page_faults(store, history)
     for file in files_in(store.embeddings):
@@ -118,6 +120,20 @@ def _version_faults(history: History, version: VersionSummary) -> Iterator[_Faul
     file = history.acceptance_file(number)
     if version.accepted and _problem(partial(read_model, OverrideRecord), file):
         yield _Fault(file, "damaged", f"The reason is lost. `roca accept {history.name} {number}` records it again.")
+
+
+def _recheck_faults(history: History, version: VersionSummary) -> Iterator[_Fault]:
+    stored = RecheckStore(history, version)
+    answers = stored.answer_files()
+    plan = stored.folder / "plan.json"
+    if problem := _problem(partial(read_required if answers else read_model, StoredPlan), plan):
+        yield _Fault(plan, problem, "The re-check cannot go on. Restore it from a backup.")
+    for file in answers:
+        if problem := _problem(partial(read_required, StoredAnswers), file):
+            yield _Fault(file, problem, "Remove it, and give `roca recheck` that file of answers again.")
+    record = history.recheck_file(version.version)
+    if answers and (problem := _problem(partial(read_required, RecheckRecord), record)):
+        yield _Fault(record, problem, f"`roca recheck {history.name} {version.version}` writes it again.")
 
 
 def _kept_rows_faults(history: History) -> Iterator[_Fault]:

@@ -1,19 +1,22 @@
 """Fetch thumbnails or excerpts of some rows, for the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from data_catalog.sources.confinement import Confinement
 from data_catalog.sources.contents import Content, contents, fetched
+from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.store.embedded_parts import EmbeddedPart
 from roca.checks.subject import Example
 from roca.runtime.executor import Map
-from roca.table.dataset import Dataset
-from roca.table.places import Rewrite, rewritten
+from roca.table.dataset import Dataset, MediaColumn
+from roca.table.parts import Part
+from roca.table.places import tables_with_masks
 from roca.table.sample import split_positions
-from roca.table.target import Target
+from roca.table.target import NO_LABEL, Target
 
 _EXCERPT_LENGTH = 160
 # Even where such a file may be read, a vendor must not get someone else's picture into a report.
@@ -24,33 +27,48 @@ def fetch_examples(
     parts: Sequence[EmbeddedPart], dataset: Dataset, read: ReadSettings, run: Map, positions: np.ndarray
 ) -> list[Example]:
     """Fetch the rows at these sorted positions in the data set, which was read from these parts."""
-    wanted = split_positions(parts, dataset.offsets, positions)
-    by_part = run(_fetch_from_part, wanted, dataset.target, dataset.rewrites, read)
-    return [example for examples in by_part for example in examples]
+    embedded = {id(own): part for own, part in zip(dataset.parts, parts, strict=True)}
+    wanted = [
+        (embedded[id(own)], own, rows) for own, rows in split_positions(dataset.parts, dataset.offsets, positions)
+    ]
+    return [example for examples in run(_fetch_from_part, wanted, dataset.target, read) for example in examples]
 
 
 def _fetch_from_part(
-    wanted: tuple[EmbeddedPart, np.ndarray], target: Target, rewrites: Sequence[Rewrite], read: ReadSettings
+    wanted: tuple[EmbeddedPart, Part, np.ndarray], target: Target, read: ReadSettings
 ) -> list[Example]:
-    embedded, positions = wanted
-    confinement = Confinement(embedded.part.root, read)
+    embedded, audited, positions = wanted
+    # Positions count only the rows that were audited, so each stored row gets its class, or none.
+    codes = []
+    for table, is_kept in tables_with_masks(audited):
+        codes.append(np.full(len(is_kept), NO_LABEL))
+        codes[-1][is_kept] = target.codes(table)
+    y = np.concatenate(codes)
     examples = []
-    start = 0
-    for table, vectors in embedded.beside_vectors(embedded.part):
-        y = target.codes(rewritten(table, rewrites))
-        has_vector = vectors.is_valid().to_numpy(zero_copy_only=False)
-        # Positions count only the rows that were audited.
-        audited = np.flatnonzero((y >= 0) & has_vector)
-        end = start + len(audited)
-        positions_here = positions[(positions >= start) & (positions < end)]
-        rows = audited[positions_here - start]
-        shown = fetched(list(contents(embedded.part, table.take(rows), embedded.job.media)))
-        for row, content in zip(rows, shown, strict=True):
-            label = target.classes[y[row]]
-            is_foreign = content.file and not confinement.holds(content.file)
-            examples.append(Example(label=label, excerpt=_NOT_SHOWN) if is_foreign else _example(content, label))
-        start = end
+    for rows, table in stored_rows_at(embedded.part, np.flatnonzero(y != NO_LABEL)[positions]):
+        shown = contents_at(embedded.part, table, embedded.job.media, read)
+        examples += [_example(content, target.classes[y[row]]) for row, content in zip(rows, shown, strict=True)]
     return examples
+
+
+def stored_rows_at(part: Part, rows: np.ndarray) -> Iterator[tuple[np.ndarray, pa.Table]]:
+    """Yield some of these rising numbers at a time, with their rows."""
+    start = 0
+    for table in part.tables():
+        here = rows[(rows >= start) & (rows < start + table.num_rows)]
+        if len(here):
+            yield here, table.take(here - start)
+        start += table.num_rows
+
+
+def contents_at(part: StoredPart, table: pa.Table, media: MediaColumn, read: ReadSettings) -> list[Content]:
+    """The images or texts of some of the part's rows."""
+    confinement = Confinement(part.root, read)
+    named = [
+        Content(content.name, _NOT_SHOWN) if content.file and not confinement.holds(content.file) else content
+        for content in contents(part, table, media)
+    ]
+    return fetched(named)
 
 
 def _example(content: Content, label: str) -> Example:

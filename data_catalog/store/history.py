@@ -23,7 +23,7 @@ from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.records import DeliveryRecord, OverrideRecord, summarise
 from roca.decision.result import Override
 from roca.errors import InputError
-from roca.report.model import Report, VersionSummary
+from roca.report.model import RecheckRecord, Report, VersionSummary
 from roca.report.status import Status
 from roca.study.batch import Batch
 from roca.table.census import Census
@@ -81,7 +81,7 @@ class History:
 
     def summary(self, version: int) -> VersionSummary:
         summary, _ = self._read_record(version)
-        return self._with_acceptance(summary)
+        return self._with_acceptance(self._with_recheck(summary))
 
     def _read_record(self, version: int) -> tuple[VersionSummary, bool]:
         """Also gives whether the record is whole. If it is not, the summary comes from the version's report."""
@@ -130,6 +130,16 @@ class History:
             return summary
         return summary.model_copy(update={"accepted": Override(reason=record.reason, accepted_at=record.accepted_at)})
 
+    def recheck_file(self, version: int) -> Location:
+        return self.folder / "rechecks" / f"{version}.json"
+
+    def _with_recheck(self, summary: VersionSummary) -> VersionSummary:
+        with self.noting_damage():
+            record = read_model(RecheckRecord, self.recheck_file(summary.version))
+            if record and record.folder == summary.folder:
+                return summary.with_recheck(record)
+        return summary
+
     def latest(self) -> VersionSummary | None:
         """The latest version that can be read."""
         for number in reversed(self.numbers()):
@@ -145,6 +155,8 @@ class History:
         earlier = []
         for each in self.all():
             if each.version < version.version:
+                if each.recheck and each.recheck.concluded_at > version.created_at:
+                    each = each.with_recheck(None)
                 came_later = each.accepted is not None and each.accepted.accepted_at > version.created_at
                 earlier.append(each.model_copy(update={"accepted": None}) if came_later else each)
         return earlier
@@ -181,9 +193,11 @@ class History:
                 summary, is_whole = self._read_record(number)
                 entries[number] = IndexEntry(summary, stamps[number] if is_whole else None)
         accepted = {file.name for file in (self.folder / "accepted").children()}
+        rechecked = {file.name for file in (self.folder / "rechecks").children()}
         for number, entry in entries.items():
-            if f"{number}.json" in accepted:
-                entries[number] = replace(entry, summary=self._with_acceptance(entry.summary))
+            summary = self._with_recheck(entry.summary) if f"{number}.json" in rechecked else entry.summary
+            summary = self._with_acceptance(summary) if f"{number}.json" in accepted else summary
+            entries[number] = replace(entry, summary=summary)
         return [entries[number] for number in sorted(entries)]
 
     @property
@@ -215,6 +229,8 @@ class History:
 
     def report(self, version: VersionSummary) -> Report:
         report = upgrade.with_accounts(read_required(Report, self.file(version, "report.json")))
+        if version.recheck:
+            report = report.rechecked(version.recheck.result)
         return report.model_copy(update={"accepted": version.accepted})
 
     def report_if_whole(self, version: VersionSummary) -> Report | None:

@@ -37,7 +37,7 @@ def valid_entries(stored: bytes, stamps: Mapping[int, str]) -> dict[int, IndexEn
             stamp = stamps.get(line["version"])
             seal = line.pop("seal")
             if stamp and seal == _seal(line, stamp):
-                summary = VersionSummary.model_validate(line | {"accepted": None})
+                summary = VersionSummary.model_validate(line | {"accepted": None}).with_recheck(None)
                 entries[summary.version] = IndexEntry(summary, stamp, line["covers"])
     except (ValueError, TypeError, KeyError, RecursionError):
         return {}

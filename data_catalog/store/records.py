@@ -58,6 +58,7 @@ def summarise(report: Report, folder: str) -> VersionSummary:
         accuracy=score.accuracy if score else None,
         usual_accuracy=score.usual if score else None,
         label_error_rate=report.label_errors.rate if report.label_errors else None,
+        gold_error_rate=report.label_errors.gold.rate if report.label_errors and report.label_errors.gold else None,
         moved_columns=moved[:_COLUMNS_IN_HISTORY],
         faulty_columns=list(faulty)[:_COLUMNS_IN_HISTORY],
     )

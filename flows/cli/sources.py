@@ -36,7 +36,7 @@ class SeedFlag(Flags):
 
 
 @contextlib.contextmanager
-def _reading(job: "Job", needs: "Needs" = "classes") -> Iterator["DeliveryReader"]:
+def reading_whole(job: "Job", needs: "Needs" = "classes") -> Iterator["DeliveryReader"]:
     from data_catalog.sources.protocol import read_unchanged
     from data_catalog.sources.reading import DeliveryReader
 
@@ -60,7 +60,7 @@ def inspect(
     from data_catalog.catalog.jobs import Request, find_job
 
     job = find_job(Request(source, catalog, overrides=overrides_from(data)))
-    with _reading(job) as reading:
+    with reading_whole(job) as reading:
         dataset = reading.dataset()
     if as_json:
         terminal.print_json(dataset.summary.model_dump() | {"warnings": dataset.warnings})
@@ -130,7 +130,7 @@ def direction(
     # A job needs a label, though none is read here.
     overrides = Overrides.of(overrides_from(data, sampling).given() | {"label": x})
     job = find_job(Request(source, catalog, overrides=overrides))
-    with _reading(job, needs="nothing") as reading:
+    with reading_whole(job, needs="nothing") as reading:
         x_values, y_values = reading.sample_numbers([x, y])
     found = infer_direction(x_values, y_values, seed=job.entry.test.seed)
     if as_json:

@@ -43,8 +43,8 @@ def suspects(
         By default, the latest.
     kind
         The one list to give: flags, or only those of one kind of problem, such as rule; suspects, for the wrong
-        labels; duplicates; or relabelled, for the labels that changed since the last snapshot. Without it, flags and
-        suspects are printed, and CSV and JSON hold the suspects.
+        labels; duplicates; relabelled, for the labels that changed since the last snapshot; or unsure, for the items
+        that need another answer. Without it, flags and suspects are printed, and CSV and JSON hold the suspects.
     csv
         Write the rows to this file, for a spreadsheet. With -, write them to stdout.
     limit
@@ -61,7 +61,7 @@ def suspects(
         kind = "suspects"
         flags = _read(history, summary, "flags")
         if flags and csv is None and not as_json:
-            _print(flags, limit or _PRINTED_ROWS, _heading(report, "flags"), "--kind flags --csv FILE")
+            print_rows(flags, limit or _PRINTED_ROWS, _heading(report, "flags"), "--kind flags --csv FILE")
             if report.label_errors is None:
                 return
             terminal.print_line("")
@@ -72,11 +72,11 @@ def suspects(
         raise InputError(f"Version {summary.version} of {name} has no list of {kind}. {_why_missing(report, kind)}")
 
     if csv is not None:
-        _write(rows[:limit], csv)
+        write_csv(rows[:limit], csv)
     elif as_json:
         terminal.print_json(rows[:limit].to_pylist())
     else:
-        _print(rows, limit or _PRINTED_ROWS, _heading(report, kind))
+        print_rows(rows, limit or _PRINTED_ROWS, _heading(report, kind))
     if kind == "suspects" and (csv is not None or as_json) and report.label_errors and report.label_errors.rate is None:
         terminal.complain(_heading(report, kind))
 
@@ -94,8 +94,10 @@ def _read(history: "History", summary: "VersionSummary", kind: str) -> "pa.Table
 def _why_missing(report: "Report", kind: str) -> str:
     if kind in ("flags", *_KINDS_OF_FLAGS):
         return "It was pruned, compare.keep_sample is off, or an earlier release stored the version."
-    if kind not in ("suspects", "relabelled", "duplicates"):
-        return "Try --kind flags, suspects, relabelled or duplicates, or a kind of problem, such as rule."
+    if kind == "unsure" and report.agreement is None:
+        return "That takes a column with the role item."
+    if kind not in ("suspects", "relabelled", "duplicates", "unsure"):
+        return "Try --kind flags, suspects, relabelled, duplicates or unsure, or a kind of problem, such as rule."
     if report.label_errors is None:
         return report.not_tested or "An earlier release stored it; audit the data again."
     if kind == "relabelled" and report.label_errors.relabelled is None:
@@ -114,6 +116,8 @@ def _heading(report: "Report", kind: str) -> str:
         )
     if kind == "duplicates":
         return "Rows with the same features share a group. Each line gives the first row with that label."
+    if kind == "unsure":
+        return "These items need another answer. The probability is that of their label being right."
     if errors is None or kind not in ("suspects", "relabelled"):
         return f"These rows were flagged as {kind}."
     if kind == "relabelled" and errors.relabelled:
@@ -123,7 +127,7 @@ def _heading(report: "Report", kind: str) -> str:
     return wording.rate_sentence(errors)
 
 
-def _write(rows: "pa.Table", path: str) -> None:
+def write_csv(rows: "pa.Table", path: str) -> None:
     from data_catalog.spreadsheet import csv_bytes
     from data_catalog.storage.locations import Location
     from roca.text import counted
@@ -137,7 +141,7 @@ def _write(rows: "pa.Table", path: str) -> None:
     terminal.print_line(f"Wrote {counted(rows.num_rows, 'row')} to {file}")
 
 
-def _print(rows: "pa.Table", most: int, heading: str, flags_for_all: str = "--csv FILE") -> None:
+def print_rows(rows: "pa.Table", most: int, heading: str, flags_for_all: str = "--csv FILE") -> None:
     terminal.print_line(heading)
     if not rows.num_rows:
         terminal.print_line("There are no rows to list.")

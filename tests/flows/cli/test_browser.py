@@ -18,6 +18,7 @@ from flows.cli.main import main
 from roca.report.overview import history_page
 from roca.report.status import Status
 from tests.support.browser import LAPTOP, Visit, chromium
+from tests.support.checker import rows_of
 from tests.support.data import ROOT, frame, pictures, save, write_catalog
 from tests.support.deliveries import in_kilometres, trips, with_wrong_labels
 
@@ -170,7 +171,7 @@ def test_the_pages_from_python_are_sound(browser):
     assert visit.faults == []
 
 
-def test_a_report_on_images_is_sound(browser, audit):
+def test_a_report_on_images_and_the_page_to_check_them_are_sound(browser, audit, roca):
     pytest.importorskip("transformers")
     data = pictures(80)
     data.loc[:3, "label"] = ["down", "across"] * 2
@@ -179,6 +180,12 @@ def test_a_report_on_images_is_sound(browser, audit):
     visit.check(report["location"])
     assert visit.faults == []
     assert visit.page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") >= 16
+
+    drawn = roca("recheck", "a", "--rows", 20, "--json").json
+    visit.check(drawn["page"])
+    assert visit.faults == []
+    assert visit.page.evaluate("document.images[0].naturalWidth") > 0
+    assert all((Path(drawn["workbook"]).parent / row["picture"]).is_file() for row in rows_of(drawn["workbook"]))
 
 
 def test_a_history_of_200_deliveries_is_sound_and_small(browser, store):
