@@ -17,6 +17,7 @@ BENCHMARKS = [
     "acceptance.__main__",
     "acceptance.peers",
     "label_errors.__main__",
+    "labels.__main__",
     "verdict.__main__",
 ]
 

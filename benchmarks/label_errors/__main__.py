@@ -50,6 +50,7 @@ def measure(case: Case, run_peer: Callable[[], Sequence[peer.Flags]]) -> Outcome
     ours = timed(lambda: roca.find_label_errors(case.features, case.labels, case="keep"))
     theirs = timed(run_peer)
     found = ours.result
+    interval = found.narrow_interval
     true_rate = case.is_wrong.mean()
     rate = np.nan if found.rate is None else found.rate
 
@@ -61,7 +62,7 @@ def measure(case: Case, run_peer: Callable[[], Sequence[peer.Flags]]) -> Outcome
         true_rate=true_rate,
         rate=rate,
         rate_error=abs(rate - true_rate),
-        covered=float(found.interval[0] <= true_rate <= found.interval[1]) if found.interval else np.nan,
+        covered=float(interval[0] <= true_rate <= interval[1]) if interval else np.nan,
         given=found.rate is not None,
         suspects=found.rows["suspect"].mean(),
         peer_flagged=min(flags.is_flagged.mean() for flags in theirs.result),

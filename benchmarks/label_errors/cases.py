@@ -1,7 +1,7 @@
 """Real tables, with errors added to their labels, and images with errors that people made."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -56,19 +56,22 @@ def table_cases(path: Path) -> Iterator[Case]:
 
 
 def cifar_cases(data: Path, store: Path, columns: Sequence[str]) -> Iterator[Case]:
-    """The features are the images' unit vectors. The store caches them for the next run."""
     keys = {"label": LABEL, "embedding": {"image_size": IMAGE_SIZE}}
-    source = data / "images" / "cifar10n" / "*.parquet"
-    job = find_job(Request(str(source), name="cifar10n", store=str(store), overrides=Overrides.of(keys)))
+    table, vectors = embedded(data / "images" / "cifar10n" / "*.parquet", store, keys)
+    clean = table[LABEL].to_pandas().to_numpy(str)
+    for column in columns:
+        labels = table[column].to_pandas().to_numpy(str)
+        yield Case("CIFAR-10N", column, pd.DataFrame({"image": list(vectors)}), labels, labels != clean)
+
+
+def embedded(source: Path, store: Path, keys: Mapping[str, object]) -> tuple[pa.Table, np.ndarray]:
+    """The rows, and the unit vectors of their images or text. The store caches those for the next run."""
+    job = find_job(Request(str(source), name="embedded", store=str(store), overrides=Overrides.of(keys)))
     intake = list_deliveries(job)
     with in_process() as executor:
         dataset, _ = embed_dataset(executor, intake.first.reading, job.entry.embedding, intake.store)
     table = pa.concat_tables(table for part in dataset.parts for table in part.tables())
-    features = pd.DataFrame({"image": list(dataset.encoder.encode(table))})
-    clean = table[LABEL].to_pandas().to_numpy(str)
-    for column in columns:
-        labels = table[column].to_pandas().to_numpy(str)
-        yield Case("CIFAR-10N", column, features, labels, labels != clean)
+    return table, dataset.encoder.encode(table)
 
 
 def _seed(name: str) -> int:

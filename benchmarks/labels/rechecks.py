@@ -1,0 +1,50 @@
+"""Draw many re-checks of one delivery, with the true labels for answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roca.recheck.design import Design
+from roca.recheck.sample import RecheckSample
+
+ROWS = 150
+_Z95 = 1.96
+_RIGHT = "right"
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Each is a mean over the draws."""
+
+    covered: float
+    # Against the normal interval of a uniform sample: as it is usually given, and with the finite-population factor.
+    width: float
+    width_in_population: float
+    # These follow further rounds to their end, with the limit at the true rate, where a wrong breach is likeliest.
+    covered_at_end: float
+    breached: float
+    # And with the limit just below the true rate.
+    wrongly_met: float
+
+
+def draw_many(probability: np.ndarray, is_wrong: np.ndarray, draws: int, rounds: int) -> Draws:
+    rate = float(is_wrong.mean())
+    rows = len(is_wrong)
+    outcomes = []
+    for seed in range(draws):
+        design, order = Design.draw(probability, ROWS, rows, np.random.default_rng(seed))
+        truth = np.where(is_wrong[order], "other", _RIGHT)
+        sample = RecheckSample(design, [_RIGHT, "other"], [_RIGHT] * rows, [None] * rows, seed)
+        intervals = []
+        for size in design.sizes[:rounds]:
+            sample = sample.with_answers(dict(enumerate(truth[:size].tolist())))
+            intervals.append(sample.interval)
+        low, high = np.array(intervals).T
+        # Each interval lies within the one before, so a miss in any round is a miss whenever the checker stops.
+        is_above, is_below = (low > rate + 1e-12).any(), (high < rate - 1e-12).any()
+        is_first_covered = low[0] - 1e-12 <= rate <= high[0] + 1e-12
+        outcomes.append((is_first_covered, high[0] - low[0], not (is_above or is_below), is_above, is_below))
+    covered, width, covered_at_end, breached, wrongly_met = np.mean(outcomes, axis=0)
+    uniform = 2 * _Z95 * np.sqrt(rate * (1 - rate) / ROWS) or np.nan
+    in_population = uniform * np.sqrt(1 - ROWS / rows)
+    return Draws(covered, width / uniform, width / in_population, covered_at_end, breached, wrongly_met)
