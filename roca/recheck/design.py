@@ -48,7 +48,8 @@ class Design:
         # Each stratum gives rows at its own pace, so that the first so many hold the right number of each.
         turns = np.empty(pool)
         for stratum, share in enumerate(_shares(probability, strata)):
-            turns[strata == stratum] = (np.arange(np.count_nonzero(strata == stratum)) + 0.5) / share
+            # The first shuffle has settled ties between strata, so it is no longer random within one.
+            turns[strata == stratum] = (rng.permutation(np.count_nonzero(strata == stratum)) + 0.5) / share
         rounds = np.split(np.argsort(turns, kind="stable"), _sizes(rows, pool)[:-1])
         order = np.concatenate([rng.permutation(own) for own in rounds])
         return cls(strata[order], rows, population), shuffled[order]

@@ -16,6 +16,9 @@ RISK = 0.05
 _PRIOR_ROWS = 0.25
 # With fewer events than this, Jeffreys' interval is too short (Brown, Cai and DasGupta 2001).
 _FEW_EVENTS = 3.0
+# Beyond this share of errors, a stratum varies no more.
+_MOST_HIDDEN = 0.5
+_TINY = 1e-9
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,17 @@ class Counts:
         most = float(1 - (self.checked - self.wrong).sum() / self.population)
         if self.checked.sum() == self.population:
             return least, least
-        low, high = binomial_interval(self.rate, self._effective_size(), risk)
+        rates = (self.wrong + _PRIOR_ROWS) / (self.checked + 2 * _PRIOR_ROWS)
+        low, high = binomial_interval(self.rate, self._effective_size(rates), risk)
+        # Were the rate at the upper end, the further errors could lie in the strata that seem clean and gave few rows.
+        hidden = min((high - self.rate) / max(1 - self.rate, _TINY), _MOST_HIDDEN)
+        size = self._effective_size(rates + hidden * (1 - rates))
+        high = max(high, binomial_interval(self.rate, size, risk)[1])
         return max(low, least), min(high, most)
 
-    def _effective_size(self) -> float:
+    def _effective_size(self, rates: np.ndarray) -> float:
         pool = self.rows.sum()
         weights = self.rows / pool
-        rates = (self.wrong + _PRIOR_ROWS) / (self.checked + 2 * _PRIOR_ROWS)
         spread = (weights @ rates) * (1 - weights @ rates)
         unchecked = 1 - self.checked / self.rows
         variance = np.square(weights) @ (unchecked * rates * (1 - rates) / np.maximum(self.checked - 1, 1))

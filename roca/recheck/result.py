@@ -12,6 +12,7 @@ Standing = Literal["met", "breached", "open"]
 FEWEST_SUGGESTED = 150
 # An estimate near the limit would ask for rows without end, and the estimate is only a model's.
 _MOST_SUGGESTED = 400
+# The first round's interval reaches so many standard errors.
 _Z = 2.06
 # So many wrong labels must be expected at the limit before finding none shows anything.
 _EXPECTED_AT_LIMIT = 6

@@ -1,7 +1,8 @@
 """What checked labels show, in sentences and pictures."""
 
 from roca.findings.picture import Bar, Picture
-from roca.recheck.result import Gold, Measured, Recheck
+from roca.findings.problem import Decision
+from roca.recheck.result import Gold, Measured, Recheck, Standing
 from roca.settings import Interval
 from roca.text import counted, named, readable
 
@@ -10,6 +11,7 @@ _CONFUSIONS_NAMED = 2
 _CONFUSIONS_PICTURED = 8
 _LABELLERS_PICTURED = 20
 _LONGEST_NAME = 24
+_TONES: dict[Standing, Decision] = {"met": "accept", "breached": "reject", "open": "review"}
 
 
 def interval_text(interval: Interval) -> str:
@@ -44,6 +46,10 @@ def verdict_sentence(recheck: Recheck) -> str:
     return f"{limit} is not settled: {recheck.rows_needed:,} more rows are needed."
 
 
+def tone_of(recheck: Recheck) -> Decision | None:
+    return _TONES[recheck.verdict] if recheck.verdict else None
+
+
 def gold_sentence(gold: Gold) -> str:
     sentence = f"By {counted(gold.checked, 'gold row')}, {_finding(gold)}."
     if gold.checked == gold.rows:
@@ -54,7 +60,7 @@ def gold_sentence(gold: Gold) -> str:
 
 def confusions_sentence(measured: Measured) -> str:
     phrases = [
-        f"{named(each.true_class)} labelled as {named(each.label)} ({counted(each.rows, 'checked row')})"
+        f"{named(each.true_class)} labelled as {named(each.label)} ({each.share:.1%} of the rows)"
         for each in measured.confusions[:_CONFUSIONS_NAMED]
     ]
     return f"Most often it is {', then '.join(phrases)}."

@@ -28,7 +28,7 @@ def drawn(ranking, seed, rows=100):
     return RecheckSample(design, ["a", "b"], ["a"] * ROWS, [None] * ROWS, seed), np.where(IS_WRONG[order], "b", "a")
 
 
-@pytest.mark.parametrize("ranking", [PROBABILITY, RNG.permutation(PROBABILITY), 1 - PROBABILITY, np.zeros(ROWS)])
+@pytest.mark.parametrize("ranking", [PROBABILITY, RNG.permutation(PROBABILITY), 1 - PROBABILITY, PROBABILITY.round()])
 def test_the_rate_is_unbiased_and_its_interval_holds_through_further_rounds(ranking):
     rate = IS_WRONG.mean()
     first_rates = []
@@ -44,13 +44,21 @@ def test_the_rate_is_unbiased_and_its_interval_holds_through_further_rounds(rank
     assert verdicts.count("open") >= 0.93 * DRAWS
 
 
+def test_errors_that_hide_among_the_safest_rows_are_allowed_for():
+    rows, checked = np.full(8, 250), np.array([14] * 7 + [52])
+    found = np.random.default_rng(0).hypergeometric(13, 237, 14, (4000, 7))
+    rate = (250 + 7 * 13) / 2000
+    highs = [Counts(rows, checked, np.r_[wrong, 52], 2000).interval(risk=0.04)[1] for wrong in found]
+    assert np.mean(np.array(highs) < rate) <= 0.02
+
+
 def test_a_good_ranking_narrows_the_interval():
     def width(ranking, seed):
         sample, truth = drawn(ranking, seed)
         return np.ptp(sample.with_answers(dict(enumerate(truth[:100]))).interval)
 
     guided, blind = (np.mean([width(ranking, seed) for seed in range(50)]) for ranking in (PROBABILITY, np.zeros(ROWS)))
-    assert guided < 0.85 * blind
+    assert guided < 0.95 * blind
 
 
 def test_skipping_the_wrong_rows_proves_nothing():
@@ -86,6 +94,7 @@ def test_every_row_has_its_turn_and_checking_all_is_exact(rows, pool, seed):
         ("1,5", ["1.5", "2"], "1.5"),
         ("TRUE", ["0", "1"], "1"),
         ("'=x", ["=x", "y"], "=x"),
+        ("None of these", ["cat", "dog"], "none of these"),
     ],
 )
 def test_an_answer_is_understood_as_a_spreadsheet_saves_it(answer, classes, meant):
