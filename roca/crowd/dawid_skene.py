@@ -17,6 +17,8 @@ _TOLERANCE = 1e-3
 _TABLE_PRIOR = 2.0
 _ACCURACY_PRIOR = 3.0
 _SMOOTHING = 0.5
+# Each class counts as having so many more items, so that none dies out in a small table.
+_PRIOR_ITEMS = 2.0
 # The correlation of two labellers' errors on one item. It tempers the probabilities, and changes no label.
 _SHARED_ERROR = 0.5
 _TINY = 1e-9
@@ -51,7 +53,8 @@ def fit_consensus(answers: Answers, by_features: np.ndarray | None = None) -> Co
         return Consensus(probabilities, np.full(answers.labellers, np.nan), is_measured=False)
     for _ in range(_MAX_ITERATIONS):
         evidence = crowd.log_likelihoods(probabilities[answers.item])
-        prior = probabilities.mean(axis=0) if by_features is None else by_features
+        shares = (probabilities.sum(axis=0) + _PRIOR_ITEMS) / (answers.items + _PRIOR_ITEMS * answers.classes)
+        prior = shares if by_features is None else by_features
         logits = np.log(prior + _TINY) + crowd.sum_by_item(evidence)
         before = probabilities
         probabilities = scipy.special.softmax(logits, axis=1)

@@ -136,10 +136,7 @@ def check_answer_count(answers: int, classes: int) -> None:
 def gold_labels(table: pa.Table, summary: DataSummary, missing_labels: Sequence[str]) -> pa.Array | None:
     """With null where the true label is not known. It is None if no column has the role."""
     for name in summary.columns_with("gold"):
-        text = as_text(table, name)
-        # A class keeps the padding that its labels have, which the gold column has lost.
-        padded = {label.strip(): label for label in summary.all_classes if label.strip() not in summary.all_classes}
-        return respelt(text, padded | dict.fromkeys(missing_labels))
+        return respelt(as_text(table, name), dict.fromkeys(missing_labels))
     return None
 
 

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from roca.errors import quote_names
 from roca.recheck import breakdown
 from roca.recheck.breakdown import Checked
+from roca.recheck.classes import class_meant
 from roca.recheck.interval import RISK, Counts
 from roca.recheck.result import Gold
+from roca.spelling import spelt
 from roca.table.dataset import Dataset
 from roca.table.items import Crowd, gold_labels
 from roca.table.row_list import labeller_of_each
@@ -51,7 +54,7 @@ class GoldTally:
 
 
 def measure_gold(tally: GoldTally, dataset: Dataset) -> tuple[Gold | None, list[str]]:
-    """Also gives a warning where a column has the role `gold`, and cannot be used."""
+    """Also gives a warning where the column with the role `gold` is empty, or has values that are no class."""
     columns = dataset.summary.columns_with("gold")
     if not columns:
         return None, []
@@ -59,24 +62,40 @@ def measure_gold(tally: GoldTally, dataset: Dataset) -> tuple[Gold | None, list[
         checked, of_labellers = _of_crowd(dataset.crowd)
     else:
         checked = of_labellers = [Checked(*key, rows=rows) for key, rows in tally.counts.items()]
+    classes = list(dataset.summary.all_classes)
+    meant = {value: class_meant(value, classes) for value in sorted({each.true_class for each in checked})}
+    unknown = [value for value, name in meant.items() if name is None]
+    unclear = breakdown.count_rows(each for each in checked if each.true_class in unknown)
+    checked, of_labellers = (
+        [each._replace(true_class=name) for each in own if (name := meant.get(each.true_class))]
+        for own in (checked, of_labellers)
+    )
     count = breakdown.count_rows(checked)
+    warnings = []
+    setting = spelt(flag="--missing-label", python="missing_labels=")
+    if unknown:
+        warnings.append(
+            f"{unclear:,} gold labels in {columns[0]!r} are none of the classes: {quote_names(unknown, most=3)}. They "
+            f"can pass no limit and fail none. If they mean 'not known', say so with {setting}."
+        )
     if not count:
-        return None, [f"Column {columns[0]!r} has the role gold, but no labelled row has a value in it."]
-    if 2 * breakdown.count_rows(each for each in checked if each.true_class not in dataset.summary.all_classes) > count:
-        return None, [f"The gold labels in {columns[0]!r} were not used, since most are none of the classes."]
-    rows = max(dataset.summary.rows, count)
+        return None, warnings or [f"Column {columns[0]!r} has the role gold, but no labelled row has a value in it."]
+    rows = max(dataset.summary.rows, count + unclear)
     wrong = breakdown.count_rows(each for each in checked if each.is_wrong)
+    # An unknown value may be a placeholder, or a true class that the vendor never gave.
+    low, _ = Counts.uniform(wrong, count + unclear, rows).interval(RISK)
+    _, high = Counts.uniform(wrong + unclear, count + unclear, rows).interval(RISK)
     gold = Gold(
         rows=rows,
         checked=count,
         wrong=wrong,
         rate=wrong / count,
-        interval=Counts.uniform(wrong, count, rows).interval(RISK),
+        interval=(low, high),
         confusions=breakdown.confusions(checked),
         labellers=breakdown.labellers(of_labellers),
         looks_random=tally.looks_random,
     )
-    return gold, []
+    return gold, warnings
 
 
 def _of_crowd(crowd: Crowd) -> tuple[list[Checked], list[Checked]]:

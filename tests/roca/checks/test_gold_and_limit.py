@@ -72,11 +72,10 @@ def test_many_wrong_gold_rows_get_a_review_without_any_gate():
     assert "gold rows" in result.problems[0].sentence
 
 
-def test_gold_labels_are_spelt_as_the_labels_or_are_not_used():
-    shouted = SOUND.assign(true=SOUND["label"].str.upper().where(AT_RANDOM, "?"))
-    assert roca.find_label_errors(shouted, label="label", roles={"true": "gold"}, missing_labels="?").gold.wrong == 0
-    with pytest.warns(UserWarning, match="none of the classes"):
-        assert (
-            roca.find_label_errors(SOUND.assign(true=SOUND.index % 3), label="label", roles={"true": "gold"}).gold
-            is None
-        )
+def test_gold_labels_may_be_spelt_otherwise_and_a_placeholder_settles_nothing():
+    data = SOUND.assign(true=(SOUND["label"].str.upper() + " ").where(AT_RANDOM, "?"))
+    known = roca.find_label_errors(data, label="label", roles={"true": "gold"}, missing_labels="?")
+    assert (known.gold.wrong, gate(known, 0.05).status) == (0, "passed")
+    with pytest.warns(UserWarning, match="none of the classes: '\\?'"):
+        unknown = roca.find_label_errors(data, label="label", roles={"true": "gold"})
+    assert (unknown.gold.wrong, gate(unknown, 0.05).status) == (0, "not_run")

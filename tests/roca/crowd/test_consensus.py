@@ -50,6 +50,11 @@ def test_items_labels_and_labellers_keep_their_types_and_names():
     assert agreed.labellers.index[0] == 3
 
 
+def test_a_tie_in_a_small_table_is_unsure():
+    answers = pd.DataFrame({"item": [1, 1, 2, 2], "labeller": [*"abab"], "label": [*"xyyy"]})
+    assert roca.consensus(answers).labels["unsure"][1]
+
+
 def test_one_answer_for_each_item_has_no_probability_even_if_it_is_given_twice():
     once = ANSWERS.drop_duplicates("item")
     agreed = roca.consensus(pd.concat([once, once]))
