@@ -32,6 +32,8 @@ def key_of(plan: StoredPlan, number: int) -> str:
 
 def read_answers(file: Location, plan: StoredPlan | None, settings: ReadSettings) -> dict[int, str]:
     """The true classes, by the rows' numbers in the plan."""
+    if file.name.lower().endswith(".html"):
+        raise InputError(f'{file} is the page itself. Press "Save the answers" on it, and give the file that it saves.')
     given: list[tuple[int, str]] = []
     for key, answer in _lines(file, settings):
         found = _KEY.fullmatch(key.lower())

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from data_catalog.recheck.blind_rows import BlindRow
 from data_catalog.storage.locations import Location
 from roca.report.templating import render
+from roca.settings import Frozen
 from roca.text import printable
 
 KEY = "key"
@@ -28,8 +30,6 @@ _AS_TEXT = "@"
 @dataclass(frozen=True)
 class Round:
     title: str
-    # Of the plan.
-    token: str
     number: int
     classes: Sequence[str]
     columns: Sequence[str]
@@ -37,7 +37,18 @@ class Round:
 
     @property
     def name(self) -> str:
-        return f"{self.token}-round-{self.number}"
+        """It differs with the rows and the columns, so a file of this name is never out of date."""
+        content = repr(([row.key for row in self.rows], list(self.columns)))
+        return f"round-{self.number}-{zlib.crc32(content.encode()):08x}"
+
+
+class Written(Frozen):
+    rows: int
+    workbook: str
+    page: str
+    # The columns that the checker sees, and the others that they could be shown.
+    shown: list[str]
+    withheld: list[str]
 
 
 def write_forms(round_: Round, folder: Location) -> tuple[Location, Location]:

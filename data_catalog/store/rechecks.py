@@ -18,14 +18,18 @@ from data_catalog.store.files import read_model, read_required
 from data_catalog.store.history import History
 from data_catalog.store.records import summarise
 from roca.recheck.design import Design
+from roca.recheck.result import Recheck, standing
 from roca.recheck.sample import RecheckSample
-from roca.report.model import SCHEMA_VERSION, RecheckRecord, VersionSummary
+from roca.report.model import SCHEMA_VERSION, RecheckRecord, Report, VersionSummary
 from roca.report.templating import render
 from roca.runtime.seeding import stream
 from roca.settings import Frozen
+from roca.table.census import Census
 
 _ANSWERS_NAME = re.compile(r"answers-([1-9][0-9]*)\.json")
 _WRONG_ROWS_SHOWN = 2000
+# Each costs the reading of a census.
+_RECHECKS_COMPARED = 10
 
 
 class PlannedRow(Frozen):
@@ -46,16 +50,15 @@ class StoredPlan(Frozen):
     first_rows: int
     population: int
     classes: list[str]
-    limit: float | None
-    # The columns that the checker sees, beside the features.
-    also_shown: list[str]
+    # These keep the flags that it was drawn with.
+    given_limit: float | None = None
+    shown: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
     # In the order in which they are checked.
     rows: list[PlannedRow]
 
     @classmethod
-    def draw(
-        cls, pool: pa.Table, classes: Mapping[str, int], rows: int, seed: int, limit: float | None, shown: Sequence[str]
-    ) -> Self:
+    def draw(cls, pool: pa.Table, classes: Mapping[str, int], rows: int, seed: int) -> Self:
         """`classes` counts the delivery's labels."""
         probability = pool["probability"].to_numpy()
         design, order = Design.draw(probability, rows, sum(classes.values()), stream(seed, "recheck"))
@@ -67,8 +70,6 @@ class StoredPlan(Frozen):
             first_rows=design.first_rows,
             population=design.population,
             classes=list(classes),
-            limit=limit,
-            also_shown=list(shown),
             rows=[PlannedRow(**row) for row in ordered.to_pylist()],
         )
 
@@ -127,36 +128,78 @@ class RecheckStore:
         while not (self.folder / f"answers-{number}.json").create(content):
             number += 1
 
-    def conclude(self, plan: StoredPlan, limit: float | None) -> RecheckRecord:
-        """Write the record and its page, again until no answers came meanwhile."""
+    def published_report(self) -> Report:
+        return self.history.report(self.version.with_recheck(None).model_copy(update={"accepted": None}))
+
+    def given_limit(self, plan: StoredPlan | None) -> float | None:
+        """The one that the user last gave for this re-check."""
+        if self.version.recheck:
+            return self.version.recheck.given_limit
+        return plan.given_limit if plan else None
+
+    def conclude(self, plan: StoredPlan | None, limit: float | None, given_limit: float | None) -> RecheckRecord | None:
+        """Write the record and its page, again until no answers came meanwhile. Without answers there is none."""
+        carried = self.version.recheck
+        if plan is None or not self.answer_files():
+            if carried is None or carried.carried_from is None:
+                return None
+            return self.carry_over(carried, carried.carried_from, limit, given_limit)
         while True:
             files = len(self.answer_files())
-            record = self._write_record(plan, limit, files)
+            sample, corrections = self.answered(plan)
+            wrong_rows = [
+                dict(plan.rows[number]) | {"true_class": answer}
+                for number, answer in sorted(sample.answers.items(), key=lambda each: plan.rows[each[0]].place)
+                if answer != plan.rows[number].label
+            ]
+            record = self._write(sample.conclude(limit), wrong_rows, corrections=corrections, given_limit=given_limit)
             if len(self.answer_files()) == files:
                 return record
 
-    def _write_record(self, plan: StoredPlan, limit: float | None, files: int) -> RecheckRecord:
-        sample, corrections = self.answered(plan)
-        result = sample.conclude(limit)
-        published = self.version.with_recheck(None).model_copy(update={"accepted": None})
-        report = self.history.report(published).rechecked(result)
+    def carry_over(
+        self, record: RecheckRecord, version: int, limit: float | None, given_limit: float | None
+    ) -> RecheckRecord | None:
+        """Take the result of another version with the same rows, unless it leaves this limit open."""
+        verdict = None if limit is None else standing(record.result.interval, limit)
+        if verdict == "open":
+            return None
+        result = record.result.model_copy(update={"limit": limit, "verdict": verdict, "rows_needed": 0})
+        return self._write(result, [], corrections=record.corrections, given_limit=given_limit, carried_from=version)
+
+    def _write(self, result: Recheck, wrong_rows: Sequence[Mapping[str, object]], **details: object) -> RecheckRecord:
+        folder = self.version.folder
+        report = self.published_report().rechecked(result)
         earlier = self.version.recheck
-        record = RecheckRecord(
-            folder=published.folder,
-            concluded_at=earlier.concluded_at if earlier and earlier.result == result else datetime.now(UTC),
-            files=files,
-            corrections=corrections,
-            result=result,
-            before=published.judgement,
-            after=summarise(report, published.folder).judgement,
-        )
-        wrong_rows = [
-            dict(plan.rows[number]) | {"true_class": answer}
-            for number, answer in sorted(sample.answers.items(), key=lambda each: plan.rows[each[0]].place)
-            if answer != plan.rows[number].label
-        ]
+        fields = {
+            "folder": folder,
+            "concluded_at": earlier.concluded_at if earlier and earlier.result == result else datetime.now(UTC),
+            "result": result,
+            "before": self.version.with_recheck(None).judgement,
+            "after": summarise(report, folder).judgement,
+        }
+        record = RecheckRecord.model_validate(fields | details)
         shown = wrong_rows[:_WRONG_ROWS_SHOWN]
         page = render("recheck_result.html", title=report.title, recheck=result, record=record, wrong_rows=shown)
         self.page.write(page.encode())
-        self.history.recheck_file(published.version).write(record.model_dump_json(indent=1).encode())
+        self.history.recheck_file(self.version.version).write(record.model_dump_json(indent=1).encode())
         return record
+
+
+def inherit_recheck(history: History, number: int, census: Census, limit: float | None) -> bool:
+    """Sending the same rows again must not undo what a re-check has shown. Gives whether one was taken over."""
+    if not (history.folder / "rechecks").children():
+        return False
+    version = history.summary(number)
+    alike = [each for each in history.before(version) if each.recheck and each.rows == version.rows]
+    for other in reversed(alike[-_RECHECKS_COMPARED:]):
+        earlier = history.census(other)
+        has_same_rows = earlier is not None and earlier.labelled_rows.has_same_rows_as(census.labelled_rows)
+        if other.recheck and (has_same_rows or other.fingerprint == version.fingerprint):
+            record = other.recheck
+            # Without a gate, the limit that was asked of the re-check stays.
+            given_limit = record.result.limit if limit is None else None
+            carried = RecheckStore(history, version).carry_over(
+                record, record.carried_from or other.version, given_limit if limit is None else limit, given_limit
+            )
+            return carried is not None
+    return False

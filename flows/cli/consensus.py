@@ -101,7 +101,11 @@ def _agree(job: "Job", reading: "DeliveryReader", with_features: bool) -> tuple[
     from flows.run.embedding import embed_dataset
     from roca.checks.agreement.with_features import consensus_of_items
     from roca.table.items import agreeing_crowd
+    from roca.table.parts import columns_like
 
+    for name, role in job.entry.columns.roles.items():
+        if role in ("item", "labeller") and not columns_like(name, reading.head.columns):
+            raise InputError(f"There is no column {name!r}. Name the {role}'s column with --{role}.")
     answers = reading.as_delivered()
     if answers.summary.label_cut:
         raise InputError("The label holds a quantity, and a consensus takes classes.")

@@ -1,5 +1,6 @@
 """The command that has a person check a sample of the labels."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -12,15 +13,18 @@ from flows.cli.store import open_named_store
 from roca.errors import InputError
 from roca.findings.gate import LABEL_GATE
 from roca.recheck import wording
-from roca.text import counted
+from roca.text import counted, listed
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
+    from data_catalog.recheck.forms import Written
     from data_catalog.store.rechecks import RecheckStore, StoredPlan
     from roca.report.model import RecheckRecord, Report
 
+Columns = Annotated[tuple[str, ...], Parameter(negative="")]
 # Answers for another version are looked for among so many of the latest.
 _VERSIONS_SEARCHED = 100
+_COLUMNS_NAMED = 12
 
 
 def recheck(
@@ -32,7 +36,8 @@ def recheck(
     rows: int | None = None,
     max_label_errors: float | None = None,
     to: str | None = None,
-    show: Annotated[tuple[str, ...], Parameter(negative="")] = (),
+    show: Columns = (),
+    hide: Columns = (),
     source: str | None = None,
     encoding: str = "utf-8",
     store: StoreUrl = None,
@@ -48,23 +53,27 @@ def recheck(
     version
         By default, the latest.
     answers
-        The filled workbook, or the file that the page saved. Without it, the rows that are still needed are written.
+        Read the checker's answers from this file: the filled workbook, or the file that the page saved.
     rows
         The size of the first round. By default, enough for a fair chance to settle the limit.
     max_label_errors
-        The share of labels that may be wrong, such as 0.05. By default, that of the gate.
+        The share of labels that may be wrong, such as 0.05. It is kept for later steps, and decides on the version. By
+        default, it is the stricter of the audit's limit and the catalog's.
     to
         The folder for the workbook and the page. Default: ./recheck-NAME-VERSION.
     show
         A column that the checker sees beside the features. Repeat it for several.
+    hide
+        A feature that the checker must not see. Repeat it for several.
     source
         Where the delivery is now, if it has moved.
     encoding
-        That of a CSV file of answers.
+        The encoding of the answers, if they are a CSV file.
     """
+    from data_catalog.recheck.blind_rows import View
     from data_catalog.store.pages import refresh_pages
     from data_catalog.store.rechecks import RecheckStore
-    from flows.run.rechecking import check_can_be_rechecked
+    from flows.run.rechecking import Wishes, check_can_be_rechecked, write_round
     from roca.gates import Gates
 
     terminal.set_up_logging(verbose=False, in_process=True)
@@ -72,61 +81,57 @@ def recheck(
     opened = open_named_store(store, catalog)
     history = opened.existing(name)
     stored = RecheckStore(history, history.summary(history.latest_number() if version is None else version))
-    report = history.report(stored.version)
+    report = stored.published_report()
     check_can_be_rechecked(report)
     plan = stored.plan()
     if plan and rows not in (None, plan.first_rows) and plan.first_rows < len(plan.rows):
-        raise InputError(
-            f"The first round of {report.title} was drawn with {plan.first_rows:,} rows. Leave out --rows."
-        )
-    limit = _limit(max_label_errors, report, plan, catalog)
+        raise InputError(f"The first round was drawn with {plan.first_rows:,} rows. Leave out --rows.")
+    given_limit = stored.given_limit(plan) if max_label_errors is None else max_label_errors
+    limit = _limit_of_gates(report, catalog) if given_limit is None else given_limit
     if answers is not None:
         _take_answers(answers, encoding, stored, plan)
 
-    record = None
-    if plan and stored.answer_files():
-        record = stored.conclude(plan, limit)
+    record = stored.conclude(plan, limit, given_limit)
+    if record:
         refresh_pages(opened, history)
-    written = {}
+    written = None
     if answers is None and (record is None or record.result.rows_needed):
-        job = _job(report, name, source, store, catalog)
-        written = _write_round(job, stored, plan, record, rows, limit, show, to)
+        wishes = Wishes(rows, limit, given_limit, View(shown=show, hidden=hide), to)
+        with in_process_session(None) as executor:
+            written = write_round(executor, _job(report, source, store, catalog), stored, record, wishes)
     if as_json:
         result = {"result": record and record.result, "record": str(stored.page) if record else None}
-        terminal.print_json({"name": name, "version": report.version, **result, **written})
-    else:
-        _print(report, stored, record, written)
-    return ExitCode.GATE_FAILED if record and record.result.verdict == "breached" else ExitCode.DONE
+        terminal.print_json({"name": name, "version": report.version, **result, **dict(written or {})})
+    if record and not as_json:
+        _print_record(report, stored, record, is_written=written is not None)
+    if written and not as_json:
+        _print_round(report, written, limit)
+    has_failed = record and LABEL_GATE in [gate.name for gate in record.after.failed_gates]
+    return ExitCode.GATE_FAILED if has_failed else ExitCode.DONE
 
 
-def _limit(given: float | None, report: "Report", plan: "StoredPlan | None", catalog: str | None) -> float | None:
-    """The flag's, then the one that this re-check has had so far, then the entry's, and then the audit's."""
+def _limit_of_gates(report: "Report", catalog: str | None) -> float | None:
     from data_catalog.catalog.jobs import find_catalog, read_catalog
 
     entry = read_catalog(find_catalog(catalog)).datasets.get(report.dataset.name)
-    limits = [given, report.recheck.limit if report.recheck else None, plan.limit if plan else None]
-    limits += [entry.gates.max_label_errors if entry else None, *(gate.limit for gate in report.gates)]
-    return next((limit for limit in limits if limit is not None), None)
+    limits = [entry.gates.max_label_errors if entry else None, *(gate.limit for gate in report.gates)]
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
-def _job(report: "Report", name: str, source: str | None, store: str | None, catalog: str | None) -> "Job":
+def _job(report: "Report", source: str | None, store: str | None, catalog: str | None) -> "Job":
     """An entry has the credentials of its source. A version of a one-off command names the source itself."""
-    from dataclasses import replace
-
     from data_catalog.catalog.entry import Overrides
     from data_catalog.catalog.jobs import Request, find_catalog, find_job, read_catalog
 
-    entries = read_catalog(find_catalog(catalog)).datasets
+    name = report.dataset.name
     audited = report.place[0] if report.place else name
-    overrides = Overrides.of({"label": report.entry["label"]})
-    job = find_job(
-        Request(audited if audited in entries else report.dataset.source, catalog, name, store, None, overrides)
-    )
-    return (
-        job
-        if source is None
-        else replace(job, entry=job.entry.model_copy(update={"source": source, "source_options": {}}))
-    )
+    if audited not in read_catalog(find_catalog(catalog)).datasets:
+        audited = report.dataset.source
+    job = find_job(Request(audited, catalog, name, store, overrides=Overrides.of({"label": report.entry["label"]})))
+    if source is None:
+        return job
+    # The entry's credentials are for its own source, and are sent to no other.
+    return replace(job, entry=job.entry.model_copy(update={"source": source, "source_options": {}}))
 
 
 def _take_answers(path: str, encoding: str, stored: "RecheckStore", plan: "StoredPlan | None") -> None:
@@ -150,52 +155,42 @@ def _take_answers(path: str, encoding: str, stored: "RecheckStore", plan: "Store
         stored.add_answers(answers)
 
 
-def _write_round(
-    job: "Job",
-    stored: "RecheckStore",
-    plan: "StoredPlan | None",
-    record: "RecheckRecord | None",
-    rows: int | None,
-    limit: float | None,
-    show: tuple[str, ...],
-    to: str | None,
-) -> dict[str, object]:
-    from data_catalog.recheck.forms import write_forms
-    from data_catalog.storage.locations import Location
-    from flows.run.rechecking import draw_plan, fetch_round
-
-    number = stored.version.version
-    with in_process_session(None) as executor:
-        plan = plan or stored.keep_plan(draw_plan(executor, job, number, rows, limit, show))
-        sample, _ = stored.answered(plan)
-        wanted = sample.outstanding(record.result.rows_needed if record else None)
-        round_ = fetch_round(executor, job, number, plan, wanted, record.files + 1 if record else 1, show)
-    workbook, page = write_forms(round_, Location.of(to or f"recheck-{job.name}-{number}"))
-    return {"rows": len(wanted), "workbook": str(workbook), "page": str(page)}
+def _command(report: "Report") -> str:
+    return f"roca recheck {report.dataset.name} {report.version}"
 
 
-def _print(
-    report: "Report", stored: "RecheckStore", record: "RecheckRecord | None", written: dict[str, object]
-) -> None:
-    command = f"roca recheck {report.dataset.name} {report.version}"
-    if record:
-        result = record.result
-        tone = {"met": "accept", "breached": "reject", "open": "review"}.get(result.verdict or "")
-        terminal.print_decision(f"{report.title}. {wording.verdict_sentence(result)}", tone)
-        terminal.print_line(wording.recheck_sentence(result))
-        if result.confusions:
-            terminal.print_line(wording.confusions_sentence(result))
-        if record.after.decision != record.before.decision:
-            terminal.print_line(f"The decision was {record.before.decision}, and is now {record.after.decision}.")
-        terminal.print_line(f"Record, for the vendor too: {stored.page}")
-        if result.limit is None:
-            terminal.print_line(f"To hold it to a limit: {command} --max-label-errors 0.05")
-        elif result.rows_needed and not written:
-            terminal.print_line(f"To write those rows: {command}")
-    if written:
-        terminal.print_line(
-            f"Have {counted(int(str(written['rows'])), 'row')} of {report.title} checked, in either form:", "bold"
-        )
-        terminal.print_line(f"Page: {written['page']}")
-        terminal.print_line(f"Workbook: {written['workbook']}")
-        terminal.print_line(f"Then: {command} --answers FILE")
+def _print_record(report: "Report", stored: "RecheckStore", record: "RecheckRecord", is_written: bool) -> None:
+    result = record.result
+    terminal.print_decision(f"{report.title}. {wording.verdict_sentence(result)}", wording.tone_of(result))
+    terminal.print_line(wording.recheck_sentence(result))
+    if result.confusions:
+        terminal.print_line(wording.confusions_sentence(result))
+    if record.corrections:
+        terminal.print_line(f"A later file has changed {counted(record.corrections, 'answer')}.")
+    if record.carried_from:
+        terminal.print_line(f"That is the re-check of version {record.carried_from}, which had the same rows.")
+    before, after = record.before, record.after
+    if accepted := stored.version.accepted:
+        terminal.print_line(f"The version was accepted on {accepted.accepted_at:%Y-%m-%d}, and that stands.")
+    elif after.decision != before.decision:
+        cause = f" {after.cause}" if after.cause and result.verdict != "breached" else ""
+        terminal.print_line(f"The decision was {before.decision}, and is now {after.decision}.{cause}")
+    terminal.print_line(f"Record, for the vendor too: {stored.page}")
+    if result.limit is None:
+        terminal.print_line(f"To hold it to a limit: {_command(report)} --max-label-errors 0.05")
+    elif result.rows_needed and not is_written:
+        terminal.print_line(f"To write those rows: {_command(report)}")
+
+
+def _print_round(report: "Report", written: "Written", limit: float | None) -> None:
+    against = "" if limit is None else f" against the limit of {wording.limit_text(limit)}"
+    terminal.print_line(f"Have {counted(written.rows, 'row')} of {report.title} checked{against}.", "bold")
+    terminal.print_line(f"As a page: {written.page}")
+    terminal.print_line(f"Or as a workbook: {written.workbook}")
+    if written.shown:
+        shown = listed(written.shown, _COLUMNS_NAMED)
+        terminal.print_line(f"The checker sees {shown}. If one gives the label away, use --hide COLUMN.")
+    if written.withheld:
+        withheld = listed(written.withheld, _COLUMNS_NAMED)
+        terminal.print_line(f"They do not see {withheld}. If they need one, use --show COLUMN.")
+    terminal.print_line(f"Then: {_command(report)} --answers FILE")

@@ -65,7 +65,10 @@ def inspect(
     if as_json:
         terminal.print_json(dataset.summary.model_dump() | {"warnings": dataset.warnings})
         return
-    _print_summary(dataset.summary)
+    if dataset.crowd and dataset.by_answer:
+        answers = dataset.crowd.answers
+        terminal.print_line(f"The rows are answers for {answers.items:,} items. An audit counts each item once.")
+    _print_summary((dataset.by_answer or dataset).summary)
     for warning in dataset.warnings:
         terminal.print_line(f"Warning: {warning}", "yellow")
 

@@ -16,6 +16,7 @@ from data_catalog.storage.locations import Location
 from data_catalog.store.admission import acceptance_of_same_rows
 from data_catalog.store.examples import fetch_examples
 from data_catalog.store.publishing import publish_report, version_since
+from data_catalog.store.rechecks import inherit_recheck
 from data_catalog.store.records import DeliveryRecord
 from data_catalog.store.runs import Run
 from data_catalog.store.staging import StoreStaging
@@ -83,8 +84,11 @@ def audit_delivery(
     )
     if published is None:
         executor.say(taken)
-    elif accepted:
+        return None
+    is_rechecked = inherit_recheck(history, published.version, batch.census, entry.gates.max_label_errors)
+    if accepted:
         history.accept(published.version, accepted.reason)
+    if accepted or is_rechecked:
         return history.report(history.summary(published.version)).held_to(entry.gates, age)
     return published
 

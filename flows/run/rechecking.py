@@ -1,24 +1,38 @@
 """Draw a version's re-check from its source, and write a round of it for the checker."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pyarrow as pa
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.recheck.answers import key_of
-from data_catalog.recheck.blind_rows import fetch_blind_rows, shown_columns
-from data_catalog.recheck.forms import Round
+from data_catalog.recheck.blind_rows import View, fetch_blind_rows, without_class_names
+from data_catalog.recheck.forms import Round, Written, write_forms
 from data_catalog.sources.protocol import read_unchanged
-from data_catalog.store.rechecks import StoredPlan
+from data_catalog.storage.locations import Location
+from data_catalog.store.rechecks import RecheckStore, StoredPlan
 from flows.run.embedding import embed_dataset
 from flows.run.reopening import Reopened, reopened
 from roca.checks.labels.pool import draw_pool
 from roca.errors import InputError
+from roca.recheck.classes import NO_CLASS
 from roca.recheck.design import check_size
 from roca.recheck.result import rows_to_check
-from roca.report.model import Report
+from roca.report.model import RecheckRecord, Report
 from roca.runtime.executor import Executor
 from roca.table.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asked of a round."""
+
+    rows: int | None
+    limit: float | None
+    # The same, if it is the user's own and not a gate's.
+    given_limit: float | None
+    view: View
+    folder: str | None
 
 
 def check_can_be_rechecked(report: Report) -> None:
@@ -29,37 +43,45 @@ def check_can_be_rechecked(report: Report) -> None:
         raise InputError(f"The labels of {report.title} were not scored. {reason}")
 
 
-def draw_plan(
-    executor: Executor, job: Job, number: int, rows: int | None, limit: float | None, also_shown: Sequence[str]
-) -> StoredPlan:
-    """The seed is the version's own, so nobody can draw again until the sample suits them."""
-    with reopened(executor, job, number) as opened:
+def write_round(
+    executor: Executor, job: Job, stored: RecheckStore, record: RecheckRecord | None, wishes: Wishes
+) -> Written:
+    """Write the rows that are still needed, and draw the plan first if there is none."""
+    with reopened(executor, job, stored.version.version) as opened, read_unchanged(opened.delivery):
         report = opened.report
-        assert report.label_errors, "only scored labels are re-checked"
-        shown_columns(report, also_shown)
-        classes = report.dataset.all_classes
-        if rows is not None:
-            check_size(rows)
-        executor.say("Ranking the rows")
-        with read_unchanged(opened.delivery):
-            pool = draw_pool(_same_rows(executor, opened), report.seed, executor.map)
+        plan = stored.plan()
+        view = View(shown=plan.shown, hidden=plan.hidden).overridden(wishes.view) if plan else wishes.view
+        columns = view.columns(report)
+        if plan is None:
+            plan = stored.keep_plan(_draw_plan(executor, opened, wishes))
+        elif opened.delivery.stamps != opened.record.files:
+            _same_rows(executor, opened)
+        sample, _ = stored.answered(plan)
+        wanted = sample.outstanding(record.result.rows_needed if record and sample.answers else None)
+        places = [plan.rows[number].place for number in wanted]
+        rows = fetch_blind_rows(opened.pending.reading, places, [key_of(plan, number) for number in wanted], columns)
+    columns, rows = without_class_names(columns, rows, plan.classes, view.asked_for(report))
+    round_ = Round(
+        report.title, len(stored.answer_files()) + 1, list(dict.fromkeys([*plan.classes, NO_CLASS])), columns, rows
+    )
+    workbook, page = write_forms(round_, Location.of(wishes.folder or f"recheck-{job.name}-{report.version}"))
+    withheld = [name for name in view.could_show(report) if name not in columns]
+    return Written(rows=len(rows), workbook=str(workbook), page=str(page), shown=columns, withheld=withheld)
+
+
+def _draw_plan(executor: Executor, opened: Reopened, wishes: Wishes) -> StoredPlan:
+    report = opened.report
+    assert report.label_errors, "only scored labels are re-checked"
+    classes = report.dataset.all_classes
+    if wishes.rows is not None:
+        check_size(wishes.rows)
+    executor.say("Ranking the rows")
+    pool = draw_pool(_same_rows(executor, opened), report.seed, executor.map)
     if not (opened.intake.job.entry.compare.keep_sample and report.shows_examples):
         pool = pool.drop_columns("id").append_column("id", pa.nulls(pool.num_rows, pa.string()))
-    rows = rows or rows_to_check(report.label_errors.rate, limit, sum(classes.values()))
-    return StoredPlan.draw(pool, classes, rows, report.seed, limit, also_shown)
-
-
-def fetch_round(
-    executor: Executor, job: Job, number: int, plan: StoredPlan, rows: Sequence[int], round_: int, also: Sequence[str]
-) -> Round:
-    """`rows` are numbers in the plan."""
-    with reopened(executor, job, number) as opened, read_unchanged(opened.delivery):
-        if opened.delivery.stamps != opened.record.files:
-            _same_rows(executor, opened)
-        columns = shown_columns(opened.report, [*plan.also_shown, *also])
-        places = [plan.rows[row].place for row in rows]
-        blind = fetch_blind_rows(opened.pending.reading, places, [key_of(plan, row) for row in rows], columns)
-    return Round(opened.report.title, plan.token, round_, plan.classes, columns, blind)
+    rows = wishes.rows or rows_to_check(report.label_errors.rate, wishes.limit, sum(classes.values()))
+    kept = {"given_limit": wishes.given_limit, "shown": wishes.view.shown, "hidden": wishes.view.hidden}
+    return StoredPlan.draw(pool, classes, rows, report.seed).model_copy(update=kept)
 
 
 def _same_rows(executor: Executor, opened: Reopened) -> Dataset:

@@ -183,6 +183,8 @@ class Report(CheckResults):
 
         `age` is the gate of no one delivery, which `roca accept` does not waive.
         """
+        if self.recheck and gates.max_label_errors is None:
+            gates = gates.model_copy(update={LABEL_GATE: self.recheck.limit})
         results = []
         for check in registry.CHECKS:
             if check.gates:
@@ -241,9 +243,12 @@ class RecheckRecord(Frozen):
     # It does not pass to another version that was given the same number.
     folder: str
     concluded_at: datetime
-    # The files of answers that it rests on, and the answers in them that replaced an earlier one.
-    files: int
+    # The answers that replaced an earlier one.
     corrections: int
+    # The limit, if it was given to the command and is not a gate's.
+    given_limit: float | None = None
+    # The version whose rows were checked, if this one only repeats them.
+    carried_from: int | None = None
     result: Recheck
     before: Judgement
     after: Judgement

@@ -41,6 +41,9 @@ def evaluate(gates: LabelErrorGates, errors: LabelErrorSummary | None, backgroun
     allowed = f"The limit is {wording.limit_text(limit)}."
     for place, witness in enumerate(witnesses):
         found = standing(witness.interval, limit)
+        if found == "met" and background.recheck and place:
+            # Once people are checking rows, only their answers can pass the gate.
+            break
         # A weaker witness cannot settle what a stronger one leans against.
         if found != "open" and all((each.rate <= limit) == (found == "met") for each in witnesses[:place]):
             result = GateResult.of(LABEL_GATE, found == "met", f"{witness.sentence} {allowed}")

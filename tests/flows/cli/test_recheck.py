@@ -72,6 +72,36 @@ def test_a_breach_rejects_the_version_and_takes_it_out_of_the_baseline(entry, au
     assert roca("check").code == 0
 
 
+def test_the_stricter_limit_counts_and_the_same_rows_keep_their_breach(audit, roca):
+    truth = delivered(1, wrong=0.125)
+    write_catalog(datasets={"a": {"source": "in/2026-01", "label": "label", "gates": {"max_label_errors": 0.3}}})
+    audit("a", "--max-label-errors", 0.05)
+    workbook = fill_in(roca("recheck", "a", "--json").json["workbook"], truth)
+    assert "The limit of 5% is breached" in roca("recheck", "a", "--answers", workbook).out
+
+    save(pd.read_parquet("in/2026-01").sample(frac=1, random_state=0), "shuffled.parquet")
+    again = audit("shuffled.parquet", "--label", "label", "--name", "a")
+    assert (again.code, again.json["version"], again.json["recheck"]["verdict"]) == (3, 2, "breached")
+    repeated = roca("recheck", "a", 2)
+    assert (repeated.code, "re-check of version 1" in repeated.out) == (3, True)
+
+
+def test_the_checker_sees_nothing_that_tells_the_label(audit, roca):
+    def paths(data):
+        return "my data/train set/" + data["label"] + "/no " + data["trip"]
+
+    def sometimes(data):
+        return data["label"].str.upper().where(data.index % 3 == 0)
+
+    delivered(1, wrong=0.1, path=paths, first_opinion=sometimes, copy=lambda data: data["label"])
+    audit("in/2026-01", "--label", "label", "--name", "a")
+    drawn = roca("recheck", "a", "--hide", "fare", "--json").json
+    assert drawn["shown"] == ["distance", "temperature", "boarding", "taxiing", "carrier"]
+    assert {"path", "first_opinion", "fare"} <= set(drawn["withheld"])
+    assert list(rows_of(roca("recheck", "a", "--show", "fare", "--json").json["workbook"])[0])[2] == "fare"
+    assert "cannot show 'copy'" in roca("recheck", "a", "--show", "copy").err
+
+
 def test_further_rounds_and_skipped_rows_end_in_an_accept(entry, audit, roca):
     truth = delivered(1, wrong=0.02)
     audit("trips")

@@ -36,13 +36,13 @@ def test_a_checker_goes_from_the_first_key_to_the_verdict(browser, audit, roca, 
     notes = [f"<img src=x onerror=alert({row})> is a note" for row in data.index]
     save(data.assign(note=notes, annotator=np.resize(["<i>day", "night"], 300)), "trips.parquet")
     audit("trips.parquet", "--label", "label", "--max-label-errors", 0.05)
-    drawn = roca("recheck", "trips", "--rows", 24, "--json").json
+    drawn = roca("recheck", "trips", "--rows", 24, "--show", "note", "--json").json
     assert rows_of(drawn["workbook"])[0]["note"].startswith("<img")
     visit = Visit(browser, viewport)
     visit.check(drawn["page"])
     page = visit.page
     classes = page.locator("#classes span").all_inner_texts()
-    assert sorted(classes) == sorted(HOSTILE.values())
+    assert sorted(classes[:-1]) == sorted(HOSTILE.values())
 
     def true_place():
         note = page.locator("#row tr", has_text="note").locator("td").inner_text()
