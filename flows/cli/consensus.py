@@ -89,10 +89,12 @@ def _job(
     is_entry = source in read_catalog(find_catalog(catalog)).datasets
     overrides = flags if is_entry else Overrides.of({"label": "label"} | flags.given())
     job = find_job(Request(source, catalog, store=store, overrides=overrides))
-    roles = job.entry.columns.roles
-    asked = {"item": item or (None if "item" in roles.values() else "item"), "labeller": labeller}
-    roles = {name: role for name, role in roles.items() if not asked.get(role)}
-    roles |= {name: role for role, name in asked.items() if name}  # type: ignore[misc]
+    known = job.entry.columns.roles
+    asked = {"item": item or (None if "item" in known.values() else "item"), "labeller": labeller}
+    roles: dict[str, str] = {name: role for name, role in known.items() if not asked.get(role)}
+    roles |= {name: role for role, name in asked.items() if name}
+    # Numbered classes are never cut here.
+    roles[job.entry.label] = "categorical"
     columns = job.entry.columns.model_copy(update={"roles": roles})
     return replace(job, entry=job.entry.model_copy(update={"columns": columns}))
 
@@ -107,8 +109,6 @@ def _agree(job: "Job", reading: "DeliveryReader", with_features: bool) -> tuple[
         if role in ("item", "labeller") and not columns_like(name, reading.head.columns):
             raise InputError(f"There is no column {name!r}. Name the {role}'s column with --{role}.")
     answers = reading.as_delivered()
-    if answers.summary.label_cut:
-        raise InputError("The label holds a quantity, and a consensus takes classes.")
     crowd = agreeing_crowd(answers.crowd)
     if not with_features or not (answers.summary.features or reading.head.media):
         return crowd, crowd.consensus

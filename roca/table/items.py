@@ -22,7 +22,10 @@ from roca.table.joined_shards import without_shards
 from roca.table.parts import Part
 from roca.table.places import ROW_BITS, DerivedPart, tables_with_masks
 from roca.table.summary import DataSummary
-from roca.table.values import as_categories, as_text, codes_of, respelt
+from roca.table.values import as_categories, as_text, codes_of, parse_numbers, respelt
+
+# A scale with fractions and more steps than this is a quantity.
+_MOST_RATINGS = 12
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,9 @@ def agreeing_crowd(crowd: Crowd | None) -> Crowd:
     """Raises an `InputError` unless there is something to agree on."""
     if crowd is None or not crowd.answers.items:
         raise InputError("No row has both an item and a label.")
+    numbers = parse_numbers(pa.table({"label": list(crowd.classes)}), "label").numbers
+    if len(numbers) > _MOST_RATINGS and (np.nan_to_num(numbers) % 1 != 0).any():
+        raise InputError(f"The label holds a quantity, with {len(numbers):,} values. A consensus takes classes.")
     return crowd
 
 

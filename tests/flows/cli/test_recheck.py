@@ -189,3 +189,6 @@ def test_a_crowds_files_give_a_consensus_an_audit_and_a_recheck_of_items(audit_a
     assert all(pd.read_parquet(Path("crowd") / row["file"])["item"].iloc[row["row"] - 1] == row["id"] for row in unsure)
     rows = rows_of(roca("recheck", "crowd", "--rows", 500, "--show", "item", "--json").json["workbook"])
     assert sorted(row["item"] for row in rows) == sorted(agreed["item"])
+    assert unsure[0]["id"] in Path(report["location"]).read_text()
+    roca("prune", "--older-than-days", 0)
+    assert unsure[0]["id"] not in Path(report["location"]).read_text()
