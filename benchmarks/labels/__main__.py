@@ -8,48 +8,15 @@ Vectors are cached in the store that ROCA_STORE names.
 import multiprocessing
 import sys
 import warnings
-from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-import roca
-from benchmarks.label_errors.cases import Case, Split
+from benchmarks.label_errors.cases import Split
 from benchmarks.labels.cases import SEVERAL_ANSWERS, deliveries, read_crowd
-from benchmarks.labels.rechecks import draw_many
+from benchmarks.labels.rechecks import measure
 from data_catalog.catalog.file import Catalog
 from data_catalog.catalog.jobs import store_url
-
-_DRAWS = 1000
-_ROUNDS = 4
-
-
-def measure(case: Case) -> list[dict[str, object]]:
-    with threadpool_limits(1):
-        errors = roca.find_label_errors(case.features, case.labels, case="keep")
-    rate = case.is_wrong.mean()
-    low, high = errors.interval or (np.nan, np.nan)
-    model = {
-        "name": case.name,
-        "size": case.kind,
-        "true rate": rate,
-        "model covers": float(low <= rate <= high) if errors.interval else np.nan,
-        "model's width": high - low,
-    }
-    probability = errors.rows["error_probability"].to_numpy()
-    useless = np.random.default_rng(0).permutation(probability)
-    rankings = {"model": probability, "useless": useless, "reversed": _reversed(probability)}
-    return [
-        model | {"ranking": name} | asdict(draw_many(ranking, case.is_wrong, _DRAWS, _ROUNDS))
-        for name, ranking in rankings.items()
-    ]
-
-
-def _reversed(probability: np.ndarray) -> np.ndarray:
-    """The safest row gets the probability of the most doubtful."""
-    return np.sort(probability)[::-1][np.argsort(np.argsort(probability))]
 
 
 def report_rates(data: Path, store: Path, split: Split) -> None:

@@ -1,13 +1,18 @@
 """Draw many re-checks of one delivery, with the true labels for answers."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+import roca
+from benchmarks.label_errors.cases import Case
 from roca.recheck.design import Design
 from roca.recheck.sample import RecheckSample
 
 ROWS = 150
+_DRAWS = 1000
+_ROUNDS = 4
 _Z95 = 1.96
 _RIGHT = "right"
 
@@ -48,3 +53,29 @@ def draw_many(probability: np.ndarray, is_wrong: np.ndarray, draws: int, rounds:
     uniform = 2 * _Z95 * np.sqrt(rate * (1 - rate) / ROWS) or np.nan
     in_population = uniform * np.sqrt(1 - ROWS / rows)
     return Draws(covered, width / uniform, width / in_population, covered_at_end, breached, wrongly_met)
+
+
+def measure(case: Case) -> list[dict[str, object]]:
+    with threadpool_limits(1):
+        errors = roca.find_label_errors(case.features, case.labels, case="keep")
+    rate = case.is_wrong.mean()
+    low, high = errors.interval or (np.nan, np.nan)
+    model = {
+        "name": case.name,
+        "size": case.kind,
+        "true rate": rate,
+        "model covers": float(low <= rate <= high) if errors.interval else np.nan,
+        "model's width": high - low,
+    }
+    probability = errors.rows["error_probability"].to_numpy()
+    useless = np.random.default_rng(0).permutation(probability)
+    rankings = {"model": probability, "useless": useless, "reversed": _reversed(probability)}
+    return [
+        model | {"ranking": name} | asdict(draw_many(ranking, case.is_wrong, _DRAWS, _ROUNDS))
+        for name, ranking in rankings.items()
+    ]
+
+
+def _reversed(probability: np.ndarray) -> np.ndarray:
+    """The safest row gets the probability of the most doubtful."""
+    return np.sort(probability)[::-1][np.argsort(np.argsort(probability))]
