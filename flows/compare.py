@@ -4,18 +4,20 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from data_catalog.catalog.entry import Overrides
-from data_catalog.catalog.jobs import Job, find_job
+from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import ReadBlock
 from data_catalog.sources.protocol import read_unchanged
 from data_catalog.sources.reading import DeliveryReader
 from data_catalog.storage.scratch import Scratch
+from data_catalog.store.examples import example_of, fetch_examples
+from data_catalog.store.originals import originals_in
 from data_catalog.store.root import Store
 from flows.run.devices import check_before_reading
 from flows.run.embedding import embed, embed_dataset
 from flows.run.scratch import cleared_afterwards
 from roca.api.comparison import Comparison, run_comparison
 from roca.checks.subject import Earlier, Subject
+from roca.findings.picture import Example
 from roca.rules import RuleBook
 from roca.runtime.executor import Executor
 from roca.settings import ColumnSettings
@@ -27,6 +29,8 @@ from roca.table.dataset import DatasetReader, check_roles_exist
 from roca.table.parts import Part
 from roca.table.precedent import Precedent
 
+_REFERENCE = "the reference"
+
 
 @dataclass(frozen=True)
 class Sides:
@@ -36,25 +40,6 @@ class Sides:
     scratch: Scratch
     # Only the new side is held to them.
     rules: RuleBook
-
-
-def job_for_new_side(reference: Job, source: str) -> Job:
-    """The other source, under the same flags. An entry says how its files are read, and the reference all else."""
-    request = replace(reference.request, source=source)
-    entry = reference.entry.model_copy(update={"source": source, "source_options": {}})
-    if source not in reference.catalog.datasets:
-        return replace(reference, entry=entry, request=request, is_entry=False)
-    job = find_job(request)
-    own = job.entry
-    place = {"source": own.source, "source_options": own.source_options, "read": own.read}
-    if own.rules:
-        place |= {"rules": own.rules}
-    else:
-        job = replace(job, contract=reference.contract)
-    if own.image or own.text:
-        place |= {"image": own.image, "text": own.text}
-    columns = Overrides.of({"label": own.label, "columns": own.columns.model_dump(exclude_unset=True)})
-    return replace(job, entry=entry.overridden(columns).model_copy(update=place))
 
 
 def open_sides(reference: Job, new: Job, read_block: ReadBlock | None = None) -> Sides:
@@ -85,13 +70,17 @@ def _compare(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock |
     check_roles_exist(entry.columns, [*dataset.summary.columns, *new_head.columns])
     if sides.reference.head.media or new_head.media:
         executor.step("check-store", _check_store, executor, store)
+    originals = []
     if sides.reference.head.media:
-        dataset, _ = embed_dataset(executor, sides.reference, entry.embedding, store)
+        dataset, embedded = embed_dataset(executor, sides.reference, entry.embedding, store)
+        originals.append(executor.step("sign-reference", originals_in, _REFERENCE, embedded.parts, executor.map))
 
     new_parts: Sequence[Part] = executor.step("split-new", sides.new.parts, executor.map)
+    new_embedded = None
     if new_head.media:
-        new_parts = executor.step("embed", embed, executor, sides.new, entry.embedding, store).parts
-    reference = Batch.of(dataset, executor.step("count-rows", take_census, dataset, executor.map), "the reference")
+        new_embedded = executor.step("embed", embed, executor, sides.new, entry.embedding, store)
+        new_parts = new_embedded.parts
+    reference = Batch.of(dataset, executor.step("count-rows", take_census, dataset, executor.map), _REFERENCE)
     precedent = precedent_of([reference])
     if new_head.label:
         # The new side may have another name for its label.
@@ -104,10 +93,25 @@ def _compare(executor: Executor, job: Job, sides: Sides, read_block: ReadBlock |
         # Each side's entry has said which column is its label.
         reference = reference.with_label_named(delivered.summary.label)
     earlier = Earlier(
-        Baseline([reference]), reference_batch=reference, declared=entry.compare.direction, precedent=precedent
+        Baseline([reference]),
+        reference_batch=reference,
+        declared=entry.compare.direction,
+        precedent=precedent,
+        originals=originals,
     )
     subject = Subject(delivered, entry.test, earlier=earlier, keeps_rows=entry.compare.keep_sample, rules=sides.rules)
+    if new_embedded:
+        subject = replace(subject, unembedded=new_embedded.unembedded_parts)
+        if entry.embedding.examples:
+            fetch = functools.partial(
+                fetch_examples, new_embedded.parts, delivered, sides.new.settings.read, executor.map
+            )
+            subject = replace(subject, fetch_examples=fetch, fetch_original=functools.partial(_fetch_original, sides))
     return run_comparison(executor, subject, [dataset])
+
+
+def _fetch_original(sides: Sides, name: str | None, file: str, row: int | None) -> Example | None:
+    return example_of(sides.new if name is None else sides.reference, file, row)
 
 
 def _check_store(executor: Executor, store: Store) -> None:

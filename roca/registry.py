@@ -13,7 +13,10 @@ from roca.checks.cells.check import CELLS
 from roca.checks.change.check import CHANGE
 from roca.checks.classes.check import CLASSES
 from roca.checks.columns.check import COLUMNS
+from roca.checks.copies.check import COPIES
+from roca.checks.copies.result import Copies
 from roca.checks.coverage.check import COVERAGE
+from roca.checks.damage.check import DAMAGE
 from roca.checks.direction.check import DIRECTION
 from roca.checks.direction.result import DataSetDirection
 from roca.checks.health.check import HEALTH
@@ -46,7 +49,9 @@ CHECKS: tuple[Check[Any], ...] = (
     COLUMNS,
     LEAKS,
     VALUES,
+    DAMAGE,
     ROWS,
+    COPIES,
     AGREEMENT,
     LABEL_ERRORS,
     CELLS,
@@ -78,6 +83,7 @@ class CheckResults(Frozen):
     label_errors: LabelErrorSummary | None = Field(None, description="Null where the labels were not scored.")
     agreement: Agreement | None = Field(None, description="Null unless a column has the role `item`.")
     health: Health | None = Field(None, description="Columns, duplicates and leaks. Null like `label_errors`.")
+    copies: Copies | None = Field(None, description="Near copies. Null unless the features are images or text.")
     dataset: DataSummary
     warnings: list[str]
 

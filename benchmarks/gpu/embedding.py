@@ -73,7 +73,7 @@ def plain_loop(local: LocalModel, device: str) -> Callable[[list[bytes]], np.nda
 
 
 def _vectors(encoder: Embedder, files: list[bytes], threads: int | None = None) -> np.ndarray:
-    return np.array(list(embed_all(encoder, files, threads=threads)))
+    return np.array([encoded.vector for encoded in embed_all(encoder, files, threads=threads)])
 
 
 def _assert_close(vectors: np.ndarray, expected: np.ndarray) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Self
 from cronsim import CronSim, CronSimError
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from data_catalog.secrets.redaction import redact
 from data_catalog.sources.settings import DeliverySettings, ReadingSettings
 from data_catalog.store.settings import CompareSettings
 from roca.embeddings.settings import EmbeddingSettings
@@ -67,6 +68,9 @@ class EntrySettings(ReadingSettings):
     contract: str | None = Field(
         None, description="A file in the Open Data Contract Standard, whose rules all rows must meet."
     )
+    distinct_from: str | None = Field(
+        None, description="A second source or an entry, such as your test set, of which no image or text may be a copy."
+    )
     gates: Gates = Gates()
     schedule: Schedule | None = None
     timeout_hours: float = Field(24, gt=0, le=_HOURS_A_YEAR, description="How long one delivery's audit may take.")
@@ -115,7 +119,9 @@ class Entry(EntrySettings):
 
     def digest(self) -> str:
         """It is stored with each version, so it must not change between releases, or all would be audited again."""
-        return hashlib.sha256(json.dumps(self.reproducing(), sort_keys=True).encode()).hexdigest()
+        # An address may hold a secret, so the second source is among no settings that a report shows.
+        second_source = {"distinct_from": redact(self.distinct_from)} if self.distinct_from else {}
+        return hashlib.sha256(json.dumps(self.reproducing() | second_source, sort_keys=True).encode()).hexdigest()
 
 
 def _merged(values: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The catalog: one YAML file that describes each incoming data set."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def load_catalog(path: str) -> Catalog:
             raise InputError(f"{path}, line {_nearest_line(('datasets', name), lines)}: {error}") from None
 
     folder = os.path.dirname(path)
-    datasets = {name: _with_resolved_paths(entry, folder) for name, entry in catalog.datasets.items()}
+    datasets = {name: _with_resolved_paths(entry, folder, catalog.datasets) for name, entry in catalog.datasets.items()}
     store = _resolve(catalog.store, folder) if catalog.store else None
     return catalog.model_copy(update={"datasets": datasets, "store": store})
 
@@ -111,10 +112,12 @@ def _nearest_line(key: tuple[str, ...], lines: _KeyLines) -> int:
     return lines.get(key, 1)
 
 
-def _with_resolved_paths(entry: Entry, folder: str) -> Entry:
+def _with_resolved_paths(entry: Entry, folder: str, entries: Collection[str]) -> Entry:
     keys: dict[str, object] = {"source": _resolve(entry.source, folder)}
     if entry.contract:
         keys["contract"] = _resolve(entry.contract, folder)
+    if entry.distinct_from and entry.distinct_from not in entries:
+        keys["distinct_from"] = _resolve(entry.distinct_from, folder)
     if entry.read.allowed_paths:
         keys["read"] = {"allowed_paths": [_resolve(allowed, folder) for allowed in entry.read.allowed_paths]}
     if entry.embedding.encoder:

@@ -16,6 +16,7 @@ from data_catalog.sources.formats import format_of, is_zip
 from data_catalog.sources.kinds import open_source
 from data_catalog.sources.names import is_image
 from data_catalog.sources.protocol import Source
+from data_catalog.sources.settings import DeliverySettings
 from data_catalog.storage.drivers import POSTGRESQL, protocol_of
 from data_catalog.storage.locations import Location
 from data_catalog.storage.scratch import Scratch
@@ -68,6 +69,16 @@ class Job:
         location = replace(locate(entry.source, entry.source_options, read_block), scratch=scratch)
         return open_source(location, entry.delivery, entry.read, entry.label)
 
+    def open_second_source(
+        self, read_block: ReadBlock | None = None, scratch: Scratch | None = None
+    ) -> "tuple[Job, Source] | None":
+        """The one that `distinct_from` names, with the job that says how it is read."""
+        if self.entry.distinct_from is None:
+            return None
+        job = job_for_other_source(self, self.entry.distinct_from)
+        whole = replace(job, entry=job.entry.model_copy(update={"delivery": DeliverySettings()}))
+        return whole, whole.open_source(read_block, scratch)
+
     def open_store(self, read_block: ReadBlock | None = None) -> Store:
         return open_store(self.request.store, self.catalog, read_block)
 
@@ -98,6 +109,25 @@ def one_off_job(request: Request, catalog: Catalog) -> Job:
         name = _as_name(table) if table else default_name(request.source)
     entry = Entry(source=request.source, label=request.overrides.label).overridden(request.overrides)
     return _with_contract(Job(name, entry, is_entry=False, request=request, catalog=catalog))
+
+
+def job_for_other_source(reference: Job, source: str) -> Job:
+    """The other source, under the same flags. An entry says how its files are read, and the reference all else."""
+    request = replace(reference.request, source=source)
+    entry = reference.entry.model_copy(update={"source": source, "source_options": {}})
+    if source not in reference.catalog.datasets:
+        return replace(reference, entry=entry, request=request, is_entry=False)
+    job = find_job(request)
+    own = job.entry
+    place = {"source": own.source, "source_options": own.source_options, "read": own.read}
+    if own.rules:
+        place |= {"rules": own.rules}
+    else:
+        job = replace(job, contract=reference.contract)
+    if own.image or own.text:
+        place |= {"image": own.image, "text": own.text}
+    columns = Overrides.of({"label": own.label, "columns": own.columns.model_dump(exclude_unset=True)})
+    return replace(job, entry=entry.overridden(columns).model_copy(update=place))
 
 
 def _with_contract(job: Job) -> Job:

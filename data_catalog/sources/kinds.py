@@ -2,9 +2,10 @@
 
 import contextlib
 import glob
+from collections.abc import Iterable
 
 from data_catalog.sources.file_source import FileSource
-from data_catalog.sources.protocol import Source
+from data_catalog.sources.protocol import Delivery, Manifest, Source
 from data_catalog.sources.readers.options import ReadSettings
 from data_catalog.sources.settings import DeliverySettings
 from data_catalog.sources.tables.delivery import require_extra
@@ -63,3 +64,15 @@ def _open_database(location: Location, delivery: DeliverySettings, read: ReadSet
     if not file.exists():
         raise Missing(f"Cannot read {file}: it does not exist")
     return SqlSource(SQLite(file, read.table, read.query), delivery, folder=file.parent)
+
+
+def find_delivery(source: Source, files: Iterable[str], settings: str, name: str | None) -> Delivery:
+    """Find an audited delivery again. The source is asked what is due, as if all but this delivery had been audited."""
+    everything = source.find_arrivals(None, again=True).pending
+    wanted = {name, *files}
+    seen = {key: stamp for each in everything for key, stamp in each.covers.items() if key not in wanted}
+    pending = source.find_arrivals(Manifest(files={}, seen=seen, settings=settings), again=False).pending
+    for delivery in pending:
+        if delivery.name == name:
+            return delivery
+    raise InputError(f"{source} no longer holds {name or 'a complete delivery'}.")

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from data_catalog.secrets.hiding import hide
 from data_catalog.store.admission import Identity, admitted_versions, failed_only_for_its_labels
 from data_catalog.store.history import History
+from data_catalog.store.originals import StoredOriginals
 from data_catalog.store.seasons import same_season
 from data_catalog.store.settings import CompareSettings
 from data_catalog.store.upgrade import in_one_spelling, sizes_of_possible_ticks
@@ -18,6 +19,7 @@ from roca.errors import InputError
 from roca.findings.certainty import Opinion
 from roca.findings.problem import OF_LABELS, Problem
 from roca.gates import Gates
+from roca.media.originals import SIGNATURE_LIST
 from roca.report.model import Report, VersionSummary
 from roca.settings import Case
 from roca.study.baseline import BASELINE_SIZE, MIN_FOR_USUAL_RANGE, Baseline
@@ -42,6 +44,15 @@ class Member:
     @property
     def has_suspect_labels(self) -> bool:
         return any(problem.kind in OF_LABELS for problem in self.suspicions)
+
+    @property
+    def usual_resent_share(self) -> float | None:
+        """The share of its items that were near copies of earlier ones, unless that was held against it."""
+        copies = self.report.copies
+        is_suspect = any(problem.kind == "resent" and problem.decision != "accept" for problem in self.report.problems)
+        if copies is None or copies.resent is None or (is_suspect and not self.version.accepted):
+            return None
+        return copies.resent / max(copies.signed, 1)
 
 
 @dataclass(frozen=True)
@@ -183,7 +194,14 @@ def load_baseline(
         if batch.sample.num_rows
     }
     precedent = replace(precedent_of(all_batches), sizes=sizes_of_possible_ticks(all_batches))
-    known = Earlier(reference=reference, declared=settings.direction, opinions=opinions, precedent=precedent)
+    known = Earlier(
+        reference=reference,
+        declared=settings.direction,
+        opinions=opinions,
+        precedent=precedent,
+        originals=_originals(history, choice),
+        resent_shares=[share for member in choice.members if (share := member.usual_resent_share) is not None],
+    )
     censuses = {version.title: history.census(version) for version in choice.others}
     by_number = {version.version: censuses[version.title] for version in choice.others}
     by_number |= {number: batch.census for number, batch in batches.items()}
@@ -216,6 +234,16 @@ def load_baseline(
         not_compared = "The reference's sample was pruned, or never kept."
     labels = _earlier_labels(history, last) if snapshot_of else None
     return replace(known, baseline=baseline, reference_batch=batch, not_compared=not_compared, labels=labels)
+
+
+def _originals(history: History, choice: BaselineChoice) -> list[StoredOriginals]:
+    """Their signatures are read only by the worker that searches them."""
+    itself = choice.reference if choice.is_pinned_to_itself else None
+    versions = [*choice.others, *(member.version for member in choice.members if member is not itself)]
+    return [
+        StoredOriginals(version.title, version.rows, history.rows_file(version.folder, SIGNATURE_LIST))
+        for version in sorted(versions, key=lambda version: version.version)
+    ]
 
 
 def _without_rows(member: Member) -> Batch:

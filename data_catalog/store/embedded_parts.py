@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,9 +11,11 @@ import pyarrow as pa
 
 from data_catalog.sources.parts import ImageFolderPart
 from data_catalog.sources.protocol import StoredPart
-from data_catalog.store.embeddings import CHUNK_ROWS, VECTOR_TYPE, EmbeddingJob
+from data_catalog.store.chunks import CHUNK_ROWS, VECTOR_TYPE
+from data_catalog.store.embeddings import EmbeddingJob
 from data_catalog.store.parquet import parse_parquet
 from roca.errors import InputError
+from roca.media.measuring import PROPERTIES, SIGNATURES
 from roca.table.values import CONTENT_DIGEST
 
 _BATCH_ROWS = 16 * CHUNK_ROWS
@@ -26,7 +28,7 @@ class EmbeddedPart:
     part: StoredPart
     job: EmbeddingJob
     # The content digest of each chunk, in order.
-    chunks: tuple[str, ...]
+    chunks: Sequence[str]
 
     @property
     def name(self) -> str:
@@ -39,29 +41,37 @@ class EmbeddedPart:
         return self.part.paths[row] if isinstance(self.part, ImageFolderPart) else None
 
     def tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
-        column = self.job.media.column
         # The fingerprint follows the content, and not an encoder's last digits.
         digest = hashlib.sha256("".join(self.chunks).encode()).hexdigest()
-        field = pa.field(column, VECTOR_TYPE, metadata={CONTENT_DIGEST: digest})
-        for table, vectors in self.beside_vectors(self.part.without([column])):
-            others = table.select([name for name in table.column_names if name != column])
-            has_vector = vectors.is_valid().to_numpy(zero_copy_only=False)
-            yield others.append_column(field, vectors).filter(has_vector), has_vector
+        field = pa.field(self.job.media.column, VECTOR_TYPE, metadata={CONTENT_DIGEST: digest})
+        for others, cached in self._beside_cache():
+            table = others.append_column(field, cached["vector"].cast(VECTOR_TYPE))
+            table = table.append_column(PROPERTIES, cached["properties"]).append_column(SIGNATURES, cached["signature"])
+            has_vector = cached["vector"].is_valid().to_numpy()
+            yield table.filter(has_vector), has_vector
 
-    def beside_vectors(self, part: StoredPart) -> Iterator[tuple[pa.Table, pa.Array]]:
-        """Yield batches of the part, each with a vector per row. It is null where the input could not be embedded."""
-        chunks = (self._read_vectors(digest) for digest in self.chunks)
-        unused = pa.array([], VECTOR_TYPE)
-        for whole in part.tables():
+    def _beside_cache(self) -> Iterator[tuple[pa.Table, pa.Table]]:
+        """Yield batches of the part's other columns, each with its rows of the cache."""
+        replaced = (self.job.media.column, PROPERTIES, SIGNATURES)
+        chunks = (parse_parquet(self.job.chunk_file(digest).read()) for digest in self.chunks)
+        unused: list[pa.Table] = []
+        for whole in self.part.without([self.job.media.column]).tables():
             for start in range(0, whole.num_rows, _BATCH_ROWS):
                 table = whole.slice(start, _BATCH_ROWS)
-                missing_rows = max(0, table.num_rows - len(unused))
-                unused = pa.concat_arrays([unused, *islice(chunks, math.ceil(missing_rows / CHUNK_ROWS))])
-                if len(unused) < table.num_rows:
+                missing_rows = max(0, table.num_rows - sum(map(len, unused)))
+                unused += islice(chunks, math.ceil(missing_rows / CHUNK_ROWS))
+                if sum(map(len, unused)) < table.num_rows:
                     raise InputError(f"{self.name} changed while it was being audited.")
-                yield table, unused[: table.num_rows]
-                unused = unused[table.num_rows :]
+                cached = pa.concat_tables(unused).combine_chunks()
+                others = table.select([name for name in table.column_names if name not in replaced])
+                yield others, cached[: table.num_rows]
+                unused = [cached[table.num_rows :]]
 
-    def _read_vectors(self, digest: str) -> pa.Array:
-        chunk = parse_parquet(self.job.chunk_file(digest).read())
-        return chunk["vector"].combine_chunks().cast(VECTOR_TYPE)
+
+class UnembeddedPart(EmbeddedPart):
+    """Only the rows that have no vector, with the reason in place of their images or text."""
+
+    def tables_with_masks(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
+        for others, cached in self._beside_cache():
+            has_none = cached["vector"].is_null().to_numpy()
+            yield others.append_column(self.job.media.column, cached["problem"]).filter(has_none), has_none

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
 from data_catalog.sources.contents import Content, contents, fetched
@@ -19,6 +19,7 @@ from data_catalog.sources.protocol import StoredPart
 from data_catalog.storage.drivers import ONE_AT_A_TIME
 from data_catalog.storage.errors import Damaged
 from data_catalog.storage.locations import Location
+from data_catalog.store.chunks import CHUNK_ROWS, chunk_table, is_measured, measured_again
 from data_catalog.store.files import read_table
 from data_catalog.store.known_images import key_of_files, known_digest
 from data_catalog.store.parquet import parquet_bytes
@@ -27,13 +28,13 @@ from roca.embeddings.settings import EmbeddingSettings, EncoderIdentity
 from roca.runtime.devices import Device
 from roca.runtime.executor import results_in_order
 from roca.table.dataset import MediaColumn
+from roca.table.summary import EMPTY_INPUT
 
-CHUNK_ROWS = 256
-VECTOR_TYPE = pa.list_(pa.float32())
+if TYPE_CHECKING:
+    from roca.embeddings.batches import Encoded
+
 _NAMED_PROBLEMS = 100
 _MAX_BYTES_AHEAD = 128 << 20
-# An input's vector, or the reason why it has none.
-_VectorOrProblem = np.ndarray | str
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class EmbeddedStripe:
     computed: int = 0
     cached: int = 0
     unreadable: int = 0
+    # Those of them that hold nothing.
+    empty: int = 0
     # The first few unreadable inputs, with the reasons.
     problems: dict[str, str] = field(default_factory=dict)
     # A sentence for each cached chunk that was damaged, and so was computed again.
@@ -79,6 +82,7 @@ class EmbeddedStripe:
             if problem is None:
                 continue
             self.unreadable += 1
+            self.empty += problem in EMPTY_INPUT
             if len(self.problems) < _NAMED_PROBLEMS:
                 self.problems[name] = problem
 
@@ -103,6 +107,7 @@ class _StartedChunk:
     names: list[str]
     # Each input's place among the distinct ones. An item with several answers is embedded once.
     places: list[int]
+    distinct: int
 
 
 def try_encoder(identity: EncoderIdentity, device: Device, report: Callable[..., None]) -> None:
@@ -132,20 +137,21 @@ def embed_stripe(stripe: Stripe, job: EmbeddingJob, report: Callable[[int, int],
             if chunk.stored is None:
                 distinct: dict[bytes | str | None, int] = {}
                 places = [distinct.setdefault(content.value, len(distinct)) for content in chunk.contents]
-                started.append(_StartedChunk(job.chunk_file(chunk.digest), names, places))
+                started.append(_StartedChunk(job.chunk_file(chunk.digest), names, places, len(distinct)))
                 yield from distinct
             else:
                 done.note_problems(names, chunk.stored["problem"].to_pylist())
                 done.cached += len(names)
                 report(0, len(names))
 
-    outcomes: list[_VectorOrProblem] = []
+    outcomes: list[Encoded | str] = []
     for outcome in _embed_lazily(uncached_inputs(), job):
         outcomes.append(outcome)
-        if len(outcomes) > max(started[0].places):
+        if len(outcomes) == started[0].distinct:
             finished = started.popleft()
-            problems = _write_chunk(finished.file, [outcomes[place] for place in finished.places])
-            done.note_problems(finished.names, problems)
+            table = chunk_table(job.media.role, outcomes).take(finished.places)
+            finished.file.write(parquet_bytes(table))
+            done.note_problems(finished.names, table["problem"].to_pylist())
             done.computed += len(finished.names)
             report(len(finished.names), 0)
             outcomes = []
@@ -172,10 +178,13 @@ def _load(number: int, wanted: list[Content], stripe: Stripe, job: EmbeddingJob)
     key = key_of_files(wanted, stripe.part.root, stripe.stamps) if has_files else None
     if key and (digest := known_digest(job.known_images, key)):
         known = _looked_up(number, wanted, digest, job)
-        if known.stored is not None:
+        if known.stored is not None and is_measured(known.stored, job.media.role):
             return known
     whole = fetched(wanted)
-    return replace(_looked_up(number, whole, _digest(whole), job), new_key=key)
+    chunk = _looked_up(number, whole, _digest(whole), job)
+    if chunk.stored is not None and not is_measured(chunk.stored, job.media.role):
+        job.chunk_file(chunk.digest).write(parquet_bytes(measured_again(chunk.stored, job.media.role, whole)))
+    return replace(chunk, new_key=key)
 
 
 def _looked_up(number: int, chunk: list[Content], digest: str, job: EmbeddingJob) -> _Chunk:
@@ -188,7 +197,7 @@ def _looked_up(number: int, chunk: list[Content], digest: str, job: EmbeddingJob
     return _Chunk(number, chunk, digest, stored, damage=None)
 
 
-def _embed_lazily(values: Iterator[bytes | str | None], job: EmbeddingJob) -> Iterator[_VectorOrProblem]:
+def _embed_lazily(values: Iterator[bytes | str | None], job: EmbeddingJob) -> Iterator["Encoded | str"]:
     """Embed the values, loading neither torch nor the model unless there is one."""
     try:
         first = next(values)
@@ -230,12 +239,3 @@ def _digest(chunk: Iterable[Content]) -> str:
         digest.update(len(value).to_bytes(8))
         digest.update(value)
     return digest.hexdigest()
-
-
-def _write_chunk(file: Location, outcomes: Sequence[_VectorOrProblem]) -> list[str | None]:
-    """Store a chunk. Gives each input's problem, or None where it has a vector."""
-    problems = [outcome if isinstance(outcome, str) else None for outcome in outcomes]
-    vectors = [None if isinstance(outcome, str) else outcome for outcome in outcomes]
-    table = pa.table({"vector": pa.array(vectors, VECTOR_TYPE), "problem": pa.array(problems, pa.string())})
-    file.write(parquet_bytes(table))
-    return problems

@@ -7,16 +7,18 @@ import pyarrow as pa
 
 from data_catalog.sources.confinement import Confinement
 from data_catalog.sources.contents import Content, contents, fetched
+from data_catalog.sources.parts import ImageFolderPart
 from data_catalog.sources.protocol import StoredPart
 from data_catalog.sources.readers.options import ReadSettings
+from data_catalog.sources.reading import DeliveryReader
 from data_catalog.store.embedded_parts import EmbeddedPart
-from roca.checks.subject import Example
+from roca.findings.picture import Example
 from roca.runtime.executor import Map
 from roca.table.dataset import Dataset, MediaColumn
 from roca.table.parts import Part
-from roca.table.places import tables_with_masks
+from roca.table.places import ROW_BITS, Rewrite, rewritten
 from roca.table.sample import split_positions
-from roca.table.target import NO_LABEL, Target
+from roca.table.values import as_text
 
 _EXCERPT_LENGTH = 160
 # Even where such a file may be read, a vendor must not get someone else's picture into a report.
@@ -24,30 +26,46 @@ _NOT_SHOWN = "Outside the source, so not shown"
 
 
 def fetch_examples(
-    parts: Sequence[EmbeddedPart], dataset: Dataset, read: ReadSettings, run: Map, positions: np.ndarray
+    parts: Sequence[EmbeddedPart], dataset: Dataset, read: ReadSettings, run: Map, places: np.ndarray
 ) -> list[Example]:
-    """Fetch the rows at these sorted positions in the data set, which was read from these parts."""
-    embedded = {id(own): part for own, part in zip(dataset.parts, parts, strict=True)}
-    wanted = [
-        (embedded[id(own)], own, rows) for own, rows in split_positions(dataset.parts, dataset.offsets, positions)
-    ]
-    return [example for examples in run(_fetch_from_part, wanted, dataset.target, read) for example in examples]
+    """Fetch the rows at these places of the data set, which was read from these parts."""
+    distinct, order = np.unique(places, return_inverse=True)
+    wanted = split_positions([each.part for each in parts], np.arange(len(parts)) << ROW_BITS, distinct)
+    by_part = run(_fetch_from_part, wanted, parts[0].job.media, read, dataset.rewrites, dataset.summary.label)
+    examples = [example for of_part in by_part for example in of_part]
+    return [examples[number] for number in order]
+
+
+def example_of(reading: DeliveryReader, file: str, row: int | None) -> Example | None:
+    """Fetch a row as a list names it: by its file, and its number from 1 unless it is the whole file."""
+    media = reading.head.media
+    read = reading.settings.read
+    if media is None:
+        return None
+    for part in reading.split().parts:
+        if isinstance(part, ImageFolderPart) and file in part.paths:
+            return _fetch_from_part((part, np.array([part.paths.index(file)])), media, read)[0]
+        if row and part.name == file:
+            rows = sum(table.num_rows for table in part.without([media.column]).tables())
+            if row <= rows:
+                return _fetch_from_part((part, np.array([row - 1])), media, read)[0]
+            row -= rows
+    return None
 
 
 def _fetch_from_part(
-    wanted: tuple[EmbeddedPart, Part, np.ndarray], target: Target, read: ReadSettings
+    wanted: tuple[StoredPart, np.ndarray],
+    media: MediaColumn,
+    read: ReadSettings,
+    rewrites: Sequence[Rewrite] = (),
+    label: str | None = None,
 ) -> list[Example]:
-    embedded, audited, positions = wanted
-    # Positions count only the rows that were audited, so each stored row gets its class, or none.
-    codes = []
-    for table, is_kept in tables_with_masks(audited):
-        codes.append(np.full(len(is_kept), NO_LABEL))
-        codes[-1][is_kept] = target.codes(table)
-    y = np.concatenate(codes)
+    part, rows = wanted
     examples = []
-    for rows, table in stored_rows_at(embedded.part, np.flatnonzero(y != NO_LABEL)[positions]):
-        shown = contents_at(embedded.part, table, embedded.job.media, read)
-        examples += [_example(content, target.classes[y[row]]) for row, content in zip(rows, shown, strict=True)]
+    for _, table in stored_rows_at(part, rows):
+        labels = as_text(rewritten(table, rewrites), label).to_pylist() if label else [None] * table.num_rows
+        shown = contents_at(part, table, media, read)
+        examples += [_example(content, own or "") for content, own in zip(shown, labels, strict=True)]
     return examples
 
 
@@ -59,6 +77,8 @@ def stored_rows_at(part: Part, rows: np.ndarray) -> Iterator[tuple[np.ndarray, p
         if len(here):
             yield here, table.take(here - start)
         start += table.num_rows
+        if start > rows.max(initial=0):
+            return
 
 
 def contents_at(part: StoredPart, table: pa.Table, media: MediaColumn, read: ReadSettings) -> list[Content]:
@@ -79,5 +99,6 @@ def _example(content: Content, label: str) -> Example:
         return Example(label=label, thumbnail=thumbnail(content.value))
     text = content.value or ""
     if len(text) > _EXCERPT_LENGTH:
-        text = text[:_EXCERPT_LENGTH] + "…"
+        # A cut and a footer show only at the end.
+        text = f"{text[: _EXCERPT_LENGTH * 2 // 3]} … {text[-_EXCERPT_LENGTH // 3 :]}"
     return Example(label=label, excerpt=text)

@@ -21,6 +21,7 @@ from data_catalog.store.files import damaged, read_model, read_required, read_ta
 from data_catalog.store.index import IndexEntry, folders_named, valid_entries
 from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.records import DeliveryRecord, OverrideRecord, summarise
+from data_catalog.store.samples import parted_sample
 from roca.decision.result import Override
 from roca.errors import InputError
 from roca.report.model import RecheckRecord, Report, VersionSummary
@@ -258,9 +259,10 @@ class History:
 
     def batch(self, version: VersionSummary, report: Report | None = None) -> Batch | None:
         """The version's stored sample, if it was kept and has not been pruned."""
-        sample = read_table(self.sample_file(version.folder))
-        if sample is None:
+        stored = read_table(self.sample_file(version.folder))
+        if stored is None:
             return None
+        sample, properties = parted_sample(stored)
         report = report or self.report(version)
         labellers = report.label_errors.labellers if report.label_errors else []
         return Batch(
@@ -272,6 +274,7 @@ class History:
             overridden=report.given_roles,
             label_error_rate=version.label_error_rate,
             standouts=[labeller.name for labeller in labellers if labeller.stands_out],
+            properties=properties,
         )
 
     def publish(

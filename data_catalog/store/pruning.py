@@ -11,6 +11,7 @@ from data_catalog.store.leftovers import files_before, files_in, find_leftovers
 from data_catalog.store.root import Store
 from data_catalog.store.runs import read_markers
 from roca.checks.labels.check import LABELS
+from roca.media.originals import SIGNATURE_LIST
 from roca.report.scrubbing import without_rows
 
 
@@ -50,7 +51,9 @@ def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bo
 def _scrub_pages(history: History, cutoff: datetime) -> None:
     """A page repeats the first rows of its version's lists, so they go when those have gone."""
     with_lists = {
-        file.name.partition(".")[0] for file in (history.folder / "rows").children() if f".{LABELS}." not in file.name
+        file.name.partition(".")[0]
+        for file in (history.folder / "rows").children()
+        if not any(f".{name}." in file.name for name in (LABELS, SIGNATURE_LIST))
     }
     for version in history.all():
         if version.folder in with_lists or version.created_at > cutoff:
@@ -82,4 +85,6 @@ def _needed_by_next_audit(history: History) -> list[Location]:
     with_samples += [version for version in history.all() if version.title in used and not version.passed]
     samples = [history.sample_file(version.folder) for version in with_samples]
     samples += [history.rows_file(version.folder, LABELS) for version in with_samples]
-    return samples + [history.census_file(version.folder) for version in (*with_samples, *choice.others)]
+    remembered = [version.folder for version in (*with_samples, *choice.others)]
+    signatures = [history.rows_file(folder, SIGNATURE_LIST) for folder in remembered]
+    return samples + signatures + [history.census_file(folder) for folder in remembered]

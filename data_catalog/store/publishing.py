@@ -3,6 +3,7 @@
 from data_catalog.store.history import Draft, History
 from data_catalog.store.parquet import parquet_bytes
 from data_catalog.store.records import DeliveryRecord, summarise
+from data_catalog.store.samples import stored_sample
 from roca.pipeline import Findings
 from roca.report.model import Report, VersionSummary
 from roca.report.pages import Figures, report_page
@@ -62,7 +63,7 @@ def publish_report(
     # An earlier try may have succeeded, and only lost the reply.
     published = next((each for each in history.after(since) if each.created_at == unnumbered.created_at), None)
     if published is None and kept:
-        published = history.publish(draft_for, kept.sample, kept.census, findings.rows)
+        published = history.publish(draft_for, stored_sample(kept), kept.census, findings.rows)
     elif published is None:
         published = history.publish(draft_for, None)
     return numbered(published.version, published.folder) if published else None

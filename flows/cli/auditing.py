@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     "gates.expect",
     "gates.max_label_errors",
     "contract",
+    "distinct_from",
     "compare.keep_sample",
     "compare.direction",
     title="The version",

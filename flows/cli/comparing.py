@@ -55,12 +55,11 @@ def compare(
         Also write the comparison as a page, to this file.
     """
     terminal.set_up_logging(verbose, in_process=in_process)
-    from data_catalog.catalog.jobs import Request, find_job
-    from flows.compare import job_for_new_side
+    from data_catalog.catalog.jobs import Request, find_job, job_for_other_source
 
     overrides = overrides_from(data, embedding, comparison)
     reference_job = find_job(Request(reference, catalog, store=store, scheduler=scheduler, overrides=overrides))
-    new_job = job_for_new_side(reference_job, new)
+    new_job = job_for_other_source(reference_job, new)
     run = _compare_in_process if in_process else _compare_as_flow
     found = run(reference_job, new_job)
     if as_json:

@@ -43,8 +43,9 @@ def suspects(
         By default, the latest.
     kind
         The one list to give: flags, or only those of one kind of problem, such as rule; suspects, for the wrong
-        labels; duplicates; relabelled, for the labels that changed since the last snapshot; or unsure, for the items
-        that need another answer. Without it, flags and suspects are printed, and CSV and JSON hold the suspects.
+        labels; duplicates; copies, for images or texts beside their originals; relabelled, for the labels that
+        changed since the last snapshot; or unsure, for the items that need another answer. Without it, flags and
+        suspects are printed, and CSV and JSON hold the suspects.
     csv
         Write the rows to this file, for a spreadsheet. With -, write them to stdout.
     limit
@@ -87,8 +88,8 @@ def _read(history: "History", summary: "VersionSummary", kind: str) -> "pa.Table
     if kind in _KINDS_OF_FLAGS:
         flags = history.rows(summary, "flags")
         return None if flags is None else flags.filter(pc.equal(flags["kind"], kind))
-    # The list of all labels holds only hashes.
-    return history.rows(summary, kind) if kind.isidentifier() and kind != "labels" else None
+    # These two lists hold only hashes.
+    return history.rows(summary, kind) if kind.isidentifier() and kind not in ("labels", "signatures") else None
 
 
 def _why_missing(report: "Report", kind: str) -> str:
@@ -96,8 +97,12 @@ def _why_missing(report: "Report", kind: str) -> str:
         return "It was pruned, compare.keep_sample is off, or an earlier release stored the version."
     if kind == "unsure" and report.agreement is None:
         return "That takes a column with the role item."
+    if kind == "copies":
+        return "No near copy of an image or a text was found, or the list was pruned or never kept."
     if kind not in ("suspects", "relabelled", "duplicates", "unsure"):
-        return "Try --kind flags, suspects, relabelled, duplicates or unsure, or a kind of problem, such as rule."
+        return (
+            "Try --kind flags, suspects, relabelled, duplicates, copies or unsure, or a kind of problem, such as rule."
+        )
     if report.label_errors is None:
         return report.not_tested or "An earlier release stored it; audit the data again."
     if kind == "relabelled" and report.label_errors.relabelled is None:
@@ -116,6 +121,8 @@ def _heading(report: "Report", kind: str) -> str:
         )
     if kind == "duplicates":
         return "Rows with the same features share a group. Each line gives the first row with that label."
+    if kind == "copies":
+        return "Each line gives a copy or a near copy, and where its original is."
     if kind == "unsure":
         return "These items need another answer. The probability is that of their label being right."
     if errors is None or kind not in ("suspects", "relabelled"):

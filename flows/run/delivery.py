@@ -7,11 +7,13 @@ bootstrap and aggregates. Under the flow's executor, each named step here and th
 import functools
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from data_catalog.catalog.jobs import find_catalog, store_url
+from data_catalog.secrets.redaction import redact
 from data_catalog.sources.protocol import Delivery
+from data_catalog.sources.reading import DeliveryReader
 from data_catalog.storage.locations import Location
 from data_catalog.store.admission import acceptance_of_same_rows
 from data_catalog.store.examples import fetch_examples
@@ -23,6 +25,7 @@ from data_catalog.store.staging import StoreStaging
 from flows.run.devices import check_before_reading
 from flows.run.embedding import Embedded, embed_dataset
 from flows.run.intake import Intake, Pending
+from flows.run.originals import OriginalFetcher, SecondSource
 from roca.checks.change.check import CHANGE
 from roca.checks.subject import Earlier, Subject
 from roca.decision.check import DECISION
@@ -102,12 +105,15 @@ def examine(executor: Executor, intake: Intake, pending: Pending, staging: Locat
     try:
         if entry.embedding.encoder or entry.embedding.device == "cuda":
             executor.step("check-encoder", check_before_reading, executor, reading, entry)
+        second = executor.step("open-second-source", SecondSource.of, intake, reading) if intake.second_source else None
         # Images and text are staged before they are embedded too, so that a fault in the labels does not wait for that.
         dataset = executor.step("stage", reading.dataset, executor.map)
         embedded = None
         if reading.head.media:
             dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
         subject = _subject(executor, intake, dataset, embedded, pending.earlier, staging)
+        if embedded:
+            subject = _with_originals(executor, intake, subject, reading, second)
         # The checks scan the rows. The paper's test then clusters, injects noise into each bootstrap and aggregates.
         findings = run_checks(executor, subject)
     except (ValueError, IndexError):
@@ -138,12 +144,25 @@ def _subject(
         may_use_gpu=entry.embedding.device != "cpu",
         embedded_by=embedded.summary if embedded else None,
         fetch_examples=fetch,
+        unembedded=embedded.unembedded_parts if embedded else (),
         earlier=earlier,
         keeps_rows=entry.compare.keep_sample,
         names_values=entry.compare.keep_sample and entry.embedding.examples,
         rules=intake.job.rule_book,
         is_snapshot=entry.delivery.kind == "snapshot",
     )
+
+
+def _with_originals(
+    executor: Executor, intake: Intake, subject: Subject, reading: DeliveryReader, second: SecondSource | None
+) -> Subject:
+    fetcher = OriginalFetcher(intake, {None: reading})
+    if second:
+        fetcher.readers[second.name] = second.reading
+        subject = replace(
+            subject, distinct_from=executor.step("sign-second-source", second.originals, executor, intake)
+        )
+    return replace(subject, fetch_original=fetcher)
 
 
 def _report(
@@ -190,6 +209,8 @@ def _place(intake: Intake) -> list[str]:
     words = [job.request.source if job.is_entry else str(intake.source), "--name", job.name]
     if catalog := find_catalog(job.request.catalog):
         words += ["--catalog", os.path.abspath(catalog)]
+    if second_source := job.request.overrides.distinct_from:
+        words += ["--distinct-from", redact(second_source)]
     if store_url(job.request.store, job.catalog) != job.catalog.store:
         words += ["--store", str(intake.store.root)]
     return words

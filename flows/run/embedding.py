@@ -8,7 +8,7 @@ from itertools import islice
 
 from data_catalog.sources.linked_images import find_linked_images, have_changed, stamp_images
 from data_catalog.sources.reading import DeliveryReader
-from data_catalog.store.embedded_parts import EmbeddedPart
+from data_catalog.store.embedded_parts import EmbeddedPart, UnembeddedPart
 from data_catalog.store.embeddings import EmbeddedStripe, EmbeddingJob, Stripe, count_rows, embed_stripe
 from data_catalog.store.known_images import remember
 from data_catalog.store.root import Store
@@ -35,6 +35,10 @@ class Embedded:
     problems: dict[str, str]
     # Those of the image files that the rows name, and that the source's listing does not cover.
     image_stamps: dict[str, str]
+
+    @property
+    def unembedded_parts(self) -> list[UnembeddedPart]:
+        return [UnembeddedPart(each.part, each.job, each.chunks) for each in self.parts] if self.unreadable else []
 
 
 def embed_dataset(
@@ -94,7 +98,9 @@ def embed(executor: Executor, reading: DeliveryReader, settings: EmbeddingSettin
         problems=dict(islice(problems, _PROBLEMS_IN_REPORT)),
         image_stamps=image_stamps,
     )
-    _check_readable(embedded, settings.max_unreadable, noun)
+    # An empty text is a fault of its row, where a missing image may be one of the path.
+    empty_texts = sum(result.empty for result in results) if media.role == "text" else 0
+    _check_readable(embedded, empty_texts, settings.max_unreadable, noun)
     executor.say(f"Embedded {computed:,} {noun}; {cached:,} were cached")
     return embedded
 
@@ -126,9 +132,9 @@ def _chunk_digests(stripes: Sequence[EmbeddedStripe]) -> tuple[str, ...]:
     return tuple(digests[number] for number in sorted(digests))
 
 
-def _check_readable(embedded: Embedded, max_unreadable: float, noun: str) -> None:
+def _check_readable(embedded: Embedded, tolerated: int, max_unreadable: float, noun: str) -> None:
     total = embedded.summary.computed + embedded.summary.cached
-    if embedded.unreadable <= max_unreadable * total:
+    if embedded.unreadable - tolerated <= max_unreadable * total and tolerated < total:
         return
     first = "; ".join(f"{name}: {reason}" for name, reason in islice(embedded.problems.items(), _PROBLEMS_IN_MESSAGE))
     raise InputError(

@@ -38,6 +38,8 @@ class Intake:
     last_version: int
     arrivals: Arrivals
     scratch: Scratch
+    # The one that the entry's `distinct_from` names.
+    second_source: tuple[Job, Source] | None = None
 
     @property
     def last_delivered(self) -> datetime | None:
@@ -108,7 +110,9 @@ def list_deliveries(job: Job, read_block: ReadBlock | None = None, earlier: Inta
     source = job.open_source(read_block, scratch)
     settings_changed = last is not None and last.settings != job.entry.digest()
     arrivals = source.find_arrivals(last, again=job.request.force or not job.is_entry or settings_changed)
-    return Intake(job, source, store, history, last_version, arrivals, scratch)
+    return Intake(
+        job, source, store, history, last_version, arrivals, scratch, job.open_second_source(read_block, scratch)
+    )
 
 
 def check_store(executor: Executor, store: Store) -> None:

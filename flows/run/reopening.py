@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from data_catalog.catalog.entry import Overrides
 from data_catalog.catalog.jobs import Job
-from data_catalog.sources.protocol import Arrivals, Delivery, Manifest, Source
+from data_catalog.sources.kinds import find_delivery
+from data_catalog.sources.protocol import Arrivals, Delivery
 from data_catalog.storage.scratch import Scratch
 from data_catalog.store.records import DeliveryRecord
 from flows.run.intake import Intake, Pending
@@ -53,19 +54,8 @@ def reopened(executor: Executor, job: Job, number: int) -> Iterator[Reopened]:
 
     scratch = Scratch()
     source = job.open_source(scratch=scratch)
-    delivery = _find_delivery(source, record, version.delivery)
-    intake = Intake(job, source, store, history, number, Arrivals([delivery], waiting=[], newest=None), scratch)
+    delivery = find_delivery(source, record.files, record.settings, version.delivery)
+    arrivals = Arrivals([delivery], waiting=[], newest=None)
+    intake = Intake(job, source, store, history, number, arrivals, scratch, job.open_second_source(scratch=scratch))
     with cleared_afterwards(executor, scratch):
         yield Reopened(version, report, record, intake, intake.with_baseline(delivery, version))
-
-
-def _find_delivery(source: Source, record: DeliveryRecord, name: str | None) -> Delivery:
-    """The source is asked what is due, as if all but this delivery had been audited."""
-    everything = source.find_arrivals(None, again=True).pending
-    wanted = {name, *record.files}
-    seen = {key: stamp for each in everything for key, stamp in each.covers.items() if key not in wanted}
-    pending = source.find_arrivals(Manifest(files={}, seen=seen, settings=record.settings), again=False).pending
-    for delivery in pending:
-        if delivery.name == name:
-            return delivery
-    raise InputError(f"{source} no longer holds {name or 'a complete delivery'}.")

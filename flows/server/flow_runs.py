@@ -38,6 +38,11 @@ def run_as_flow(options: Mapping[str, Any], work: Callable[[], T], shown: Mappin
 
     keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in shown]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    parameters = {name: redact(value) if isinstance(value, str) else value for name, value in shown.items()}
     with temporary_settings() as own_settings:
-        return flow(**options, validate_parameters=False)(run)(**parameters)
+        return flow(**options, validate_parameters=False)(run)(**_redacted(shown))
+
+
+def _redacted(shown: Any) -> Any:
+    if isinstance(shown, Mapping):
+        return {name: _redacted(value) for name, value in shown.items()}
+    return redact(shown) if isinstance(shown, str) else shown

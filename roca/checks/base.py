@@ -9,9 +9,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import pyarrow as pa
 
 from roca.checks.inquiry import Draw, Inquiry
-from roca.checks.subject import Example, Subject
+from roca.checks.subject import Subject
 from roca.findings.flags import Flagged
 from roca.findings.gate import GateResult
+from roca.findings.picture import Example
 from roca.findings.problem import Kind, Problem, is_at_fault
 from roca.recheck.result import Recheck
 from roca.runtime.executor import Executor, Kept

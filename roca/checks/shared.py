@@ -4,6 +4,7 @@ import copy
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from roca.checks.base import Context
@@ -17,6 +18,7 @@ from roca.table.census import CensusTaker
 from roca.table.dataset import Dataset
 from roca.table.flag_list import FlagList, Key
 from roca.table.row_index import RowIndexer
+from roca.table.scan import PlaceFinder
 
 
 def hold_samples(context: Context) -> Kept[Dataset]:
@@ -33,6 +35,15 @@ def count_rows(context: Context) -> CensusTaker:
 
 def index_rows(context: Context) -> RowIndexer:
     return RowIndexer()
+
+
+def find_sample(context: Context) -> PlaceFinder:
+    return PlaceFinder(context.subject.dataset.sample_positions)
+
+
+def sample_places(context: Context) -> np.ndarray:
+    """For a check that lists `find_sample`."""
+    return np.array(context.tally_of(context.shared(find_sample)).places, int)
 
 
 def new_batch(context: Context) -> Batch:

@@ -8,24 +8,19 @@ import numpy as np
 from roca.blocks.staging import MemoryStaging, StagingArea
 from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import Opinion
+from roca.findings.picture import Example
 from roca.learning.direction_model import DirectionModel
+from roca.media.originals import Originals
 from roca.rules import RuleBook
-from roca.settings import AuditSettings, Direction, Frozen
+from roca.settings import AuditSettings, Direction
 from roca.study.baseline import Baseline
 from roca.study.batch import Batch
 from roca.study.earlier_labels import EarlierLabels
 from roca.study.reference import Reference
 from roca.table.dataset import Dataset
 from roca.table.flag_list import MAX_FLAGS
+from roca.table.parts import Part
 from roca.table.precedent import Precedent
-
-
-class Example(Frozen):
-    """One image or text, as a page shows it."""
-
-    label: str
-    thumbnail: str | None = None
-    excerpt: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,9 @@ class Earlier:
     labels: EarlierLabels | None = None
     # How the delivery is to be read.
     precedent: Precedent = field(default_factory=Precedent)
+    # Every remembered delivery of images or text, and the share of near copies that each sound one in the baseline had.
+    originals: Sequence[Originals] = ()
+    resent_shares: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -57,8 +55,14 @@ class Subject:
     staging: StagingArea = field(default_factory=MemoryStaging)
     may_use_gpu: bool = False
     embedded_by: EncoderIdentity | None = None
-    # Gives the images or texts at these sorted positions among the rows. None where the report is to show none.
+    # Gives the images or texts at these places. None where the report is to show none.
     fetch_examples: Callable[[np.ndarray], list[Example]] | None = None
+    # Gives an original by the name of its delivery or source, its file and its row. This delivery's name is None.
+    fetch_original: Callable[[str | None, str, int | None], Example | None] | None = None
+    # No image or text may be a copy of one of these.
+    distinct_from: Originals | None = None
+    # The rows that the data set lacks because they gave no vector. Each holds the reason in place of its image or text.
+    unembedded: Sequence[Part] = ()
     earlier: Earlier = field(default_factory=Earlier)
     # Whether anything of single rows may be stored or shown.
     keeps_rows: bool = False

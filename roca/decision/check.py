@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from roca.checks.base import Check, Context, Output
 from roca.checks.rules.check import RULES
-from roca.checks.shared import count_rows, hold_samples, new_batch
+from roca.checks.shared import count_rows, find_sample, hold_samples, new_batch, sample_places
 from roca.checks.verdict.check import VERDICT
 from roca.decision.assessment import Decided, assess
 from roca.decision.result import Assessment
@@ -19,11 +19,6 @@ from roca.settings import as_direction
 from roca.study.study import Study
 from roca.table.dataset import Dataset
 from roca.table.places import Atlas
-from roca.table.scan import PlaceFinder
-
-
-def find_sample(context: Context) -> PlaceFinder:
-    return PlaceFinder(context.subject.dataset.sample_positions)
 
 
 def decide(context: Context) -> Output[Assessment | None]:
@@ -53,7 +48,7 @@ def _study(context: Context, offered: Sequence[Flagged]) -> Study:
     direction = earlier.declared or (earlier.reference and earlier.reference.direction) or None
     if direction is None and VERDICT.name in context.outputs:
         direction = as_direction(context.result_of(VERDICT))
-    places = np.array(context.tally_of(context.shared(find_sample)).places, int)
+    places = sample_places(context)
     return Study(
         baseline=earlier.baseline,
         # The workers have the new sample already.

@@ -30,7 +30,8 @@ def with_pictures(
             drawn += drawers[problem.kind](inquiry, problem) if problem.kind in drawers else []
         if problem.kind == "drift":
             drawn.append(_class_shares(inquiry.study, problems, change))
-        pictured.append(problem.model_copy(update={"pictures": Pictures([each for each in drawn if each])}))
+        pictures = Pictures([*problem.pictures.drawn, *filter(None, drawn)], problem.pictures.examples)
+        pictured.append(problem.model_copy(update={"pictures": pictures}))
     return [*pictured, *problems[_MAX_PROBLEMS:]]
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from roca.findings.problem import OF_COLUMNS, Kind, Problem, gravity, is_at_fault, rejects_for
+from roca.findings.problem import OF_COLUMNS, OF_ITEMS, Kind, Problem, gravest, gravity, is_at_fault, rejects_for
+from roca.text import counted
 
 # A fault of these kinds must not become usual by being repeated.
 _NEVER_USUAL: tuple[Kind, ...] = (
     "missing_values",
     "stuck_values",
     "implausible_values",
+    *OF_ITEMS,
     "rescaled",
     "missing_category",
     "missing_range",
@@ -23,7 +25,7 @@ _NEVER_USUAL: tuple[Kind, ...] = (
 
 def with_precedence(problems: Iterable[Problem]) -> list[Problem]:
     """The problems come in the order in which the checks found them."""
-    kept = _first_for_each_column(problems)
+    kept = _one_for_resent_items(_first_for_each_column(problems))
     explained: set[Kind] = set()
     # Swapped columns and leaks can turn a model's classes round.
     if rejects_for(kept, "swapped_columns", "leak"):
@@ -45,6 +47,17 @@ def _first_for_each_column(problems: Iterable[Problem]) -> list[Problem]:
             said |= dict.fromkeys(news, gravity(problem.decision))
         kept.append(problem)
     return kept
+
+
+def _one_for_resent_items(problems: list[Problem]) -> list[Problem]:
+    """The search for near copies lists the very same rows too, but cannot tell whether their labels have changed."""
+    near = next((problem for problem in problems if problem.kind == "resent" and problem.rows), None)
+    same = next((problem for problem in problems if problem.kind == "resent" and not problem.names), None)
+    if near is None or same is None:
+        return problems
+    sentence = f"{same.sentence} With near copies, they are {counted(near.rows or 0, 'row')}."
+    both = near.model_copy(update={"sentence": sentence, "decision": gravest([same.decision, near.decision])})
+    return [both if problem is near else problem for problem in problems if problem is not same]
 
 
 def lasting_suspicions(problems: list[Problem]) -> list[Problem]:

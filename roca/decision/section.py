@@ -5,6 +5,7 @@ from collections.abc import Collection
 from roca.checks.base import Background, Line, Section
 from roca.decision.result import Assessment, ModelScore, Option
 from roca.findings.picture import Bar, Picture
+from roca.table.properties import described_columns
 from roca.table.roles import UNINFORMATIVE
 from roca.table.summary import DataSummary
 from roca.text import counted, listed, percent, span
@@ -36,7 +37,8 @@ def describe_scope(data: DataSummary, earlier: int, ruled: Collection[str]) -> s
     sentence += (
         f", and against the rules for {counted(len(ruled), 'column')}." if ruled else ". No rules were declared."
     )
-    unread = [name for name, why in data.left_out.columns.items() if name not in ruled and why not in UNINFORMATIVE]
+    read = {*ruled, *described_columns(data)}
+    unread = [name for name, why in data.left_out.columns.items() if name not in read and why not in UNINFORMATIVE]
     return f"{sentence} The values of {listed(unread)} were not checked." if unread else sentence
 
 

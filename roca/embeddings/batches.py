@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import Generic
+from typing import Generic, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +20,12 @@ _LOG = logging.getLogger(__name__)
 _MAX_DECODING_THREADS = 16
 # One piece of work for a decoding thread.
 _INPUTS_AT_A_TIME = 8
+
+
+class Encoded(NamedTuple):
+    vector: np.ndarray
+    # As `Embedder.inspect` gives it.
+    glimpse: object
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class _Window(Generic[Prepared]):
     size: int
     # Why an input has no vector, by its place.
     problems: dict[int, str]
+    glimpses: dict[int, object]
     batches: list[_PreparedBatch[Prepared]]
 
 
@@ -45,14 +52,15 @@ def embed_all(
     contents: Iterable[Content | None],
     batch_size: int | None = None,
     threads: int | None = None,
-) -> Iterator[np.ndarray | str]:
+) -> Iterator[Encoded | str]:
     """Yield, for each input in order, its vector or the reason why it has none."""
     for window in _windows(encoder, iter(contents), batch_size, threads or _decoding_threads(encoder.device)):
-        outcomes: dict[int, np.ndarray | str] = dict(window.problems)
+        outcomes: dict[int, Encoded | str] = dict(window.problems)
         for batch in window.batches:
             for place, vector in zip(batch.places, _embed(encoder, batch.prepared, batch.tensors), strict=True):
                 is_finite = np.isfinite(vector).all()
-                outcomes[place] = vector if is_finite else "its vector is not finite, even in full precision"
+                encoded = Encoded(vector, window.glimpses[place])
+                outcomes[place] = encoded if is_finite else "its vector is not finite, even in full precision"
         yield from (outcomes[place] for place in range(window.size))
 
 
@@ -85,23 +93,28 @@ def _decoding_threads(device: torch.device) -> int:
     return 1
 
 
-def _prepare(encoder: Embedder[Content, Prepared], contents: Sequence[Content | None]) -> list[Prepared | Unreadable]:
+def _prepare(
+    encoder: Embedder[Content, Prepared], contents: Sequence[Content | None]
+) -> list[tuple[Prepared, object] | Unreadable]:
     """A problem is returned, not raised, so that it does not fail the other inputs."""
-    prepared: list[Prepared | Unreadable] = []
+    prepared: list[tuple[Prepared, object] | Unreadable] = []
     for content in contents:
         try:
-            prepared.append(Unreadable("missing") if content is None else encoder.prepare(content))
+            prepared.append(Unreadable("missing") if content is None else encoder.inspect(content))
         except Unreadable as problem:
             prepared.append(problem)
     return prepared
 
 
 def _make_window(
-    encoder: Embedder[Content, Prepared], pieces: Sequence[Future[list[Prepared | Unreadable]]], batch_size: int
+    encoder: Embedder[Content, Prepared],
+    pieces: Sequence[Future[list[tuple[Prepared, object] | Unreadable]]],
+    batch_size: int,
 ) -> _Window[Prepared]:
     items = [item for piece in pieces for item in piece.result()]
     problems = {place: str(item) for place, item in enumerate(items) if isinstance(item, Unreadable)}
-    readable = {place: item for place, item in enumerate(items) if not isinstance(item, Unreadable)}
+    readable = {place: item[0] for place, item in enumerate(items) if not isinstance(item, Unreadable)}
+    glimpses = {place: item[1] for place, item in enumerate(items) if not isinstance(item, Unreadable)}
     # Inputs of like length need little padding.
     order = sorted(readable, key=lambda place: encoder.length(readable[place]))
     batches = []
@@ -109,7 +122,7 @@ def _make_window(
         places = order[first : first + batch_size]
         prepared = [readable[place] for place in places]
         batches.append(_PreparedBatch(places, prepared, encoder.collate(prepared)))
-    return _Window(len(items), problems, batches)
+    return _Window(len(items), problems, glimpses, batches)
 
 
 def _embed(

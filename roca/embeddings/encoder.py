@@ -50,6 +50,10 @@ class Embedder(Generic[Content, Prepared]):
         """Make one input ready for `collate`, or raise `Unreadable`. It runs in several threads at once."""
         raise NotImplementedError
 
+    def inspect(self, content: Content) -> tuple[Prepared, object]:
+        """As `prepare`, with what the input's properties are measured on."""
+        return self.prepare(content), content
+
     def length(self, prepared: Prepared) -> int:
         """Roughly how far a batch with this input must be padded."""
         return 0

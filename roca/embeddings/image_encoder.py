@@ -14,6 +14,7 @@ from roca.embeddings.encoder import Embedder, Tensors
 from roca.embeddings.images import decode
 from roca.embeddings.model_files import FIRST_RECIPE, ModelChoice
 from roca.errors import quote_names
+from roca.media.glimpse import Glimpse
 
 # An image's long side is cropped to this many times its short side.
 _MAX_ASPECT = 8
@@ -53,8 +54,14 @@ class ImageEncoder(Embedder[bytes, Inputs]):
         return model
 
     def prepare(self, content: bytes) -> Inputs:
-        image = _crop_sliver(decode(content))
-        processed = self._processor(image, return_tensors="pt", **self._processor_options)
+        return self._inputs(decode(content))
+
+    def inspect(self, content: bytes) -> tuple[Inputs, Glimpse]:
+        image = decode(content)
+        return self._inputs(image), Glimpse.of(image, len(content))
+
+    def _inputs(self, image: Image.Image) -> Inputs:
+        processed = self._processor(_crop_sliver(image), return_tensors="pt", **self._processor_options)
         return {name: values[0].numpy() for name, values in processed.items()}
 
     def collate(self, prepared: list[Inputs]) -> Tensors:

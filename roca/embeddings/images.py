@@ -41,7 +41,7 @@ def decode(content: bytes) -> Image.Image:
         opened = Image.open(io.BytesIO(content), formats=_FORMATS)
         if opened.width * opened.height > MAX_IMAGE_PIXELS:
             raise Unreadable(_TOO_LARGE)
-        return _as_rgb(_upright(opened))
+        image = _as_rgb(_upright(opened))
     except Image.DecompressionBombError:
         raise Unreadable(_TOO_LARGE) from None
     except Image.UnidentifiedImageError:
@@ -51,6 +51,9 @@ def decode(content: bytes) -> Image.Image:
     except Exception as error:
         # A decoder may raise anything.
         raise Unreadable(str(error) or type(error).__name__) from None
+    # Cameras write JPEG files with a second picture inside, which Pillow calls MPO.
+    image.format = "JPEG" if opened.format == "MPO" else opened.format
+    return image
 
 
 def _upright(image: Image.Image) -> Image.Image:
@@ -72,7 +75,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         background = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(background, image.convert("RGBA"))
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def _as_8_bit_grey(image: Image.Image) -> Image.Image:

@@ -77,7 +77,18 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Example:
+    """One image or text, as a page shows it."""
+
+    label: str
+    thumbnail: str | None = None
+    excerpt: str | None = None
+
+
+@dataclass(frozen=True)
 class Pictures:
     """They are for the page alone: no JSON holds them, and `==` ignores them."""
 
     drawn: Sequence[Picture] = field(default=(), compare=False)
+    # Each group is one item, or a copy and its original.
+    examples: Sequence[Sequence[Example]] = field(default=(), compare=False)

@@ -22,6 +22,8 @@ Kind = Literal[
     "missing_values",
     "stuck_values",
     "implausible_values",
+    "damaged_images",
+    "damaged_text",
     "swapped_classes",
     "leak",
     "labeller",
@@ -41,7 +43,9 @@ Kind = Literal[
     "drift",
 ]
 
+OF_ITEMS: tuple[Kind, ...] = ("damaged_images", "damaged_text")
 OF_COLUMNS: tuple[Kind, ...] = (
+    *OF_ITEMS,
     "missing_column",
     "changed_type",
     "swapped_columns",
@@ -63,6 +67,7 @@ LOSES_INFORMATION: tuple[Kind, ...] = ("missing_column", "changed_type", "missin
 _SPOILS_ROWS: tuple[Kind, ...] = (
     *("changed_type", "swapped_columns", "rescaled", "missing_values", "stuck_values", "implausible_values"),
     *("swapped_classes", "leak", "labeller", "label_errors", "unpredictable_labels", "resent"),
+    *OF_ITEMS,
 )
 _MILDEST_FIRST: tuple[Decision, ...] = ("accept", "review", "reject")
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 from markupsafe import Markup
 
-from roca.checks.subject import Example
+from roca.findings.picture import Example
 from roca.report.command import reproducing_command
 from roca.report.model import Report
 from roca.report.templating import render

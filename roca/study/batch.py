@@ -39,12 +39,15 @@ class Batch:
     # These are what the audit of a stored version found: its share of wrong labels, and the labellers who stood out.
     label_error_rate: float | None = None
     standouts: Collection[str] = ()
+    # Those of the images and texts in the sample, row for row.
+    properties: Mapping[str, pa.Array] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls, dataset: Dataset, census: Census, name: str = "the delivery", embedded_by: EncoderIdentity | None = None
     ) -> Self:
-        return cls(dataset.sample, dataset.summary, census, name, embedded_by, dataset.column_settings.roles)
+        roles = dataset.column_settings.roles
+        return cls(dataset.sample, dataset.summary, census, name, embedded_by, roles, properties=dataset.properties)
 
     @classmethod
     def without_rows(cls, summary: DataSummary, name: str, overridden: Mapping[str, str]) -> Self:
@@ -84,7 +87,8 @@ class Batch:
         if self.sample.num_rows <= rows:
             return self
         kept = sample_positions(self.sample.num_rows, rows, stream(seed, "stored sample"))
-        return replace(self, sample=self.sample.take(kept))
+        properties = {name: values.take(kept) for name, values in self.properties.items()}
+        return replace(self, sample=self.sample.take(kept), properties=properties)
 
     def with_label_named(self, name: str) -> Self:
         """The same batch, unless another of its columns has that name."""

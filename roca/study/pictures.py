@@ -17,7 +17,7 @@ NEW = "This delivery"
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 # Quartiles would hide a change among so few numbers.
 _FEW_NUMBERS = 6
-_BOX_KEY = "The mark and the number are the median. The box holds half of the rows, and the line nine in ten."
+BOX_KEY = "The mark and the number are the median. The box holds half of the rows, and the line nine in ten."
 _MAX_BARS = 8
 _PAIRED_KEY = "The upper bar is the usual share, and the lower one this delivery's."
 
@@ -59,13 +59,13 @@ def values_picture(study: Study, name: str) -> Picture | None:
     if role == "categorical" or len(pd.unique(values)) <= _FEW_NUMBERS:
         return usual_and_now(f"The values of {named(name)}", *_value_shares(study, name))
     bars = [
-        _box(title, column_values(batch.sample, name, role), stands_out=batch is study.new)
+        box(title, column_values(batch.sample, name, role), stands_out=batch is study.new)
         for title, batch in named_batches(study)
     ]
-    return Picture(f"The values of {named(name)}", "number", bars, _BOX_KEY)
+    return Picture(f"The values of {named(name)}", "number", bars, BOX_KEY)
 
 
-def _box(title: str, numbers: np.ndarray, stands_out: bool) -> Bar:
+def box(title: str, numbers: np.ndarray, stands_out: bool) -> Bar:
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers):
         return Bar(title, None, stands_out)

@@ -1,13 +1,14 @@
 """Understand a data set from its parts: one class list, one role per column, one encoding, one sample."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from roca.errors import InputError, Untestable, suggest
+from roca.media.measuring import PROPERTIES, MediaKind
 from roca.runtime.executor import Map, map_here
 from roca.runtime.seeding import stream
 from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverride
@@ -26,6 +27,7 @@ from roca.table.places import Rewrite
 from roca.table.precedent import NO_PRECEDENT, Precedent
 from roca.table.profile import Profile
 from roca.table.profiling import Profiled, Profiler
+from roca.table.properties import described_columns, properties_of
 from roca.table.quantities import is_to_be_cut
 from roca.table.respelling import Respelling
 from roca.table.respelling_rules import ValueRules, describe_changes, known_names
@@ -53,7 +55,7 @@ class MediaColumn:
     """A column of images or text. It is a feature once the parts give it as vectors."""
 
     column: str
-    role: Literal["image", "text"]
+    role: MediaKind
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ class Dataset:
     # Where a column has the role `item`, each row here stands for an item. These then hold all the answers.
     crowd: Crowd | None = None
     by_answer: "Dataset | None" = None
+    # Those of the images and texts in `sample`, row for row.
+    properties: Mapping[str, pa.Array] = field(default_factory=dict)
 
     @property
     def embedded_column(self) -> str | None:
@@ -272,6 +276,7 @@ class DatasetReader:
             rewrites=profiled.rewrites,
             copies=profiled.fit.copies,
             partial_columns=profiled.fit.partial_columns,
+            properties=_properties(sample, tables, np.searchsorted(taken, positions), summary),
         )
 
     def _implied_labeller(
@@ -320,6 +325,20 @@ class DatasetReader:
             if self.precedent.tolerates_faults and name in self.precedent.columns:
                 return Decision.ignored(error.holds, warning=str(error))
             raise
+
+
+def _properties(
+    sample: pa.Table, taken: Sequence[pa.Table], rows: np.ndarray, summary: DataSummary
+) -> dict[str, pa.Array]:
+    """The sample is made of these `rows` of the tables that were taken. Until images are embedded, they have none."""
+    properties: dict[str, pa.Array] = {}
+    for name in described_columns(summary):
+        if summary.columns[name] == "ignored":
+            properties |= properties_of(sample, name, summary)
+        elif PROPERTIES in taken[0].column_names:
+            carried = pa.concat_tables(table.select([PROPERTIES]) for table in taken)
+            properties |= properties_of(carried.take(rows), name, summary)
+    return properties
 
 
 def _parents(name: str) -> list[str]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.errors import InputError
+from roca.media.measuring import without_measures
 from roca.settings import Case, ColumnSettings
 from roca.table.canonical import by_key
 from roca.table.column_profile import ColumnProfile, NonNumber
@@ -127,6 +128,7 @@ def _profile_joined(
 def _profile_batch(
     table: pa.Table, part: str, label: str | None, settings: ColumnSettings, keep_unlabelled: bool
 ) -> Profile:
+    table = without_measures(table)
     check_column_names(table.column_names, part)
     all_rows = table.num_rows
     if label is not None:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from roca.media.measuring import PROPERTIES
 from roca.runtime.executor import Map
 from roca.settings import ColumnSettings
 from roca.table.parts import Part, without_dictionaries
@@ -71,7 +72,11 @@ def _take_from_part(wanted: tuple[Part, np.ndarray], target: Target) -> list[pa.
         end = start + table.num_rows
         rows = positions[(positions >= start) & (positions < end)] - start
         if len(rows):
-            names = [field.name for field in table.schema if kind_of(field) not in _UNSAMPLED_KINDS]
+            names = [
+                field.name
+                for field in table.schema
+                if kind_of(field) not in _UNSAMPLED_KINDS or field.name == PROPERTIES
+            ]
             taken.append(without_dictionaries(table.select(names).take(rows)))
         if end > positions[-1]:
             break

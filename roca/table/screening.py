@@ -15,6 +15,8 @@ from roca.table.column_profile import ColumnProfile
 
 IDENTIFIER = "an identifier"
 TIMESTAMPS = "timestamps"
+# The reason for leaving out prose starts so.
+FREE_TEXT = "free text"
 
 # Fewer values than this may all differ by chance.
 _MIN_VALUES = 10
@@ -125,7 +127,7 @@ def _why_text_is_not_a_feature(column: ColumnProfile, present: pa.Array) -> str 
         return None
     if pc.mean(pc.count_substring(present, " ")).as_py() >= _PROSE_SPACES:
         return spelt(
-            flag="free text (audit it with --text)", python="free text (the command `roca audit` can embed it)"
+            flag=f"{FREE_TEXT} (audit it with --text)", python=f"{FREE_TEXT} (the command `roca audit` can embed it)"
         )
     return f"{IDENTIFIER}: nearly every value is different"
 

@@ -12,6 +12,8 @@ from roca.text import counted
 DAMAGED = "damaged or incomplete"
 # The reason in `LeftOut.rows` for an image or a text that gave no vector.
 NOT_EMBEDDED = "could not be embedded"
+# The reasons for which an input that holds nothing gave none.
+EMPTY_INPUT = ("missing", "empty")
 # The reason in `LeftOut.files` for a file that seems to hold rows of the delivery.
 UNREAD = "may hold data, but was not read"
 _EXACT_DIGITS = 15

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-
 from roca.checks.base import Check, Context, Output
 from roca.checks.inquiry import Inquiry
 from roca.checks.labels import gates
@@ -18,10 +16,10 @@ from roca.checks.labels.tally import Scorer, ScoreTally, fit_scorer
 from roca.checks.labels.wording import labellers_picture
 from roca.checks.leaks.check import start_survey
 from roca.checks.shared import hold_samples, index_rows
-from roca.checks.subject import Example, Subject
+from roca.checks.subject import Subject
 from roca.errors import quote_names
 from roca.findings.flags import Flagged
-from roca.findings.picture import Picture
+from roca.findings.picture import Example, Picture
 from roca.findings.problem import LOSES_INFORMATION, Problem, rejects_for
 from roca.runtime.executor import Kept
 from roca.study.study import Study
@@ -78,12 +76,10 @@ def _warnings(subject: Subject, summary: LabelErrorSummary) -> list[str]:
 
 def _examples(subject: Subject, tally: ScoreTally) -> dict[int, list[Example]]:
     """The images or texts of the rows that the page shows, by their rank."""
-    positions = tally.worst.table()["position"].to_numpy()[:SHOWN_ROWS]
-    if subject.fetch_examples is None or not len(positions):
+    places = tally.worst.table()["place"].to_numpy()[:SHOWN_ROWS]
+    if subject.fetch_examples is None or not len(places):
         return {}
-    ranks = np.argsort(positions)
-    examples = subject.fetch_examples(positions[ranks])
-    return {int(rank): [example] for rank, example in zip(ranks, examples, strict=True)}
+    return {rank: [example] for rank, example in enumerate(subject.fetch_examples(places))}
 
 
 def judge_labels(inquiry: Inquiry) -> list[Problem]:

@@ -92,7 +92,6 @@ class Scorer(Scanner[ScoreTally]):
         columns = {
             "id": ids_of(rows, listed),
             "place": rows.places[listed],
-            "position": rows.positions[listed],
             "label": y[listed],
             "suggested": scores.suggested[listed],
             "probability": scores.error_probability[listed],

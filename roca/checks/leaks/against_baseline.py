@@ -7,6 +7,7 @@ from roca.checks.leaks.association import (
     Association,
     LabelledSample,
 )
+from roca.checks.leaks.shortcuts import new_shortcuts
 from roca.checks.leaks.survey import Survey
 from roca.findings.problem import Problem
 from roca.study.study import NotChecked, Study
@@ -29,10 +30,11 @@ def new_leaks(study: Study, survey: Survey | None) -> list[Problem]:
     problems = _copies_of_label(study)
     if not study.has_labels:
         raise NotChecked("the delivery has too few labels")
+    problems += new_shortcuts(study)
     *samples, new = (LabelledSample.of(batch.sample, batch.summary) for batch in [*study.baseline.batches, study.new])
     samples = [sample for sample in samples if sample.can_show_leaks]
     if not samples:
-        seen_alone = [leak for leak in survey.leaks if leak.kind != "copy"] if survey else []
+        seen_alone = [leak for leak in survey.leaks if leak.kind not in ("copy", "shortcut")] if survey else []
         return problems + [study.fault("leak", leak.names, leak.sentence) for leak in seen_alone]
     if not new.can_show_leaks:
         return problems

@@ -8,6 +8,7 @@ from roca.checks.inquiry import Inquiry, pictured_columns
 from roca.checks.leaks.against_baseline import new_leaks
 from roca.checks.leaks.association import LabelledSample
 from roca.checks.leaks.result import WithoutLeaks
+from roca.checks.leaks.shortcuts import shortcut_picture
 from roca.checks.leaks.survey import Survey, survey_columns
 from roca.checks.shared import hold_samples
 from roca.findings.picture import Picture
@@ -45,7 +46,9 @@ def judge_leaks(inquiry: Inquiry) -> list[Problem]:
 
 
 def _draw_leaks(inquiry: Inquiry, problem: Problem) -> list[Picture]:
-    return [_leak_picture(inquiry, name) for name in pictured_columns(problem)]
+    new = inquiry.study.new
+    names = pictured_columns(problem)
+    return [shortcut_picture(new, name) if name in new.properties else _leak_picture(inquiry, name) for name in names]
 
 
 def _leak_picture(inquiry: Inquiry, name: str) -> Picture:

@@ -8,8 +8,9 @@ from roca.settings import Frozen, Verdict
 
 
 class Leak(Frozen):
-    kind: Literal["copy", "gaps", "values", "together"] = Field(
-        description="A copy of the label, a column's being empty, its values, or several columns' values together."
+    kind: Literal["copy", "gaps", "values", "together", "shortcut"] = Field(
+        description="A copy of the label, a column's being empty, its values, several columns' values together, "
+        "or a plain property of images or text."
     )
     names: list[str] = Field(description="The columns.")
     sentence: str

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from roca.checks.leaks.alone import find_leaks
 from roca.checks.leaks.association import Association, LabelledSample
 from roca.checks.leaks.result import Leak, WithoutLeaks
+from roca.checks.leaks.shortcuts import find_shortcuts
 from roca.learning.label_noise.model import fit_model
 from roca.learning.label_noise.quick_score import QuickScore
 from roca.table.dataset import Dataset
@@ -37,6 +38,7 @@ def survey_columns(dataset: Dataset, seed: int) -> Survey:
     sample = LabelledSample.of(dataset.training_sample, dataset.summary)
     associations = sample.associations()
     leaks = find_leaks(sample, associations, explained_without)
+    leaks += find_shortcuts(dataset.sample, dataset.properties, dataset.summary)
     features = dataset.summary.features
     leaking = frozenset(name for leak in leaks for name in leak.names if name in features)
     return Survey(associations, leaks, leaking if len(leaking) < len(features) else frozenset())

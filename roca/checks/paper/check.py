@@ -10,7 +10,7 @@ from roca.checks.paper.examples import pick_examples
 from roca.checks.paper.result import PaperResult
 from roca.checks.paper.section import SECTION
 from roca.checks.paper.slopes import measure, measurement_table, t_test
-from roca.checks.shared import hold_samples
+from roca.checks.shared import find_sample, hold_samples, sample_places
 from roca.embeddings.settings import require_extra
 
 
@@ -61,6 +61,7 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
             "pick-examples",
             pick_examples,
             dataset,
+            sample_places(context),
             stager.plan,
             bootstraps.clusterer,
             shown,
@@ -70,4 +71,6 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
     return Output(result, tables={"bootstraps": measurement_table(measurements)}, examples=examples)
 
 
-PAPER = Check(name="paper", scanners=[stage_blocks], run=run_paper_test, section=SECTION, targets=["classes"])
+PAPER = Check(
+    name="paper", scanners=[stage_blocks, find_sample], run=run_paper_test, section=SECTION, targets=["classes"]
+)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from roca.blocks.plan import BlockPlan
-from roca.checks.subject import Example
 from roca.clustering.models import Clusterer
+from roca.findings.picture import Example
 from roca.runtime.seeding import stream
 from roca.table.dataset import Dataset
 
@@ -16,6 +16,7 @@ _MAX_CLUSTERS = 12
 
 def pick_examples(
     dataset: Dataset,
+    sample_places: np.ndarray,
     plan: BlockPlan,
     clusterer: Clusterer,
     shown: Sequence[int],
@@ -29,6 +30,6 @@ def pick_examples(
     examples: dict[int, list[Example]] = {cluster: [] for cluster in shown[:_MAX_CLUSTERS]}
     members = [shuffled[clusters[shuffled] == cluster][:_PER_CLUSTER] for cluster in examples]
     chosen = np.sort(np.concatenate(members))
-    for row, example in zip(chosen, fetch(dataset.sample_positions[chosen]), strict=True):
+    for row, example in zip(chosen, fetch(sample_places[chosen]), strict=True):
         examples[clusters[row]].append(example)
     return examples

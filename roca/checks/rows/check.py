@@ -9,7 +9,7 @@ from roca.checks.rows.resent import resent, share_in
 from roca.checks.rows.result import Repeats
 from roca.checks.shared import index_rows
 from roca.findings.picture import Bar, Picture
-from roca.findings.problem import LOSES_INFORMATION, Problem, rejects_for
+from roca.findings.problem import LOSES_INFORMATION, OF_ITEMS, Problem, rejects_for
 from roca.runtime.seeding import stream
 from roca.study.pictures import by_delivery
 from roca.table.census import Census
@@ -36,10 +36,12 @@ def measure_repeats(context: Context) -> Output[Repeats]:
 
 
 def judge_rows(inquiry: Inquiry) -> list[Problem]:
+    is_poorer = rejects_for(inquiry.problems, *LOSES_INFORMATION)
+    damaged_rows = sum(problem.rows or 0 for problem in inquiry.problems if problem.kind in OF_ITEMS)
     return [
         *inquiry.attempt("the number of rows", counts.row_count),
         *inquiry.attempt("rows sent before", resent),
-        *inquiry.attempt("duplicates", counts.duplicates, rejects_for(inquiry.problems, *LOSES_INFORMATION)),
+        *inquiry.attempt("duplicates", counts.duplicates, is_poorer, damaged_rows),
     ]
 
 
@@ -48,8 +50,10 @@ def _draw_size(inquiry: Inquiry, problem: Problem) -> list[Picture]:
 
 
 def _draw_duplicates(inquiry: Inquiry, problem: Problem) -> list[Picture]:
-    """Such a problem has names only if it is the ids that repeat."""
+    """Near copies have their pairs to show. Any other such problem has names only if it is the ids that repeat."""
     study = inquiry.study
+    if problem.rows:
+        return []
     if problem.names:
         return [by_delivery(study, "Rows that repeat an id", "share", lambda batch: batch.census.ids.repeated_share)]
     title = "Rows that are copies of another"
@@ -58,6 +62,8 @@ def _draw_duplicates(inquiry: Inquiry, problem: Problem) -> list[Picture]:
 
 def _draw_resent(inquiry: Inquiry, problem: Problem) -> list[Picture]:
     study = inquiry.study
+    if problem.rows:
+        return []
 
     def sketch_of(census: Census) -> Sketch:
         return census.ids if problem.names else census.features

@@ -38,21 +38,24 @@ def row_count(study: Study) -> list[Problem]:
     return [study.fault("row_count", [], sentence, is_clear=share < _CUT_SHORT)]
 
 
-def duplicates(study: Study, columns_are_poorer: bool) -> list[Problem]:
-    """Rows that repeat another row of the delivery, by their ids or else by their content."""
+def duplicates(study: Study, columns_are_poorer: bool, damaged_rows: int) -> list[Problem]:
+    """Rows that repeat another row of the delivery, by their ids or else by their content.
+
+    Blank images and boilerplate repeat each other too, so as many repeats as there are `damaged_rows` do not count.
+    """
     ids = study.new.summary.columns_with("id")
     by_id = _duplicates(study, lambda census: census.ids, ids, "repeat the id of another row")
     if by_id:
         return by_id
     if columns_are_poorer and not _cannot_repeat_by_chance(study):
         raise NotChecked("the other faults would mislead the check")
-    return _duplicates(study, lambda census: census.labelled_rows, [], "are copies of another row")
+    return _duplicates(study, lambda census: census.labelled_rows, [], "are copies of another row", damaged_rows)
 
 
-def _duplicates(study: Study, sketch_of: _SketchOf, names: list[str], phrase: str) -> list[Problem]:
+def _duplicates(study: Study, sketch_of: _SketchOf, names: list[str], phrase: str, excused: int = 0) -> list[Problem]:
     new = sketch_of(study.new.census)
     earlier = [batch.census for batch in study.baseline.batches if sketch_of(batch.census).rows]
-    share = new.repeated_share
+    share = max(new.repeated_share - excused / max(new.rows, 1), 0)
     finding = f"{percent(share)} of the rows ({round(share * new.rows):,}) {phrase}"
     if not earlier:
         if share < _PERHAPS_REPEATED:

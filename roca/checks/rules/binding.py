@@ -11,6 +11,7 @@ from roca.rules import OtherColumn, Rule, RuleBook
 from roca.table.dataset import Dataset
 from roca.table.parts import columns_like
 from roca.table.precedent import Precedent
+from roca.table.properties import is_numeric_property, property_name, property_roles, ruled_properties
 from roca.table.roles import NESTED, UNEQUAL_LISTS
 from roca.table.screening import TIMESTAMPS
 from roca.table.summary import DataSummary
@@ -40,7 +41,7 @@ class BoundRules:
         return list(dict.fromkeys(names))
 
 
-def check_columns_exist(book: RuleBook, columns: Collection[str]) -> None:
+def _check_columns_exist(book: RuleBook, columns: Collection[str]) -> None:
     for name, rules in book.rules.items():
         for wanted in (name, *(other for rule in rules for other in _others(rule))):
             if not columns_like(wanted, list(columns)):
@@ -49,22 +50,27 @@ def check_columns_exist(book: RuleBook, columns: Collection[str]) -> None:
 
 def bind(book: RuleBook, dataset: Dataset, precedent: Precedent) -> BoundRules:
     summary = dataset.summary
-    check_columns_exist(book, [*summary.columns, *precedent.columns])
+    properties = ruled_properties(summary) if book.rules else []
+    known = [*summary.columns, *properties]
+    of_absent_texts = property_roles(dict.fromkeys(precedent.columns - summary.columns.keys(), "text"))
+    _check_columns_exist(book, [*known, *precedent.columns, *of_absent_texts])
     bound = BoundRules([], [], [], [])
     declared_unique = set()
     for wanted, rules in book.rules.items():
         for rule in rules:
             names = [wanted, *_others(rule)]
-            if gone := [name for name in names if not columns_like(name, list(summary.columns))]:
+            if gone := [name for name in names if not columns_like(name, known)]:
                 bound.gone.extend(name for name in gone if name not in bound.gone)
                 continue
-            name = _in_delivery(wanted, summary)
-            if not _has_single_values(name, summary):
+            name = _in_delivery(wanted, known)
+            if name in summary.columns and not _has_single_values(name, summary):
                 if wanted not in book.only_in_contract:
-                    raise InputError(f"rules.{wanted}: no rule can be checked on vectors, bytes or nested values.")
+                    raise InputError(f"rules.{wanted}: {_why_no_rules(name, summary)}")
                 bound.unreadable.append(name)
                 continue
-            _check_its_bounds_fit(name, rule, dataset, precedent)
+            _check_its_bounds_fit(name, rule, dataset, precedent, known)
+            if rule.unique and name not in summary.columns:
+                raise InputError(f"rules.{wanted}: a property cannot be required to be unique.")
             if rule.unique is not None:
                 declared_unique.add(name)
             if rule.unique:
@@ -81,8 +87,15 @@ def _others(rule: Rule) -> list[str]:
     return [bound.column for bound in rule.bounds.values() if isinstance(bound, OtherColumn)]
 
 
-def _in_delivery(wanted: str, summary: DataSummary) -> str:
-    return wanted if wanted in summary.columns else columns_like(wanted, list(summary.columns))[0]
+def _in_delivery(wanted: str, known: Sequence[str]) -> str:
+    return wanted if wanted in known else columns_like(wanted, known)[0]
+
+
+def _why_no_rules(name: str, summary: DataSummary) -> str:
+    example = {"image": "width", "text": "length"}.get(summary.columns[name])
+    if example:
+        return f"give the rule to one of its properties, such as {property_name(name, example)}."
+    return "no rule can be checked on vectors, bytes or nested values."
 
 
 def _has_single_values(name: str, summary: DataSummary) -> bool:
@@ -90,13 +103,13 @@ def _has_single_values(name: str, summary: DataSummary) -> bool:
     return summary.columns[name] not in ("image", "text", "vector") and not is_left_out
 
 
-def _check_its_bounds_fit(name: str, rule: Rule, dataset: Dataset, precedent: Precedent) -> None:
+def _check_its_bounds_fit(name: str, rule: Rule, dataset: Dataset, precedent: Precedent, known: Sequence[str]) -> None:
     """Where earlier deliveries held what the bound needs, anything else is the vendor's fault and not the rule's."""
     content = _content_of(name, dataset)
     before = {"numbers": precedent.roles.get(name) == "numeric", "dates": precedent.left_out.get(name) == TIMESTAMPS}
     for bound in rule.bounds.values():
         if isinstance(bound, OtherColumn):
-            needed = _content_of(_in_delivery(bound.column, dataset.summary), dataset)
+            needed = _content_of(_in_delivery(bound.column, known), dataset)
             said = f"{bound.column!r} holds {needed}"
         else:
             needed = "dates" if isinstance(bound, datetime) else "numbers"
@@ -109,6 +122,8 @@ def _content_of(name: str, dataset: Dataset) -> str | None:
     """What the sampled cells are, or None if there are none to tell by."""
     summary = dataset.summary
     sample = dataset.training_sample
+    if name not in summary.columns:
+        return "numbers" if is_numeric_property(name) else "text"
     if column_kind(sample, name) == "number" or (name == summary.label and summary.label_cut):
         return "numbers" if sample[name].null_count < sample.num_rows else None
     numbers, words = parse_numbers(sample, name)

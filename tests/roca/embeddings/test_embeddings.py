@@ -52,8 +52,8 @@ def with_claimed_size(png, width, height):
     return signature_and_length + header + checksum + later_chunks
 
 
-def vectors_of(encoder, contents):
-    return np.array(list(embed_all(encoder, contents)))
+def vectors_of(encoder, contents, batch_size=None):
+    return np.array([encoded.vector for encoded in embed_all(encoder, contents, batch_size)])
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_the_batch_shrinks_when_memory_runs_out_and_order_is_kept(local_model):
     first, *vectors, last = embed_all(Cramped(local_model, "cpu"), [b"bad", *good, None])
     assert first == "not an image in a known format"
     assert last == "missing"
-    assert np.array(vectors) == pytest.approx(expected, abs=1e-4)
+    assert np.array([each.vector for each in vectors]) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_cpu_takes_over_when_not_even_one_input_fits(local_model):
@@ -176,7 +176,7 @@ def test_texts_are_tokenised_by_length_in_another_thread_and_keep_their_order(mo
         return collate(prepared)
 
     monkeypatch.setattr(encoder, "collate", watched)
-    assert np.array(list(embed_all(encoder, texts, batch_size=4))) == pytest.approx(alone, abs=1e-4)
+    assert vectors_of(encoder, texts, batch_size=4) == pytest.approx(alone, abs=1e-4)
     assert [len(lengths) for _, lengths in batches] == [1, 1]
     assert threading.get_ident() not in [thread for thread, _ in batches]
 

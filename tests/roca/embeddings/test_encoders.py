@@ -33,7 +33,7 @@ SQUARE = {"height": 32, "width": 32}
 
 def vectors_of(kind, model, **settings):
     encoder = load_encoder(identify(kind, EmbeddingSettings(encoder=str(model), **settings)), "cpu")
-    return np.array(list(embed_all(encoder, TEXTS if kind == "text" else FILES)))
+    return np.array([encoded.vector for encoded in embed_all(encoder, TEXTS if kind == "text" else FILES)])
 
 
 def assert_close(vectors, expected):
@@ -187,7 +187,7 @@ def test_an_overflow_in_half_precision_is_not_the_inputs_fault():
     encoder = load_encoder(identify("image", EmbeddingSettings(encoder=folder)), "cpu")
     encoder.load(torch.float16)
     assert not np.isfinite(encoder.forward(encoder.collate([encoder.prepare(FILES[0])]))).all()
-    assert (np.array(list(embed_all(encoder, FILES))) == expected).all()
+    assert (np.array([encoded.vector for encoded in embed_all(encoder, FILES)]) == expected).all()
 
 
 def test_b9_half_precision_spares_the_layers_that_a_model_keeps_in_full():

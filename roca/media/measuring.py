@@ -1,0 +1,40 @@
+"""Give some images or texts their properties and their signatures."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from roca.media.image_properties import IMAGE_PROPERTIES, grey_thumbnails, image_properties
+from roca.media.image_signatures import image_signatures
+from roca.media.signatures import SIGNATURE
+from roca.media.text_properties import TEXT_PROPERTIES, text_properties
+from roca.media.text_signatures import text_signatures
+
+# Beside their vectors, embedded rows carry these two columns.
+PROPERTIES = "roca.properties"
+SIGNATURES = "roca.signatures"
+
+MediaKind = Literal["image", "text"]
+PROPERTY_TYPES: dict[MediaKind, pa.StructType] = {"image": IMAGE_PROPERTIES, "text": TEXT_PROPERTIES}
+
+
+def without_measures(table: pa.Table) -> pa.Table:
+    return table.drop_columns([PROPERTIES, SIGNATURES]) if SIGNATURES in table.column_names else table
+
+
+def measure(kind: MediaKind, glimpses: Sequence[Any]) -> tuple[pa.Array, pa.Array]:
+    """Each is an image's `Glimpse` or a whole text. One that is None gets null for both."""
+    present = [glimpse for glimpse in glimpses if glimpse is not None]
+    if not present:
+        return pa.nulls(len(glimpses), PROPERTY_TYPES[kind]), pa.nulls(len(glimpses), SIGNATURE)
+    if kind == "text":
+        texts = pa.array(present, pa.large_string())
+        properties, signatures = text_properties(texts), text_signatures(texts)
+    else:
+        grey = grey_thumbnails(present)
+        properties, signatures = image_properties(present, grey), image_signatures(grey)
+    is_missing = np.array([glimpse is None for glimpse in glimpses])
+    places = pa.array(np.cumsum(~is_missing) - 1, mask=is_missing)
+    return properties.take(places), signatures.take(places)
