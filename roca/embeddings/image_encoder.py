@@ -61,8 +61,8 @@ class ImageEncoder(Embedder[bytes, Inputs]):
         return self._inputs(image), Glimpse.of(image, len(content))
 
     def _inputs(self, image: Image.Image) -> Inputs:
-        processed = self._processor(_crop_sliver(image), return_tensors="pt", **self._processor_options)
-        return {name: values[0].numpy() for name, values in processed.items()}
+        processed = self._processor(_crop_sliver(image), **self._processor_options)
+        return {name: np.asarray(values[0]) for name, values in processed.items()}
 
     def collate(self, prepared: list[Inputs]) -> Tensors:
         tensors = {name: torch.from_numpy(np.stack([own[name] for own in prepared])) for name in prepared[0]}

@@ -53,7 +53,13 @@ def decode(content: bytes) -> Image.Image:
         raise Unreadable(str(error) or type(error).__name__) from None
     # Cameras write JPEG files with a second picture inside, which Pillow calls MPO.
     image.format = "JPEG" if opened.format == "MPO" else opened.format
+    image.info["channels"] = _channels(opened)
     return image
+
+
+def _channels(stored: Image.Image) -> int:
+    """Those of colour, as the file has them."""
+    return 1 if Image.getmodebase(stored.mode) == "L" else 3
 
 
 def _upright(image: Image.Image) -> Image.Image:

@@ -1,5 +1,6 @@
 """The little that is kept of a decoded image. It is taken in the decoding threads, so it must be quick."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +14,19 @@ _LONGEST_LINE = 640
 _STRETCH = 16
 # What the rounding of grey levels alone gives a smooth picture.
 _ROUNDING = 4
-_COARSE_STEP = 5
+_STEPS = (1, 5)
+
+
+def _second_differences(step: int) -> np.ndarray:
+    """The matrix that gives those of a stretch. An even slope has none."""
+    points = np.eye(_STRETCH, dtype=np.float32)
+    return points[: -2 * step] - 2 * points[step:-step] + points[2 * step :]
+
+
+# Two products give a stretch's fine and coarse detail, where many small operations would hold the interpreter's lock.
+_BENDS = np.vstack([_second_differences(step) for step in _STEPS])
+_COUNTS = [_STRETCH - 2 * step for step in _STEPS]
+_MEANS = np.repeat(np.diag(np.reciprocal(_COUNTS, dtype=np.float32)), _COUNTS, axis=1)
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,7 @@ class Glimpse:
     width: int
     height: int
     format: str
+    channels: int
     file_size: int
     # The whole picture in RGB: (SIDE, SIDE, 3).
     thumbnail: np.ndarray
@@ -31,31 +45,26 @@ class Glimpse:
 
     @classmethod
     def of(cls, image: Image.Image, file_size: int) -> Self:
-        thumbnail = np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BOX, reducing_gap=3))
-        stretches = _stretches(image)
-        fine = np.square(_bends(stretches, 1)).mean(axis=0)
-        coarse = np.square(_bends(stretches, _COARSE_STEP)).mean(axis=0)
+        """`image` is as `decode` gives it."""
+        thumbnail = np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BOX, reducing_gap=2))
+        bends = np.square(_BENDS @ _stretches(image))
+        fine, coarse = _MEANS @ bends
         # Noise is what even the calmer parts of a picture have, unless they are pure black or white.
-        is_textured = fine > 0
-        calm = np.sort(fine[is_textured])[is_textured.sum() // 5] if is_textured.any() else 0
-        sharpness = float(np.sqrt(fine.mean() / (coarse.mean() + _ROUNDING)))
-        return cls(image.width, image.height, image.format or "", file_size, thumbnail, calm**0.5, sharpness)
+        textured = np.sort(fine[fine > 0])
+        noise = math.sqrt(textured[len(textured) // 5]) if len(textured) else 0
+        sharpness = math.sqrt(fine.sum() / (coarse.sum() + _ROUNDING * len(coarse)))
+        return cls(*image.size, image.format or "", image.info["channels"], file_size, thumbnail, noise, sharpness)
 
 
 def _stretches(image: Image.Image) -> np.ndarray:
     """Pieces of some rows and columns, in grey: (_STRETCH, pieces)."""
-    factor = -(-max(image.size) // _LONGEST_LINE)
-    rows = image.resize((image.width, _LINES), Image.Resampling.NEAREST).convert("L").reduce((factor, 1))
-    columns = image.resize((_LINES, image.height), Image.Resampling.NEAREST).convert("L").reduce((1, factor))
-    pieces = []
-    for lines in (np.asarray(rows), np.asarray(columns).T):
-        if lines.shape[1] < _STRETCH:
-            lines = np.pad(lines, ((0, 0), (0, _STRETCH - lines.shape[1])), mode="reflect")
-        whole = lines.shape[1] // _STRETCH * _STRETCH
-        pieces.append(lines[:, :whole].reshape(-1, _STRETCH))
-    return np.ascontiguousarray(np.concatenate(pieces).T, np.float32)
-
-
-def _bends(stretches: np.ndarray, step: int) -> np.ndarray:
-    """Second differences, which an even slope does not have."""
-    return stretches[: -2 * step] - 2 * stretches[step:-step] + stretches[2 * step :]
+    factor = math.ceil(max(image.size) / _LONGEST_LINE)
+    # Only a sliver is enlarged by this.
+    width, height = (max(side, _STRETCH * factor) for side in image.size)
+    rows = image.resize((width, _LINES), Image.Resampling.NEAREST).convert("L")
+    columns = image.resize((_LINES, height), Image.Resampling.NEAREST).convert("L")
+    if factor > 1:
+        rows = rows.reduce((factor, 1))
+        columns = columns.reduce((1, factor))
+    pieces = [lines[:, : lines.shape[1] // _STRETCH * _STRETCH] for lines in (np.asarray(rows), np.asarray(columns).T)]
+    return np.concatenate(pieces, axis=1, dtype=np.float32).reshape(-1, _STRETCH).T

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from roca.media.glimpse import Glimpse
 
 _NUMBERS = (
-    *("width", "height", "size", "shape", "bits_per_pixel"),
+    *("width", "height", "size", "shape", "channels", "bits_per_pixel"),
     *("brightness", "highlights", "shadows", "contrast", "colourfulness", "redness", "greenness"),
     *("flatness", "sharpness", "noise"),
 )
@@ -21,6 +21,8 @@ IMAGE_PROPERTIES = pa.struct(
 )
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _WHITE = 255
+# Every third pixel is enough for a mean colour.
+_COLOUR_STEP = 3
 # The brightest and the darkest hundredth are left out, as a time stamp in a corner would be.
 _SPECKS = 0.01
 _SAME_GREY = 0.25 / _WHITE
@@ -33,13 +35,15 @@ def grey_thumbnails(glimpses: Sequence["Glimpse"]) -> np.ndarray:
 
 def image_properties(glimpses: Sequence["Glimpse"], grey: np.ndarray) -> pa.StructArray:
     """There must be at least one."""
-    width, height, file_size, sharpness, noise = np.array(
-        [(each.width, each.height, each.file_size, each.sharpness, each.noise) for each in glimpses], float
+    width, height, channels, file_size, sharpness, noise = np.array(
+        [(each.width, each.height, each.channels, each.file_size, each.sharpness, each.noise) for each in glimpses],
+        float,
     ).T
     ordered = np.sort(grey.reshape(len(grey), -1), axis=1)
     specks = int(_SPECKS * ordered.shape[1])
-    pixels = np.array([each.thumbnail[::2, ::2] for each in glimpses], np.float32).reshape(len(grey), -1, 3) / _WHITE
-    red, green, blue = np.moveaxis(pixels, 2, 0)
+    # (channels, images, pixels).
+    pixels = np.array([each.thumbnail for each in glimpses]).reshape(len(grey), -1, 3).transpose(2, 0, 1).copy()
+    red, green, blue = pixels[:, :, ::_COLOUR_STEP] / np.float32(_WHITE)
     redness = red - blue
     greenness = green - (red + blue) / 2
     numbers = {
@@ -47,9 +51,10 @@ def image_properties(glimpses: Sequence["Glimpse"], grey: np.ndarray) -> pa.Stru
         "height": height,
         "size": np.sqrt(width * height),
         "shape": width / height,
+        "channels": channels,
         "bits_per_pixel": 8 * file_size / (width * height),
         "brightness": ordered.mean(axis=1),
-        "highlights": ordered[:, -1 - specks],
+        "highlights": np.sort(pixels.max(axis=0), axis=1, kind="stable")[:, -1 - specks] / _WHITE,
         "shadows": ordered[:, specks],
         "contrast": ordered.std(axis=1),
         "colourfulness": np.hypot(redness, greenness).mean(axis=1),
@@ -69,4 +74,4 @@ def _flatness(grey: np.ndarray) -> np.ndarray:
     """The share of the picture that has one even tone, as a border or the rest of a broken file has."""
     corner = grey[:, 1:, 1:]
     is_even = (np.abs(corner - grey[:, :-1, 1:]) < _SAME_GREY) & (np.abs(corner - grey[:, 1:, :-1]) < _SAME_GREY)
-    return is_even.mean(axis=(1, 2))
+    return np.count_nonzero(is_even, axis=(1, 2)) / is_even[0].size

@@ -4,6 +4,7 @@ That is enough to redraw the waves as a crop would have left them, so two signat
 """
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,9 @@ _CROPS = (
 _USUAL_CROP = 0.045
 # Keys come from the coarsest waves, which a crop changes least.
 _KEYED = np.argsort(_WEIGHTS.ravel()[1:], kind="stable")[:24]
+_INNER = np.flatnonzero(np.maximum(*np.ogrid[:_WAVES, :_WAVES]).ravel()[1:] < _COMPARED)
+_BANDS = 40
+_KEY_SIZE = 32
 _LEAST_SIMILARITY = 0.925
 # A picture of fewer strong waves, such as a horizon, is like many others.
 _RICH = 12
@@ -44,14 +48,19 @@ class ImageLikeness:
         widening = _redrawing(-_USUAL_CROP, -_USUAL_CROP)
         return [digits, *(_as_digits(each) for each in (widening @ waves @ widening.T, waves * _MIRROR))]
 
-    def keys(self, digits: np.ndarray, band: int, bits: int) -> np.ndarray:
+    def keys(self, digits: np.ndarray, bits: int) -> Iterator[np.ndarray]:
         """The sides of random planes on which an image lies (Charikar 2002)."""
-        planes = np.random.default_rng(band).standard_normal((len(_KEYED), bits), np.float32)
-        is_above = (digits[:, _KEYED].astype(np.float32) - _ZERO) @ planes > 0
-        return (is_above @ 2 ** np.arange(bits, dtype=np.float32)).astype(np.int32)
+        coarsest = _signed(digits.take(_KEYED, axis=1))
+        rng = np.random.default_rng(0)
+        for _ in range(_BANDS):
+            # Planes at right angles to each other spread the images more evenly over the keys.
+            planes = np.linalg.qr(rng.standard_normal((len(_KEYED), bits), np.float32)).Q
+            is_above = np.zeros((len(digits), _KEY_SIZE), bool)
+            np.greater(coarsest @ planes, 0, out=is_above[:, :bits])
+            yield np.packbits(is_above, bitorder="little").view("<i4")
 
     def roughly(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return _cosines(first.astype(np.float32) - _ZERO, second.astype(np.float32) - _ZERO)
+        return _cosines(_signed(first.take(_INNER, axis=1)), _signed(second.take(_INNER, axis=1)))
 
     def similarity(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The highest correlation that a crop of either image gives, with or without a mirror."""
@@ -63,7 +72,7 @@ class ImageLikeness:
         return np.minimum(np.maximum(_after_best_crop(waves, other), _after_best_crop(other, waves)), 1)
 
     def least_similarity(self, digits: np.ndarray) -> np.ndarray:
-        power = np.square(digits.astype(np.float32) - _ZERO)
+        power = np.square(_signed(digits))
         strong_waves = np.square(power.sum(axis=1)) / np.square(power).sum(axis=1)
         return 1 - (1 - _LEAST_SIMILARITY) * np.minimum(strong_waves / _RICH, 1)
 
@@ -113,10 +122,14 @@ def _as_digits(waves: np.ndarray) -> np.ndarray:
 
 def _as_waves(digits: np.ndarray) -> np.ndarray:
     """(images, waves down, waves across), without the weights."""
-    waves = (digits.astype(np.float32) - _ZERO) / _WEIGHTS.ravel()[1:]
+    waves = _signed(digits) / _WEIGHTS.ravel()[1:]
     return np.pad(waves, ((0, 0), (1, 0))).reshape(-1, _WAVES, _WAVES)
 
 
 def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(np.vecdot(first, first) * np.vecdot(second, second))
     return np.vecdot(first, second) / np.maximum(lengths, np.finfo(np.float32).tiny)
+
+
+def _signed(digits: np.ndarray) -> np.ndarray:
+    return np.subtract(digits, _ZERO, dtype=np.float32)

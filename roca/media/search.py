@@ -17,7 +17,6 @@ from roca.media.text_signatures import TextLikeness
 
 LIKENESS: dict[str, Likeness] = {"image": ImageLikeness(), "text": TextLikeness()}
 NONE = -1
-_BANDS = 32
 _KEY_BITS = (12, 24)
 _MOST_FOR_A_KEY = 4
 # Pairs are compared in pieces that fit a processor's cache.
@@ -36,33 +35,33 @@ class Nearest(NamedTuple):
 def find_nearest(likeness: Likeness, items: np.ndarray, others: np.ndarray | None = None) -> Nearest:
     """Both are signatures' digits. Without `others`, the items are held against each other."""
     nearest = Nearest(np.full(len(items), NONE), np.zeros(len(items)))
-    for candidates in _candidates(likeness, items, others):
+    searched = items if others is None else others
+    for candidates in _candidates(likeness, items, searched, is_itself=others is None):
         rows = np.flatnonzero((candidates.similarity >= _WORTH_A_LOOK) & (candidates.other != nearest.other))
         for own in _pieces(rows):
             other = candidates.other[own]
-            _keep_nearer(
-                nearest, own, other, likeness.similarity(items[own], (items if others is None else others)[other])
-            )
+            _keep_nearer(nearest, own, other, likeness.similarity(items[own], searched[other]))
     return nearest
 
 
-def _candidates(likeness: Likeness, items: np.ndarray, others: np.ndarray | None) -> list[Nearest]:
+def _candidates(likeness: Likeness, items: np.ndarray, searched: np.ndarray, is_itself: bool) -> list[Nearest]:
     """For each variant of the items, the likeliest of those that share a key with it."""
-    searched = items if others is None else others
     if not len(items) or not len(searched):
         return []
     bits = int(np.clip(len(searched).bit_length(), *_KEY_BITS))
     variants = likeness.variants(items)
     found = [Nearest(np.full(len(items), NONE), np.zeros(len(items))) for _ in variants]
-    for band in range(_BANDS):
-        index = _index(likeness.keys(searched, band, bits), band)
-        for variant, likeliest in zip(variants, found, strict=True):
-            asked = pa.table({"key": likeness.keys(variant, band, bits), "own": np.arange(len(items))})
-            pairs = asked.join(index, "key", join_type="inner", use_threads=False)
+    bands = zip(*(likeness.keys(digits, bits) for digits in (searched, *variants)), strict=True)
+    for band, (searched_keys, *asked_keys) in enumerate(bands):
+        index = _index(searched_keys, band)
+        for variant, keys, likeliest in zip(variants, asked_keys, found, strict=True):
+            asked = pa.table({"key": keys, "own": np.arange(len(items))})
+            # Arrow hashes the right side, which is mostly the smaller.
+            pairs = index.join(asked, "key", join_type="inner", use_threads=False)
             own, other = (pairs[name].to_numpy() for name in ("own", "other"))
-            is_news = (other != likeliest.other[own]) & ((own != other) | (others is not None))
+            is_news = (other != likeliest.other[own]) & ~(is_itself & (own == other))
             for piece in _pieces(np.flatnonzero(is_news)):
-                similarity = likeness.roughly(variant[own[piece]], searched[other[piece]])
+                similarity = likeness.roughly(variant.take(own[piece], axis=0), searched.take(other[piece], axis=0))
                 _keep_nearer(likeliest, own[piece], other[piece], similarity)
     return found
 
@@ -82,6 +81,8 @@ def _pieces(rows: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _keep_nearer(nearest: Nearest, own: np.ndarray, other: np.ndarray, similarity: np.ndarray) -> None:
+    # `at` is slow unless the types agree.
+    similarity = similarity.astype(float)
     is_nearer = similarity > nearest.similarity[own]
     np.maximum.at(nearest.similarity, own, similarity)
     is_nearest = is_nearer & (similarity == nearest.similarity[own])

@@ -3,6 +3,7 @@
 Stores hold signatures, so the same item must get the same one in every release. They do not depend on the encoder.
 """
 
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -20,8 +21,8 @@ class Likeness(Protocol):
     def variants(self, digits: np.ndarray) -> list[np.ndarray]:
         """The items as they are, and as their originals may have been."""
 
-    def keys(self, digits: np.ndarray, band: int, bits: int) -> np.ndarray:
-        """A number of so many bits for each item. Near copies share it in some band, and others seldom do."""
+    def keys(self, digits: np.ndarray, bits: int) -> Iterator[np.ndarray]:
+        """For band after band, a number of so many bits for each item. Near copies share one, and others seldom do."""
 
     def roughly(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """A quick similarity of each pair, by which the likeliest is chosen."""

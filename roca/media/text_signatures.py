@@ -3,6 +3,8 @@
 Case, accents, spaces and punctuation are dropped first.
 """
 
+import math
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +22,7 @@ _LEAST_LETTERS = 16
 _LONGEST_NOTED = 255
 _ODD = np.uint32(0x9E3779B1)
 _SALTS = np.arange(1, _HASHES + 1, dtype=np.uint32)[:, None] * _ODD
+_BANDS = 32
 _BY_CHANCE = 1 / 16
 # A light edit changes about so many runs. Beyond these bounds, the hashes are too few to tell.
 _EDITED_RUNS = 18
@@ -48,10 +51,12 @@ class TextLikeness:
     def variants(self, digits: np.ndarray) -> list[np.ndarray]:
         return [digits]
 
-    def keys(self, digits: np.ndarray, band: int, bits: int) -> np.ndarray:
-        count = -(-bits // 4)
-        chosen = np.random.default_rng(band).choice(_HASHES, count, replace=False)
-        return (digits[:, chosen] @ 16 ** np.arange(count) % 2**bits).astype(np.int32)
+    def keys(self, digits: np.ndarray, bits: int) -> Iterator[np.ndarray]:
+        count = math.ceil(bits / 4)
+        rng = np.random.default_rng(0)
+        for _ in range(_BANDS):
+            chosen = rng.choice(_HASHES, count, replace=False)
+            yield (digits.take(chosen, axis=1) @ 16 ** np.arange(count) % 2**bits).astype(np.int32)
 
     def roughly(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return self.similarity(first, second)

@@ -44,6 +44,7 @@ _TRAITS: dict[str, _Trait | None] = {
     "size": _Trait("are smaller", "are larger", share=0.05),
     "shape": _Trait("are narrower", "are wider", share=0.05),
     "brightness": _Trait("are darker", "are brighter", step=0.05),
+    "channels": _Trait("are saved in grey", "are saved in colour", step=1),
     "colourfulness": _Trait("are greyer", "are more colourful", step=0.03),
     "sharpness": _Trait("are more blurred", "are sharper", share=0.2),
     "contrast": _Trait("have less contrast", "have more contrast", share=0.25),
