@@ -125,7 +125,7 @@ def _version_faults(history: History, version: VersionSummary) -> Iterator[_Faul
 def _recheck_faults(history: History, version: VersionSummary) -> Iterator[_Fault]:
     stored = RecheckStore(history, version)
     answers = stored.answer_files()
-    plan = stored.folder / "plan.json"
+    plan = stored.plan_file
     if problem := _problem(partial(read_required if answers else read_model, StoredPlan), plan):
         yield _Fault(plan, problem, "The re-check cannot go on. Restore it from a backup.")
     for file in answers:

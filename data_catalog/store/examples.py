@@ -100,5 +100,7 @@ def _example(content: Content, label: str) -> Example:
     text = content.value or ""
     if len(text) > _EXCERPT_LENGTH:
         # A cut and a footer show only at the end.
-        text = f"{text[: _EXCERPT_LENGTH * 2 // 3]} … {text[-_EXCERPT_LENGTH // 3 :]}"
+        start = text[: _EXCERPT_LENGTH * 2 // 3].rsplit(" ", 1)[0]
+        end = text[-_EXCERPT_LENGTH // 3 :].split(" ", 1)[-1]
+        text = f"{start} … {end}"
     return Example(label=label, excerpt=text)

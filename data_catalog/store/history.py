@@ -134,6 +134,15 @@ class History:
     def recheck_file(self, version: int) -> Location:
         return self.folder / "rechecks" / f"{version}.json"
 
+    def require_whole_rechecks(self) -> None:
+        """Without its result, a version whose limit was breached would pass again, and join the baseline."""
+        for file in (self.folder / "rechecks").children():
+            if name := _RECORD_NAME.fullmatch(file.name):
+                try:
+                    read_model(RecheckRecord, file)
+                except Damaged as error:
+                    raise Damaged(f"{error} `roca recheck {self.name} {name['number']}` writes it again.") from None
+
     def _with_recheck(self, summary: VersionSummary) -> VersionSummary:
         with self.noting_damage():
             record = read_model(RecheckRecord, self.recheck_file(summary.version))

@@ -96,16 +96,20 @@ class RecheckStore:
         return self.history.folder / "rechecks" / self.version.folder
 
     @property
+    def plan_file(self) -> Location:
+        return self.folder / "plan.json"
+
+    @property
     def page(self) -> Location:
         return self.folder / "result.html"
 
     def plan(self) -> StoredPlan | None:
-        return read_model(StoredPlan, self.folder / "plan.json")
+        return read_model(StoredPlan, self.plan_file)
 
     def keep_plan(self, plan: StoredPlan) -> StoredPlan:
         """Gives the plan that stands, which is another's if that came first."""
-        (self.folder / "plan.json").create(plan.model_dump_json().encode())
-        return read_required(StoredPlan, self.folder / "plan.json")
+        self.plan_file.create(plan.model_dump_json().encode())
+        return read_required(StoredPlan, self.plan_file)
 
     def answer_files(self) -> list[Location]:
         """Oldest first."""

@@ -105,6 +105,7 @@ def list_deliveries(job: Job, read_block: ReadBlock | None = None, earlier: Inta
     last_version = history.latest_number()
     if earlier and earlier.last_version == last_version:
         return earlier
+    history.require_whole_rechecks()
     last = history.last_manifest()
     scratch = Scratch()
     source = job.open_source(read_block, scratch)

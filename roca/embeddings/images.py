@@ -98,7 +98,7 @@ def _as_8_bit_grey(image: Image.Image) -> Image.Image:
     return Image.fromarray(np.clip(scaled, 0, _WHITE_IN_8_BITS).astype(np.uint8))
 
 
-def thumbnail(content: bytes, side: int = 64) -> str:
+def thumbnail(content: bytes, side: int = 96) -> str:
     """A small square JPEG as a data URL."""
     square = ImageOps.fit(decode(content), (side, side))
     return "data:image/jpeg;base64," + base64.b64encode(_as_jpeg(square, _THUMBNAIL_QUALITY)).decode()

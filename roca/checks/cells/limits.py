@@ -123,7 +123,8 @@ class Limits:
 
     @property
     def text(self) -> str:
-        return f"{readable(self.low, 4)} to {readable(self.high, 4)}"
+        low, high = readable(self.low, 4), readable(self.high, 4)
+        return low if low == high else f"{low} to {high}"
 
 
 def _floor(low: float, lower: float, high: float) -> float:

@@ -131,7 +131,7 @@ def _shortcuts(
                 given_away = labelled.classes[code]
                 sentence = (
                     f"The {kind}s of the class {named(given_away)} {how}, so {named(name)} alone gives away "
-                    f"{percent(strength)} of that label. A model will take this shortcut"
+                    f"{percent(strength)} of that label. A model can take this shortcut"
                 )
                 is_feature = column in summary.features
                 sentence += ", and it makes the direction look anticausal." if is_feature else " if it is given them."

@@ -71,6 +71,12 @@ def test_a_breach_rejects_the_version_and_takes_it_out_of_the_baseline(entry, au
     assert "roca recheck trips 1" in roca("recheck", "trips", "--answers", drawn["workbook"]).err
     assert roca("check").code == 0
 
+    Path("roca-store/datasets/trips/rechecks/1.json").write_text("{")
+    refused = audit("trips")
+    assert (refused.code, "`roca recheck trips 1` writes it again" in refused.err) == (2, True)
+    assert roca("recheck", "trips", 1).code == 3
+    assert audit("trips").code == 3
+
 
 def test_the_stricter_limit_counts_and_the_same_rows_keep_their_breach(audit, roca):
     truth = delivered(1, wrong=0.125)
