@@ -14,7 +14,6 @@ from roca.checks.change.check import CHANGE
 from roca.checks.classes.check import CLASSES
 from roca.checks.columns.check import COLUMNS
 from roca.checks.copies.check import COPIES
-from roca.checks.copies.result import Copies
 from roca.checks.coverage.check import COVERAGE
 from roca.checks.damage.check import DAMAGE
 from roca.checks.direction.check import DIRECTION
@@ -35,6 +34,7 @@ from roca.checks.verdict.check import VERDICT
 from roca.decision.check import DECISION
 from roca.decision.result import Assessment
 from roca.findings.problem import Decision, Problem
+from roca.media.copies import Copies
 from roca.settings import Frozen, Verdict
 from roca.table.summary import DataSummary
 

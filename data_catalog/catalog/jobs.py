@@ -76,7 +76,11 @@ class Job:
         if self.entry.distinct_from is None:
             return None
         job = job_for_other_source(self, self.entry.distinct_from)
-        whole = replace(job, entry=job.entry.model_copy(update={"delivery": DeliverySettings()}))
+        keys: dict[str, object] = {"delivery": DeliverySettings()}
+        if not job.is_entry:
+            # These name a place within the first source.
+            keys["read"] = job.entry.read.model_copy(update=dict.fromkeys(("table", "query", "sheet")))
+        whole = replace(job, entry=job.entry.model_copy(update=keys))
         return whole, whole.open_source(read_block, scratch)
 
     def open_store(self, read_block: ReadBlock | None = None) -> Store:

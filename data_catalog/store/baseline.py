@@ -19,6 +19,7 @@ from roca.errors import InputError
 from roca.findings.certainty import Opinion
 from roca.findings.problem import OF_LABELS, Problem
 from roca.gates import Gates
+from roca.media.copies import Copies
 from roca.media.originals import SIGNATURE_LIST
 from roca.report.model import Report, VersionSummary
 from roca.settings import Case
@@ -46,13 +47,12 @@ class Member:
         return any(problem.kind in OF_LABELS for problem in self.suspicions)
 
     @property
-    def usual_resent_share(self) -> float | None:
-        """The share of its items that were near copies of earlier ones, unless that was held against it."""
+    def usual_copies(self) -> Copies | None:
+        """Its counts of near copies, unless they were held against it."""
         copies = self.report.copies
-        is_suspect = any(problem.kind == "resent" and problem.decision != "accept" for problem in self.report.problems)
-        if copies is None or copies.resent is None or (is_suspect and not self.version.accepted):
-            return None
-        return copies.resent / max(copies.signed, 1)
+        kinds = {problem.kind for problem in self.report.problems if problem.decision != "accept"}
+        is_trusted = self.version.accepted or kinds.isdisjoint(("resent", "duplicates"))
+        return copies if copies and copies.signed and is_trusted else None
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,7 @@ def load_baseline(
         opinions=opinions,
         precedent=precedent,
         originals=_originals(history, choice),
-        resent_shares=[share for member in choice.members if (share := member.usual_resent_share) is not None],
+        copies=[copies for member in choice.members if (copies := member.usual_copies)],
     )
     censuses = {version.title: history.census(version) for version in choice.others}
     by_number = {version.version: censuses[version.title] for version in choice.others}

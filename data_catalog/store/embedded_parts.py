@@ -15,8 +15,8 @@ from data_catalog.store.chunks import CHUNK_ROWS, VECTOR_TYPE
 from data_catalog.store.embeddings import EmbeddingJob
 from data_catalog.store.parquet import parse_parquet
 from roca.errors import InputError
-from roca.media.measuring import PROPERTIES, SIGNATURES
-from roca.table.values import CONTENT_DIGEST
+from roca.media.measuring import CARRIED, PATHS, PROPERTIES, SIGNATURES
+from roca.table.values import CONTENT_DIGEST, as_text, column_kind
 
 _BATCH_ROWS = 16 * CHUNK_ROWS
 
@@ -52,10 +52,10 @@ class EmbeddedPart:
 
     def _beside_cache(self) -> Iterator[tuple[pa.Table, pa.Table]]:
         """Yield batches of the part's other columns, each with its rows of the cache."""
-        replaced = (self.job.media.column, PROPERTIES, SIGNATURES)
+        column = self.job.media.column
         chunks = (parse_parquet(self.job.chunk_file(digest).read()) for digest in self.chunks)
         unused: list[pa.Table] = []
-        for whole in self.part.without([self.job.media.column]).tables():
+        for whole in self.part.without([] if self.job.names_files else [column]).tables():
             for start in range(0, whole.num_rows, _BATCH_ROWS):
                 table = whole.slice(start, _BATCH_ROWS)
                 missing_rows = max(0, table.num_rows - sum(map(len, unused)))
@@ -63,7 +63,9 @@ class EmbeddedPart:
                 if sum(map(len, unused)) < table.num_rows:
                     raise InputError(f"{self.name} changed while it was being audited.")
                 cached = pa.concat_tables(unused).combine_chunks()
-                others = table.select([name for name in table.column_names if name not in replaced])
+                others = table.select([name for name in table.column_names if name not in (column, *CARRIED)])
+                if self.job.names_files and column_kind(table, column) in ("text", "untyped"):
+                    others = others.append_column(PATHS, as_text(table, column))
                 yield others, cached[: table.num_rows]
                 unused = [cached[table.num_rows :]]
 

@@ -44,6 +44,8 @@ class EmbeddingJob:
     settings: EmbeddingSettings
     cache: Location
     known_images: Location
+    # Whether the column holds paths, which are cheap to read again.
+    names_files: bool = False
 
     def chunk_file(self, digest: str) -> Location:
         space = hashlib.sha256(self.identity.vector_space.encode()).hexdigest()[:16]

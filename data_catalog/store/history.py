@@ -31,6 +31,8 @@ from roca.table.census import Census
 
 _RECORD_NAME = re.compile(r"(?P<number>[1-9][0-9]*)\.json")
 _FOLDER_NAME = re.compile(r"v(?P<number>[1-9][0-9]*)-[0-9a-f]{8}")
+# A list may name the file of every image, and such names shrink far more under Zstandard.
+LIST_COMPRESSION = "zstd"
 _LOST_REASON = "The reason is lost, since its file is damaged."
 
 
@@ -298,7 +300,7 @@ class History:
         It may give None to withdraw.
         """
         sample_bytes = None if sample is None else parquet_bytes(sample)
-        lists = {name: parquet_bytes(table) for name, table in (rows or {}).items()}
+        lists = {name: parquet_bytes(table, LIST_COMPRESSION) for name, table in (rows or {}).items()}
         while True:
             version = self.latest_number() + 1
             folder = f"v{version}-{uuid.uuid4().hex[:8]}"

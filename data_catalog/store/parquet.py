@@ -4,12 +4,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 
-def parquet_bytes(table: pa.Table) -> bytes:
+def parquet_bytes(table: pa.Table, compression: str = "snappy") -> bytes:
     sink = pa.BufferOutputStream()
     # Measurements seldom repeat, and trying a dictionary on each takes seconds for a wide sample.
     repeating = [column.name for column in table.schema if not pa.types.is_floating(column.type)]
-    # A version keeps the file and the number of every image, and those shrink far more under Zstandard.
-    compression = "zstd" if "file" in table.column_names else "snappy"
     pq.write_table(table, sink, use_dictionary=repeating, compression=compression, write_page_checksum=True)
     return bytes(sink.getvalue())
 

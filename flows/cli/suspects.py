@@ -85,11 +85,14 @@ def suspects(
 def _read(history: "History", summary: "VersionSummary", kind: str) -> "pa.Table | None":
     import pyarrow.compute as pc
 
+    from roca.checks.labels.check import LABELS
+    from roca.media.originals import SIGNATURE_LIST
+
     if kind in _KINDS_OF_FLAGS:
         flags = history.rows(summary, "flags")
         return None if flags is None else flags.filter(pc.equal(flags["kind"], kind))
     # These two lists hold only hashes.
-    return history.rows(summary, kind) if kind.isidentifier() and kind not in ("labels", "signatures") else None
+    return history.rows(summary, kind) if kind.isidentifier() and kind not in (LABELS, SIGNATURE_LIST) else None
 
 
 def _why_missing(report: "Report", kind: str) -> str:

@@ -69,7 +69,7 @@ def embed(executor: Executor, reading: DeliveryReader, settings: EmbeddingSettin
     identity = executor.call("identify-encoder", identify, media.role, settings)
     executor.say(f"Embedding {noun} with {identity.model} {_where(executor, settings)}")
 
-    job = EmbeddingJob(media, identity, settings, store.embeddings, store.known_images)
+    job = EmbeddingJob(media, identity, settings, store.embeddings, store.known_images, names_files=any(linked))
     meter = _Meter(sum(executor.map(count_rows, parts, media.column)), noun)
     workers = capacity.gpu_workers if on_gpu else capacity.workers
     per_part = math.ceil(workers / len(parts))
@@ -134,7 +134,9 @@ def _chunk_digests(stripes: Sequence[EmbeddedStripe]) -> tuple[str, ...]:
 
 def _check_readable(embedded: Embedded, tolerated: int, max_unreadable: float, noun: str) -> None:
     total = embedded.summary.computed + embedded.summary.cached
-    if embedded.unreadable - tolerated <= max_unreadable * total and tolerated < total:
+    if tolerated == total:
+        raise InputError(f"All {total:,} {noun} are empty.")
+    if embedded.unreadable - tolerated <= max_unreadable * total:
         return
     first = "; ".join(f"{name}: {reason}" for name, reason in islice(embedded.problems.items(), _PROBLEMS_IN_MESSAGE))
     raise InputError(

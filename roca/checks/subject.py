@@ -10,6 +10,7 @@ from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import Opinion
 from roca.findings.picture import Example
 from roca.learning.direction_model import DirectionModel
+from roca.media.copies import Copies
 from roca.media.originals import Originals
 from roca.rules import RuleBook
 from roca.settings import AuditSettings, Direction
@@ -41,9 +42,9 @@ class Earlier:
     labels: EarlierLabels | None = None
     # How the delivery is to be read.
     precedent: Precedent = field(default_factory=Precedent)
-    # Every remembered delivery of images or text, and the share of near copies that each sound one in the baseline had.
+    # Every remembered delivery, and the copies of each one in the baseline whose copies were not held against it.
     originals: Sequence[Originals] = ()
-    resent_shares: Sequence[float] = ()
+    copies: Sequence[Copies] = ()
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,19 @@ from roca.media.signatures import SIGNATURE
 from roca.media.text_properties import TEXT_PROPERTIES, text_properties
 from roca.media.text_signatures import text_signatures
 
-# Beside their vectors, embedded rows carry these two columns.
+# Beside their vectors, embedded rows carry these columns. They have the last only where a table names image files.
 PROPERTIES = "roca.properties"
 SIGNATURES = "roca.signatures"
+PATHS = "roca.paths"
+CARRIED = (PROPERTIES, SIGNATURES, PATHS)
 
 MediaKind = Literal["image", "text"]
 PROPERTY_TYPES: dict[MediaKind, pa.StructType] = {"image": IMAGE_PROPERTIES, "text": TEXT_PROPERTIES}
 
 
 def without_measures(table: pa.Table) -> pa.Table:
-    return table.drop_columns([PROPERTIES, SIGNATURES]) if SIGNATURES in table.column_names else table
+    names = table.column_names
+    return table.select([name for name in names if name not in CARRIED]) if SIGNATURES in names else table
 
 
 def measure(kind: MediaKind, glimpses: Sequence[Any]) -> tuple[pa.Array, pa.Array]:

@@ -23,13 +23,20 @@ TEXT_PROPERTIES = pa.struct(
 _MOST_CHARACTERS = 4000
 _PASSAGE = 24
 _SCRIPTS = ("Latin", "Cyrillic", "Greek", "Arabic", "Hebrew", "Devanagari", "Thai", "Hangul")
-_TAG = r"</?[A-Za-z][\w:-]*(\s[^<>]*)?/?>|<!--|\[/(b|i|u|url|quote|img)\]|\]\(https?:"
+# A word in angle brackets alone may be a type in code, or a placeholder.
+_TAG = (
+    r"(?i)</[a-z][\w:-]*>|<[a-z][\w:-]*(\s+[\w:-]+\s*=[^<>]*|\s*/)>"
+    r"|<(p|br|hr|div|span|html|body|li|ul|td|tr|h\d|b|i|em|strong)>"
+    r"|<!--|\[/(b|i|u|url|quote|img)\]|\]\(https?:"
+)
 _ESCAPE = r"&(#\d+|#x[0-9A-Fa-f]+|[A-Za-z]{2,8});|%[02-7CE][0-9A-F]|\\(u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}|[nrt\"])"
 # What Windows-1252 or Latin-1 makes of the bytes that continue a character in UTF-8.
 _CONTINUATION = r"[\x{80}-\x{BF}€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _BROKEN = (
     r"[\x{FFFD}\x00-\x08\x0E-\x1F\x7F-\x84\x86-\x9F]"
-    rf"|[ÂÃÄÅÎÐÑØÙ]{_CONTINUATION}|[àâãäåæçèéìïð]{_CONTINUATION}{{2}}"
+    rf"|[ÂÃÄÅ]{_CONTINUATION}|[âïð]{_CONTINUATION}{{2}}"
+    # Other scripts come several characters at a time, which French with its « and » does not.
+    rf"|([ÎÏÐÑ×ØÙ]{_CONTINUATION}){{2}}|([à-í]{_CONTINUATION}{{2}}){{2}}"
     r"|‚Ä|√[©®†°º∂§≥±]"
 )
 # A full stop, a closing quote or an emoji ends a text. A letter, a comma or an opening bracket does not.

@@ -17,7 +17,7 @@ from roca.media.text_properties import code_points
 _HASHES = DIGITS - 2
 _RUN = 4
 _MOST_CHARACTERS = 10_000
-# Shorter texts, such as "thanks again", recur by chance.
+# A shorter text, such as "thanks again", is a copy only if all its letters are the same.
 _LEAST_LETTERS = 16
 _LONGEST_NOTED = 255
 _ODD = np.uint32(0x9E3779B1)
@@ -30,21 +30,21 @@ _LEAST_SIMILARITY = (0.55, 0.84)
 
 
 def text_signatures(texts: pa.Array) -> pa.Array:
-    """A very short text has none."""
+    """A text without letters or digits has none."""
     start = pc.utf8_slice_codeunits(texts.fill_null(""), 0, _MOST_CHARACTERS)
     folded = pa.array([text.casefold() for text in pc.utf8_normalize(start, "NFKD").to_pylist()], pa.string())
-    points, starts = code_points(pc.replace_substring_regex(folded, r"[^\pL\pN]+", ""))
+    plain = pc.replace_substring_regex(folded, r"[^\pL\pN]+", "")
+    points, starts = code_points(pc.utf8_rpad(plain, _RUN))
     runs = np.zeros(max(len(points) - _RUN + 1, 0), np.uint32)
     for place in range(_RUN):
         runs = _mixed(runs + points[place : place + len(runs)])
-    letters = np.diff(starts)
+    letters = pc.utf8_length(plain).to_numpy()
     digits = np.zeros((len(texts), DIGITS), np.uint8)
     for number, (first, end) in enumerate(pairwise(starts)):
-        if end - first >= _LEAST_LETTERS:
-            smallest = ((runs[first : end - _RUN + 1] ^ _SALTS) * _ODD).min(axis=1)
-            digits[number, :_HASHES] = _mixed(smallest) & 15
+        smallest = ((runs[first : end - _RUN + 1] ^ _SALTS) * _ODD).min(axis=1)
+        digits[number, :_HASHES] = _mixed(smallest) & 15
     digits[:, _HASHES], digits[:, _HASHES + 1] = np.divmod(np.minimum(letters, _LONGEST_NOTED), 16)
-    return packed(digits, is_missing=letters < _LEAST_LETTERS)
+    return packed(digits, is_missing=letters == 0)
 
 
 class TextLikeness:
@@ -68,7 +68,8 @@ class TextLikeness:
 
     def least_similarity(self, digits: np.ndarray) -> np.ndarray:
         letters = 16.0 * digits[:, _HASHES] + digits[:, _HASHES + 1]
-        return np.clip((letters - _EDITED_RUNS) / (letters + _EDITED_RUNS), *_LEAST_SIMILARITY)
+        after_an_edit = np.clip((letters - _EDITED_RUNS) / (letters + _EDITED_RUNS), *_LEAST_SIMILARITY)
+        return np.where(letters < _LEAST_LETTERS, 1, after_an_edit)
 
 
 def _mixed(bits: np.ndarray) -> np.ndarray:

@@ -36,6 +36,7 @@ from roca.table.sample import enlarged, sample_positions, take_rows, unify, with
 from roca.table.summary import DataSummary, LabelCut, LeftOut
 from roca.table.target import Target
 from roca.table.values import as_text
+from roca.table.vectors import as_vectors
 
 # With many classes, the sample grows until it has this many rows for each, on average.
 SAMPLE_ROWS_PER_CLASS = 10
@@ -48,6 +49,8 @@ _MOST_TEST_ROWS = 200_000
 _MOST_TEST_CELLS = 16_000_000
 # A table can have thousands of columns with the same problem.
 _MAX_REASONS_QUOTED = 5
+# An encoder's last digits depend on the batch that a row was in.
+_SAME_VECTOR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,8 @@ class DatasetReader:
         dataset = reader._sample(profiled, classes, Target(label, tuple(classes.counts)))
         if self.media is None:
             _check_some_feature_is_left(dataset.encoder, dataset.summary.left_out)
+        elif dataset.properties:
+            _check_items_differ(dataset, self.media)
         return dataset
 
     def _all_rows(self, parts: Sequence[Part], label: str | None, untestable: str | None) -> Dataset:
@@ -406,6 +411,12 @@ def _check_some_feature_is_left(encoder: Encoder, left_out: LeftOut) -> None:
     reasons = [f"{name!r}: {reason}" for name, reason in left_out.columns.items()]
     detail = "; ".join(reasons[:_MAX_REASONS_QUOTED]) if reasons else "there are none"
     raise Untestable(f"No feature column varies and can be used ({detail}).")
+
+
+def _check_items_differ(dataset: Dataset, media: MediaColumn) -> None:
+    vectors = as_vectors(dataset.test_sample, media.column)
+    if np.allclose(vectors, vectors[0], atol=_SAME_VECTOR):
+        raise Untestable(f"All the {media.role}s are the same to the encoder. Are they blank, or placeholders?")
 
 
 def _drop_unusable_columns(sample: pa.Table, left_out: LeftOut) -> pa.Table:

@@ -4,6 +4,7 @@ from roca.findings.problem import Problem
 from roca.settings import ANNOTATIONS
 from roca.study.batch import Batch
 from roca.study.study import Study
+from roca.table.properties import described_columns
 from roca.table.roles import CONSTANT, COPIES_LABEL, UNINFORMATIVE
 from roca.table.sample import values_per_row
 from roca.text import listed, named
@@ -25,6 +26,9 @@ def missing_columns(study: Study) -> list[Problem]:
         added = _added_columns(study)
         sentence += f": renamed to {listed(added)}?" if added else "."
         problems.append(Problem(kind="missing_column", names=gone, sentence=sentence, decision="reject"))
+    for name in sorted(described_columns(last.summary).keys() - features - columns.keys()):
+        sentence = f"{named(name)}, which held free text, is missing."
+        problems.append(Problem(kind="missing_column", names=[name], sentence=sentence, decision="review"))
     for name, role in last.summary.columns.items():
         # The user may add predictions and gold labels later, so their absence is no fault of the delivery.
         if role in ANNOTATIONS and role not in ("prediction", "probability", "gold") and name not in columns:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from roca.checks.base import Check, Context, Output
+from roca.checks.cells.track import MIN_CELLS
 from roca.checks.damage.kinds import DISTANCE
 from roca.checks.damage.screening import Screened, Suspicion, screen_items, suspicions_in
 from roca.checks.damage.tally import EMPTY, DamageScanner, UnembeddedScanner, key_of, of_one
@@ -18,6 +19,7 @@ from roca.findings.problem import Decision, Kind, Problem
 from roca.media.measuring import MediaKind
 from roca.runtime.executor import Kept
 from roca.study.pictures import NEW
+from roca.study.study import Study
 from roca.study.usual import Excess, at_most
 from roca.table.flag_list import FlagList, Key
 from roca.table.places import RewrittenPart
@@ -119,19 +121,23 @@ def _flagged(context: Context, flags: FlagList, key: Key, cells: pa.Table, kind:
 
 
 def _excess(context: Context, rows: int, earlier: Mapping[str, float], earlier_rows: int) -> Excess:
-    return Excess(rows, context.scan.atlas.rows_by_file.total(), max(earlier.values(), default=0), earlier_rows)
+    return Excess(rows, context.subject.dataset.summary.rows_delivered, max(earlier.values(), default=0), earlier_rows)
 
 
 def _decide(context: Context, suspicion: Suspicion, rows: int) -> Decision | None:
     if suspicion.excess is None:
         return _against_usual(context, _excess(context, rows, suspicion.earlier, suspicion.earlier_rows))
-    return "review" if suspicion.damage.is_vague else _review_or_reject(context, suspicion.excess)
+    return (
+        "review"
+        if suspicion.damage.is_vague or suspicion.damage.may_be_chance
+        else _review_or_reject(context, suspicion.excess)
+    )
 
 
 def _against_usual(context: Context, excess: Excess) -> Decision | None:
     """For damage that is plain whatever is usual. It gives None where that is the nature of the data."""
     is_material = excess.count >= _LEAST_ROWS and excess.share >= _LEAST_SHARE + _TIMES_USUAL * excess.usual
-    if is_material and (not excess.usual_rows or excess.surprise >= _SURPRISE):
+    if is_material and (not excess.usual or excess.surprise >= _SURPRISE):
         return _review_or_reject(context, excess)
     return None if excess.usual >= _BY_NATURE else "accept"
 
@@ -143,7 +149,7 @@ def _review_or_reject(context: Context, excess: Excess) -> Decision:
 
 def _problem(context: Context, found: _Found) -> Problem:
     extent = found.flagged.extent
-    share = extent.rows / context.scan.atlas.rows_by_file.total()
+    share = extent.rows / context.subject.dataset.summary.rows_delivered
     is_embedded = found.column == context.subject.dataset.embedded_column
     items = counted(extent.rows, found.kind) + ("" if is_embedded else f" in {named(found.column)}")
     sentence = f"{items} ({percent(share)}) {of_one(found.finding) if extent.rows == 1 else found.finding}"
@@ -181,15 +187,20 @@ def judge_damage(inquiry: Inquiry) -> list[Problem]:
         subject = f"damage in {named(column)}"
         inquiry.checked.append(subject if is_compared else f"plain {subject}")
         if not is_compared:
-            has_baseline = bool(study.baseline.batches)
-            reason = (
-                "the earlier versions have no properties of images or text" if has_baseline else study.why_no_baseline
-            )
+            reason = _why_not_compared(study)
             inquiry.skip(f"{subject} that shows only against what is usual, such as blur or a cut", reason)
     if all(problem.kind != "new_class" for problem in inquiry.problems):
         return findings.problems
     # The items of a new class are unlike the earlier ones by nature.
     return [problem for problem in findings.problems if property_name(problem.names[0], DISTANCE) not in problem.names]
+
+
+def _why_not_compared(study: Study) -> str:
+    if not study.baseline.batches:
+        return study.why_no_baseline
+    if study.new.sample.num_rows < MIN_CELLS:
+        return f"the delivery has under {MIN_CELLS} rows"
+    return "the earlier versions have too few properties of that column, or none"
 
 
 DAMAGE: Check[DamageFindings | None] = Check(

@@ -26,6 +26,8 @@ class Damage:
     limit: float | None = None
     # Whether other damage shows in this way too, and so may the world.
     is_vague: bool = False
+    # Whether a burst of sound items can look like it, so that it never rejects a delivery.
+    may_be_chance: bool = False
 
     def noticeable(self, median: float) -> float:
         return max(self.step, self.share * median)
@@ -63,12 +65,12 @@ DAMAGES: dict[MediaKind, tuple[Damage, ...]] = {
         Damage("broken_characters", "have garbled characters", HIGH, step=0.5, limit=0.5),
         Damage("markup", "hold markup, such as HTML", HIGH, step=0.5, limit=0.5),
         Damage("script", "are in another script than usual", "rare", share=0.002),
-        Damage("ending", "end in the same passage, as boilerplate does", "recurring"),
-        Damage("opening", "start with the same passage, as boilerplate does", "recurring"),
-        Damage("escapes", "hold escape codes", HIGH, step=0.5),
+        Damage("ending", "have the same ending, as boilerplate does", "recurring", may_be_chance=True),
+        Damage("opening", "have the same opening, as boilerplate does", "recurring", may_be_chance=True),
+        Damage("escapes", "hold escape codes", HIGH, step=0.5, may_be_chance=True),
         Damage("repetition", "repeat their own words", HIGH, step=0.1),
         Damage("length", "have the very same length, as after a cut at a limit", "pile"),
-        Damage("fragment", "end in mid-word", "rare"),
+        Damage("fragment", "seem to end in mid-word", "rare", may_be_chance=True),
         Damage("spaces", "have fewer spaces than usual", LOW, share=0.5, is_vague=True),
         Damage("length", "are much shorter than usual", LOW, share=0.3),
         Damage("unfinished", "end in mid-sentence", HIGH, step=0.5, is_vague=True),

@@ -10,6 +10,7 @@ from roca.checks.cells.piles import piled_value
 from roca.checks.cells.signs import Cells, Sign
 from roca.checks.cells.tails import Swelling, past, recurring_values, spread_of_rare_values, swollen_tail
 from roca.checks.cells.track import MIN_CELLS, Track
+from roca.checks.cells.wariness import CALM, wariness
 from roca.checks.damage.kinds import DAMAGES, DISTANCE, HIGH, Damage
 from roca.media.measuring import MediaKind
 from roca.study.baseline import MIN_ROWS, Baseline
@@ -75,7 +76,7 @@ class _Screener:
         self._roles = property_roles({column: kind})
         self._earlier = [batch for batch in baseline.batches if self._roles.keys() <= batch.properties.keys()]
         self._stack: StackedColumns | None = None
-        if sum(batch.sample.num_rows for batch in self._earlier) >= MIN_ROWS:
+        if sum(batch.sample.num_rows for batch in self._earlier) >= MIN_ROWS and new.sample.num_rows >= MIN_CELLS:
             self._stack = stack_columns(
                 [self._as_table(batch) for batch in self._earlier], None, self._as_table(new), seed
             )
@@ -88,12 +89,13 @@ class _Screener:
         cells = Cells(pa.table({name: stack.columns[name] for name in self._roles}))
         marks = {damage: stack.is_new & suspicion.sign.marks(cells) for damage, suspicion in found.items()}
         anchors = None
-        for damage in DAMAGES[self._kind]:
-            track = self._track(stack, damage)
-            if track is None:
-                continue
+        tracks = {damage: track for damage in DAMAGES[self._kind] if (track := self._track(stack, damage))}
+        numeric = {track.name: track for track in tracks.values() if track.is_numeric}
+        # The more the earlier deliveries differ from each other, the more surprising a sign must be.
+        caution = max(1, wariness(numeric.values(), has_usual_range=True) / CALM)
+        for damage, track in tracks.items():
             is_explained = np.any([own for other, own in marks.items() if other != damage], axis=0)
-            swelling = _own_swelling(damage, track, is_explained)
+            swelling = _own_swelling(damage, track, is_explained, caution)
             if swelling is None:
                 continue
             marks[damage] = stack.is_new & swelling.marks
@@ -151,19 +153,19 @@ class _Screener:
         }
 
 
-def _own_swelling(damage: Damage, track: Track, is_explained: np.ndarray) -> Swelling | None:
+def _own_swelling(damage: Damage, track: Track, is_explained: np.ndarray, caution: float) -> Swelling | None:
     """That of the rows which no other damage explains."""
-    swelling = _swelling(damage, track)
+    swelling = _swelling(damage, track, caution)
     if swelling is None or not is_explained.any():
         return swelling
     if damage.is_vague and is_explained[track.new][swelling.marks[track.new]].mean() >= _ECHO:
         return None
     rest = track.without(is_explained)
-    return _swelling(damage, rest) if len(rest.new) >= MIN_CELLS else None
+    return _swelling(damage, rest, caution) if len(rest.new) >= MIN_CELLS else None
 
 
-def _swelling(damage: Damage, track: Track) -> Swelling | None:
-    surprise = _VAGUE_SURPRISE if damage.is_vague else _SURPRISE
+def _swelling(damage: Damage, track: Track, caution: float) -> Swelling | None:
+    surprise = caution * (_VAGUE_SURPRISE if damage.is_vague else _SURPRISE)
     if damage.shows_as == "rare":
         return spread_of_rare_values(track, damage.share, surprise)
     if damage.shows_as == "recurring":

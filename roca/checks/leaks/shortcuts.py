@@ -23,7 +23,8 @@ from roca.text import named, percent
 # These are shares of the entropy of being in a class, which one cut of the property explains.
 _STRONG = 0.35
 _RISE = 0.2
-_CHANCE = 1e-9
+# Chance gives such a statistic about once in a billion tries.
+_BEYOND_CHANCE = 37
 _MOST_NAMED = 3
 _MOST_BARS = 8
 
@@ -61,12 +62,23 @@ _TRAITS: dict[str, _Trait | None] = {
 class _Shortcut(NamedTuple):
     name: str
     given_away: str
+    rows: int
+    # Such as "The images of the class `wolf` are darker".
+    difference: str
     strength: float
-    sentence: str
+    is_feature: bool
+
+    @property
+    def sentence(self) -> str:
+        ending = ", and it makes the direction look anticausal." if self.is_feature else " if it is given them."
+        return (
+            f"{self.difference}, so {named(self.name)} alone gives away {percent(self.strength)} of that label. "
+            f"A model can take this shortcut{ending}"
+        )
 
 
 def find_shortcuts(sample: pa.Table, properties: Mapping[str, pa.Array], summary: DataSummary) -> list[Leak]:
-    shortcuts = _named(list(_shortcuts(sample, properties, summary, _STRONG)))
+    shortcuts = _strongest(list(_shortcuts(sample, properties, summary, _STRONG)))
     return [Leak(kind="shortcut", names=[each.name], sentence=each.sentence) for each in shortcuts]
 
 
@@ -81,9 +93,9 @@ def new_shortcuts(study: Study) -> list[Problem]:
         earlier = (
             each for batch in study.baseline.unsuspected_of("leak") for each in of(batch, shortcut.strength - _RISE)
         )
-        if all(each.name != shortcut.name for each in earlier):
+        if all(each.difference != shortcut.difference for each in earlier):
             news.append(shortcut)
-    return [study.fault("leak", [each.name], each.sentence, is_clear=False) for each in _named(news)]
+    return [study.fault("leak", [each.name], each.sentence, is_clear=False) for each in _strongest(news)]
 
 
 def shortcut_picture(batch: Batch, name: str) -> Picture:
@@ -103,12 +115,15 @@ def shortcut_picture(batch: Batch, name: str) -> Picture:
     return Picture(f"{named(name)} by class", "number", bars, BOX_KEY)
 
 
-def _named(shortcuts: list[_Shortcut]) -> list[_Shortcut]:
-    """One cause shows in several properties, so only the strongest is named for each class."""
-    by_class: dict[str, _Shortcut] = {}
-    for shortcut in sorted(shortcuts, key=lambda each: -round(each.strength, 1)):
-        by_class.setdefault(shortcut.given_away, shortcut)
-    return list(by_class.values())[:_MOST_NAMED]
+def _strongest(shortcuts: list[_Shortcut]) -> list[_Shortcut]:
+    """One cause shows in several properties, and in the other of two classes. So each is named at most once."""
+    kept: list[_Shortcut] = []
+    for shortcut in sorted(shortcuts, key=lambda each: (-round(each.strength, 1), each.rows)):
+        if all(each.name != shortcut.name and each.given_away != shortcut.given_away for each in kept):
+            kept.append(shortcut)
+    # With two classes, one trait of each would tell the same story twice.
+    classes = {each.given_away for each in shortcuts}
+    return kept[: 1 if len(classes) <= 2 else _MOST_NAMED]
 
 
 def _shortcuts(
@@ -125,39 +140,31 @@ def _shortcuts(
             if name not in properties:
                 continue
             values = column_values(labelled.table, name, "numeric" if trait else "categorical")
-            strength, code = _best_cut(values, labelled.y)
-            how = _difference(values, labelled.y == code, trait, own) if strength >= least else None
-            if how:
-                given_away = labelled.classes[code]
-                sentence = (
-                    f"The {kind}s of the class {named(given_away)} {how}, so {named(name)} alone gives away "
-                    f"{percent(strength)} of that label. A model can take this shortcut"
-                )
-                is_feature = column in summary.features
-                sentence += ", and it makes the direction look anticausal." if is_feature else " if it is given them."
-                yield _Shortcut(name, given_away, strength, sentence)
+            strengths = _strengths(values, labelled.y)
+            for code in np.flatnonzero(strengths >= least):
+                if how := _difference(values, labelled.y == code, trait, own):
+                    items = f"The {kind}s of the class {named(labelled.classes[code])} {how}"
+                    rows = int(np.sum(labelled.y == code))
+                    yield _Shortcut(
+                        name, labelled.classes[code], rows, items, strengths[code], column in summary.features
+                    )
 
 
-def _best_cut(values: np.ndarray, y: np.ndarray) -> tuple[float, int]:
-    """How much one category, or one threshold, tells of the class that it tells best, and which class that is."""
+def _strengths(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each class, the most that one category or one threshold tells of it: (classes,)."""
     is_filled = ~is_missing(values)
     levels = binned(values, ~is_filled, y)
-    best = (0.0, 0)
+    counts = np.bincount(y)
+    strengths = np.zeros(len(counts))
     for level in np.unique(levels[is_filled]):
-        cuts = (
-            [levels == level]
-            if values.dtype == object
-            else [is_filled & (levels <= level), is_filled & (levels > level)]
+        marks = levels == level if values.dtype == object else is_filled & (levels <= level)
+        by_class = gaps_by_class(marks, y)
+        # The G-test's statistic is twice the information in all rows.
+        information = (
+            len(y) * by_class * (scipy.special.entr(counts / len(y)) + scipy.special.entr(1 - counts / len(y)))
         )
-        for marks in cuts:
-            by_class = gaps_by_class(marks, y)
-            # Of two classes, each is told as well as the other. The marked one is named.
-            code = int((by_class * (np.bincount(y, marks) > marks.mean() * np.bincount(y))).argmax())
-            in_class = y == code
-            if (round(by_class[code], 6), -in_class.sum()) > (round(best[0], 6), -np.sum(y == best[1])):
-                chance = scipy.stats.hypergeom.sf((marks & in_class).sum() - 1, len(y), in_class.sum(), marks.sum())
-                best = (float(by_class[code]), code) if chance < _CHANCE else best
-    return best
+        strengths = np.maximum(strengths, np.where(2 * information >= _BEYOND_CHANCE, by_class, 0))
+    return strengths
 
 
 def _difference(values: np.ndarray, in_class: np.ndarray, trait: _Trait | None, own: str) -> str | None:

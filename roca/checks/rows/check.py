@@ -12,6 +12,7 @@ from roca.findings.picture import Bar, Picture
 from roca.findings.problem import LOSES_INFORMATION, OF_ITEMS, Problem, rejects_for
 from roca.runtime.seeding import stream
 from roca.study.pictures import by_delivery
+from roca.study.study import Study
 from roca.table.census import Census
 from roca.table.sketch import Sketch
 
@@ -45,14 +46,19 @@ def judge_rows(inquiry: Inquiry) -> list[Problem]:
     ]
 
 
+def _is_of_near_copies(study: Study, problem: Problem) -> bool:
+    """Those have their pairs to show."""
+    return any(study.new.summary.columns.get(name) in ("image", "text") for name in problem.names)
+
+
 def _draw_size(inquiry: Inquiry, problem: Problem) -> list[Picture]:
     return [by_delivery(inquiry.study, "Rows", "count", lambda batch: batch.summary.rows_delivered)]
 
 
 def _draw_duplicates(inquiry: Inquiry, problem: Problem) -> list[Picture]:
-    """Near copies have their pairs to show. Any other such problem has names only if it is the ids that repeat."""
+    """Such a problem has names only if it is the ids that repeat."""
     study = inquiry.study
-    if problem.rows:
+    if _is_of_near_copies(study, problem):
         return []
     if problem.names:
         return [by_delivery(study, "Rows that repeat an id", "share", lambda batch: batch.census.ids.repeated_share)]
@@ -62,7 +68,7 @@ def _draw_duplicates(inquiry: Inquiry, problem: Problem) -> list[Picture]:
 
 def _draw_resent(inquiry: Inquiry, problem: Problem) -> list[Picture]:
     study = inquiry.study
-    if problem.rows:
+    if _is_of_near_copies(study, problem):
         return []
 
     def sketch_of(census: Census) -> Sketch:

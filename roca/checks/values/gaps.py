@@ -9,7 +9,6 @@ from roca.study.study import NotChecked, Study
 from roca.study.usual import Excess, at_most, excess_share, spread
 from roca.table.arrays import is_missing, is_vector
 from roca.table.roles import ALL_MISSING, CONSTANT
-from roca.table.summary import NOT_EMBEDDED
 from roca.text import listed, named, percent
 
 # Shares of the rows, above the usual highest.
@@ -67,8 +66,6 @@ def _empty_share(batch: Batch, name: str) -> float:
     if batch.census.coverage < 1:
         # Only labelled rows were sampled, and any of the others may have been empty.
         share += (1 - share) * batch.summary.unlabelled_share
-    if batch.summary.columns[name] in ("image", "text"):
-        share += batch.summary.left_out.rows.get(NOT_EMBEDDED, 0) / batch.summary.rows_delivered
     return share
 
 

@@ -51,6 +51,9 @@ def test_images_against_their_baseline(audit, audit_as_flow, roca):
     ]
     assert Path(report["location"]).read_text().partition('id="flags"')[0].count("<img") == 12
 
+    all_black = audit(save(with_first(new, 100, lambda file: BLACK), "black.parquet"), *IMAGES).json
+    assert said(all_black)[0] == ("damaged_images", "reject", 100)
+
     resent = pd.concat([with_first(scenes(100, 1), 20, cropped)[:20], new[20:]])
     report = audit_as_flow(save(resent, "resent.parquet"), *IMAGES).json
     assert said(report) == [("resent", "reject", 20)]
@@ -80,6 +83,12 @@ def test_texts_against_their_baseline(audit):
         "reject",
         30,
     )
+
+    twice = pd.concat([edited[:10], reviews(100, 0)[:10], new[20:]])
+    assert ("resent", "reject", 20) in said(audit(save(twice, "twice.parquet"), *TEXTS).json)
+    other = reviews(70, 8)
+    padded = pd.concat([other, with_first(other, 30, lambda text: text.replace(" was ", " is "))[:30]])
+    assert said(audit(save(padded, "padded.parquet"), *TEXTS).json) == [("duplicates", "review", 30)]
 
     things = iter(
         f"{who} {what} {who}."
@@ -121,6 +130,9 @@ def test_copies_in_another_split_and_in_a_second_source(audit):
     write_catalog(datasets={"a": entry})
     report = audit("a").json
     assert said(report) == [("duplicates", "review", 4)]
+    files = sorted(Path("in").rglob("*.jpg"))
+    pd.DataFrame({"image": files, "label": [file.parent.name for file in files]}).to_csv("list.csv", index=False)
+    assert said(audit("list.csv", *IMAGES[:4]).json) == [("duplicates", "review", 4)]
 
     write_catalog(datasets={"a": entry | {"distinct_from": "ours.parquet"}})
     report = audit("a").json
@@ -138,8 +150,8 @@ def test_copies_in_another_split_and_in_a_second_source(audit):
     ],
 )
 def test_a_shortcut_is_a_leak_until_it_is_accepted(audit, roca, name, spoil, words):
-    def deliver(seed):
-        data = with_first(scenes(80, seed).sort_values("label"), 40, spoil)
+    def deliver(seed, ascending=True):
+        data = with_first(scenes(80, seed).sort_values("label", ascending=ascending), 40, spoil)
         return audit(save(data, f"{seed}.parquet"), *IMAGES).json
 
     [problem] = deliver(0)["problems"]
@@ -149,6 +161,7 @@ def test_a_shortcut_is_a_leak_until_it_is_accepted(audit, roca, name, spoil, wor
     roca("accept", "a", 1, "--reason", "They are like that.")
     report = deliver(1)
     assert (report["problems"], [leak["kind"] for leak in report["health"]["leaks"]]) == ([], ["shortcut"])
+    assert "leak" in [problem["kind"] for problem in deliver(2, ascending=False)["problems"]]
 
 
 def test_what_an_earlier_release_stored_stays_valid_and_is_said_to_be_unchecked(audit):
@@ -161,7 +174,7 @@ def test_what_an_earlier_release_stored_stays_valid_and_is_said_to_be_unchecked(
     shutil.rmtree("roca-store/datasets/a/rows")
 
     unchecked = " ".join(audit(save(scenes(60, 1), "1.parquet"), *IMAGES).json["acceptance"]["not_checked"])
-    assert "the earlier versions have no properties" in unchecked
+    assert "too few properties of that column, or none" in unchecked
     assert "no signatures are stored for them: near copies of the items in version 1" in unchecked
     assert audit("0.parquet", *IMAGES).json["embedding"]["computed"] == 0
     assert pq.read_table(chunk).equals(measured)

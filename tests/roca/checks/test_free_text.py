@@ -29,9 +29,9 @@ def compared(deliveries, new, **keys):
     [
         (lambda text: f"<p>{text}</p>", "markup", "hold markup"),
         (lambda text: text.replace("a", "Ã¡"), "broken_characters", "have garbled characters"),
-        (lambda text: text[: text.rindex(" ") + 2], "fragment", "end in mid-word"),
+        (lambda text: text[: text.rindex(" ") + 2], "fragment", "seem to end in mid-word"),
         (lambda text: text[:30].replace(" ", "_"), "length", "have the very same length"),
-        (lambda text: f"{text} Sent from my telephone, sorry.", "ending", "end in the same passage"),
+        (lambda text: f"{text} Sent from my telephone, sorry.", "ending", "have the same ending"),
         (lambda text: " ".join([text] * 3), "repetition", "repeat their own words"),
         (lambda text: None, "empty", "are empty"),
         (lambda text: f"Это {len(text)} отзыв", "script", "are in another script"),
@@ -85,6 +85,6 @@ def test_rules_hold_for_properties(deliveries):
         compared(deliveries, deliveries[3], rules={"note.script": {"min": 1}})
 
 
-def test_a_rule_on_the_property_of_a_column_that_is_gone_is_a_breach(deliveries):
+def test_a_column_that_is_gone_is_named_and_breaks_the_rules_for_its_properties(deliveries):
     found = compared(deliveries, deliveries[3].drop(columns="note"), rules={"note.length": {"min": 1}})
-    assert "rule" in [problem.kind for problem in found.problems]
+    assert [problem.kind for problem in found.problems] == ["rule", "missing_column"]
