@@ -1,0 +1,1 @@
+"""Damaged and resent images and texts."""
