@@ -40,7 +40,8 @@ def _first_for_each_column(problems: Iterable[Problem]) -> list[Problem]:
     kept = []
     said: dict[str, int] = {}
     for problem in sorted(problems, key=lambda problem: problem.kind == "new_column"):
-        if problem.kind in OF_COLUMNS:
+        # Each kind of damage to items has rows of its own.
+        if problem.kind in OF_COLUMNS and problem.kind not in OF_ITEMS:
             news = [name for name in problem.names if said.get(name, -1) < gravity(problem.decision)]
             if not news:
                 continue

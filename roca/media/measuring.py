@@ -9,7 +9,7 @@ import pyarrow as pa
 from roca.media.image_properties import IMAGE_PROPERTIES, grey_thumbnails, image_properties
 from roca.media.image_signatures import image_signatures
 from roca.media.signatures import SIGNATURE
-from roca.media.text_properties import TEXT_PROPERTIES, text_properties
+from roca.media.text_properties import TEXT_PROPERTIES, TextProperties
 from roca.media.text_signatures import text_signatures
 
 # Beside their vectors, embedded rows carry these columns. They have the last only where a table names image files.
@@ -34,7 +34,7 @@ def measure(kind: MediaKind, glimpses: Sequence[Any]) -> tuple[pa.Array, pa.Arra
         return pa.nulls(len(glimpses), PROPERTY_TYPES[kind]), pa.nulls(len(glimpses), SIGNATURE)
     if kind == "text":
         texts = pa.array(present, pa.large_string())
-        properties, signatures = text_properties(texts), text_signatures(texts)
+        properties, signatures = TextProperties(texts).all(), text_signatures(texts)
     else:
         grey = grey_thumbnails(present)
         properties, signatures = image_properties(present, grey), image_signatures(grey)

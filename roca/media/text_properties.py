@@ -1,5 +1,8 @@
 """The plain properties of texts, for a whole column at a time."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -42,34 +45,38 @@ _BROKEN = (
 # A full stop, a closing quote or an emoji ends a text. A letter, a comma or an opening bracket does not.
 _UNFINISHED = r"[\pL\pN,;(\[-]$"
 _SHORT_LAST_WORD = r"\s(?P<word>\pL\p{Ll}{0,2})$"
+_COUNTED = {"markup": _TAG, "escapes": _ESCAPE, "broken_characters": _BROKEN}
+_CLASSES = {"capitals": r"\p{Lu}", "digits": r"\pN", "symbols": r"[\pP\pS]", "spaces": r"[\s\pZ]"}
 
 
-def text_properties(texts: pa.Array) -> pa.StructArray:
-    """An empty text has only the properties `length` and `empty`."""
-    whole = pc.utf8_trim_whitespace(texts.cast(pa.large_string()).fill_null(""))
-    length = pc.utf8_length(whole).to_numpy()
-    text = _shortened(whole, length)
-    characters = np.clip(length, 1, _MOST_CHARACTERS)
-    counts = _count_characters(text)
-    numbers = {
-        "markup": _count(text, _TAG),
-        "escapes": _count(text, _ESCAPE),
-        "broken_characters": _count(text, _BROKEN),
-        "repetition": _repetition(text),
-        "unfinished": pc.match_substring_regex(_last(text, 1), _UNFINISHED).to_numpy(zero_copy_only=False),
-        **{name: own / characters for name, own in counts.items()},
-    }
-    is_empty = length == 0
-    columns = {name: pa.array(values.astype(np.float32), mask=is_empty) for name, values in numbers.items()}
-    columns |= {
-        "length": pa.array(length.astype(np.float32)),
-        "empty": pa.array(is_empty.astype(np.float32)),
-        "script": pa.array(_script(text), pa.string(), mask=is_empty),
-        "fragment": pa.array(_hashed(_fragment(text)), mask=is_empty),
-        "opening": pa.array(_hashed(pc.utf8_slice_codeunits(text, 0, _PASSAGE)), mask=is_empty),
-        "ending": pa.array(_hashed(_last(text, _PASSAGE)), mask=is_empty),
-    }
-    return pa.StructArray.from_arrays([columns[own.name] for own in TEXT_PROPERTIES], fields=list(TEXT_PROPERTIES))
+class TextProperties:
+    """Each is measured only when it is asked for. An empty text has none but `length` and `empty`."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        whole = pc.utf8_trim_whitespace(texts.cast(pa.large_string()).fill_null(""))
+        self._length = pc.utf8_length(whole).to_numpy()
+        self._text = _shortened(whole, self._length)
+
+    def __getitem__(self, name: str) -> pa.Array:
+        is_empty = self._length == 0
+        if name in ("length", "empty"):
+            return pa.array((self._length if name == "length" else is_empty).astype(np.float32))
+        wanted = TEXT_PROPERTIES.field(name).type
+        return pa.array(self._measure(name), mask=is_empty).cast(wanted, safe=False)
+
+    def all(self) -> pa.StructArray:
+        return pa.StructArray.from_arrays([self[own.name] for own in TEXT_PROPERTIES], fields=list(TEXT_PROPERTIES))
+
+    def _measure(self, name: str) -> np.ndarray:
+        if name in _COUNTED:
+            return _count(self._text, _COUNTED[name])
+        if name in _CLASSES:
+            return _count_characters(*self._code_points, _CLASSES[name]) / np.clip(self._length, 1, _MOST_CHARACTERS)
+        return _OTHERS[name](self._text)
+
+    @cached_property
+    def _code_points(self) -> tuple[np.ndarray, np.ndarray]:
+        return code_points(self._text)
 
 
 def code_points(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -96,18 +103,13 @@ def _count(text: pa.Array, pattern: str) -> np.ndarray:
     return pc.count_substring_regex(text, pattern).to_numpy()
 
 
-def _count_characters(text: pa.Array) -> dict[str, np.ndarray]:
+def _count_characters(points: np.ndarray, starts: np.ndarray, pattern: str) -> np.ndarray:
     """A regular expression is slow where it matches often, so each distinct character is classed once."""
-    points, starts = code_points(text)
-    distinct = np.flatnonzero(np.bincount(points))
-    characters = pa.array([chr(point) for point in distinct], pa.string())
-    patterns = {"capitals": r"\p{Lu}", "digits": r"\pN", "symbols": r"[\pP\pS]", "spaces": r"[\s\pZ]"}
-    counts = {}
-    for name, pattern in patterns.items():
-        is_of_class = np.zeros(points.max(initial=0) + 1, bool)
-        is_of_class[distinct] = _count(characters, pattern)
-        counts[name] = np.diff(np.searchsorted(np.flatnonzero(is_of_class[points]), starts))
-    return counts
+    is_of_class = np.zeros(points.max(initial=0) + 1, bool)
+    is_of_class[points] = True
+    distinct = np.flatnonzero(is_of_class)
+    is_of_class[distinct] = _count(pa.array([chr(point) for point in distinct], pa.string()), pattern)
+    return np.diff(np.searchsorted(np.flatnonzero(is_of_class[points]), starts))
 
 
 def _repetition(text: pa.Array) -> np.ndarray:
@@ -145,3 +147,13 @@ def _fragment(text: pa.Array) -> pa.Array:
 
 def _hashed(passages: pa.Array) -> np.ndarray:
     return pd.util.hash_array(passages.to_numpy(zero_copy_only=False), categorize=False).astype(np.uint32)
+
+
+_OTHERS: dict[str, Callable[[pa.Array], np.ndarray]] = {
+    "repetition": _repetition,
+    "script": _script,
+    "unfinished": lambda text: _count(_last(text, 1), _UNFINISHED),
+    "fragment": lambda text: _hashed(_fragment(text)),
+    "opening": lambda text: _hashed(pc.utf8_slice_codeunits(text, 0, _PASSAGE)),
+    "ending": lambda text: _hashed(_last(text, _PASSAGE)),
+}

@@ -27,7 +27,7 @@ from roca.table.places import Rewrite
 from roca.table.precedent import NO_PRECEDENT, Precedent
 from roca.table.profile import Profile
 from roca.table.profiling import Profiled, Profiler
-from roca.table.properties import described_columns, properties_of
+from roca.table.properties import described_columns, properties_of, property_roles
 from roca.table.quantities import is_to_be_cut
 from roca.table.respelling import Respelling
 from roca.table.respelling_rules import ValueRules, describe_changes, known_names
@@ -337,12 +337,13 @@ def _properties(
 ) -> dict[str, pa.Array]:
     """The sample is made of these `rows` of the tables that were taken. Until images are embedded, they have none."""
     properties: dict[str, pa.Array] = {}
-    for name in described_columns(summary):
+    for name, kind in described_columns(summary).items():
+        names = property_roles({name: kind})
         if summary.columns[name] == "ignored":
-            properties |= properties_of(sample, name, summary)
+            properties |= properties_of(sample, names, summary)
         elif PROPERTIES in taken[0].column_names:
             carried = pa.concat_tables(table.select([PROPERTIES]) for table in taken)
-            properties |= properties_of(carried.take(rows), name, summary)
+            properties |= properties_of(carried.take(rows), names, summary)
     return properties
 
 

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from roca.table.row_list import ids_of
-from roca.table.scan import Rows
+from roca.table.scan import Rows, Scanner
 from roca.table.values import as_text
 
 # A store keeps so many flags of one delivery.
@@ -79,6 +80,18 @@ class FlagList:
                 return max(room, 1)
             left -= count
         return max(counts, default=0)
+
+
+@dataclass(frozen=True)
+class FlagScanner(Scanner[FlagList]):
+    """A scanner of all rows, whose tally is their flags."""
+
+    most_flags: int | None
+    context: Sequence[str]
+    reads_unlabelled: ClassVar[bool] = True
+
+    def start(self) -> FlagList:
+        return FlagList(self.most_flags, self.context)
 
 
 def text_at(table: pa.Table, name: str, chosen: np.ndarray) -> pa.Array:

@@ -3,12 +3,14 @@
 They are no features, and no part of a data set's fingerprint.
 """
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from roca.media.measuring import PROPERTIES, PROPERTY_TYPES, MediaKind
-from roca.media.text_properties import text_properties
+from roca.media.text_properties import TextProperties
 from roca.settings import Role
 from roca.table.roles import NESTED, UNEQUAL_LISTS
 from roca.table.screening import FREE_TEXT
@@ -61,12 +63,14 @@ def is_numeric_property(name: str) -> bool:
     )
 
 
-def properties_of(table: pa.Table, column: str, summary: DataSummary) -> dict[str, pa.Array]:
+def properties_of(table: pa.Table, names: Iterable[str], summary: DataSummary) -> dict[str, pa.Array]:
     """Those of an embedded column were taken as it was embedded."""
-    if summary.columns[column] in ("image", "text"):
-        measured = table[PROPERTIES].combine_chunks()
-    else:
-        measured = text_properties(as_text(table, column))
-    return {
-        property_name(column, own.name): values for own, values in zip(measured.type, measured.flatten(), strict=True)
-    }
+
+    @functools.cache
+    def measurer(column: str) -> Callable[[str], pa.Array]:
+        if summary.columns[column] in ("image", "text"):
+            return functools.partial(pc.struct_field, table[PROPERTIES].combine_chunks())
+        return TextProperties(as_text(table, column)).__getitem__
+
+    parted = {name: name.rsplit(".", 1) for name in names}
+    return {name: measurer(column)(own) for name, (column, own) in parted.items()}

@@ -17,7 +17,6 @@ from roca.table.dataset import Dataset
 from roca.table.joined_shards import shards_in
 from roca.table.parts import Part, columns_like
 from roca.table.places import ROW_BITS, Atlas, RewrittenPart, Span, rewritten, tables_with_masks
-from roca.table.properties import properties_of
 from roca.table.row_hashes import hash_ids, hash_rows
 from roca.table.summary import DataSummary
 from roca.table.target import NO_LABEL, Target
@@ -48,16 +47,6 @@ class Rows:
         """The hashes by which the next snapshot knows these rows again: of their ids, or else of their features."""
         id_columns = self.summary.columns_with("id")
         return hash_ids(self.table, id_columns) if id_columns else self.hashes
-
-    def properties(self, column: str) -> pa.Table:
-        """Those of a column of images or text."""
-        if column not in self._properties:
-            self._properties[column] = pa.table(properties_of(self.table, column, self.summary))
-        return self._properties[column]
-
-    @cached_property
-    def _properties(self) -> dict[str, pa.Table]:
-        return {}
 
     def stored_name(self, name: str) -> str:
         """A column's name in `stored`, which may differ in case or spaces."""

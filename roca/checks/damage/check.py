@@ -10,7 +10,7 @@ from roca.checks.base import Check, Context, Output
 from roca.checks.cells.track import MIN_CELLS
 from roca.checks.damage.kinds import DISTANCE
 from roca.checks.damage.screening import Screened, Suspicion, screen_items, suspicions_in
-from roca.checks.damage.tally import EMPTY, DamageScanner, UnembeddedScanner, key_of, of_one
+from roca.checks.damage.tally import DamageScanner, UnembeddedScanner, key_of, of_one
 from roca.checks.inquiry import Inquiry
 from roca.checks.shared import flag_context, flagged_under, hold_samples, usable_baseline
 from roca.findings.flags import Flagged
@@ -70,7 +70,7 @@ def flag_items(context: Context) -> DamageScanner | None:
     if not described_columns(context.subject.dataset.summary):
         return None
     screened = context.executor.fetch(context.shared(start_screening))
-    return DamageScanner(screened, context.subject.most_flags, context.shared(flag_context))
+    return DamageScanner(context.subject.most_flags, context.shared(flag_context), screened)
 
 
 def measure_damage(context: Context) -> Output[DamageFindings | None]:
@@ -102,7 +102,7 @@ def _unembedded(context: Context) -> Iterator[_Found]:
     column = dataset.embedded_column
     kind = described_columns(dataset.summary)[column]
     left_out = replace(dataset, parts=[RewrittenPart(part, dataset.rewrites) for part in subject.unembedded])
-    scanner = UnembeddedScanner(column, subject.most_flags, context.shared(flag_context))
+    scanner = UnembeddedScanner(subject.most_flags, context.shared(flag_context), column)
     [flags] = context.executor.step("list-unreadable", scan_rows, left_out, [scanner], context.executor.map).tallies
     batches = context.shared(usable_baseline).unsuspected_in(column)
     earlier = {
@@ -127,11 +127,9 @@ def _excess(context: Context, rows: int, earlier: Mapping[str, float], earlier_r
 def _decide(context: Context, suspicion: Suspicion, rows: int) -> Decision | None:
     if suspicion.excess is None:
         return _against_usual(context, _excess(context, rows, suspicion.earlier, suspicion.earlier_rows))
-    return (
-        "review"
-        if suspicion.damage.is_vague or suspicion.damage.may_be_chance
-        else _review_or_reject(context, suspicion.excess)
-    )
+    if suspicion.damage.is_vague or suspicion.damage.may_be_chance:
+        return "review"
+    return _review_or_reject(context, suspicion.excess)
 
 
 def _against_usual(context: Context, excess: Excess) -> Decision | None:
@@ -172,7 +170,7 @@ def _problem(context: Context, found: _Found) -> Problem:
 
 def _examples(context: Context, found: _Found) -> Sequence[Sequence[Example]]:
     fetch = context.subject.fetch_examples
-    if fetch is None or found.flagged.extent.column == found.column or found.finding == EMPTY:
+    if fetch is None or found.flagged.extent.column == found.column:
         return ()
     places = found.flagged.cells.sort_by("turn")["place"].to_numpy()[: _EXAMPLES[found.kind]]
     return [[example] for example in fetch(np.sort(places))]

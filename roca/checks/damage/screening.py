@@ -28,6 +28,7 @@ _VAGUE_SURPRISE = 4
 _PILE_WARINESS = 1.8
 # A vague sign is the echo of another if so many of its rows have that one too.
 _ECHO = 0.15
+_COMMON = 0.05
 _MOST_ANCHORS = 4000
 _ROWS_AT_A_TIME = 2048
 
@@ -82,7 +83,9 @@ class _Screener:
             )
 
     def screen(self) -> Screened:
-        found = {damage: self._held_to_limit(damage) for damage in DAMAGES[self._kind] if damage.limit is not None}
+        limited = (self._held_to_limit(damage) for damage in DAMAGES[self._kind] if damage.limit is not None)
+        # What is the nature of the data must not hide other damage of the same items.
+        found = {each.damage: each for each in limited if min(each.earlier.values(), default=0) < _COMMON}
         stack = self._stack
         if stack is None:
             return Screened(self._column, self._kind, list(found.values()), is_compared=False)
@@ -94,7 +97,8 @@ class _Screener:
         # The more the earlier deliveries differ from each other, the more surprising a sign must be.
         caution = max(1, wariness(numeric.values(), has_usual_range=True) / CALM)
         for damage, track in tracks.items():
-            is_explained = np.any([own for other, own in marks.items() if other != damage], axis=0)
+            others = [own for other, own in marks.items() if other != damage]
+            is_explained = np.any([np.zeros(len(stack.y), bool), *others], axis=0)
             swelling = _own_swelling(damage, track, is_explained, caution)
             if swelling is None:
                 continue

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +11,9 @@ from roca.checks.cells.signs import Cells, about
 from roca.checks.damage.kinds import DISTANCE
 from roca.checks.damage.screening import Screened, distances_to
 from roca.table.arrays import column_values
-from roca.table.flag_list import FlagList, Key, text_at
-from roca.table.properties import property_name
-from roca.table.scan import Rows, Scanner
+from roca.table.flag_list import FlagList, FlagScanner, Key, text_at
+from roca.table.properties import properties_of, property_name
+from roca.table.scan import Rows
 from roca.table.summary import EMPTY_INPUT
 
 # What is said of the rows that gave no vector. They are the second parts of their keys, too.
@@ -35,14 +34,8 @@ def of_one(finding: str) -> str:
 
 
 @dataclass(frozen=True)
-class DamageScanner(Scanner[FlagList]):
+class DamageScanner(FlagScanner):
     screened: Sequence[Screened]
-    most_flags: int | None
-    context: Sequence[str]
-    reads_unlabelled: ClassVar[bool] = True
-
-    def start(self) -> FlagList:
-        return FlagList(self.most_flags, self.context)
 
     def add(self, tally: FlagList, rows: Rows) -> None:
         for screened in self.screened:
@@ -59,16 +52,10 @@ class DamageScanner(Scanner[FlagList]):
 
 
 @dataclass(frozen=True)
-class UnembeddedScanner(Scanner[FlagList]):
+class UnembeddedScanner(FlagScanner):
     """It scans the rows that gave no vector."""
 
     column: str
-    most_flags: int | None
-    context: Sequence[str]
-    reads_unlabelled: ClassVar[bool] = True
-
-    def start(self) -> FlagList:
-        return FlagList(self.most_flags, self.context)
 
     def add(self, tally: FlagList, rows: Rows) -> None:
         kind = rows.summary.columns[self.column]
@@ -82,11 +69,13 @@ class UnembeddedScanner(Scanner[FlagList]):
 
 
 def _properties(screened: Screened, rows: Rows) -> pa.Table:
-    properties = rows.properties(screened.column)
+    distance = property_name(screened.column, DISTANCE)
+    names = {suspicion.sign.column for suspicion in screened.suspicions} - {distance}
+    properties = pa.table(properties_of(rows.table, names, rows.summary))
     if screened.anchors is None:
         return properties
     vectors = column_values(rows.table, screened.column, screened.kind, screened.anchors.shape[1])
-    return properties.append_column(property_name(screened.column, DISTANCE), [distances_to(screened.anchors, vectors)])
+    return properties.append_column(distance, [distances_to(screened.anchors, vectors)])
 
 
 def _shown(cells: Cells, name: str, chosen: np.ndarray) -> pa.Array:

@@ -4,16 +4,15 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import ClassVar
 
 import numpy as np
 
 from roca.checks.rules.stored import StoredColumn
 from roca.rules import OtherColumn, Rule
 from roca.settings import ColumnSettings
-from roca.table.flag_list import FlagList
+from roca.table.flag_list import FlagList, FlagScanner
 from roca.table.from_python import value_text
-from roca.table.scan import Rows, Scanner
+from roca.table.scan import Rows
 from roca.text import named, readable
 
 _HOLDS = {"min": operator.ge, "above": operator.gt, "max": operator.le, "below": operator.lt}
@@ -22,15 +21,9 @@ _VALUES_SHOWN = 8
 
 
 @dataclass(frozen=True)
-class RuleScanner(Scanner[FlagList]):
+class RuleScanner(FlagScanner):
     rules: Sequence[tuple[str, Rule]]
     columns: ColumnSettings
-    most_flags: int | None
-    context: Sequence[str]
-    reads_unlabelled: ClassVar[bool] = True
-
-    def start(self) -> FlagList:
-        return FlagList(self.most_flags, self.context)
 
     def add(self, tally: FlagList, rows: Rows) -> None:
         """A cell is listed under the first key of its rule that it breaks."""

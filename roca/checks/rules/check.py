@@ -64,7 +64,7 @@ def find_breaches(context: Context) -> RuleScanner | None:
     subject = context.subject
     rules = context.shared(bind_rules).of_cells if subject.dataset.by_answer is None else ()
     columns = subject.dataset.column_settings
-    return RuleScanner(rules, columns, subject.most_flags, context.shared(flag_context)) if rules else None
+    return RuleScanner(subject.most_flags, context.shared(flag_context), rules, columns) if rules else None
 
 
 def collect_hashes(context: Context) -> HashCollector | None:
@@ -115,7 +115,7 @@ def _list_repeats(context: Context, collector: HashCollector) -> FlagList:
         )
         passes.append(scan.tallies[0].repeats())
     repeats = [np.sort(np.concatenate(own)) for own in zip(*passes, strict=True)]
-    lister = RepeatLister(collector.rules, repeats, subject.most_flags, context.shared(flag_context))
+    lister = RepeatLister(subject.most_flags, context.shared(flag_context), collector.rules, repeats)
     if not any(map(len, repeats)):
         return lister.start()
     return executor.step("list-repeats", scan_rows, subject.dataset, [lister], executor.map).tallies[0]

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from roca.checks.rules.binding import Uniqueness
 from roca.checks.rules.stored import StoredColumn
 from roca.settings import ColumnSettings
-from roca.table.flag_list import FlagList
+from roca.table.flag_list import FlagList, FlagScanner
 from roca.table.row_hashes import hash_ids
 from roca.table.scan import Rows, Scanner
 
@@ -70,16 +70,10 @@ class HashCollector(Scanner[Hashes]):
 
 
 @dataclass(frozen=True)
-class RepeatLister(Scanner[FlagList]):
+class RepeatLister(FlagScanner):
     rules: Sequence[Uniqueness]
     # The sorted places of each rule's repeats.
     repeats: Sequence[np.ndarray]
-    most_flags: int | None
-    context: Sequence[str]
-    reads_unlabelled: ClassVar[bool] = True
-
-    def start(self) -> FlagList:
-        return FlagList(self.most_flags, self.context)
 
     def add(self, tally: FlagList, rows: Rows) -> None:
         for number, (rule, places) in enumerate(zip(self.rules, self.repeats, strict=True)):

@@ -13,7 +13,7 @@ from roca.settings import ColumnSettings
 from roca.table.flag_list import text_at
 from roca.table.from_python import value_text
 from roca.table.parts import columns_like
-from roca.table.properties import is_numeric_property, ruled_properties
+from roca.table.properties import is_numeric_property, properties_of, ruled_properties
 from roca.table.scan import Rows
 from roca.table.values import as_categories, as_seconds, as_text, column_kind, parse_numbers, plain_array
 
@@ -38,7 +38,7 @@ class StoredColumn:
         if not columns_like(name, list(summary.columns)):
             # It is a property, which a rule may spell in another case.
             [own, *_] = columns_like(name, ruled_properties(summary))
-            return cls(rows.properties(own.rpartition(".")[0]), own, is_numeric=is_numeric_property(own))
+            return cls(pa.table(properties_of(rows.table, [own], summary)), own, is_numeric=is_numeric_property(own))
         # A duration counts in the unit in which it was read, whatever its file's.
         if rows.stored is None or name in summary.durations:
             return cls(rows.table, name, is_numeric=name in summary.durations)

@@ -54,9 +54,11 @@ def test_sound_text_is_accepted_and_counts_as_checked(deliveries):
     assert "not checked" not in found.scope
 
 
-def test_markup_that_every_delivery_has_is_no_damage(deliveries):
-    *earlier, new = (spoilt(delivery, lambda text: f"{text}<br>") for delivery in deliveries)
+def test_markup_that_every_delivery_has_is_no_damage_and_hides_none(deliveries):
+    *earlier, new = (spoilt(delivery, lambda text: f"<p>{text}", range(400)) for delivery in deliveries)
     assert compared(earlier, new).problems == []
+    [problem] = compared(earlier, spoilt(new, lambda text: f"{text} {text[3:]} {text[3:]}")).problems
+    assert problem.names == ["note", "note.repetition"]
 
 
 def test_texts_that_all_grow_a_little_are_the_worlds_change(deliveries):
