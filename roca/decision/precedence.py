@@ -52,8 +52,10 @@ def _first_for_each_column(problems: Iterable[Problem]) -> list[Problem]:
 
 def _one_for_resent_items(problems: list[Problem]) -> list[Problem]:
     """The search for near copies lists the very same rows too, but cannot tell whether their labels have changed."""
-    near = next((problem for problem in problems if problem.kind == "resent" and problem.rows), None)
-    same = next((problem for problem in problems if problem.kind == "resent" and not problem.names), None)
+    resent = [problem for problem in problems if problem.kind == "resent"]
+    # Only that search names a column and counts its rows. The one for the very same rows names none.
+    near = next((problem for problem in resent if problem.names and problem.rows), None)
+    same = next((problem for problem in resent if not problem.names), None)
     if near is None or same is None:
         return problems
     sentence = f"{same.sentence} With near copies, they are {counted(near.rows or 0, 'row')}."
