@@ -24,10 +24,9 @@ class SecondSource:
     reading: DeliveryReader
 
     @classmethod
-    def of(cls, intake: Intake, delivered: DeliveryReader) -> "SecondSource | None":
+    def of(cls, intake: Intake, delivered: DeliveryReader) -> "SecondSource":
         """Raises an `InputError` unless it holds what the delivery holds."""
-        if intake.second_source is None:
-            return None
+        assert intake.second_source, "the entry names one"
         job, source = intake.second_source
         name = named(redact(str(intake.job.entry.distinct_from)))
         media = delivered.head.media

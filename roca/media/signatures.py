@@ -40,10 +40,10 @@ def packed(digits: np.ndarray, is_missing: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(SIGNATURE, len(digits), [validity, pa.py_buffer(content)])
 
 
-def unpacked(signatures: pa.Array | pa.ChunkedArray) -> np.ndarray:
+def unpacked(signatures: pa.Array) -> np.ndarray:
     """None may be null."""
     if not len(signatures):
         return np.empty((0, DIGITS), np.uint8)
-    array = signatures.combine_chunks() if isinstance(signatures, pa.ChunkedArray) else signatures
-    content = np.frombuffer(array.buffers()[1], np.uint8, len(array) * SIGNATURE_BYTES, array.offset * SIGNATURE_BYTES)
-    return np.stack([content >> 4, content & 15], axis=1).reshape(len(array), DIGITS)
+    size = len(signatures) * SIGNATURE_BYTES
+    content = np.frombuffer(signatures.buffers()[1], np.uint8, size, signatures.offset * SIGNATURE_BYTES)
+    return np.stack([content >> 4, content & 15], axis=1).reshape(len(signatures), DIGITS)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from roca.errors import InputError, Untestable, suggest
-from roca.media.measuring import PROPERTIES, MediaKind
+from roca.media.measuring import MediaKind
 from roca.runtime.executor import Map, map_here
 from roca.runtime.seeding import stream
 from roca.settings import ANNOTATIONS, AuditSettings, ColumnSettings, RoleOverride
@@ -27,7 +27,7 @@ from roca.table.places import Rewrite
 from roca.table.precedent import NO_PRECEDENT, Precedent
 from roca.table.profile import Profile
 from roca.table.profiling import Profiled, Profiler
-from roca.table.properties import described_columns, properties_of, property_roles
+from roca.table.properties import properties_of_sample
 from roca.table.quantities import is_to_be_cut
 from roca.table.respelling import Respelling
 from roca.table.respelling_rules import ValueRules, describe_changes, known_names
@@ -281,7 +281,7 @@ class DatasetReader:
             rewrites=profiled.rewrites,
             copies=profiled.fit.copies,
             partial_columns=profiled.fit.partial_columns,
-            properties=_properties(sample, tables, np.searchsorted(taken, positions), summary),
+            properties=properties_of_sample(sample, tables, np.searchsorted(taken, positions), summary),
         )
 
     def _implied_labeller(
@@ -330,21 +330,6 @@ class DatasetReader:
             if self.precedent.tolerates_faults and name in self.precedent.columns:
                 return Decision.ignored(error.holds, warning=str(error))
             raise
-
-
-def _properties(
-    sample: pa.Table, taken: Sequence[pa.Table], rows: np.ndarray, summary: DataSummary
-) -> dict[str, pa.Array]:
-    """The sample is made of these `rows` of the tables that were taken. Until images are embedded, they have none."""
-    properties: dict[str, pa.Array] = {}
-    for name, kind in described_columns(summary).items():
-        names = property_roles({name: kind})
-        if summary.columns[name] == "ignored":
-            properties |= properties_of(sample, names, summary)
-        elif PROPERTIES in taken[0].column_names:
-            carried = pa.concat_tables(table.select([PROPERTIES]) for table in taken)
-            properties |= properties_of(carried.take(rows), names, summary)
-    return properties
 
 
 def _parents(name: str) -> list[str]:

@@ -4,8 +4,9 @@ They are no features, and no part of a data set's fingerprint.
 """
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -74,3 +75,18 @@ def properties_of(table: pa.Table, names: Iterable[str], summary: DataSummary) -
 
     parted = {name: name.rsplit(".", 1) for name in names}
     return {name: measurer(column)(own) for name, (column, own) in parted.items()}
+
+
+def properties_of_sample(
+    sample: pa.Table, taken: Sequence[pa.Table], rows: np.ndarray, summary: DataSummary
+) -> dict[str, pa.Array]:
+    """The sample is made of these `rows` of the tables that were taken. Until images are embedded, they have none."""
+    properties: dict[str, pa.Array] = {}
+    for name, kind in described_columns(summary).items():
+        names = property_roles({name: kind})
+        if summary.columns[name] == "ignored":
+            properties |= properties_of(sample, names, summary)
+        elif PROPERTIES in taken[0].column_names:
+            carried = pa.concat_tables(table.select([PROPERTIES]) for table in taken)
+            properties |= properties_of(carried.take(rows), names, summary)
+    return properties

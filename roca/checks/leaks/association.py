@@ -101,11 +101,11 @@ def gaps_by_class(is_empty: np.ndarray, y: np.ndarray) -> np.ndarray:
     if is_empty.all() or not is_empty.any():
         return np.zeros(len(counts))
     empty = np.bincount(y[is_empty], minlength=len(counts))
-    left = is_empty.mean() * _entropy(empty / is_empty.sum())
-    left += (~is_empty).mean() * _entropy((counts - empty) / (~is_empty).sum())
+    left = is_empty.mean() * binary_entropy(empty / is_empty.sum())
+    left += (~is_empty).mean() * binary_entropy((counts - empty) / (~is_empty).sum())
     is_large = np.minimum(counts, len(y) - counts) >= MIN_ROWS_OF_A_CLASS
-    return np.where(is_large, 1 - left / _entropy(counts / len(y)), 0.0)
+    return np.where(is_large, 1 - left / binary_entropy(counts / len(y)), 0.0)
 
 
-def _entropy(shares: np.ndarray) -> np.ndarray:
+def binary_entropy(shares: np.ndarray) -> np.ndarray:
     return scipy.special.entr(shares) + scipy.special.entr(1 - shares)

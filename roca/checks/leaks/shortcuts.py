@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import scipy
 
-from roca.checks.leaks.association import LabelledSample, binned, gaps_by_class
+from roca.checks.leaks.association import LabelledSample, binary_entropy, binned, gaps_by_class
 from roca.checks.leaks.result import Leak
 from roca.findings.picture import Bar, Picture
 from roca.findings.problem import Problem
@@ -154,15 +153,13 @@ def _strengths(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each class, the most that one category or one threshold tells of it: (classes,)."""
     is_filled = ~is_missing(values)
     levels = binned(values, ~is_filled, y)
-    counts = np.bincount(y)
-    strengths = np.zeros(len(counts))
+    in_all_rows = len(y) * binary_entropy(np.bincount(y) / len(y))
+    strengths = np.zeros(len(in_all_rows))
     for level in np.unique(levels[is_filled]):
         marks = levels == level if values.dtype == object else is_filled & (levels <= level)
         by_class = gaps_by_class(marks, y)
         # The G-test's statistic is twice the information in all rows.
-        information = (
-            len(y) * by_class * (scipy.special.entr(counts / len(y)) + scipy.special.entr(1 - counts / len(y)))
-        )
+        information = by_class * in_all_rows
         strengths = np.maximum(strengths, np.where(2 * information >= _BEYOND_CHANCE, by_class, 0))
     return strengths
 

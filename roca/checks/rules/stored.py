@@ -35,7 +35,7 @@ class StoredColumn:
     @classmethod
     def of(cls, rows: Rows, name: str, columns: ColumnSettings) -> Self:
         summary = rows.summary
-        if not columns_like(name, list(summary.columns)):
+        if name not in summary.columns and not columns_like(name, list(summary.columns)):
             # It is a property, which a rule may spell in another case.
             [own, *_] = columns_like(name, ruled_properties(summary))
             return cls(pa.table(properties_of(rows.table, [own], summary)), own, is_numeric=is_numeric_property(own))
