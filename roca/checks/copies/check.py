@@ -135,9 +135,10 @@ def measure_copies(context: Context) -> Output[Copies | None]:
         of_second_source=of_second_source.rows,
         not_searched=search.not_searched,
     )
-    # Copies across splits are copies within the delivery too.
-    own_copies = across_splits.problem or search.padding(within)
-    problems = [each for each in (resent.problem, own_copies, of_second_source.problem) if each]
+    # Copies across splits are copies within the delivery too, but a mere note on them must not hide padding.
+    is_said = across_splits.problem is not None and across_splits.problem.decision != "accept"
+    padding = None if is_said else search.padding(within)
+    problems = [each for each in (resent.problem, padding, across_splits.problem, of_second_source.problem) if each]
     lists = {SIGNATURE_LIST: lister.located} | ({PAIR_LIST: pa.concat_tables(lister.listed)} if lister.listed else {})
     return Output(counts, problems=problems, flags=lister.flags, rows=lists if context.subject.keeps_rows else {})
 

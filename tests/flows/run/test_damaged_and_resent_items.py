@@ -90,6 +90,11 @@ def test_texts_against_their_baseline(audit):
     padded = pd.concat([other, with_first(other, 30, lambda text: text.replace(" was ", " is "))[:30]])
     assert said(audit(save(padded, "padded.parquet"), *TEXTS).json) == [("duplicates", "review", 30)]
 
+    other = reviews(70, 7)
+    padded = pd.concat([other, with_first(other, 30, lambda text: text.replace(" was ", " is "))[:30]])
+    with_one_leak = padded.assign(split=["train"] * 99 + ["test"])
+    assert ("duplicates", "review", 30) in said(audit(save(with_one_leak, "split.parquet"), *TEXTS).json)
+
     things = iter(
         f"{who} {what} {who}."
         for who in ("the bank", "an admiral", "our teacher", "a goalkeeper")
