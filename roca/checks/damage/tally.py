@@ -71,11 +71,11 @@ class UnembeddedScanner(FlagScanner):
 def _properties(screened: Screened, rows: Rows) -> pa.Table:
     distance = property_name(screened.column, DISTANCE)
     names = {suspicion.sign.column for suspicion in screened.suspicions} - {distance}
-    properties = pa.table(properties_of(rows.table, names, rows.summary))
-    if screened.anchors is None:
-        return properties
-    vectors = column_values(rows.table, screened.column, screened.kind, screened.anchors.shape[1])
-    return properties.append_column(distance, [distances_to(screened.anchors, vectors)])
+    properties = properties_of(rows.table, names, rows.summary)
+    if screened.anchors is not None:
+        vectors = column_values(rows.table, screened.column, screened.kind, screened.anchors.shape[1])
+        properties[distance] = pa.array(distances_to(screened.anchors, vectors))
+    return pa.table(properties)
 
 
 def _shown(cells: Cells, name: str, chosen: np.ndarray) -> pa.Array:

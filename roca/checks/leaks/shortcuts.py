@@ -77,7 +77,7 @@ class _Shortcut(NamedTuple):
 
 
 def find_shortcuts(sample: pa.Table, properties: Mapping[str, pa.Array], summary: DataSummary) -> list[Leak]:
-    shortcuts = _strongest(list(_shortcuts(sample, properties, summary, _STRONG)))
+    shortcuts = _strongest(list(_shortcuts(sample, properties, summary, _STRONG)), summary)
     return [Leak(kind="shortcut", names=[each.name], sentence=each.sentence) for each in shortcuts]
 
 
@@ -94,7 +94,9 @@ def new_shortcuts(study: Study) -> list[Problem]:
         )
         if all(each.difference != shortcut.difference for each in earlier):
             news.append(shortcut)
-    return [study.fault("leak", [each.name], each.sentence, is_clear=False) for each in _strongest(news)]
+    return [
+        study.fault("leak", [each.name], each.sentence, is_clear=False) for each in _strongest(news, study.new.summary)
+    ]
 
 
 def shortcut_picture(batch: Batch, name: str) -> Picture:
@@ -114,15 +116,14 @@ def shortcut_picture(batch: Batch, name: str) -> Picture:
     return Picture(f"{named(name)} by class", "number", bars, BOX_KEY)
 
 
-def _strongest(shortcuts: list[_Shortcut]) -> list[_Shortcut]:
+def _strongest(shortcuts: list[_Shortcut], summary: DataSummary) -> list[_Shortcut]:
     """One cause shows in several properties, and in the other of two classes. So each is named at most once."""
     kept: list[_Shortcut] = []
     for shortcut in sorted(shortcuts, key=lambda each: (-round(each.strength, 1), each.rows)):
         if all(each.name != shortcut.name and each.given_away != shortcut.given_away for each in kept):
             kept.append(shortcut)
     # With two classes, one trait of each would tell the same story twice.
-    classes = {each.given_away for each in shortcuts}
-    return kept[: 1 if len(classes) <= 2 else _MOST_NAMED]
+    return kept[: 1 if len(summary.classes) <= 2 else _MOST_NAMED]
 
 
 def _shortcuts(
