@@ -32,8 +32,8 @@ from roca.learning.linear_algebra import squared_norms
 from roca.pipeline import run_checks
 from roca.runtime.executor import batched, in_process
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 
 EMPTY_FLOW = "from prefect import flow\nflow(lambda: None)()"
 # The command. If its first argument is "open", its Prefect server has no password and its Dask cluster no TLS.

@@ -25,9 +25,9 @@ from roca.study.baseline import Baseline
 from roca.study.batch import Batch
 from roca.study.conventions import precedent_of
 from roca.table.census import take_census
-from roca.table.dataset import DatasetReader, check_roles_exist
 from roca.table.parts import Part
 from roca.table.precedent import Precedent
+from roca.table.reader import DatasetReader, check_roles_exist
 
 _REFERENCE = "the reference"
 

@@ -9,9 +9,9 @@ import pandas as pd
 from benchmarks.label_errors.cases import LABEL, Split, tables
 from roca.checks.leaks.survey import survey_columns
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 
 _PLANTED_ROWS = 1500
 

@@ -16,8 +16,8 @@ from roca.checks.calibrated.figures import measure_figures
 from roca.checks.subject import Subject
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 
 TABLE = Path(__file__).with_name("measured.csv")
 _DECIMALS = 3

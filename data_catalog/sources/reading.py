@@ -23,13 +23,14 @@ from roca.checks.paper.bootstraps import cluster_count
 from roca.errors import InputError, TooFewLabels, Untestable
 from roca.runtime.executor import Map, map_here
 from roca.runtime.startup import in_background
-from roca.table.dataset import Dataset, DatasetReader, MediaColumn
+from roca.table.dataset import Dataset, MediaColumn
 from roca.table.exports import hint_on_nested_export, tool_of
 from roca.table.labels import find_classes, has_too_many_classes
 from roca.table.parts import MemoryPart, Part, check_column_names, columns_like, find_column, note_of
 from roca.table.precedent import NO_PRECEDENT, Precedent
 from roca.table.profile import Profile, profile_part
 from roca.table.quantities import is_to_be_cut
+from roca.table.reader import DatasetReader
 from roca.table.respelling import Respelling
 from roca.table.summary import NOT_EMBEDDED
 from roca.table.values import kind_of, parse_numbers

@@ -19,10 +19,10 @@ from roca.report.templating import render
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, Case, ColumnSettings, Frozen
 from roca.spelling import python_spelling
-from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table, value_text
 from roca.table.items import Crowd, agreeing_crowd
 from roca.table.parts import MemoryPart, find_column
+from roca.table.reader import DatasetReader
 from roca.table.values import codes_of
 
 

@@ -15,8 +15,9 @@ from roca.study.conventions import precedent_of
 from roca.study.levels import sizes_in
 from roca.study.movement import distance_between
 from roca.table.census import take_census
-from roca.table.dataset import Dataset, DatasetReader, check_roles_exist
+from roca.table.dataset import Dataset
 from roca.table.parts import MemoryPart, columns_like, find_column
+from roca.table.reader import DatasetReader, check_roles_exist
 from roca.table.values import parse_numbers
 
 _COLUMNS_FOR_SEASON = 50

@@ -21,9 +21,10 @@ from roca.rules import RuleBook, RuleSettings
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, Case, ColumnSettings, Direction
 from roca.spelling import python_spelling
-from roca.table.dataset import Dataset, DatasetReader
+from roca.table.dataset import Dataset
 from roca.table.from_python import check_same_index, to_column, to_series, to_table, value_text
 from roca.table.parts import MemoryPart, find_column
+from roca.table.reader import DatasetReader
 from roca.table.values import as_text, codes_of
 
 _DEFAULT_SAMPLE_ROWS = AuditSettings.model_fields["sample_rows"].default

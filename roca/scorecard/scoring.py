@@ -21,8 +21,8 @@ from roca.scorecard.baselines import run_baselines
 from roca.scorecard.cases import Case
 from roca.scorecard.folds import model_without
 from roca.settings import AuditSettings, ColumnSettings, Frozen
-from roca.table.dataset import DatasetReader
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 
 # The libraries whose versions can change a result, by the names under which they are installed.
 _NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "pyarrow")

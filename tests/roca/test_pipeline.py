@@ -19,9 +19,9 @@ from roca.findings.problem import Problem
 from roca.pipeline import run_checks
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 from roca.table.scan import Scanner
 from tests.support.deliveries import trips
 

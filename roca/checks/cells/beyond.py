@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roca.checks.cells.limits import Limits
 from roca.checks.cells.signs import Far
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import Track
 from roca.study.movement import distance_between
+from roca.table.ranges import Limits
 
 # Distances beyond the earlier extremes, in spans of the bulk, each with the surprise that is asked of its count.
 _REACHES = {1.0: 1.8, 0.3: 2.2, 0.07: 5.0}

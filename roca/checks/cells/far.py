@@ -8,13 +8,13 @@ from typing import Self
 
 import numpy as np
 
-from roca.checks.cells.limits import Limits
 from roca.checks.cells.scores import NormalScores
 from roca.checks.cells.signs import Far
 from roca.checks.cells.suspect import Suspect
 from roca.checks.cells.track import Track
 from roca.study.order import are_scattered, running_median
 from roca.study.usual import Excess
+from roca.table.ranges import Limits
 
 _TIMES_USUAL = 3
 # The far cells stand apart if they are this many times the near ones.

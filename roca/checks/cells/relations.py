@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from roca.checks.cells.limits import Limits
 from roca.checks.cells.scores import NormalScores
 from roca.checks.cells.signs import Cells
 from roca.checks.cells.track import Track
+from roca.table.ranges import Limits
 
 _MAX_LEVELS = 16
 _MAX_SCORE = 4.5

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from roca.checks.cells.limits import Limits
+from roca.table.ranges import Limits
 
 _KNOTS = scipy.special.ndtr(np.linspace(-2.8, 2.8, 29))
 # The tails go on as straight lines, at the slope that the last so many deviations have.

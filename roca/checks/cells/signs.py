@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roca.checks.cells.limits import Limits
 from roca.table.arrays import column_values
 from roca.table.flag_list import Texts
+from roca.table.ranges import Limits
 from roca.table.values import as_categories, column_kind, parse_numbers
 from roca.text import readable
 

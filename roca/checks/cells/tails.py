@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from roca.checks.cells.beyond import Beyond
-from roca.checks.cells.limits import Limits
 from roca.checks.cells.signs import Cells, Sign
 from roca.checks.cells.track import Track
 from roca.study.usual import Excess
 from roca.table.flag_list import Texts
+from roca.table.ranges import Limits
 
 # A cut leaves this share of the earlier cells beyond it, and then moves out by this part of a noticeable difference.
 _CUTS = ((0, 0.4), (0, 0), (0.005, 0), (0.02, 0), (0.05, 0), (0.15, 0), (0.5, 0))

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from roca.checks.cells.explaining import restored_text
 from roca.checks.cells.far import Bounds
-from roca.checks.cells.limits import Limits
 from roca.checks.cells.screening import Screening
 from roca.checks.cells.signs import Cells, Far, Sign
 from roca.checks.cells.suspect import Suspect
 from roca.table.flag_list import FlagList, Key, text_at
+from roca.table.ranges import Limits
 from roca.table.scan import Rows, Scanner
 
 # The second parts of the keys, beside the reasons of the signs that the census judges.

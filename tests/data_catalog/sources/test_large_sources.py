@@ -12,7 +12,7 @@ from tests.support.reading import read
 
 
 def test_the_sample_does_not_carry_a_columns_whole_dictionary(monkeypatch):
-    monkeypatch.setattr("roca.table.dataset._TRAINING_ROWS", 0)
+    monkeypatch.setattr("roca.table.sample_sizes._TRAINING_ROWS", 0)
     data = frame(rows=50_000, columns=2)
     users = [f"user-{number}" for number in data.index]
     save(data.assign(user=users).astype({"user": "category"}), "a.parquet")

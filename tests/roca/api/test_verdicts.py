@@ -24,8 +24,8 @@ from roca.pipeline import run_checks
 from roca.runtime.executor import in_process
 from roca.scorecard.cases import SPOILERS
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 from tests.support.data import real_set
 
 pytestmark = pytest.mark.slow

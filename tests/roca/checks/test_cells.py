@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roca
-from roca.checks.cells.limits import Limits
 from roca.checks.cells.spellings import find_misspellings
+from roca.table.ranges import Limits
 from tests.support.data import SMALL
 from tests.support.deliveries import houses, trips
 

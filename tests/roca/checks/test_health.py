@@ -58,7 +58,7 @@ def test_labels_of_pure_chance_do_not_beat_guessing():
 
 
 def test_duplicates_are_counted_over_all_rows_and_a_gap_is_not_zero(monkeypatch):
-    monkeypatch.setattr("roca.table.dataset._TRAINING_ROWS", 0)
+    monkeypatch.setattr("roca.table.sample_sizes._TRAINING_ROWS", 0)
     data = trips(1, 1000)
     data.loc[:9, "fare"] = 0
     conflicting = with_wrong_labels(data[50:57], np.ones(7, bool))

@@ -84,7 +84,7 @@ def test_a_rare_class_that_the_features_do_not_show_is_not_accused():
 
 
 def test_rows_outside_the_sample_are_scored_as_well_as_those_in_it(monkeypatch):
-    monkeypatch.setattr("roca.table.dataset._TRAINING_ROWS", 0)
+    monkeypatch.setattr("roca.table.sample_sizes._TRAINING_ROWS", 0)
     x, y, is_wrong = spoiled(0.1, rows=12_000)
     found = roca.find_label_errors(x, y)
     assert found.scored == 12_000
@@ -94,7 +94,7 @@ def test_rows_outside_the_sample_are_scored_as_well_as_those_in_it(monkeypatch):
 
 @pytest.mark.parametrize("rows", [300, 3000], ids=["all sampled", "copies outside the sample"])
 def test_no_row_is_scored_by_a_model_that_saw_its_label_or_a_copy(monkeypatch, rows):
-    monkeypatch.setattr("roca.table.dataset._TRAINING_ROWS", 0)
+    monkeypatch.setattr("roca.table.sample_sizes._TRAINING_ROWS", 0)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, 20))
     y = rng.integers(2, size=rows)

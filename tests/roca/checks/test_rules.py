@@ -18,8 +18,8 @@ from roca.pipeline import run_checks
 from roca.rules import RuleBook, RuleSettings
 from roca.runtime.executor import in_process
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 from tests.support.data import SMALL
 from tests.support.deliveries import houses, trips
 

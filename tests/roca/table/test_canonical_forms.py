@@ -15,10 +15,10 @@ from roca.settings import AuditSettings, ColumnSettings
 from roca.study.batch import Batch
 from roca.table.canonical import choose_spellings, spelling_key
 from roca.table.census import take_census
-from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.parts import MemoryPart
 from roca.table.precedent import Precedent
+from roca.table.reader import DatasetReader
 from tests.support.data import save
 from tests.support.deliveries import rides
 from tests.support.reading import read, warning_about

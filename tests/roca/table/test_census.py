@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from roca.settings import AuditSettings, ColumnSettings
 from roca.table.census import Census, take_census
-from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 from roca.table.row_hashes import hash_numbers, hash_text, hash_vectors
 from roca.table.sketch import SketchBuilder
 from tests.support.deliveries import trips

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import roca
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.moments import Moments
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 from tests.support.data import frame
 
 

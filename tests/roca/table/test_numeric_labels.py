@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import roca
 from roca.settings import AuditSettings, ColumnSettings
-from roca.table.dataset import DatasetReader
 from roca.table.from_python import to_table
 from roca.table.parts import MemoryPart
+from roca.table.reader import DatasetReader
 from tests.support.deliveries import houses
 
 RNG = np.random.default_rng(0)
