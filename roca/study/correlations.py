@@ -53,19 +53,21 @@ class Correlations:
         return bool(self._misfit[places].sum() > limit)
 
     def remainder(self, pair: Pair) -> float:
-        """The share of the pair's misfit that swapping them back leaves."""
-        return self._misfit_after_swap(pair) / max(self._misfit[self._places_of(pair)].sum(), _TINY)
+        """The share of the pair's misfit that swapping them back leaves. It is 1 unless that helps both."""
+        before = self._misfit[self._places_of(pair)]
+        after = self._misfits_after_swap(pair)
+        return float(after.sum() / before.sum()) if (after < before).all() else 1.0
 
     def contradict_swap(self, pair: Pair) -> bool:
         """Whether swapping the two would make them fit clearly worse."""
         places = self._places_of(pair)
-        return bool(self._misfit_after_swap(pair) > self._misfit[places].sum() + self._usual[places].sum() / 2)
+        return bool((self._misfits_after_swap(pair) - self._misfit[places]).sum() > self._usual[places].sum() / 2)
 
-    def _misfit_after_swap(self, pair: Pair) -> float:
+    def _misfits_after_swap(self, pair: Pair) -> np.ndarray:
         places = self._places_of(pair)
         swapped = self._new[places[::-1]]
         swapped[:, places] = swapped[:, places[::-1]]
-        return float(np.square(swapped - self._old[places]).sum())
+        return np.square(swapped - self._old[places]).sum(axis=1)
 
     def _places_of(self, names: Sequence[str]) -> list[int]:
         return [self._places[name] for name in names if name in self._places]
