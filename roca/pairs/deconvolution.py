@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize
+from scipy import interpolate, optimize
 
 from roca.errors import InputError
 from roca.pairs.additive_noise import AdditiveNoiseModel
 from roca.pairs.bins import bin_probabilities, quantile_bins
 from roca.pairs.distribution import Distribution
 from roca.pairs.inputs import finite_rows
+from roca.pairs.splines import Spline
 
 # Admits a matrix whose probabilities were rounded.
 _ROW_SUM_TOLERANCE = 1e-3
@@ -24,6 +25,10 @@ _CONSTRAINT_WEIGHT = 1e3
 # and of the noise's deviation.
 _MIN_RISE_OVER_VARIATION = 0.8
 _MIN_RISE_OVER_NOISE = 0.3
+
+# Beyond these quantiles of the causes, a monotonic function keeps this share of its mean slope between them.
+_TYPICAL_CAUSES = (0.02, 0.98)
+_LEAST_OUTER_SLOPE = 0.5
 
 _GRID_POINTS = 120
 _HISTOGRAM_BINS = 300
@@ -100,7 +105,7 @@ def invert_model(
     new_effects : array_like of shape (rows,)
         Effects whose causes were not seen. Missing and infinite values are left out.
     unwarp : callable, optional
-        For a post-nonlinear model, effect = ψ(φ(cause) + noise), fit the model to ψ⁻¹(effect) and pass ψ⁻¹ here.
+        For a post-nonlinear model, effect = ψ(φ(cause) + noise), ψ⁻¹. `fit_post_nonlinear` estimates it.
 
     Returns
     -------
@@ -130,15 +135,33 @@ def invert_model(
         raise InputError(
             "The function is not monotonic, so different causes give the same effects. It cannot be inverted."
         )
-    # New causes may lie somewhat outside the range of the old.
+    grid = _possible_causes(model)
+    return _deconvolve(effects, known=model.noise, grid=grid, shifts=monotonic(model).function(grid))
+
+
+def _possible_causes(model: AdditiveNoiseModel) -> np.ndarray:
+    """New causes may lie somewhat outside the range of the old."""
     margin = np.ptp(model.causes) / 4
-    grid = np.linspace(model.causes.min() - margin, model.causes.max() + margin, _GRID_POINTS)
-    return _deconvolve(effects, known=model.noise, grid=grid, shifts=model.function(grid))
+    return np.linspace(model.causes.min() - margin, model.causes.max() + margin, _GRID_POINTS)
+
+
+def monotonic(model: AdditiveNoiseModel) -> AdditiveNoiseModel:
+    """For an injective model. Few rows steer a spline's ends, and one that turns back explains an effect twice."""
+    grid = _possible_causes(model)
+    low, high = np.quantile(model.causes, _TYPICAL_CAUSES)
+    usual_step = (model.function(high) - model.function(low)) / (high - low) * (grid[1] - grid[0])
+    steps = np.diff(model.function(grid)) / usual_step
+    is_outer = (grid[1:] < low) | (grid[:-1] > high)
+    values = np.append(0, np.cumsum(np.where(is_outer, np.maximum(steps, _LEAST_OUTER_SLOPE), steps))) * usual_step
+    middle = np.searchsorted(grid, low)
+    values += model.function(grid[middle]) - values[middle]
+    spline = interpolate.make_interp_spline(grid, values)
+    return replace(model, function=Spline(spline.t, spline.c))
 
 
 def is_injective(model: AdditiveNoiseModel) -> bool:
     """Whether the function is monotonic where the causes lie, but for wiggles that are small beside the rise."""
-    typical_causes = np.quantile(model.causes, np.linspace(0.02, 0.98, 100))
+    typical_causes = np.quantile(model.causes, np.linspace(*_TYPICAL_CAUSES, 100))
     steps = np.diff(model.function(typical_causes))
     rise = abs(steps.sum())
     variation = np.abs(steps).sum()

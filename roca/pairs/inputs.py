@@ -1,14 +1,53 @@
-"""Check the numbers that a user passes."""
+"""Check the variables that a user passes."""
 
+import contextlib
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from roca.errors import InputError
 from roca.table.from_python import check_same_index
 
 MIN_ROWS = 10
+MAX_CATEGORIES = 50
+
+
+class Variable(NamedTuple):
+    # Numbers, or the codes of categories.
+    values: np.ndarray
+    is_ordered: bool
+
+    @property
+    def is_category(self) -> bool:
+        """Two numbers have no shape, so they are categories too."""
+        return not self.is_ordered or len(np.unique(self.values)) <= 2
+
+
+def complete_variables(x: ArrayLike, y: ArrayLike) -> list[Variable]:
+    """As `finite_rows`, for variables that may hold categories."""
+    check_same_index(x, y, ("x", "y"))
+    both = [_as_variable(name, values) for name, values in (("x", x), ("y", y))]
+    columns = finite_rows(x=both[0].values, y=both[1].values)
+    return [own._replace(values=values) for own, values in zip(both, columns, strict=True)]
+
+
+def _as_variable(name: str, values: ArrayLike) -> Variable:
+    if not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        with contextlib.suppress(TypeError, ValueError):
+            return Variable(np.asarray(values, float), is_ordered=True)
+    cells = np.asarray(values, object)
+    if cells.ndim != 1 and cells.shape[1:] != (1,):
+        raise InputError(f"{name} must hold one value per row, but has shape {cells.shape}.")
+    is_missing = pd.isna(cells.ravel())
+    codes, categories = pd.factorize(pd.Series(cells.ravel().astype(str)).mask(is_missing), sort=True)
+    if len(categories) > MAX_CATEGORIES:
+        raise InputError(
+            f"{name} must hold numbers, or at most {MAX_CATEGORIES} categories, but has {len(categories):,}."
+        )
+    return Variable(np.where(is_missing, np.nan, codes), is_ordered=False)
 
 
 def finite_rows(**named: ArrayLike) -> list[np.ndarray]:

@@ -11,7 +11,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from roca.pairs.additive_noise import AdditiveNoiseModel, fit_additive_noise, fit_shared_function
-from roca.pairs.deconvolution import estimate_new_noise, invert_model, is_injective, widest_gaussian
+from roca.pairs.deconvolution import estimate_new_noise, invert_model, is_injective, monotonic, widest_gaussian
 from roca.pairs.distribution import Distribution
 from roca.pairs.inputs import finite_rows
 from roca.pairs.localising import Change, localise_change
@@ -138,7 +138,7 @@ def from_shifted_effects(
         predictor = old
         note = "P(X) changed, so nothing changes in P(Y|X)."
     elif change == "cause" and is_injective(model):
-        predictor = replace(old, cause=invert_model(model, new_effects))
+        predictor = replace(old, function=monotonic(model).function, cause=invert_model(model, new_effects))
         note = "P(Y) changed, and was estimated by inverting P(X|Y)."
     else:
         predictor = old

@@ -37,9 +37,9 @@ class Spline:
     coefficients: np.ndarray
 
     @staticmethod
-    def knots_for(causes: np.ndarray) -> np.ndarray:
+    def knots_for(causes: np.ndarray, count: int | None = None) -> np.ndarray:
         """Place knots at quantiles of the causes, and repeat the outer two as B-splines need."""
-        count = int(np.clip(len(causes) // _ROWS_PER_KNOT, _MIN_KNOTS, _MAX_KNOTS))
+        count = count or int(np.clip(len(causes) // _ROWS_PER_KNOT, _MIN_KNOTS, _MAX_KNOTS))
         distinct = np.unique(np.quantile(causes, np.linspace(0, 1, count)))
         return np.pad(distinct, _DEGREE, mode="edge")
 

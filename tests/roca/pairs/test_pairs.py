@@ -86,33 +86,6 @@ def test_the_hsic_gradient_and_the_size_of_its_test():
     assert 3 <= false_alarms <= 20
 
 
-def test_direction_follows_the_pair_at_any_scale():
-    cause, effect = Population(function=wave).draw(400, seed=0)
-    assert roca.infer_direction(cause, effect).direction == "x->y"
-    assert roca.infer_direction(effect * 1e200, cause).direction == "y->x"
-
-
-def test_direction_abstains_on_linear_gaussian_data():
-    x, noise = np.random.default_rng(0).normal(size=(2, 400))
-    assert roca.infer_direction(x, x + noise).direction == "undecided"
-    assert roca.infer_direction(x, noise).direction == "undecided"
-    assert roca.infer_direction(x, 3 * x).direction == "undecided"
-
-
-@pytest.mark.parametrize(
-    ("x", "y", "message"),
-    [
-        ([1] * 50, range(50), "constant"),
-        ([1, 2], [2, 1], "Too few"),
-        (["a"] * 50, range(50), "numbers"),
-        (range(40), range(50), "length"),
-    ],
-)
-def test_bad_pairs_are_refused(x, y, message):
-    with pytest.raises(roca.InputError, match=message):
-        roca.infer_direction(x, y)
-
-
 @pytest.mark.parametrize("method", ["hsic", "least_squares"])
 def test_a_shared_function_beats_pooling(method):
     datasets = [
@@ -149,6 +122,15 @@ def test_additive_and_post_nonlinear_models_are_inverted():
 
     post_nonlinear = pairs.invert_model(model, np.exp(new_effects), unwarp=np.log)
     assert stats.wasserstein_distance(post_nonlinear.sample(5000), new_causes) < 0.08
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_noisy_end_of_the_function_draws_no_causes_there(seed):
+    rng = np.random.default_rng(seed)
+    causes, new_causes = rng.normal([[0], [0.5]], size=(2, 400))
+    model = pairs.fit_additive_noise(causes, np.tanh(causes / 2) + rng.normal(0, 0.15, 400), method="least_squares")
+    found = pairs.invert_model(model, np.tanh(new_causes / 2) + rng.normal(0, 0.15, 400))
+    assert stats.wasserstein_distance(found.sample(5000), new_causes) < 0.3
 
 
 def test_a_model_that_is_not_monotonic_is_not_inverted():

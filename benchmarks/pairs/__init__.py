@@ -1,0 +1,1 @@
+"""Fit and measure the cause-effect models of pairs."""
