@@ -7,6 +7,7 @@ from typing import Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from roca.errors import InputError, quote_names
+from roca.tolerance import Tolerance
 
 Direction = Literal["causal", "anticausal"]
 Verdict = Literal["anticausal", "causal", "inconclusive", "no_signal"]
@@ -88,10 +89,24 @@ class AuditSettings(Settings):
         "kmeans", description="What finds the clusters of the paper's test."
     )
     surrogates: int = Field(199, ge=3, le=100_000, description="Arbitrary labellings in the calibrated test.")
+    draws: int = Field(
+        32, ge=1, le=1000, description="The most times that the evidence is measured, where the verdict is close."
+    )
     sample_rows: int = Field(
         5000, ge=100, le=50_000, description="The rows that the calibrated test and a comparison sample."
     )
     semi_supervised: bool = Field(True, description="Measure whether unlabelled rows help a learner.")
+    label_tolerance: str | None = Field(
+        None, description="How far a numeric label may lie from the true one and still be right, such as 0.5 or 5%."
+    )
+
+    @field_validator("label_tolerance")
+    @classmethod
+    def _is_a_tolerance(cls, text: str | None) -> str | None:
+        try:
+            return None if text is None else str(Tolerance.of(text))
+        except InputError as error:
+            raise ValueError(str(error)) from None
 
     @property
     def fewest_surrogates(self) -> int:

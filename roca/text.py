@@ -73,6 +73,21 @@ def readable(number: float, digits: int = 3) -> str:
     return f"{Decimal(rounded):,f}"
 
 
+def signed(number: float, digits: int = 3) -> str:
+    """As `rounded`, with a plus sign before a positive number."""
+    return f"{'+' if number > 0 else ''}{rounded(number, digits)}"
+
+
+def rounded(number: float, digits: int = 3) -> str:
+    """To so many digits, and written out: 1,000 and not 1e+03."""
+    return readable(float(f"{number:.{digits}g}"), digits)
+
+
+def between(ends: tuple[float, float]) -> str:
+    """Such as "71.2 to 74", or one number where the two read the same."""
+    return " to ".join(dict.fromkeys(map(rounded, ends)))
+
+
 def in_full(number: float) -> str:
     """A cell's own number, without the digits that only a float32's widening has added."""
     return readable(number, 7 if abs(number) < _FLOAT32_WHOLE else 15)

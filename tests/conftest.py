@@ -155,7 +155,7 @@ def roca(capsys, monkeypatch):
     return run
 
 
-SMALL_TESTS = ("--bootstraps", 3, "--surrogates", 59, "--no-semi-supervised")
+SMALL_TESTS = ("--bootstraps", 3, "--surrogates", 59, "--draws", 1, "--no-semi-supervised")
 
 
 @pytest.fixture

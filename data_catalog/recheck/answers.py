@@ -10,7 +10,6 @@ from data_catalog.sources.settings import DeliverySettings
 from data_catalog.storage.locations import Location
 from data_catalog.store.rechecks import StoredPlan
 from roca.errors import InputError, quote_names
-from roca.recheck.classes import classes_meant
 from roca.runtime.executor import map_here
 from roca.table.parts import find_column
 from roca.table.values import as_categories, as_text
@@ -31,7 +30,7 @@ def key_of(plan: StoredPlan, number: int) -> str:
 
 
 def read_answers(file: Location, plan: StoredPlan | None, settings: ReadSettings) -> dict[int, str]:
-    """The true classes, by the rows' numbers in the plan."""
+    """The true labels, by the rows' numbers in the plan."""
     if file.name.lower().endswith(".html"):
         raise InputError(f'{file} is the page itself. Press "Save the answers" on it, and give the file that it saves.')
     given: list[tuple[int, str]] = []
@@ -45,7 +44,7 @@ def read_answers(file: Location, plan: StoredPlan | None, settings: ReadSettings
             given.append((int(found["number"]) - 1, answer))
     if not given or not plan:
         raise InputError(f"{file} holds no answer. They belong in the column {ANSWER!r}.")
-    meant = classes_meant((answer for _, answer in given), plan.classes)
+    meant = plan.sample().meant(answer for _, answer in given)
     answers = {number: meant[answer] for number, answer in given}
     if twice := {key_of(plan, number) for number, answer in given if answers[number] != meant[answer]}:
         raise InputError(f"{file} has two different answers for {quote_names(sorted(twice))}.")

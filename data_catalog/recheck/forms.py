@@ -31,9 +31,11 @@ _AS_TEXT = "@"
 class Round:
     title: str
     number: int
+    # It is empty where the answers are numbers.
     classes: Sequence[str]
     columns: Sequence[str]
     rows: Sequence[BlindRow]
+    label: str
 
     @property
     def name(self) -> str:
@@ -69,7 +71,7 @@ def _page(round_: Round) -> str:
         for row in round_.rows
     ]
     content = {"name": round_.name, "classes": round_.classes, "columns": round_.columns}
-    return render("recheck_form.html", title=round_.title, content=content | {"rows": rows})
+    return render("recheck_form.html", title=round_.title, label=round_.label, content=content | {"rows": rows})
 
 
 def _workbook(round_: Round) -> bytes:
@@ -90,16 +92,20 @@ def _workbook(round_: Round) -> bytes:
     for cell in sheet["C"][1:] if has_images else ():
         cell.hyperlink = cell.value
     sheet.freeze_panes = "C2"
+    if round_.classes:
+        _offer_classes(workbook, round_)
+    content = io.BytesIO()
+    workbook.save(content)
+    return content.getvalue()
 
+
+def _offer_classes(workbook: openpyxl.Workbook, round_: Round) -> None:
     choices = workbook.create_sheet("Classes")
     for name in round_.classes:
         choices.append([_text_cell(choices, name)])
     offer = DataValidation("list", formula1=f"Classes!$A$1:$A${len(round_.classes)}", allow_blank=True)
-    offer.add(f"B2:B{len(lines)}")
-    sheet.add_data_validation(offer)
-    content = io.BytesIO()
-    workbook.save(content)
-    return content.getvalue()
+    offer.add(f"B2:B{len(round_.rows) + 1}")
+    workbook.active.add_data_validation(offer)
 
 
 def _text_cell(sheet: Worksheet, text: str) -> Cell:

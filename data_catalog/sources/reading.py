@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Literal
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from data_catalog.sources.bundles import bundled
@@ -23,17 +23,18 @@ from roca.checks.paper.bootstraps import cluster_count
 from roca.errors import InputError, TooFewLabels, Untestable
 from roca.runtime.executor import Map, map_here
 from roca.runtime.startup import in_background
+from roca.settings import ColumnSettings
 from roca.table.dataset import Dataset, MediaColumn
 from roca.table.exports import hint_on_nested_export, tool_of
 from roca.table.labels import find_classes, has_too_many_classes
 from roca.table.parts import MemoryPart, Part, check_column_names, columns_like, find_column, note_of
 from roca.table.precedent import NO_PRECEDENT, Precedent
 from roca.table.profile import Profile, profile_part
-from roca.table.quantities import is_to_be_cut
+from roca.table.quantities import is_a_number
 from roca.table.reader import DatasetReader
 from roca.table.respelling import Respelling
 from roca.table.summary import NOT_EMBEDDED
-from roca.table.values import kind_of, parse_numbers
+from roca.table.values import as_categories, kind_of, parse_numbers
 
 # How far into a large delivery to look for a limit that it has passed already.
 _FIRST_BATCHES = 32
@@ -152,13 +153,15 @@ class DeliveryReader:
         reader = DatasetReader(self.settings.columns, self.settings.test, media=self.head.media)
         return reader.as_delivered(self.parts(), self.head.label)
 
-    def sample_numbers(self, wanted: Sequence[str]) -> list[np.ndarray]:
-        """Draw a uniform sample of the named columns, as numbers."""
+    def sample_columns(self, wanted: Sequence[str]) -> list[pd.Series]:
+        """Draw a uniform sample of the named columns, each as numbers or as categories."""
         names = [find_column(name, self.head.columns) for name in wanted]
-        roles = {name: "numeric" if name in names else "ignored" for name in self.head.columns}
+        given = self.settings.columns.roles
+        roles = {name: "ignored" for name in self.head.columns if name not in names}
+        roles |= {name: role for name, role in given.items() if name in names and role in ("numeric", "categorical")}
         columns = self.settings.columns.model_copy(update={"roles": roles})
-        sample = DatasetReader(columns, self.settings.test).as_delivered(self.parts(), None).sample
-        return [parse_numbers(sample, name)[0] for name in names]
+        sample = DatasetReader(columns, self.settings.test).as_delivered(self.parts(), None).training_sample
+        return [_numbers_or_categories(sample, name, columns) for name in names]
 
     def _read(self, parts: Sequence[Part], head: Head, run: Map) -> Dataset:
         dataset = self._read_for_audit(parts, head, run)
@@ -202,10 +205,6 @@ class DeliveryReader:
         except Untestable as error:
             self._raise_unless_tolerated(error)
 
-    def _is_quantity(self, profile: Profile, label: str) -> bool:
-        was_cut = self._precedent.cuts.get(label) is not None
-        return was_cut or is_to_be_cut(label, profile.columns[label], self.settings.columns, self._precedent)
-
     def _check_limits(self, batches: Iterator[tuple[StoredPart, pa.Table]], label: str) -> None:
         """Refuse a delivery whose first rows pass a limit on classes or vectors, which no later row can undo."""
         profile = Profile()
@@ -218,7 +217,8 @@ class DeliveryReader:
             bytes_read += table.nbytes
             if bytes_read > _FIRST_BYTES:
                 break
-        if has_too_many_classes(profile.columns[label]) and not self._is_quantity(profile, label):
+        column = profile.columns[label]
+        if has_too_many_classes(column) and not is_a_number(label, column, self.settings.columns, self._precedent):
             try:
                 find_classes(profile, label, self.settings.columns)
             except InputError as error:
@@ -234,6 +234,13 @@ class DeliveryReader:
             summary=dataset.summary.model_copy(update={"left_out": left_out}),
             warnings=[*self.split().warnings, *self.head.warnings, *dataset.warnings],
         )
+
+
+def _numbers_or_categories(sample: pa.Table, name: str, columns: ColumnSettings) -> pd.Series:
+    numbers, words = parse_numbers(sample, name, columns.missing_values)
+    if len(words) or columns.roles.get(name) == "categorical":
+        return as_categories(sample, name).to_pandas().astype("category")
+    return pd.Series(numbers)
 
 
 def _find_label(label: str, table: pa.Table) -> str:

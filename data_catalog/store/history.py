@@ -275,7 +275,8 @@ class History:
             return None
         sample, properties = parted_sample(stored)
         report = report or self.report(version)
-        labellers = report.label_errors.labellers if report.label_errors else []
+        errors = report.label_errors
+        labellers = errors.labellers if errors else []
         return Batch(
             sample=sample,
             summary=report.dataset,
@@ -285,6 +286,7 @@ class History:
             overridden=report.given_roles,
             label_error_rate=version.label_error_rate,
             standouts=[labeller.name for labeller in labellers if labeller.stands_out],
+            slipped_share=errors.number.slipped / errors.scored if errors and errors.number else 0.0,
             properties=properties,
         )
 

@@ -25,6 +25,7 @@ from roca.report.templating import render
 from roca.runtime.seeding import stream
 from roca.settings import Frozen
 from roca.table.census import Census
+from roca.tolerance import Tolerance
 
 _ANSWERS_NAME = re.compile(r"answers-([1-9][0-9]*)\.json")
 _WRONG_ROWS_SHOWN = 2000
@@ -49,7 +50,9 @@ class StoredPlan(Frozen):
     seed: int
     first_rows: int
     population: int
+    # It is empty if the labels are numbers, and only then is there a tolerance.
     classes: list[str]
+    tolerance: str | None = None
     # These keep the flags that it was drawn with.
     given_limit: float | None = None
     shown: tuple[str, ...] = ()
@@ -58,7 +61,7 @@ class StoredPlan(Frozen):
     rows: list[PlannedRow]
 
     @classmethod
-    def draw(cls, pool: pa.Table, classes: Mapping[str, int], rows: int, seed: int) -> Self:
+    def draw(cls, pool: pa.Table, classes: Mapping[str, int], rows: int, seed: int, tolerance: str | None) -> Self:
         """`classes` counts the delivery's labels."""
         probability = pool["probability"].to_numpy()
         design, order = Design.draw(probability, rows, sum(classes.values()), stream(seed, "recheck"))
@@ -69,20 +72,23 @@ class StoredPlan(Frozen):
             seed=seed,
             first_rows=design.first_rows,
             population=design.population,
-            classes=list(classes),
+            classes=list(classes) if tolerance is None else [],
+            tolerance=tolerance,
             rows=[PlannedRow(**row) for row in ordered.to_pylist()],
         )
 
     def sample(self) -> RecheckSample:
         design = Design(np.array([row.stratum for row in self.rows]), self.first_rows, self.population)
         labels = [row.label for row in self.rows]
-        return RecheckSample(design, self.classes, labels, [row.labeller for row in self.rows], self.seed)
+        labellers = [row.labeller for row in self.rows]
+        tolerance = None if self.tolerance is None else Tolerance.of(self.tolerance)
+        return RecheckSample(design, self.classes, labels, labellers, self.seed, tolerance=tolerance)
 
 
 class StoredAnswers(Frozen):
     schema_version: int = SCHEMA_VERSION
     received_at: datetime
-    # The true classes, by the rows' numbers in the plan.
+    # The true labels, by the rows' numbers in the plan.
     answers: dict[int, str]
 
 
@@ -154,7 +160,7 @@ class RecheckStore:
             wrong_rows = [
                 dict(plan.rows[number]) | {"true_class": answer}
                 for number, answer in sorted(sample.answers.items(), key=lambda each: plan.rows[each[0]].place)
-                if answer != plan.rows[number].label
+                if sample.is_wrong(number)
             ]
             record = self._write(sample.conclude(limit), wrong_rows, corrections=corrections, given_limit=given_limit)
             if len(self.answer_files()) == files:

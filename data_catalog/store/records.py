@@ -57,6 +57,7 @@ def summarise(report: Report, folder: str) -> VersionSummary:
         failed_gates=failed(report.gates),
         accuracy=score.accuracy if score else None,
         usual_accuracy=score.usual if score else None,
+        error=score.error.model_copy(update={"correction": []}) if score and score.error else None,
         label_error_rate=report.label_errors.rate if report.label_errors else None,
         gold_error_rate=report.label_errors.gold.rate if report.label_errors and report.label_errors.gold else None,
         moved_columns=moved[:_COLUMNS_IN_HISTORY],

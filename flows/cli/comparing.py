@@ -116,7 +116,8 @@ def _print_comparison(comparison: "Comparison") -> None:
     for reading in comparison.readings:
         terminal.print_line()
         terminal.print_table(_reading_rows(reading))
-    if comparison.class_shares and comparison.change != "none":
+    is_of_numbers = any(reading.is_of_numbers for reading in comparison.readings)
+    if comparison.class_shares and comparison.change != "none" and not is_of_numbers:
         terminal.print_line()
         header = ("Class", "Before", f"Now, from the {comparison.class_shares_from}", "95% interval")
         terminal.print_table(_share_rows(comparison, comparison.class_shares), header)

@@ -12,11 +12,13 @@ from flows.cli.session import in_process_session
 from flows.cli.sources import SeedFlag, reading_whole
 from flows.cli.suspects import print_rows, write_csv
 from roca.errors import InputError, Untestable
+from roca.text import readable, signed
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
     from data_catalog.sources.reading import DeliveryReader
     from roca.crowd.dawid_skene import Consensus
+    from roca.crowd.ratings import Ratings
     from roca.table.items import Crowd
 
 _PRINTED_ROWS = 10
@@ -37,7 +39,7 @@ def consensus(
     data: DataFlags | None = None,
     embedding: EmbeddingFlags | None = None,
 ) -> None:
-    """Give each item one label from its answers, with its probability, and rate the labellers.
+    """Give each item one label from its answers, and rate the labellers. Numbers are averaged.
 
     Parameters
     ----------
@@ -52,7 +54,7 @@ def consensus(
     csv
         Write every item's label to this file. With -, write them to stdout.
     """
-    from roca.checks.agreement.measuring import agreement_of, labels_table
+    from roca.checks.agreement.measuring import agreement_of, labels_table, least_sure_first
     from roca.checks.agreement.section import agreement_sentence
 
     if csv is not None and as_json:
@@ -62,7 +64,7 @@ def consensus(
     with reading_whole(job, needs="label_column") as reading:
         crowd, agreed = _agree(job, reading, features)
     labels = labels_table(crowd, agreed)
-    agreement = agreement_of(crowd.answers, agreed, labels["probability"].to_numpy(), crowd.labellers)
+    agreement = agreement_of(crowd, agreed, labels)
     if as_json:
         terminal.print_json(agreement.model_dump() | {"labels": labels.to_pylist()})
         return
@@ -71,12 +73,19 @@ def consensus(
     if csv is not None:
         write_csv(labels, csv)
         return
-    print_rows(labels.sort_by("probability"), _PRINTED_ROWS, "The least sure come first.")
+    print_rows(least_sure_first(labels), _PRINTED_ROWS, "The least sure come first.")
     if rated := [each for each in agreement.labellers if each.accuracy is not None][:_PRINTED_ROWS]:
         terminal.print_line()
         terminal.print_line("The least accurate labellers come first. --json lists them all.")
         lines = [(each.name, f"{each.answers:,}", f"{each.accuracy:.0%}") for each in rated]
         terminal.print_table(lines, ("Labeller", "Answers", "Right"))
+    if rated := [each for each in agreement.labellers if each.spread is not None][:_PRINTED_ROWS]:
+        terminal.print_line()
+        terminal.print_line("The labellers who lie furthest off come first. --json lists them all.")
+        figures = [
+            (each.name, f"{each.answers:,}", signed(each.bias or 0), readable(each.spread or 0)) for each in rated
+        ]
+        terminal.print_table(figures, ("Labeller", "Answers", "Bias", "Spread"))
 
 
 def _job(
@@ -93,13 +102,11 @@ def _job(
     asked = {"item": item or (None if "item" in known.values() else "item"), "labeller": labeller}
     roles: dict[str, str] = {name: role for name, role in known.items() if not asked.get(role)}
     roles |= {name: role for role, name in asked.items() if name}
-    # Numbered classes are never cut here.
-    roles[job.entry.label] = "categorical"
     columns = job.entry.columns.model_copy(update={"roles": roles})
     return replace(job, entry=job.entry.model_copy(update={"columns": columns}))
 
 
-def _agree(job: "Job", reading: "DeliveryReader", with_features: bool) -> tuple["Crowd", "Consensus"]:
+def _agree(job: "Job", reading: "DeliveryReader", with_features: bool) -> tuple["Crowd", "Consensus | Ratings"]:
     from flows.run.embedding import embed_dataset
     from roca.checks.agreement.with_features import consensus_of_items
     from roca.table.items import agreeing_crowd
@@ -111,7 +118,7 @@ def _agree(job: "Job", reading: "DeliveryReader", with_features: bool) -> tuple[
     answers = reading.as_delivered()
     crowd = agreeing_crowd(answers.crowd)
     if not with_features or not (answers.summary.features or reading.head.media):
-        return crowd, crowd.consensus
+        return crowd, crowd.by_answers_alone
     with in_process_session(None) as executor:
         try:
             dataset = reading.dataset()
@@ -119,8 +126,8 @@ def _agree(job: "Job", reading: "DeliveryReader", with_features: bool) -> tuple[
                 dataset, _ = embed_dataset(executor, reading, job.entry.embedding, job.open_store())
         except Untestable as error:
             terminal.complain(f"The features were not used. {error}")
-            return crowd, crowd.consensus
+            return crowd, crowd.by_answers_alone
         if dataset.untestable:
             terminal.complain(f"The features were not used. {dataset.untestable}")
-            return crowd, crowd.consensus
+            return crowd, crowd.by_answers_alone
         return crowd, consensus_of_items(crowd, dataset, job.entry.test.seed)

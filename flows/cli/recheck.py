@@ -13,7 +13,9 @@ from flows.cli.store import open_named_store
 from roca.errors import InputError
 from roca.findings.gate import LABEL_GATE
 from roca.recheck import wording
+from roca.settings import AuditSettings
 from roca.text import counted, listed
+from roca.tolerance import Tolerance
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
@@ -35,6 +37,7 @@ def recheck(
     answers: str | None = None,
     rows: int | None = None,
     max_label_errors: float | None = None,
+    tolerance: str | None = None,
     to: str | None = None,
     show: Columns = (),
     hide: Columns = (),
@@ -59,6 +62,9 @@ def recheck(
     max_label_errors
         The share of labels that may be wrong, such as 0.05. It is kept for later steps, and decides on the version. By
         default, it is the stricter of the audit's limit and the catalog's.
+    tolerance
+        How far a label that is a number may lie from the true one and still be right, such as 0.5 or 5%. It is kept
+        for later steps. By default, it is the audit's --label-tolerance, or else a label must be exact.
     to
         The folder for the workbook and the page. Default: ./recheck-NAME-VERSION.
     show
@@ -86,6 +92,8 @@ def recheck(
     plan = stored.plan()
     if plan and rows not in (None, plan.first_rows) and plan.first_rows < len(plan.rows):
         raise InputError(f"The first round was drawn with {plan.first_rows:,} rows. Leave out --rows.")
+    tolerance = _tolerance(tolerance, report, stored, plan)
+    plan = plan and plan.model_copy(update={"tolerance": tolerance})
     given_limit = stored.given_limit(plan) if max_label_errors is None else max_label_errors
     limit = _limit_of_gates(report, catalog) if given_limit is None else given_limit
     if answers is not None:
@@ -96,7 +104,7 @@ def recheck(
         refresh_pages(opened, history)
     written = None
     if answers is None and (record is None or record.result.rows_needed):
-        wishes = Wishes(rows, limit, given_limit, View(shown=show, hidden=hide), to)
+        wishes = Wishes(rows, limit, given_limit, tolerance, View(shown=show, hidden=hide), to)
         with in_process_session(None) as executor:
             written = write_round(executor, _job(report, source, store, catalog), stored, record, wishes)
     if as_json:
@@ -105,9 +113,22 @@ def recheck(
     if record and not as_json:
         _print_record(report, stored, record, is_written=written is not None)
     if written and not as_json:
-        _print_round(report, written, limit)
+        _print_round(report, written, limit, tolerance)
     has_failed = record and LABEL_GATE in [gate.name for gate in record.after.failed_gates]
     return ExitCode.GATE_FAILED if has_failed else ExitCode.DONE
+
+
+def _tolerance(given: str | None, report: "Report", stored: "RecheckStore", plan: "StoredPlan | None") -> str | None:
+    """The last one that the user gave. It is None where the labels are classes."""
+    if report.dataset.label_cut is None:
+        if given is not None:
+            raise InputError(f"The labels of {report.title} are classes, and only a number takes a tolerance.")
+        return None
+    record = stored.version.recheck
+    if given is not None and record and record.carried_from and not stored.answer_files():
+        raise InputError(f"Its re-check is that of version {record.carried_from}. Give the tolerance there.")
+    known = (record and record.result.tolerance) or (plan and plan.tolerance) or report.settings.label_tolerance
+    return AuditSettings.checked({"label_tolerance": given or known or "0"}).label_tolerance
 
 
 def _limit_of_gates(report: "Report", catalog: str | None) -> float | None:
@@ -182,9 +203,13 @@ def _print_record(report: "Report", stored: "RecheckStore", record: "RecheckReco
         terminal.print_line(f"To write those rows: {_command(report)}")
 
 
-def _print_round(report: "Report", written: "Written", limit: float | None) -> None:
+def _print_round(report: "Report", written: "Written", limit: float | None, tolerance: str | None) -> None:
     against = "" if limit is None else f" against the limit of {wording.limit_text(limit)}"
     terminal.print_line(f"Have {counted(written.rows, 'row')} of {report.title} checked{against}.", "bold")
+    if tolerance is not None:
+        terminal.print_line(
+            f"A label counts as right if it {Tolerance.of(tolerance).phrase}. --tolerance changes that."
+        )
     terminal.print_line(f"As a page: {written.page}")
     terminal.print_line(f"Or as a workbook: {written.workbook}")
     if written.shown:

@@ -18,6 +18,7 @@ from flows.cli.flags import Flags, flags_for, overrides_from
 from flows.cli.options import CatalogFile, DataFlags, Json, Name
 from flows.cli.session import with_secrets
 from roca.errors import InputError
+from roca.findings.certainty import certainty
 
 if TYPE_CHECKING:
     from data_catalog.catalog.jobs import Job
@@ -78,10 +79,9 @@ def _print_summary(summary: "DataSummary") -> None:
 
     left_out = summary.left_out
     roles = ", ".join(f"{count:,} {role}" for role, count in Counter(summary.columns.values()).items())
-    terminal.print_line(f"{summary.rows:,} rows in {len(summary.classes):,} classes. Columns: {roles}.", "bold")
-    if summary.cut_sentence:
-        terminal.print_line(summary.cut_sentence)
-    _print_list(("Class", "Rows"), [(name, f"{count:,}") for name, count in summary.classes.items()])
+    terminal.print_line(f"{summary.size}. Columns: {roles}.", "bold")
+    heading = "Labels" if summary.label_cut else "Class"
+    _print_list((heading, "Rows"), [(name, f"{count:,}") for name, count in summary.classes.items()])
 
     ignored_first = sorted(summary.columns, key=lambda name: summary.columns[name] != "ignored")
     columns = [(name, summary.columns[name], left_out.columns.get(name, "")) for name in ignored_first]
@@ -116,16 +116,16 @@ def direction(
     as_json: Json = False,
     data: DataFlags | None = None,
 ) -> None:
-    """Tell which of two numeric columns causes the other.
+    """Tell which of two columns causes the other, and how probably.
 
     Parameters
     ----------
     source
         A file, a folder, a glob or a URL, or the name of an entry in the catalog.
     x
-        A numeric column.
+        A column of numbers or of categories.
     y
-        Another numeric column.
+        Another such column.
     """
     from data_catalog.catalog.jobs import Request, find_job
     from roca.pairs import infer_direction
@@ -134,7 +134,7 @@ def direction(
     overrides = Overrides.of(overrides_from(data, sampling).given() | {"label": x})
     job = find_job(Request(source, catalog, overrides=overrides))
     with reading_whole(job, needs="nothing") as reading:
-        x_values, y_values = reading.sample_numbers([x, y])
+        x_values, y_values = reading.sample_columns([x, y])
     found = infer_direction(x_values, y_values, seed=job.entry.test.seed)
     if as_json:
         terminal.print_json(found.model_dump() | {"x": x, "y": y})
@@ -146,6 +146,10 @@ def direction(
     }
     hedge = "" if found.model_fits or found.direction == "undecided" else ", perhaps"
     terminal.print_line(f"{found.direction}: {sentences[found.direction]}{hedge}", "bold")
+    if found.direction != "undecided":
+        terminal.print_line(
+            f"If one causes the other, that way has a probability of {certainty(found.probability):.0%}."
+        )
     terminal.print_line(found.reason)
 
 

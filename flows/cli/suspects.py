@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from roca.report.model import Report, VersionSummary
 
 _PRINTED_ROWS = 20
+_OF_PROBABILITY = " The probability is that of their label being right."
 _KINDS_OF_FLAGS = [kind for kind in get_args(Kind) if kind != "duplicates"]
 
 
@@ -127,7 +128,7 @@ def _heading(report: "Report", kind: str) -> str:
     if kind == "copies":
         return "Each line gives a copy or a near copy, and where its original is."
     if kind == "unsure":
-        return "These items need another answer. The probability is that of their label being right."
+        return "These items need another answer." + ("" if report.dataset.label_cut else _OF_PROBABILITY)
     if errors is None or kind not in ("suspects", "relabelled"):
         return f"These rows were flagged as {kind}."
     if kind == "relabelled" and errors.relabelled:
@@ -152,6 +153,10 @@ def write_csv(rows: "pa.Table", path: str) -> None:
 
 
 def print_rows(rows: "pa.Table", most: int, heading: str, flags_for_all: str = "--csv FILE") -> None:
+    import pyarrow as pa
+
+    from roca.checks.labels.wording import suspect_number
+
     terminal.print_line(heading)
     if not rows.num_rows:
         terminal.print_line("There are no rows to list.")
@@ -160,6 +165,9 @@ def print_rows(rows: "pa.Table", most: int, heading: str, flags_for_all: str = "
     if "suspect" in rows.column_names and not rows["suspect"][0].as_py():
         # It rests on an assumed rate, and would be read as a finding.
         hidden.add("probability")
+    if "suggested" in rows.column_names and pa.types.is_floating(rows["suggested"].type):
+        texts = map(suspect_number, rows["label"].to_pylist(), rows["suggested"].to_pylist())
+        rows = rows.set_column(rows.column_names.index("label"), "label", pa.array(texts)).drop_columns("suggested")
     names = [name for name in rows.column_names if name not in hidden and rows[name].null_count < rows.num_rows]
     lines = [[_cell(row[name]) for name in names] for row in rows[:most].to_pylist()]
     terminal.print_table(lines, [name.replace("_", " ").capitalize() for name in names])

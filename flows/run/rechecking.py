@@ -31,13 +31,13 @@ class Wishes:
     limit: float | None
     # The same, if it is the user's own and not a gate's.
     given_limit: float | None
+    # It is None unless the labels are numbers.
+    tolerance: str | None
     view: View
     folder: str | None
 
 
 def check_can_be_rechecked(report: Report) -> None:
-    if report.dataset.label_cut:
-        raise InputError(f"The label of {report.title} holds a quantity, and only classes can be re-checked.")
     if report.label_errors is None:
         reason = report.not_tested or "Audit the delivery again, with --force."
         raise InputError(f"The labels of {report.title} were not scored. {reason}")
@@ -61,9 +61,8 @@ def write_round(
         places = [plan.rows[number].place for number in wanted]
         rows = fetch_blind_rows(opened.pending.reading, places, [key_of(plan, number) for number in wanted], columns)
     columns, rows = without_class_names(columns, rows, plan.classes, view.asked_for(report))
-    round_ = Round(
-        report.title, len(stored.answer_files()) + 1, list(dict.fromkeys([*plan.classes, NO_CLASS])), columns, rows
-    )
+    choices = list(dict.fromkeys([*plan.classes, NO_CLASS])) if plan.classes else []
+    round_ = Round(report.title, len(stored.answer_files()) + 1, choices, columns, rows, report.dataset.label or "")
     workbook, page = write_forms(round_, Location.of(wishes.folder or f"recheck-{job.name}-{report.version}"))
     withheld = [name for name in view.could_show(report) if name not in columns]
     return Written(rows=len(rows), workbook=str(workbook), page=str(page), shown=columns, withheld=withheld)
@@ -81,7 +80,7 @@ def _draw_plan(executor: Executor, opened: Reopened, wishes: Wishes) -> StoredPl
         pool = pool.drop_columns("id").append_column("id", pa.nulls(pool.num_rows, pa.string()))
     rows = wishes.rows or rows_to_check(report.label_errors.rate, wishes.limit, sum(classes.values()))
     kept = {"given_limit": wishes.given_limit, "shown": wishes.view.shown, "hidden": wishes.view.hidden}
-    return StoredPlan.draw(pool, classes, rows, report.seed).model_copy(update=kept)
+    return StoredPlan.draw(pool, classes, rows, report.seed, wishes.tolerance).model_copy(update=kept)
 
 
 def _same_rows(executor: Executor, opened: Reopened) -> Dataset:

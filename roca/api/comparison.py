@@ -12,8 +12,7 @@ from roca import registry
 from roca.api.flags import Flags
 from roca.api.showable import Showable, Summary
 from roca.checks.base import Line
-from roca.checks.calibrated.check import measure_for_the_model
-from roca.checks.calibrated.verdict import conclude
+from roca.checks.calibrated.check import find_probability
 from roca.checks.change.check import CHANGE
 from roca.checks.subject import Subject
 from roca.checks.verdict.section import BOTH_STORIES, STORIES
@@ -23,7 +22,6 @@ from roca.decision.section import cause, details
 from roca.errors import InputError
 from roca.findings.certainty import decided_direction, pooled
 from roca.findings.flags import FLAGS
-from roca.learning.direction_model import shipped_model
 from roca.pipeline import refuse_mistakes, run_checks
 from roca.report.templating import render
 from roca.runtime.executor import Executor
@@ -52,6 +50,8 @@ class Comparison(Showable, DecidedChange):
         self, probabilities: ArrayLike | pd.DataFrame, classes: Sequence[object] | None = None
     ) -> np.ndarray | pd.DataFrame:
         """Correct a model's predicted probabilities from the reference's class shares to the new ones.
+
+        Where the label is a number, give its predicted numbers, which are corrected to the labels' new distribution.
 
         Parameters
         ----------
@@ -85,6 +85,13 @@ class Comparison(Showable, DecidedChange):
         >>> comparison.correct([[0.5, 0.5]], classes=[0, 1]).round(1)
         array([[0.8, 0.2]])
         """
+        error = self.score.error if self.score else None
+        if error and np.ndim(probabilities) == 1:
+            if not error.correction:
+                raise InputError(f"Correcting for the labels' distribution is not valid here. {self.summary}")
+            predicted = np.asarray(probabilities, float)
+            before, after = np.array(error.correction).T
+            return predicted + np.interp(predicted, before, after - before)
         if not self.permits_correction:
             raise InputError(f"Correcting for class shares is not valid here. {self.summary}")
         return correct_probabilities(probabilities, self.reference_shares, self.class_shares, classes)
@@ -126,7 +133,6 @@ def run_comparison(executor: Executor, subject: Subject, tested: Sequence[Datase
 def _pooled_direction(executor: Executor, datasets: Sequence[Dataset], settings: AuditSettings) -> Direction | None:
     opinions = []
     for dataset in datasets:
-        evidence, null = measure_for_the_model(executor, Subject(dataset, settings))
-        if opinion := conclude(evidence, null, shipped_model(), settings).opinion:
+        if opinion := find_probability(executor, Subject(dataset, settings)).opinion:
             opinions.append(opinion)
     return decided_direction(pooled(opinions)) if opinions else None

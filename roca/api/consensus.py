@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pydantic import ConfigDict, Field
 
 from roca.api.functions import labelled_table
 from roca.api.showable import Showable, Summary
-from roca.checks.agreement.measuring import agreement_of, labels_table
+from roca.checks.agreement.measuring import agreement_of, figures_of_labellers, labels_table
 from roca.checks.agreement.result import Agreement
 from roca.checks.agreement.section import agreement_sentence, labellers_pictures
 from roca.checks.agreement.with_features import consensus_with_features
 from roca.crowd import dawid_skene
+from roca.crowd.ratings import Ratings
 from roca.errors import InputError, Untestable, quote_names
 from roca.report.templating import render
 from roca.runtime.executor import in_process
@@ -34,8 +34,10 @@ class Consensus(Showable, Frozen):
     labels : DataFrame
         By item: its `label`, the `probability` that this is right, the number of `answers`, and whether it is
         `unsure` and needs another. An error that all labellers share does not lower the probability.
+        A number has a `standard_error` in place of the probability.
     labellers : DataFrame
-        By labeller, the least accurate first: the number of `answers`, and the estimated `accuracy`.
+        By labeller, the least accurate first: the number of `answers`, and the estimated `accuracy`. For numbers,
+        their `bias` against a typical labeller and their `spread` take its place, both in the label's units.
     alpha : float or None
         Krippendorff's α. It is 1 where all agree, and 0 where they agree as often as by chance.
     """
@@ -69,6 +71,7 @@ def consensus(
     item: str = "item",
     labeller: str | None = "labeller",
     label: str = "label",
+    numeric: bool | None = None,
     seed: int = 0,
     missing_labels: tuple[object, ...] = (),
     case: Case | None = None,
@@ -83,6 +86,9 @@ def consensus(
         One row for each item, indexed by item. A model that has not seen an item's answers then has a say in it.
     item, labeller, label : str
         The names of those columns of `answers`. With ``labeller=None``, all answers are trusted alike.
+    numeric : bool, optional
+        Whether the labels are numbers, to be averaged. By default, that is told as in an audit, where a scale of few
+        steps, such as five stars, counts as classes.
     seed, missing_labels, case
         As for `roca.audit`.
 
@@ -108,7 +114,9 @@ def consensus(
     )
     if frame["item"].isna().any():
         raise InputError(f"{frame['item'].isna().sum():,} answers name no item.")
-    roles = {role: "categorical" if role == "label" else role for role in frame}
+    roles = {role: role for role in frame if role != "label"}
+    if numeric is not None:
+        roles["label"] = "numeric" if numeric else "categorical"
     missing = [value_text(each) for each in np.atleast_1d(np.array(missing_labels, object))]
     columns = ColumnSettings.checked({"roles": roles, "missing_labels": missing, "case": case})
     # Numbers stand in for the items, which may be of any type.
@@ -116,40 +124,42 @@ def consensus(
     with in_process():
         crowd = agreeing_crowd(DatasetReader(columns, settings).as_delivered([MemoryPart(table)], "label").crowd)
         items = pd.Index(frame["item"].array.take(crowd.item_places), name=item)
-        agreed = crowd.consensus if features is None else _with_features(crowd, items, features, settings)
+        agreed = crowd.by_answers_alone if features is None else _with_features(crowd, items, features, settings)
     return _result(crowd, agreed, frame, items)
 
 
-def _with_features(crowd: Crowd, items: pd.Index, features: Any, settings: AuditSettings) -> dawid_skene.Consensus:
+def _with_features(
+    crowd: Crowd, items: pd.Index, features: Any, settings: AuditSettings
+) -> dawid_skene.Consensus | Ratings:
     if not isinstance(features, pd.DataFrame) or not features.index.is_unique:
         raise InputError("features must be a DataFrame with one row for each item, and the items as its index.")
     if len(absent := items[~items.isin(features.index)]):
         raise InputError(f"features has no row for the items {quote_names(map(str, absent))}. Is it indexed by item?")
-    y = pa.array(crowd.classes).take(crowd.agreed).to_pandas()
+    y = pd.Series(crowd.ratings.numbers) if crowd.ratings else crowd.agreed_labels().to_pandas()
     table, label = labelled_table(features.loc[items].reset_index(drop=True), y)
-    columns = ColumnSettings(roles={label: "categorical"}, case="keep")
+    columns = ColumnSettings(roles={label: "numeric" if crowd.ratings else "categorical"}, case="keep")
     try:
         by_item = DatasetReader(columns, settings).for_audit([MemoryPart(table)], label)
     except Untestable as error:
         raise InputError(f"The features cannot be used. {error} Leave them out.") from None
-    return consensus_with_features(crowd, by_item, np.flatnonzero(y.isin(by_item.target.classes)), settings.seed)
+    return consensus_with_features(crowd, by_item, np.flatnonzero(by_item.target.codes(table) >= 0), settings.seed)
 
 
-def _result(crowd: Crowd, agreed: dawid_skene.Consensus, frame: pd.DataFrame, items: pd.Index) -> Consensus:
-    """Labels and labellers keep the caller's own types, since each is taken from a row that has it."""
+def _result(crowd: Crowd, agreed: dawid_skene.Consensus | Ratings, frame: pd.DataFrame, items: pd.Index) -> Consensus:
+    """Classes and labellers keep the caller's own types, since each is taken from a row that has it."""
     answers = crowd.answers
     table = labels_table(crowd, agreed)
-    a_row_of_class = np.zeros(answers.classes, int)
-    a_row_of_class[answers.y[::-1]] = crowd.places[::-1]
     labels = table.drop_columns("item").to_pandas().set_axis(items)
-    labels["label"] = frame["label"].array.take(a_row_of_class[codes_of(table["label"], crowd.classes)])
+    if crowd.numbers is None:
+        a_row_of_class = np.zeros(answers.classes, int)
+        a_row_of_class[answers.y[::-1]] = crowd.places[::-1]
+        labels["label"] = frame["label"].array.take(a_row_of_class[codes_of(table["label"], crowd.classes)])
     codes, first = np.unique(answers.labeller, return_index=True)
     names = frame["labeller"].array.take(crowd.places[first[codes >= 0]]) if "labeller" in frame else []
-    labellers = pd.DataFrame(
-        {"answers": answers.by_labeller, "accuracy": agreed.accuracy}, pd.Index(names, name="labeller")
-    )
+    figures, worst_first = figures_of_labellers(agreed)
+    labellers = pd.DataFrame({"answers": answers.by_labeller} | figures, pd.Index(names, name="labeller"))
     return Consensus(
         labels=labels,
-        labellers=labellers.sort_values("accuracy", kind="stable"),
-        agreement=agreement_of(answers, agreed, labels["probability"].to_numpy(), crowd.labellers),
+        labellers=labellers.iloc[np.argsort(worst_first, kind="stable")],
+        agreement=agreement_of(crowd, agreed, table),
     )

@@ -52,7 +52,7 @@ def audit(
     X : DataFrame, Arrow table or array of shape (rows, columns)
         The features.
     y : array-like of shape (rows,)
-        One label per row, in the same order. A quantity, such as a price, is cut into three classes at its quantiles.
+        One label per row, in the same order: a class, or a number such as a price.
     seed : int
         Seeds every random draw.
     label : str, optional
@@ -194,6 +194,7 @@ def find_label_errors(
     probabilities: Any = None,
     *,
     label: str | None = None,
+    tolerance: float | str | None = None,
     seed: int = 0,
     roles: Mapping[str, str] | None = None,
     missing_labels: Sequence[object] = (),
@@ -207,10 +208,12 @@ def find_label_errors(
     X : DataFrame, Arrow table or array of shape (rows, columns)
         The features. It may be None where `probabilities` are given.
     y : array-like of shape (rows,)
-        One label per row, in the same order.
+        One label per row, in the same order: a class, or a number such as a price.
     probabilities : array or DataFrame of shape (rows, classes), optional
         Your own model's, to replace the built-in learners. They must be out of sample, as those of scikit-learn's
         `cross_val_predict` are. An array's columns follow the sorted classes, and a DataFrame's are named by them.
+    tolerance : float or str, optional
+        How far a label that is a number may lie from its gold one and still be right, such as 0.5 or "5%".
     label, seed, roles, missing_labels, missing_values, case
         As for `roca.audit`. A column with the role "labeller" gives each labeller's rate, and one with the role
         "gold" the rate among the rows whose true label it holds.
@@ -237,7 +240,7 @@ def find_label_errors(
     1      2          0
     2      2          0
     """
-    settings = AuditSettings.checked({"seed": seed})
+    settings = AuditSettings.checked({"seed": seed, "label_tolerance": tolerance})
     columns = _column_settings(roles, missing_labels, missing_values, case)
     X, y = _features_and_labels(X, y, label)
     if X is None and probabilities is not None:
@@ -257,9 +260,9 @@ def find_label_errors(
         table, columns = _with_probabilities(table, columns, by_class)
     with in_process():
         dataset = DatasetReader(columns, settings).for_audit([MemoryPart(table)], label)
-        if dataset.summary.label_cut:
-            raise InputError("y looks continuous, and only classes can be wrong. Cut it first, as with pandas.qcut.")
-        return score_labels(dataset, labels, seed)
+        if dataset.summary.label_cut and probabilities is not None:
+            raise InputError("y looks like a number, and only classes have probabilities. Leave them out.")
+        return score_labels(dataset, labels, settings)
 
 
 def _features_and_labels(X: Any, y: Any, label: str | None) -> tuple[Any, Any]:

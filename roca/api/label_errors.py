@@ -11,15 +11,17 @@ from pydantic import ConfigDict, Field, PrivateAttr
 from roca.api.showable import Showable, Summary
 from roca.checks.base import Line
 from roca.checks.labels.result import LabelErrorSummary
+from roca.checks.labels.scorers import fit_scorer
 from roca.checks.labels.section import label_lines
-from roca.checks.labels.tally import fit_scorer
+from roca.checks.labels.wording import suspect_number
 from roca.checks.leaks.survey import survey_columns
 from roca.errors import InputError, quote_names
 from roca.report.templating import render
+from roca.settings import AuditSettings
 from roca.table.canonical import spelling_key
 from roca.table.dataset import Dataset
 from roca.table.from_python import to_column, value_text
-from roca.table.row_list import class_of_each, labeller_of_each
+from roca.table.row_list import label_of_each, labeller_of_each
 from roca.table.scan import PartReader
 from roca.table.values import as_text
 from roca.text import listed
@@ -45,7 +47,11 @@ class LabelErrors(Showable, LabelErrorSummary):
     rows : DataFrame
         In the input's order and with its index: `label`, `suggested`, `error_probability` and `suspect`. Without a
         rate, the probabilities assume one of 5%, and only rank the rows. A row without a label, or in a class of
-        under three rows, has no probability. With the role "item", only one row of each item has one.
+        under three rows, has no probability. With the role "item", only one row of each item has one. Where the label
+        is a number, `suggested` is the number that the row's features imply.
+    number
+        Where the label is a number, its usual noise and any slipped digit. The rate is then the share of the labels
+        that lie too far off for that noise, and has no interval.
     suspects, surprising : int
         How many rows are suspect, and how many have another label than the suggested one.
     mistakes
@@ -62,6 +68,7 @@ class LabelErrors(Showable, LabelErrorSummary):
     # Who labelled each row, and its class as RoCA spells it. A row that does not count has None for a class.
     _labellers: list[str | None] = PrivateAttr(default_factory=list)
     _classes: list[str | None] = PrivateAttr(default_factory=list)
+    _tolerance: str | None = PrivateAttr(None)
 
     def __repr__(self) -> str:
         rate = "None" if self.rate is None else f"{self.rate:.3f}"
@@ -73,6 +80,8 @@ class LabelErrors(Showable, LabelErrorSummary):
         if worst:
             title = "Most surprising" if self.rate is None else "Worst rows"
             lines.append(Line(title, f"{listed(worst, _ROWS_IN_THE_SUMMARY)}, by their index in .rows"))
+        if worst and self.number:
+            lines.append(Line("The worst", suspect_number(*self._worst_rows(1)[["label", "suggested"]].iloc[0])))
         return Summary(lead.text, lines)
 
     def _page(self) -> str:
@@ -85,9 +94,11 @@ class LabelErrors(Showable, LabelErrorSummary):
         return rows[is_listed.to_numpy(bool)].nlargest(count, "error_probability")
 
 
-def score_labels(dataset: Dataset, labels: pd.Series, seed: int) -> LabelErrors:
+def score_labels(dataset: Dataset, labels: pd.Series, settings: AuditSettings) -> LabelErrors:
     """The data set has one part, whose rows have these labels."""
-    scorer = fit_scorer(dataset, survey_columns(dataset, seed), seed)
+    scorer: Any = fit_scorer(dataset, survey_columns(dataset, settings.seed), settings)
+    is_number = dataset.target.kind == "number"
+    numbers, expected = np.full((2, len(labels)), np.nan)
     tally = scorer.start()
     error_probability = np.full(len(labels), np.nan)
     is_suspect = np.zeros(len(labels), bool)
@@ -99,23 +110,28 @@ def score_labels(dataset: Dataset, labels: pd.Series, seed: int) -> LabelErrors:
     # In the first part, a row's place is its number.
     reader = PartReader(part, number=0, first_position=0)
     for all_rows in reader.rows(dataset.target, dataset.summary, dataset.column_settings.missing_values):
-        classes[all_rows.places] = class_of_each(all_rows).to_pylist()
+        classes[all_rows.places] = label_of_each(all_rows).to_pylist()
         labellers[all_rows.places] = labeller_of_each(all_rows).to_pylist()
+        if is_number:
+            numbers[all_rows.places] = dataset.target.numbers(all_rows.table)
         rows = all_rows.that_count()
         if not len(rows.y):
             continue
-        scores = scorer.model.score(rows.table, rows.hashes, rows.y)
+        scores = scorer.score(rows.table, rows.hashes, rows.y)
         scorer.add_scores(tally, rows, scores)
         error_probability[rows.places] = scores.error_probability
         is_suspect[rows.places] = scorer.is_suspect(scores)
-        suggested[rows.places] = scores.suggested
-        a_row_of_class[rows.y] = rows.places
+        if is_number:
+            expected[rows.places] = scorer.model.mixture.warp.rounded(scores.expected)
+        else:
+            suggested[rows.places] = scores.suggested
+            a_row_of_class[rows.y] = rows.places
 
     # An unscored row has its own label suggested, which keeps the column's type.
     suggested_rows = np.where(suggested < 0, np.arange(len(labels)), a_row_of_class[suggested])
     columns = {
-        "label": labels.array,
-        "suggested": labels.array.take(suggested_rows),
+        "label": numbers if is_number else labels.array,
+        "suggested": expected if is_number else labels.array.take(suggested_rows),
         "error_probability": error_probability,
         "suspect": is_suspect,
     }
@@ -125,6 +141,7 @@ def score_labels(dataset: Dataset, labels: pd.Series, seed: int) -> LabelErrors:
     errors = LabelErrors(**dict(summary), rows=pd.DataFrame(columns, index=labels.index))
     errors._classes = classes.tolist()
     errors._labellers = labellers.tolist()
+    errors._tolerance = settings.label_tolerance
     return errors
 
 

@@ -13,7 +13,6 @@ from roca.api.showable import Showable, Summary
 from roca.checks.base import Line
 from roca.errors import InputError
 from roca.recheck import wording
-from roca.recheck.classes import classes_meant
 from roca.recheck.design import Design
 from roca.recheck.result import FEWEST_SUGGESTED, Recheck
 from roca.recheck.sample import RecheckSample
@@ -21,6 +20,7 @@ from roca.report.templating import render
 from roca.runtime.seeding import stream
 from roca.settings import AuditSettings
 from roca.table.from_python import to_series, value_text
+from roca.tolerance import Tolerance
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +70,7 @@ class RecheckPlan:
             for number, label in zip(self._numbers, given, strict=True)
             if not pd.isna(label) and value_text(label).strip()
         }
-        meant = classes_meant(texts.values(), self._sample.classes)
+        meant = self._sample.meant(texts.values())
         sample = self._sample.with_answers({number: meant[text] for number, text in texts.items()})
         result = RecheckResult(**dict(sample.conclude(self._limit)))
         # Without a limit, the next round is there for whoever wants a narrower interval.
@@ -117,7 +117,12 @@ class RecheckResult(Showable, Recheck):
 
 
 def plan_recheck(
-    errors: LabelErrors, rows: int = FEWEST_SUGGESTED, seed: int = 0, *, limit: float | None = None
+    errors: LabelErrors,
+    rows: int = FEWEST_SUGGESTED,
+    seed: int = 0,
+    *,
+    limit: float | None = None,
+    tolerance: float | str | None = None,
 ) -> RecheckPlan:
     """Draw the rows whose true labels will show the share of wrong ones, however poor the model's ranking is.
 
@@ -131,6 +136,9 @@ def plan_recheck(
         Seeds the draw. Choose it before you see any answer.
     limit : float, optional
         The share of labels that may be wrong, such as 0.05. With it, the result has a verdict.
+    tolerance : float or str, optional
+        How far a label that is a number may lie from the true one and still be right: in its own units, or as a
+        share such as "5%". By default, it is the one given to `find_label_errors`, or else a label must be exact.
 
     Returns
     -------
@@ -152,11 +160,17 @@ def plan_recheck(
     if limit is not None and not (isinstance(limit, Real) and 0 <= limit <= 1):
         raise InputError(f"limit must be a share between 0 and 1, such as 0.05, not {limit!r}.")
     seed = AuditSettings.checked({"seed": seed}).seed
+    if tolerance is not None and errors.number is None:
+        raise InputError("Only a label that is a number takes a tolerance, and these labels are classes.")
+    given = errors._tolerance if tolerance is None else tolerance
+    allowed = Tolerance.of(AuditSettings.checked({"label_tolerance": given}).label_tolerance) if errors.number else None
     classes = np.array(errors._classes, object)
     labelled = np.flatnonzero(pd.notna(classes))
     probability = errors.rows["error_probability"].to_numpy(float)[labelled]
     design, order = Design.draw(probability, int(rows), len(labelled), stream(seed, "recheck"))
     positions = labelled[order]
     labellers = np.array(errors._labellers, object)[positions].tolist()
-    sample = RecheckSample(design, sorted(set(classes[labelled])), classes[positions].tolist(), labellers, seed)
+    sample = RecheckSample(
+        design, sorted(set(classes[labelled])), classes[positions].tolist(), labellers, seed, tolerance=allowed
+    )
     return RecheckPlan(sample, positions, sample.outstanding(), limit)

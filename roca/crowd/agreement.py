@@ -17,3 +17,14 @@ def krippendorff_alpha(answers: Answers) -> float | None:
         return None
     observed = ((np.square(per_item) - np.square(votes).sum(axis=1)) / (per_item - 1)).sum()
     return float(1 - (total - 1) * observed / by_chance)
+
+
+def interval_alpha(answers: Answers, given: np.ndarray) -> float | None:
+    """The same for numbers, whose disagreement is their squared difference. `given` has one for each answer."""
+    first = answers.first_of_each_voice
+    rows = first[np.bincount(answers.item[first])[answers.item[first]] > 1]
+    if not len(rows) or not np.ptp(given[rows]):
+        return None
+    _, item, per_item = np.unique(answers.item[rows], return_inverse=True, return_counts=True)
+    squares = np.bincount(item, np.square(given[rows] - (np.bincount(item, given[rows]) / per_item)[item]))
+    return float(1 - (per_item * squares / (per_item - 1)).sum() / len(rows) / given[rows].var(ddof=1))

@@ -42,9 +42,13 @@ class Answers:
         _, voice, repeats = np.unique(self._voices, return_inverse=True, return_counts=True)
         return 1 / repeats[voice]
 
+    @property
+    def first_of_each_voice(self) -> np.ndarray:
+        """Where each labeller's first answer for an item stands."""
+        return np.unique(self._voices, return_index=True)[1]
+
     def without_repeats(self) -> Self:
-        """Only each labeller's first answer for an item."""
-        first = np.unique(self._voices, return_index=True)[1]
+        first = self.first_of_each_voice
         return replace(self, item=self.item[first], labeller=self.labeller[first], y=self.y[first])
 
     @property

@@ -1,12 +1,21 @@
 """What to do, in words. A faulty delivery says nothing of the world, so it gets no advice on the model."""
 
 from roca.checks.change.result import ChangeResult
-from roca.decision.result import Action, ModelScore, Option
+from roca.decision.result import Action, ErrorScore, ModelScore, Option
 from roca.findings.problem import Decision, Problem, is_at_fault
-from roca.text import points
+from roca.text import between, percent, points, rounded
 
 _SEND_BACK = "Send the delivery back. Nothing follows for the model until it is mended."
 _CORRECT = "Keep the model, and correct its probabilities to the new class shares"
+_KEEP = "Keep the model: no valid alternative clearly gained on held-out rows."
+_FOR_NUMBERS: dict[Action, str] = {
+    "widen": "Keep the model, and widen its intervals",
+    "shift": "Keep the model, and shift its predictions",
+    "rescale": "Keep the model, and rescale its predictions",
+    "correct": "Keep the model, and correct its predictions to the new distribution of the labels",
+    "pool": "Fit one function to the earlier and the new rows together",
+    "retrain": "Retrain on the new rows, starting from the old model",
+}
 
 
 def advise(
@@ -14,7 +23,7 @@ def advise(
 ) -> str | None:
     if decision == "reject":
         return _SEND_BACK if is_at_fault(problems) else "Do not use the delivery until it meets your team's gates."
-    remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison)
+    remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison, score)
     if any(problem.spoils_rows for problem in problems):
         return "Check this with the vendor first, and train on none of the delivery until it is mended or accepted."
     if any(problem.rows for problem in problems):
@@ -46,12 +55,14 @@ def action_by_direction(comparison: ChangeResult | None) -> Action | None:
     return None
 
 
-def _remedy_by_direction(comparison: ChangeResult | None) -> str | None:
+def _remedy_by_direction(comparison: ChangeResult | None, score: ModelScore | None) -> str | None:
     if comparison is None or not comparison.readings:
         return None
     action = action_by_direction(comparison)
-    if action == "correct":
+    if action == "correct" and not comparison.readings[0].is_of_numbers:
         return f"{_CORRECT}."
+    if action == "correct" and score and score.error and score.error.correction:
+        return f"{_FOR_NUMBERS['correct']}, whose median is about {rounded(score.error.new_labels[2])}."
     if action == "keep" and comparison.change == "cause":
         return "Keep the model, but distrust it on rows that are unlike any earlier one."
     if action == "keep":
@@ -61,13 +72,26 @@ def _remedy_by_direction(comparison: ChangeResult | None) -> str | None:
 
 def _measured_remedy(score: ModelScore, comparison: ChangeResult | None) -> str:
     options = {option.action: option for option in score.options}
+    if score.error:
+        return _remedy_for_numbers(options[score.recommended or "keep"], score.error)
     if score.recommended == "retrain":
         return f"Retrain with the new rows, which {_gains(options['retrain'])}."
     if score.recommended == "correct":
         return f"{_CORRECT}, which {_gains(options['correct'])}."
     if comparison and comparison.permits_correction and comparison.change == "cause":
         return "Keep the model. You may correct its probabilities to the new class shares, for no clear gain."
-    return "Keep the model: no valid alternative clearly gained on held-out rows."
+    return _KEEP
+
+
+def _remedy_for_numbers(option: Option, error: ErrorScore) -> str:
+    if option.action == "keep":
+        return _KEEP
+    remedy = _FOR_NUMBERS[option.action] + (f": {option.step}." if option.step else ".")
+    if option.action == "widen":
+        return f"{remedy} Those for nine labels in ten now hold only {percent(error.covered or 0)}."
+    return (
+        f"{remedy} That takes {rounded(option.gain)} off its mean error on held-out rows ({between(option.interval)})."
+    )
 
 
 def _gains(option: Option) -> str:

@@ -2,9 +2,9 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from roca.checks.base import Check
 from roca.checks.change.check import CHANGE
@@ -12,6 +12,8 @@ from roca.checks.change.result import ChangeResult
 from roca.checks.inquiry import Inquiry
 from roca.decision.advice import action_by_direction, advise
 from roca.decision.drift import find_drift
+from roca.decision.number_options import recommend_remedy, try_remedies
+from roca.decision.number_score import baseline_numbers, score_errors, users_numbers
 from roca.decision.old_model import OldModel, baseline_model, users_model
 from roca.decision.options import recommend, try_options
 from roca.decision.pictures import pictures_of_moves, with_pictures
@@ -23,6 +25,8 @@ from roca.findings.problem import OF_ABSENT_ROWS, Problem, gravest, gravest_firs
 from roca.runtime.seeding import stream
 from roca.study.baseline import MIN_ROWS
 from roca.study.study import NotChecked, Study
+
+Model = TypeVar("Model")
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ def assess(
     study: Study, checks: Sequence[Check[Any]], results: Mapping[str, Any], known: Sequence[Problem] = ()
 ) -> Decided:
     """Gather the checks' problems, and measure the advice. `results` and `known` are what an audit has measured."""
-    study = replace(study, baseline=study.baseline.usable_for(study.new))
+    study = study.with_usable_baseline()
     examined = {check.name: check.examine(study) for check in checks if check.examine}
     inquiry = _inquire(study, checks, {**results, **examined}, known)
     inquiry.problems += _recurring_faults(inquiry, checks)
@@ -49,10 +53,14 @@ def assess(
 
     score = None
     try:
-        model = _old_model(inquiry)
-        score = score_model(study, model, sound_change)
-        if not is_at_fault(inquiry.problems) and study.baseline.batches:
-            score = _with_options(inquiry, model, score, change)
+        is_sound = not is_at_fault(inquiry.problems) and bool(study.baseline.batches)
+        if study.compares_numbers or (study.new.summary.label_cut and not study.baseline.batches):
+            score = _score_numbers(inquiry, sound_change, tries_options=is_sound)
+        else:
+            model = _old_model(inquiry, users_model, baseline_model)
+            score = score_model(study, model, sound_change)
+            score = _with_options(inquiry, model, score, change) if is_sound else score
+        if is_sound:
             # A suspected fault would pass for a move of the world.
             if not any(problem.spoils_rows or problem.kind in OF_ABSENT_ROWS for problem in inquiry.problems):
                 inquiry.problems += find_drift(study, score, change)
@@ -121,13 +129,13 @@ def _with_extent(problem: Problem, study: Study) -> Problem:
     return problem.model_copy(update={"rows": extent.rows, "where": extent.where, "sentence": sentence})
 
 
-def _old_model(inquiry: Inquiry) -> OldModel:
+def _old_model(inquiry: Inquiry, of_user: Callable[[Study], Model], of_baseline: Callable[[Study], Model]) -> Model:
     if inquiry.study.new.summary.columns_with("prediction"):
         try:
-            return users_model(inquiry.study)
+            return of_user(inquiry.study)
         except NotChecked as reason:
             inquiry.skip("your own model", str(reason))
-    return baseline_model(inquiry.study)
+    return of_baseline(inquiry.study)
 
 
 def _with_options(inquiry: Inquiry, model: OldModel, score: ModelScore, change: ChangeResult | None) -> ModelScore:
@@ -143,3 +151,22 @@ def _with_options(inquiry: Inquiry, model: OldModel, score: ModelScore, change: 
     may_retrain = not any(problem.spoils_rows for problem in inquiry.problems)
     options = try_options(stack, is_sound, model, may_correct, may_retrain, stream(study.seed, "options"))
     return score.model_copy(update={"options": options, "recommended": recommend(options)})
+
+
+def _score_numbers(inquiry: Inquiry, change: ChangeResult | None, tries_options: bool) -> ModelScore:
+    study = inquiry.study
+    model = _old_model(inquiry, users_numbers, baseline_numbers)
+    score = score_errors(study, model, change)
+    error = score.error
+    if not tries_options or error is None:
+        return score
+    if error.mean is None or not score.is_measured:
+        action = action_by_direction(change)
+        return score.model_copy(
+            update={"recommended": None if action == "correct" and not error.correction else action}
+        )
+    may_retrain = not any(problem.spoils_rows for problem in inquiry.problems)
+    options = try_remedies(study.numbers, model, inquiry.unflagged, change, may_retrain)
+    return score.model_copy(
+        update={"options": options, "recommended": recommend_remedy(options, error.mean, error.covered)}
+    )

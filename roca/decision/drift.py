@@ -8,10 +8,12 @@ from roca.findings.problem import Problem
 from roca.study.absence import find_absences
 from roca.study.stack import Stack
 from roca.study.study import Study
-from roca.text import listed, named, percent, points, span
+from roca.text import between, listed, named, percent, points, rounded, span
 
 # In accuracy. A smaller loss, or a smaller gain from correcting the class shares, needs nobody's attention.
 _MIN_COST = 0.02
+# The same for the error of a number, as a share of the usual highest.
+_MIN_RISE = 0.1
 # An estimate errs by more than its sampling error, and a baseline that was split at random shows no drift.
 _WIDENING = 2
 _SHARE_OF_SWING = 0.75
@@ -27,7 +29,7 @@ _FAR = 0.25
 
 def find_drift(study: Study, score: ModelScore, comparison: ChangeResult | None) -> list[Problem]:
     moved = study.movement.moved
-    grown_class = _class_that_grew(study.stack)
+    grown_class = None if score.error else _class_that_grew(study.stack)
     sentences = []
     names = list(moved)
     if moved:
@@ -39,8 +41,8 @@ def find_drift(study: Study, score: ModelScore, comparison: ChangeResult | None)
         sentences.append(f"the class {named(name)} grew from {percent(usual)} to {percent(share)} of the rows")
         names.append(name)
 
-    cost = _cost(study, score, shares_moved=grown_class is not None)
-    if cost is None and score.accuracy is None:
+    cost = _cost_in_error(study, score) if score.error else _cost(study, score, shares_moved=grown_class is not None)
+    if cost is None and (score.error.mean if score.error else score.accuracy) is None:
         has_moved_far = any(study.movement.distances[name] >= _FAR for name in moved)
         if has_moved_far and study.baseline.has_usual_range:
             cost = "without labels there is no telling what that costs the model"
@@ -86,6 +88,20 @@ def _cost(study: Study, score: ModelScore, shares_moved: bool) -> str | None:
     return None
 
 
+def _cost_in_error(study: Study, score: ModelScore) -> str | None:
+    error = score.error
+    if error is None or error.mean is None or error.usual is None:
+        return None
+    lowest, highest = error.usual
+    margin = max(_MIN_RISE * highest, error.mean - error.interval[0] if error.interval else 0)
+    if score.estimated or not study.baseline.has_usual_range:
+        margin *= _WIDENING
+    if error.mean <= highest + margin + _SHARE_OF_SWING * (highest - lowest):
+        return None
+    verb = "is estimated to be" if score.estimated else "is"
+    return f"the model {verb} off by {rounded(error.mean)} on average, where {between(error.usual)} is usual"
+
+
 def _class_that_grew(stack: Stack) -> tuple[str, float, float] | None:
     """If the class shares moved more than usual, the class that gained most, with its share before and now."""
     gains = []
@@ -104,6 +120,9 @@ def _class_that_grew(stack: Stack) -> tuple[str, float, float] | None:
 def _changed_mechanism(comparison: ChangeResult | None) -> str | None:
     if comparison is None or comparison.change not in ("mechanism", "both"):
         return None
+    if comparison.readings and all(reading.function for reading in comparison.readings):
+        has_new_function = any("function" in reading.changed for reading in comparison.readings)
+        return f"the {'function' if has_new_function else 'noise'} between features and labels has changed"
     if comparison.direction == "causal":
         return "the rule that gives the labels has changed"
     return "the labels go with other features than they did"

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 
 from roca.learning.calibration import calibrate
 from roca.learning.users_model import NO_PREDICTION, GivenPredictions
 from roca.study.baseline import MIN_ROWS
 from roca.study.stack import Stack
 from roca.study.study import NotChecked, Study
+from roca.table.target import class_names_in
 from roca.text import named
 
 # With a smaller share of class names than this, a column holds something else.
@@ -37,7 +39,10 @@ def baseline_model(study: Study) -> OldModel:
 def users_model(study: Study) -> OldModel:
     """Read the column of predictions: class names or, for two classes, the probability of one of them."""
     stack = study.stack
-    given = GivenPredictions.read(stack.annotations["prediction"], stack.classes)
+    cells = pa.table({"predicted": pa.array(stack.annotations["prediction"], pa.string())})
+    # A baseline that holds only the thirds of a number is met on those.
+    cells = class_names_in(cells, "predicted", study.new.summary.label_cut).to_numpy(zero_copy_only=False)
+    given = GivenPredictions.read(cells, stack.classes)
     is_given = given.codes != NO_PREDICTION
     [name] = study.new.summary.columns_with("prediction")
     if (is_given & stack.is_new).sum() < MIN_ROWS:

@@ -5,6 +5,7 @@ import numpy as np
 from roca.decision.old_model import OldModel
 from roca.decision.result import Action, Option
 from roca.learning.users_model import NO_PREDICTION
+from roca.settings import Interval
 from roca.study.stack import Stack
 from roca.study.votes import retrained_votes
 from roca.table.values import as_moments
@@ -22,7 +23,7 @@ def try_options(
 ) -> list[Option]:
     """Keeping the model comes first, and the others' gains are over that."""
     rows = is_sound & stack.is_new & stack.is_labelled & (model.predicted != NO_PREDICTION)
-    folds = _folds(stack, rows)
+    folds = held_out_folds(stack, rows)
     y = stack.y[rows]
     options = [Option(action="keep", gain=0, interval=(0, 0), valid=True)]
     if model.probabilities is not None:
@@ -46,7 +47,7 @@ def recommend(options: list[Option]) -> Action:
     return best.action
 
 
-def _folds(stack: Stack, rows: np.ndarray) -> list[np.ndarray]:
+def held_out_folds(stack: Stack, rows: np.ndarray) -> list[np.ndarray]:
     """Deal the rows out in runs, since neighbours are too alike: in time, or else in the order in which they came."""
     positions = np.flatnonzero(rows)
     if "time" in stack.annotations:
@@ -73,7 +74,11 @@ def _corrected(stack: Stack, probabilities: np.ndarray, rows: np.ndarray, folds:
 
 
 def _option(action: Action, is_right: np.ndarray, was_right: np.ndarray, valid: bool) -> Option:
-    gains = is_right.astype(float) - was_right
-    gain = float(gains.mean())
-    reach = _NORMAL_95 * float(gains.std(ddof=1)) / np.sqrt(len(gains))
-    return Option(action=action, gain=gain, interval=(gain - reach, gain + reach), valid=valid)
+    gain, interval = mean_with_interval(is_right.astype(float) - was_right)
+    return Option(action=action, gain=gain, interval=interval, valid=valid)
+
+
+def mean_with_interval(values: np.ndarray) -> tuple[float, Interval]:
+    mean = float(values.mean())
+    reach = _NORMAL_95 * float(values.std(ddof=1)) / np.sqrt(len(values))
+    return mean, (mean - reach, mean + reach)

@@ -10,27 +10,51 @@ from roca.findings.picture import Pictures
 from roca.findings.problem import Decision, Problem, is_at_fault
 from roca.settings import Frozen, Interval
 
-Action = Literal["keep", "correct", "retrain"]
+# From the least work to the most. Only a number can be shifted, rescaled, widened or pooled.
+Action = Literal["keep", "widen", "shift", "rescale", "correct", "pool", "retrain"]
 
 
 class Option(Frozen):
     action: Action
-    gain: float = Field(description="The accuracy that it adds to keeping the model, on held-out rows.")
+    gain: float = Field(description="What it gains over keeping the model on held-out rows, in terms of `measure`.")
+    measure: Literal["accuracy", "error", "interval_loss"] = Field(
+        "accuracy", description="The last two are in the label's units, and a gain is their fall."
+    )
     interval: Interval = Field(description="A 95% interval for the gain.")
-    valid: bool = Field(description="False for a correction of the class shares that the direction does not permit.")
+    valid: bool = Field(description="False for a remedy that the direction, or what changed, does not permit.")
+    step: str | None = Field(None, description="What to do to the predictions of a number, in words.")
+
+
+class ErrorScore(Frozen):
+    """How far a model's numbers lie from the labels, in the label's own units."""
+
+    mean: float | None = Field(description="Absolute. Null without labels, unless the direction permits an estimate.")
+    interval: Interval | None = Field(description="A 95% interval, where the error was measured.")
+    usual: Interval | None = Field(description="The lowest and highest on the baseline's deliveries.")
+    covered: float | None = Field(None, description="The share of the labels inside the baseline's 90% intervals.")
+    old_labels: list[float] = Field(default_factory=list, description="The 5%, 25%, 50%, 75% and 95% quantiles.")
+    new_labels: list[float] = Field(default_factory=list, description="The same, counted or estimated.")
+    correction: list[tuple[float, float]] = Field(
+        default_factory=list, description="Predictions, and what each becomes under the new labels' distribution."
+    )
 
 
 class ModelScore(Frozen):
     scored: Literal["baseline_model", "predictions"] = Field(
         description="A quick model trained on the baseline, or the column with the role `prediction`."
     )
-    accuracy: float | None = Field(description="Null without labels, unless the direction permits an estimate.")
+    accuracy: float | None = Field(description="Null for a number, and without labels unless it can be estimated.")
+    error: ErrorScore | None = Field(None, description="It takes the accuracy's place where the label is a number.")
     interval: Interval | None = Field(description="A 95% interval, where the accuracy was measured.")
-    estimated: bool = Field(description="Whether the accuracy is an estimate that was made without labels.")
+    estimated: bool = Field(description="Whether the score is an estimate that was made without labels.")
     usual: Interval | None = Field(description="The lowest and highest accuracy on the baseline's deliveries.")
     baseline_shares: dict[str, float] = Field(description="Each class's share of the baseline.")
     options: list[Option] = Field(default_factory=list, description="Empty without labels, and after a fault.")
     recommended: Action | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        return (self.error or self).interval is not None
 
 
 class Assessment(Frozen):

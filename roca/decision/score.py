@@ -16,7 +16,7 @@ from roca.study.study import Study
 from roca.study.usual import as_shares
 
 # With a larger share of new rows unlike any old one, the old rows say little of them.
-_MAX_OUTSIDE_SUPPORT = 0.1
+MAX_OUTSIDE_SUPPORT = 0.1
 _TREES = 30
 _ROWS_PER_LEAF = 5
 
@@ -44,10 +44,12 @@ def score_model(study: Study, model: OldModel, comparison: ChangeResult | None) 
         interval=interval,
         estimated=accuracy is not None and not is_measured,
         usual=(min(usual), max(usual)) if usual else None,
-        baseline_shares=as_shares(
-            sum((Counter(batch.summary.classes) for batch in study.baseline.batches), Counter[str]())
-        ),
+        baseline_shares=baseline_shares(study),
     )
+
+
+def baseline_shares(study: Study) -> dict[str, float]:
+    return as_shares(sum((Counter(batch.summary.classes) for batch in study.baseline.batches), Counter[str]()))
 
 
 def _estimate(study: Study, model: OldModel, comparison: ChangeResult | None) -> float | None:
@@ -55,7 +57,7 @@ def _estimate(study: Study, model: OldModel, comparison: ChangeResult | None) ->
         return None
     stack = study.stack
     reading = comparison.readings[0]
-    if comparison.direction == "causal" and (reading.outside_support or 0) <= _MAX_OUTSIDE_SUPPORT:
+    if comparison.direction == "causal" and (reading.outside_support or 0) <= MAX_OUTSIDE_SUPPORT:
         return _by_like_rows(stack, model.predicted, model.probabilities, study.seed)
     # Real classes always drift a little, which is no reason to give no estimate.
     if comparison.direction == "anticausal" and (comparison.permits_correction or not study.movement.moved):

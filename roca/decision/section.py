@@ -3,14 +3,22 @@
 from collections.abc import Collection
 
 from roca.checks.base import Background, Line, Section
-from roca.decision.result import Assessment, ModelScore, Option
-from roca.findings.picture import Bar, Picture
+from roca.decision.result import Assessment, ErrorScore, ModelScore, Option
+from roca.findings.picture import BOX_KEY, Bar, Picture
 from roca.table.properties import described_columns
 from roca.table.roles import UNINFORMATIVE
 from roca.table.summary import DataSummary
-from roca.text import counted, listed, percent, span
+from roca.text import between, counted, listed, percent, rounded, signed, span
 
-_ACTIONS = {"keep": "Keep the model", "correct": "Correct the class shares", "retrain": "Retrain"}
+_ACTIONS = {
+    "keep": "Keep the model",
+    "widen": "Widen the intervals",
+    "shift": "Shift the predictions",
+    "rescale": "Rescale them",
+    "correct": "Correct the class shares",
+    "pool": "Fit one function to all",
+    "retrain": "Retrain",
+}
 PROBLEM_TITLES = {"reject": "Fault", "review": "To review", "accept": "Note"}
 _PROBLEMS_LISTED = 12
 _MOVED_COLUMNS_LISTED = 8
@@ -24,8 +32,11 @@ def cause(assessment: Assessment) -> str:
         return "Some rows were flagged, but too few to call for a review."
     if not assessment.baseline:
         return "No fault shows in the delivery alone, and there is no baseline to hold it against."
-    if assessment.score is None or assessment.score.interval is None or assessment.score.usual is None:
+    score = assessment.score
+    if score is None or not score.is_measured or (score.error or score).usual is None:
         return "No fault was found in what could be checked."
+    if score.error:
+        return "No fault was found in what was checked, and the model's error is not clearly above its usual range."
     return "No fault was found in what was checked, and the model's score is not clearly below its usual range."
 
 
@@ -44,6 +55,8 @@ def describe_scope(data: DataSummary, earlier: int, ruled: Collection[str]) -> s
 
 def score_sentence(score: ModelScore) -> str:
     model = "Your model" if score.scored == "predictions" else "A quick model of the baseline"
+    if score.error and score.error.mean is not None:
+        return _error_sentence(model, score.error.mean, score.error)
     if score.accuracy is None:
         sentence = f"{model} cannot be scored: there are no labels, and no estimate is valid here."
     elif score.interval is None:
@@ -53,14 +66,31 @@ def score_sentence(score: ModelScore) -> str:
     return f"{sentence} The usual range is {span(score.usual)}." if score.usual else sentence
 
 
+def _error_sentence(model: str, mean: float, error: ErrorScore) -> str:
+    sentence = f"{model} is estimated, without labels, to be off by {rounded(mean)} on average."
+    if error.interval:
+        sentence = f"{model} is off by {rounded(mean)} on average ({between(error.interval)})."
+    return f"{sentence} The usual range is {between(error.usual)}." if error.usual else sentence
+
+
+def _title(option: Option) -> str:
+    is_of_numbers = option.action == "correct" and option.measure == "error"
+    return "Correct to the new labels" if is_of_numbers else _ACTIONS[option.action]
+
+
 def gain_text(option: Option) -> str:
     low, high = option.interval
     text = f"{100 * option.gain:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
+    if option.measure != "accuracy":
+        text = f"{signed(option.gain)} ({signed(low)} to {signed(high)})"
+        text += " in the intervals' loss" if option.measure == "interval_loss" else ""
     return text if option.valid else f"{text}, but not valid here"
 
 
 def score_pictures(score: ModelScore) -> list[Picture]:
     """The model's accuracy against its usual range, and what each option gains."""
+    if score.error:
+        return _error_pictures(score, score.error)
     pictures = []
     if score.accuracy is not None and score.usual:
         usual = Bar("Usual", None, interval=score.usual, text=span(score.usual))
@@ -74,8 +104,29 @@ def score_pictures(score: ModelScore) -> list[Picture]:
     return pictures
 
 
+def _error_pictures(score: ModelScore, error: ErrorScore) -> list[Picture]:
+    pictures = []
+    if error.mean is not None and error.usual:
+        usual = Bar("Usual", None, interval=error.usual, text=between(error.usual))
+        interval = error.interval or (error.mean, error.mean)
+        now = Bar("This delivery", error.mean, stands_out=True, interval=interval, text=rounded(error.mean))
+        pictures.append(Picture("The model's mean error", "number", [usual, now]))
+    if error.new_labels and error.interval is None:
+        sides = {"Earlier": error.old_labels, "This delivery": error.new_labels}
+        bars = [
+            Bar(name, median, name != "Earlier", None, (low, high), (lower, upper))
+            for name, (low, lower, median, upper, high) in sides.items()
+        ]
+        pictures.append(Picture("The labels, estimated from the features", "number", bars, BOX_KEY))
+    if len(score.options) > 1:
+        bars = [_option_bar(option, option.action == score.recommended) for option in score.options]
+        key = "What each takes off the mean error on held-out rows, in the label's units. Each line is a 95% interval."
+        pictures.append(Picture("The options that were tried", "gain", bars, key))
+    return pictures
+
+
 def _option_bar(option: Option, is_recommended: bool) -> Bar:
-    name = _ACTIONS[option.action] + (" (recommended)" if is_recommended else "")
+    name = _title(option) + (" (recommended)" if is_recommended else "")
     text = "0" if option.action == "keep" else gain_text(option).replace(" points", "")
     return Bar(name, option.gain, stands_out=is_recommended, interval=option.interval, text=text)
 
@@ -94,7 +145,7 @@ def details(assessment: Assessment) -> list[Line]:
     has_news = assessment.decision != "accept" or (score is not None and score.recommended != "keep")
     if score and has_news:
         lines.append(Line("Score", score_sentence(score)))
-        lines += [Line(_ACTIONS[option.action], gain_text(option)) for option in score.options[1:]]
+        lines += [Line(_title(option), gain_text(option)) for option in score.options[1:]]
     if assessment.advice and has_news:
         lines.append(Line("Advice", assessment.advice))
     return lines

@@ -7,7 +7,8 @@ from typing import Literal
 
 from roca.text import percent, readable
 
-Unit = Literal["share", "count", "number", "points"]
+Unit = Literal["share", "count", "number", "points", "gain"]
+BOX_KEY = "The mark and the number are the median. The box holds half of the rows, and the line nine in ten."
 
 # Keeps a mark at either end inside its track. In percent of the track.
 _MARGIN = 1.0
@@ -46,7 +47,7 @@ class Picture:
         values = [value for bar in self.bars for value in (bar.value, bar.usual, *(bar.interval or ()))]
         known = [value for value in values if value is not None]
         starts_at_zero = any(bar.interval is None and bar.value is not None for bar in self.bars)
-        if starts_at_zero or self.unit == "points" or not known:
+        if starts_at_zero or self.unit in ("points", "gain") or not known:
             known.append(0)
         return min(known), max(known)
 

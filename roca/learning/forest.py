@@ -11,7 +11,7 @@ import numpy as np
 from roca.learning.training import Fitted, Training
 
 if TYPE_CHECKING:
-    from sklearn.tree import ExtraTreeClassifier
+    from sklearn.tree import BaseDecisionTree
 
 # These shape the forest that scores labels. So many trees vote on a row, on average, whether it is sampled or not.
 _VOTES = 24
@@ -38,7 +38,7 @@ class TreeShape:
 
 @dataclass(frozen=True)
 class Forest:
-    trees: Sequence["ExtraTreeClassifier"]
+    trees: Sequence["BaseDecisionTree"]
     classes: int
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ def grow_forest(
 ) -> Fitted:
     """Grow a tree on each bag. A row that gets no vote is given the class shares of the rows that were grown on."""
     x = np.ascontiguousarray(training.x)
-    trees: list[ExtraTreeClassifier] = []
+    trees: list[BaseDecisionTree] = []
     votes = np.zeros((training.rows, training.classes), np.float32)
     voters = np.zeros(training.rows, np.float32)
     class_counts = np.ones(training.classes)
@@ -73,27 +73,34 @@ def grow_forest(
         asked = np.flatnonzero(bag.asked & ~is_seen[training.groups])
         votes[asked] += _votes(tree, x, training.classes, asked)
         voters[asked] += 1
-        class_counts += np.bincount(y, minlength=training.classes)
+        if not training.is_number:
+            class_counts += np.bincount(y, minlength=training.classes)
         if len(trees) < kept_trees:
             trees.append(tree)
-    votes[voters == 0] = class_counts / class_counts.sum()
+    votes[voters == 0] = training.class_shares if training.is_number else class_counts / class_counts.sum()
     votes /= np.maximum(voters, 1)[:, None]
     return Fitted(Forest(trees, training.classes), votes)
 
 
-def fit_forest(training: Training, rng: np.random.Generator) -> Fitted:
-    """The forest as one of the learners that score labels."""
-    shape = TreeShape(_ROWS_PER_LEAF, min(training.x.shape[1], _MAX_FEATURES_PER_SPLIT))
-    share = min(_LARGEST_SHARE_PER_TREE, _MAX_CELLS_PER_TREE / (shape.features_per_split * training.rows))
+def fit_forest(
+    training: Training,
+    rng: np.random.Generator,
+    rows_per_leaf: int = _ROWS_PER_LEAF,
+    largest_share: float = _LARGEST_SHARE_PER_TREE,
+) -> Fitted:
+    """The forest as a learner of its own. The smaller each tree's share of the rows, the fewer trees it needs."""
+    shape = TreeShape(rows_per_leaf, min(training.x.shape[1], _MAX_FEATURES_PER_SPLIT))
+    share = min(largest_share, _MAX_CELLS_PER_TREE / (shape.features_per_split * training.rows))
     drawn = (draw_groups(training.groups, share, rng) for _ in range(math.ceil(_VOTES / (1 - share))))
     return grow_forest(training, (Bag(rows, ~rows) for rows in drawn), shape, rng, kept_trees=_VOTES)
 
 
-def _grow(x: np.ndarray, y: np.ndarray, shape: TreeShape, rng: np.random.Generator) -> "ExtraTreeClassifier":
+def _grow(x: np.ndarray, y: np.ndarray, shape: TreeShape, rng: np.random.Generator) -> "BaseDecisionTree":
     import sklearn
-    from sklearn.tree import ExtraTreeClassifier
+    from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
-    tree = ExtraTreeClassifier(
+    kind = ExtraTreeRegressor if y.dtype.kind == "f" else ExtraTreeClassifier
+    tree = kind(
         max_features=shape.features_per_split, min_samples_leaf=shape.rows_per_leaf, random_state=rng.integers(2**31)
     )
     # It warns where most classes have a single row.
@@ -101,9 +108,9 @@ def _grow(x: np.ndarray, y: np.ndarray, shape: TreeShape, rng: np.random.Generat
         return tree.fit(x, y, check_input=False)
 
 
-def _votes(tree: "ExtraTreeClassifier", x: np.ndarray, classes: int, asked: np.ndarray | slice) -> np.ndarray:
-    """The class shares of each asked row's leaf. The tree knows only the classes that it grew on."""
+def _votes(tree: "BaseDecisionTree", x: np.ndarray, classes: int, asked: np.ndarray | slice) -> np.ndarray:
+    """The class shares, or the mean, of each asked row's leaf. The tree knows only the classes that it grew on."""
     shares = np.zeros((tree.tree_.node_count, classes), np.float32)
-    shares[:, tree.classes_] = tree.tree_.value[:, 0]
+    shares[:, getattr(tree, "classes_", [0])] = tree.tree_.value[:, 0]
     # Copying out wide rows would take longer than sending all of them down the tree.
     return shares[tree.tree_.apply(x)[asked] if x.shape[1] > _WIDE else tree.tree_.apply(x[asked])]

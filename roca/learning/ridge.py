@@ -1,10 +1,9 @@
-"""Ridge regression on the classes' indicators, linear or through a kernel, with exact leave-one-out predictions."""
+"""Ridge regression on a number or on indicators of classes, linear or by a kernel, with exact held-out predictions."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse
 
 from roca.learning.training import Fitted, Training
 
@@ -95,10 +94,8 @@ class _Path:
         self._squared_features = np.square(features)
         self._squares = squares
         self._training = training
-        ones = np.ones(training.rows, np.float32)
-        shape = (training.rows, training.classes)
-        self._indicators = scipy.sparse.csr_array((ones, (np.arange(training.rows), training.y)), shape)
-        self._labels_by_group = scipy.sparse.csr_array((ones, (training.groups, training.y)), shape)
+        self._indicators = training.outputs_by(np.arange(training.rows))
+        self._labels_by_group = training.outputs_by(training.groups)
         self._group_sizes = np.bincount(training.groups)[training.groups]
         self._products = (self._indicators.T @ features).T
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from roca.recheck.interval import binomial_interval
 from roca.recheck.result import CheckedLabeller, Confusion
+from roca.tolerance import Tolerance
 
 _CONFUSIONS_KEPT = 20
 _LABELLERS_KEPT = 200
+TRUE_VALUE = "the true value"
 
 
 class Checked(NamedTuple):
@@ -24,6 +26,19 @@ class Checked(NamedTuple):
     @property
     def is_wrong(self) -> bool:
         return self.label != self.true_class
+
+
+def as_classes(label: str, truth: str, tolerance: Tolerance | None) -> tuple[str, str]:
+    """A number is too high, too low or right, which are counted as classes are. A class has no tolerance."""
+    if tolerance is None:
+        return label, truth
+    try:
+        given, true = float(label), float(truth)
+    except ValueError:
+        return "not numbers", TRUE_VALUE
+    if tolerance.allows(given, true):
+        return TRUE_VALUE, TRUE_VALUE
+    return ("too high" if given > true else "too low"), TRUE_VALUE
 
 
 def confusions(checked: Sequence[Checked]) -> list[Confusion]:

@@ -45,6 +45,7 @@ class Measured(Frozen):
     interval: Interval = Field(description="At 95%.")
     confusions: list[Confusion] = Field(description="The commonest come first.")
     labellers: list[CheckedLabeller] = Field(description="Those with the largest part come first.")
+    tolerance: str | None = Field(None, description="How far a right label may lie off. Null unless it is a number.")
 
 
 class Gold(Measured):

@@ -1,6 +1,6 @@
 """The rows of a re-check with the answers so far, and what those show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,10 +9,13 @@ import numpy as np
 
 from roca.errors import InputError
 from roca.recheck import breakdown
+from roca.recheck.classes import classes_meant
 from roca.recheck.design import Design
 from roca.recheck.interval import Counts
+from roca.recheck.numbers import numbers_meant
 from roca.recheck.result import Recheck, Stratum, standing
 from roca.settings import Interval
+from roca.tolerance import Tolerance
 
 # A round multiplies the sample by at most this. An estimate near the limit would otherwise ask for every row.
 _MOST_GROWTH = 4
@@ -53,8 +56,21 @@ class RecheckSample:
     labels: Sequence[str]
     labellers: Sequence[str | None]
     seed: int
-    # The true class of each row that has an answer.
+    # The true label of each row that has an answer.
     answers: Mapping[int, str] = field(default_factory=dict)
+    # It is None unless the labels are numbers.
+    tolerance: Tolerance | None = None
+
+    def meant(self, answers: Iterable[str]) -> dict[str, str]:
+        """Each answer as the labels are spelled. Raises an `InputError` for one that is no label."""
+        return classes_meant(answers, self.classes) if self.tolerance is None else numbers_meant(answers, self.labels)
+
+    def is_wrong(self, number: int) -> bool:
+        return self._row(number).is_wrong
+
+    def _row(self, number: int, weight: float = 1) -> breakdown.Checked:
+        label, truth = breakdown.as_classes(self.labels[number], self.answers[number], self.tolerance)
+        return breakdown.Checked(label, truth, self.labellers[number], weight=weight)
 
     def with_answers(self, answers: Mapping[int, str]) -> Self:
         return replace(self, answers={**self.answers, **answers})
@@ -93,6 +109,7 @@ class RecheckSample:
             interval=interval,
             confusions=breakdown.confusions(checked),
             labellers=breakdown.labellers(checked),
+            tolerance=None if self.tolerance is None else str(self.tolerance),
             skipped=self.drawn - len(checked),
             strata=self._tallies[self.drawn].strata(),
             sizes=list(self._tallies),
@@ -110,7 +127,7 @@ class RecheckSample:
         is_skipped = np.ones(self.drawn, bool)
         is_wrong = np.zeros(self.drawn, bool)
         is_skipped[list(self.answers)] = False
-        is_wrong[list(self.answers)] = [answer != self.labels[number] for number, answer in self.answers.items()]
+        is_wrong[list(self.answers)] = list(map(self.is_wrong, self.answers))
 
         def tally(size: int) -> _Tally:
             own = strata[:size]
@@ -124,10 +141,7 @@ class RecheckSample:
     def _checked(self) -> list[breakdown.Checked]:
         tally = self._tallies[self.drawn]
         weights = (tally.counts.rows / tally.answered)[self.design.strata[: self.drawn]]
-        return [
-            breakdown.Checked(self.labels[number], answer, self.labellers[number], weight=float(weights[number]))
-            for number, answer in sorted(self.answers.items())
-        ]
+        return [self._row(number, float(weights[number])) for number in sorted(self.answers)]
 
     def _size_to_settle(self, limit: float) -> int:
         """The first size that would settle the limit, if the rates stay as they are. It may be the present one."""

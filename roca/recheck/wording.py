@@ -5,6 +5,7 @@ from roca.findings.problem import Decision
 from roca.recheck.result import Gold, Measured, Recheck, Standing
 from roca.settings import Interval
 from roca.text import counted, named, readable
+from roca.tolerance import Tolerance
 
 _LEAST_SHOWN = 0.001
 _CONFUSIONS_NAMED = 2
@@ -26,8 +27,9 @@ def limit_text(limit: float) -> str:
 
 def recheck_sentence(recheck: Recheck) -> str:
     if recheck.checked == recheck.rows:
-        return f"All {counted(recheck.rows, 'row')} were checked, and {recheck.rate:.1%} of the labels are wrong."
-    sentence = f"By a re-check of {counted(recheck.checked, 'row')}, {_finding(recheck)}."
+        sentence = f"All {counted(recheck.rows, 'row')} were checked, and {recheck.rate:.1%} of the labels are wrong."
+        return sentence + _what_is_right(recheck)
+    sentence = f"By a re-check of {counted(recheck.checked, 'row')}, {_finding(recheck)}.{_what_is_right(recheck)}"
     if recheck.skipped:
         sentence += f" That allows for {counted(recheck.skipped, 'skipped row')}."
     return sentence
@@ -51,14 +53,22 @@ def tone_of(recheck: Recheck) -> Decision | None:
 
 
 def gold_sentence(gold: Gold) -> str:
-    sentence = f"By {counted(gold.checked, 'gold row')}, {_finding(gold)}."
+    sentence = f"By {counted(gold.checked, 'gold row')}, {_finding(gold)}.{_what_is_right(gold)}"
     if gold.checked == gold.rows:
-        return f"Every row has a gold label, and {gold.rate:.1%} of the labels are wrong."
+        return f"Every row has a gold label, and {gold.rate:.1%} of the labels are wrong.{_what_is_right(gold)}"
     sentence += " That holds for the delivery only if those rows were chosen at random"
     return f"{sentence}." if gold.looks_random else f"{sentence}, and they seem not to be."
 
 
+def _what_is_right(measured: Measured) -> str:
+    if measured.tolerance is None:
+        return ""
+    return f" A label counts as right if it {Tolerance.of(measured.tolerance).phrase}."
+
+
 def confusions_sentence(measured: Measured) -> str:
+    if measured.tolerance is not None:
+        return f"Of all labels, {' and '.join(f'{each.share:.1%} are {each.label}' for each in measured.confusions)}."
     phrases = [
         f"{named(each.true_class)} labelled as {named(each.label)} ({each.share:.1%} of the rows)"
         for each in measured.confusions[:_CONFUSIONS_NAMED]
@@ -72,7 +82,10 @@ def _finding(measured: Measured) -> str:
 
 def pictures(measured: Measured) -> list[Picture]:
     found = []
-    if measured.confusions:
+    if measured.confusions and measured.tolerance is not None:
+        bars = [Bar(each.label.capitalize(), each.share, stands_out=True) for each in measured.confusions]
+        found.append(Picture("The share of all labels that are wrong each way", "share", bars))
+    elif measured.confusions:
         bars = [
             Bar(
                 f"{each.true_class[:_LONGEST_NAME]} as {each.label[:_LONGEST_NAME]}",

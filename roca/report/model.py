@@ -15,7 +15,7 @@ from roca.decision import gates as acceptance_gates
 from roca.decision.assessment import with_problems
 from roca.decision.comparison import DecidedChange
 from roca.decision.precedence import settled_by_recheck
-from roca.decision.result import Assessment, Override
+from roca.decision.result import Assessment, ErrorScore, Override
 from roca.embeddings.settings import EncoderIdentity
 from roca.findings.certainty import decided_direction
 from roca.findings.gate import DECISION_GATE, LABEL_GATE, GateResult, failed, gate_problems
@@ -174,7 +174,7 @@ class Report(CheckResults):
 
     def sections(self) -> dict[str, Section[Any]]:
         """The sections that the version has, in the order of the page, by the field that each one shows."""
-        kind = "none" if self.not_tested else "classes"
+        kind = "none" if self.not_tested else "number" if self.dataset.label_cut else "classes"
         shown = {check.name: check.section for check in registry.CHECKS if check.section and kind in check.targets}
         return dict(sorted(shown.items(), key=lambda item: item[1].rank))
 
@@ -278,6 +278,7 @@ class VersionSummary(Frozen):
     failed_gates: list[GateResult] = Field(default_factory=list)
     accuracy: float | None = Field(None, description="The model's, measured or estimated.")
     usual_accuracy: Interval | None = None
+    error: ErrorScore | None = Field(None, description="It takes the accuracy's place where the label is a number.")
     label_error_rate: float | None = None
     gold_error_rate: float | None = None
     moved_columns: list[str] = Field(default_factory=list, description="The 20 that moved furthest beyond the usual.")

@@ -39,6 +39,7 @@ def _environment() -> Environment:
         "time": "{:%Y-%m-%d %H:%M} UTC".format,
         "share": text.percent,
         "readable": text.readable,
+        "rounded": text.rounded,
         "p_text": text.p_text,
         "in_words": in_words,
         "names_in_bold": _names_in_bold,

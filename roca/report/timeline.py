@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from roca.findings.problem import gravity
 from roca.report.model import VersionSummary
-from roca.text import named, percent
+from roca.settings import Interval
+from roca.text import named, percent, rounded
 
 _MAX_CLASSES = 5
 _MAX_COLUMNS = 12
@@ -76,6 +77,7 @@ class Timeline:
         charts = [
             self._decisions(),
             self._accuracy(),
+            self._error(),
             self._line("The estimated share of wrong labels", lambda version: version.label_error_rate),
             self._line("The share of wrong labels among checked rows", lambda version: version.checked_error_rate),
             self._line("Rows", lambda version: version.rows, "{:,.0f}".format),
@@ -99,14 +101,31 @@ class Timeline:
         known += [end for _, usual in banded for end in usual]
         high = max(known, default=1)
         axis = _Axis(max(0, min(*known, 1, high - _LEAST_SHARE_RANGE)), high)
+        return self._banded("Rows on which the model is right", axis, banded, lambda each: each.accuracy, percent)
+
+    def _error(self) -> Chart:
+        banded = [(x, version.error.usual) for x, version in self._placed if version.error and version.error.usual]
+        known = [version.error.mean or 0 for version in self._versions if version.error]
+        axis = _Axis(0, max([0, *known, *(top for _, (_, top) in banded)]))
+        return self._banded(
+            "The model's mean error", axis, banded, lambda each: each.error.mean if each.error else None, rounded
+        )
+
+    def _banded(
+        self,
+        title: str,
+        axis: "_Axis",
+        usual: Sequence[tuple[float, Interval]],
+        measure: Callable[[VersionSummary], float | None],
+        text: Callable[[float], str],
+    ) -> Chart:
         bands = [
             Band(x - self._slot / 2, self._slot, axis.position(top), axis.position(bottom) - axis.position(top))
-            for x, (bottom, top) in banded
+            for x, (bottom, top) in usual
         ]
-        marks = self._marks(axis, lambda version: version.accuracy, percent)
-        title = "Rows on which the model is right"
         key = "The band is the range that was usual at the time."
-        return Chart(title, _LINE_HEIGHT, axis.ticks(percent), marks, is_line=True, bands=bands, key=key)
+        marks = self._marks(axis, measure, text)
+        return Chart(title, _LINE_HEIGHT, axis.ticks(text), marks, is_line=True, bands=bands, key=key)
 
     def _line(
         self, title: str, measure: Callable[[VersionSummary], float | None], text: Callable[[float], str] = percent
@@ -134,7 +153,13 @@ class Timeline:
         return [self._class_share(name) for name, _ in totals.most_common(shown)]
 
     def _class_share(self, name: str) -> Chart:
-        return self._line(f"The share of the class {named(name)}", lambda version: version.share_of(name))
+        is_number = any(version.error for version in self._versions)
+        title = (
+            f"The share of the labels in the range {named(name)}"
+            if is_number
+            else f"The share of the class {named(name)}"
+        )
+        return self._line(title, lambda version: version.share_of(name))
 
     def _columns(self) -> Chart:
         counts = Counter(name for version in self._versions for name in _changed_columns(version))

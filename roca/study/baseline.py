@@ -45,7 +45,7 @@ class Baseline:
 
     def usable_for(self, new: Batch) -> Self:
         """Without the deliveries that had another encoder or another label, too few rows, or suspect labels."""
-        alike = [batch for batch in self.batches if not batch.why_incomparable(new)]
+        alike = [batch.cut_like(new) for batch in self.batches if not batch.why_incomparable(new)]
         if self.batches and not alike:
             return replace(
                 self, batches=(), described=self.batches, why_unusable=self.batches[-1].why_incomparable(new)

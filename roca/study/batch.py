@@ -18,7 +18,8 @@ from roca.table.dataset import Dataset
 from roca.table.sample import sample_positions
 from roca.table.sketch import SketchBuilder
 from roca.table.summary import DataSummary
-from roca.table.values import as_text, parse_numbers
+from roca.table.target import class_names_in
+from roca.table.values import parse_numbers
 
 _VERSION_NUMBER = re.compile(r" \(version \d+\)$")
 
@@ -39,6 +40,8 @@ class Batch:
     # These are what the audit of a stored version found: its share of wrong labels, and the labellers who stood out.
     label_error_rate: float | None = None
     standouts: Collection[str] = ()
+    # The share of its numeric labels in which a digit seemed to have slipped.
+    slipped_share: float = 0.0
     # Those of the images and texts in the sample, row for row.
     properties: Mapping[str, pa.Array] = field(default_factory=dict)
 
@@ -70,10 +73,35 @@ class Batch:
         return self.summary.features
 
     def labels(self) -> np.ndarray:
-        """The sample's labels as text, with None for no label."""
+        """The class of each sampled row, with None for no label."""
         if self.label is None or self.label not in self.sample.column_names:
             return np.full(self.sample.num_rows, None)
-        return np.array(as_text(self.sample, self.label).to_pylist(), object)
+        return np.array(class_names_in(self.sample, self.label, self.summary.label_cut).to_pylist(), object)
+
+    def label_numbers(self) -> np.ndarray:
+        """They are NaN where the label is no number, and in a stored sample that holds only its thirds."""
+        if self.label is None or self.summary.label_cut is None:
+            return np.full(self.sample.num_rows, np.nan)
+        return parse_numbers(self.sample, self.label).numbers
+
+    def cut_like(self, new: "Batch") -> Self:
+        """The same batch with its labels in the new one's thirds. Without their numbers, it keeps its own."""
+        cut = new.summary.label_cut
+        if cut is None or cut == self.summary.label_cut or self.label is None:
+            return self
+        numbers = parse_numbers(self.sample, self.label).numbers
+        numbers = numbers[~np.isnan(numbers)]
+        if not len(numbers):
+            return self
+        shares = np.bincount(np.searchsorted(cut.edges, numbers), minlength=len(cut.classes)) / len(numbers)
+        rows = np.rint(shares * sum(self.summary.classes.values())).astype(int).tolist()
+        classes = {name: own for name, own in zip(cut.classes, rows, strict=True) if own}
+        return replace(self, summary=self.summary.model_copy(update={"label_cut": cut, "classes": classes}))
+
+    def holds_numbers(self, name: str) -> bool:
+        if name == self.label:
+            return not np.isnan(self.label_numbers()).all()
+        return self.features.get(name) == "numeric"
 
     def extremes_of(self, name: str) -> Interval | None:
         counts = self.census.columns.get(name)

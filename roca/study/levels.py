@@ -34,8 +34,8 @@ def at_accepted_levels(batches: Sequence[Batch], accepted: Mapping[str, Sequence
 
 def _converted(earlier: list[Batch], batch: Batch, problem: Problem) -> list[Batch]:
     name = problem.names[0]
-    having = [each for each in earlier if each.features.get(name) == "numeric"]
-    if not having or batch.features.get(name) != "numeric":
+    having = [each for each in earlier if each.holds_numbers(name)]
+    if not having or not batch.holds_numbers(name):
         return earlier
     old, new = (parse_numbers(each.sample, name).numbers for each in (having[-1], batch))
     old, new = old[~np.isnan(old)], new[~np.isnan(new)]
@@ -47,7 +47,7 @@ def _converted(earlier: list[Batch], batch: Batch, problem: Problem) -> list[Bat
         numbers = pa.array(factor * parse_numbers(each.sample, name).numbers + offset, from_pandas=True)
         return replace(each, sample=each.sample.set_column(each.sample.column_names.index(name), name, numbers))
 
-    return [convert(each) if each.features.get(name) == "numeric" else each for each in earlier]
+    return [convert(each) if each.holds_numbers(name) else each for each in earlier]
 
 
 def _conversion(old: np.ndarray, new: np.ndarray) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from roca.findings.picture import Bar, Picture, Unit
+from roca.findings.picture import BOX_KEY, Bar, Picture, Unit
 from roca.study.batch import Batch
 from roca.study.study import Study
 from roca.study.usual import as_shares
@@ -14,10 +14,9 @@ from roca.table.arrays import column_values, is_missing
 from roca.text import named, readable
 
 NEW = "This delivery"
-_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 # Quartiles would hide a change among so few numbers.
 _FEW_NUMBERS = 6
-BOX_KEY = "The mark and the number are the median. The box holds half of the rows, and the line nine in ten."
 _MAX_BARS = 8
 _PAIRED_KEY = "The upper bar is the usual share, and the lower one this delivery's."
 
@@ -45,6 +44,8 @@ def usual_and_now(title: str, usual: Mapping[str, float], now: Mapping[str, floa
 
 def class_shares_picture(study: Study, estimated: Mapping[str, float] | None = None) -> Picture | None:
     """`estimated` stands in where the delivery has no labels."""
+    if study.compares_numbers:
+        return _numeric_label_picture(study, study.new.label) if study.new.label and study.has_labels else None
     usual = sum((Counter(batch.summary.all_classes) for batch in study.earlier), Counter[str]())
     if study.has_labels:
         return usual_and_now("Class shares", as_shares(usual), as_shares(study.new.summary.all_classes))
@@ -52,6 +53,8 @@ def class_shares_picture(study: Study, estimated: Mapping[str, float] | None = N
 
 
 def values_picture(study: Study, name: str) -> Picture | None:
+    if name == study.new.label:
+        return _numeric_label_picture(study, name)
     role = study.shared_features.get(name)
     if role not in ("numeric", "categorical"):
         return None
@@ -65,11 +68,18 @@ def values_picture(study: Study, name: str) -> Picture | None:
     return Picture(f"The values of {named(name)}", "number", bars, BOX_KEY)
 
 
+def _numeric_label_picture(study: Study, name: str) -> Picture | None:
+    if not study.compares_numbers:
+        return None
+    bars = [box(title, batch.label_numbers(), stands_out=batch is study.new) for title, batch in named_batches(study)]
+    return Picture(f"The values of {named(name)}", "number", bars, BOX_KEY)
+
+
 def box(title: str, numbers: np.ndarray, stands_out: bool) -> Bar:
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers):
         return Bar(title, None, stands_out)
-    low, lower, median, upper, high = np.quantile(numbers, _QUANTILES, method="inverted_cdf").tolist()
+    low, lower, median, upper, high = np.quantile(numbers, QUANTILES, method="inverted_cdf").tolist()
     return Bar(title, median, stands_out, interval=(low, high), quartiles=(lower, upper))
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from roca.learning.linear_algebra import compact, leading_components
 from roca.runtime.seeding import stream
 from roca.settings import Role
-from roca.study.baseline import MIN_FOR_USUAL_RANGE
+from roca.study.baseline import MIN_FOR_USUAL_RANGE, MIN_ROWS
 from roca.study.batch import Batch
 from roca.table.arrays import column_values, is_categorical, is_vector
 from roca.table.conditioning import robust_standardise
@@ -44,6 +44,8 @@ class StackedColumns:
     # The place of each label among `classes`, or NO_LABEL. Like the other arrays, it is (rows,).
     y: np.ndarray
     classes: list[str]
+    # Where the label is a number, `y` holds only its thirds. This holds the number itself, or NaN.
+    numbers: np.ndarray
     is_new: np.ndarray
     # The place of each row's delivery among those that were stacked.
     delivery: np.ndarray
@@ -65,6 +67,10 @@ class StackedColumns:
     def rest_of_baseline(self, group: np.ndarray) -> np.ndarray:
         """The earlier rows that a group is held against."""
         return ~self.is_new & ~group
+
+    @cached_property
+    def has_earlier_numbers(self) -> bool:
+        return bool((~self.is_new & ~np.isnan(self.numbers)).sum() >= MIN_ROWS)
 
     def class_counts(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.y[rows & self.is_labelled], minlength=len(self.classes))
@@ -88,7 +94,9 @@ class Stack(StackedColumns):
         """Only the rows in this mask."""
         if rows.all():
             return self
-        arrays = {name: getattr(self, name)[rows] for name in ("x", "y", "is_new", "delivery", "group", "hashes")}
+        arrays = {
+            name: getattr(self, name)[rows] for name in ("x", "y", "numbers", "is_new", "delivery", "group", "hashes")
+        }
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, columns=columns, annotations={}, **arrays)
 
@@ -134,6 +142,7 @@ def stack_columns(earlier: Sequence[Batch], reference: Batch | None, new: Batch,
         columns=columns,
         y=pd.Index(classes, dtype=object).get_indexer(labels),
         classes=classes,
+        numbers=stacked([batch.label_numbers() for batch in batches]),
         is_new=delivery == len(earlier),
         delivery=delivery,
         group=_groups(delivery, len(earlier), hashes, seed),

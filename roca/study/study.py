@@ -1,8 +1,9 @@
 """The one study of a delivery and its baseline, which the checks and the decision read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from roca.study.batch import Batch
 from roca.study.clocks import find_clocks
 from roca.study.correlations import Correlations
 from roca.study.movement import Movement
+from roca.study.numbers import StackedNumbers
 from roca.study.stack import Stack, shared_features, stack_samples
 from roca.study.votes import old_model_votes, own_model_votes
 from roca.table.places import Atlas
@@ -40,6 +42,15 @@ class Study:
     atlas: Atlas = field(default_factory=lambda: Atlas((), ()))
     places: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     flagged: Sequence[tuple[Extent, np.ndarray]] = ()
+
+    def with_usable_baseline(self) -> Self:
+        baseline = self.baseline.usable_for(self.new)
+        reference = self.reference
+        if reference and self.new.summary.label_cut:
+            # The stack knows the reference by its identity, which another cut replaces.
+            alike = (batch for batch in baseline.batches if batch.sample is reference.sample)
+            reference = next(alike, reference.cut_like(self.new))
+        return replace(self, baseline=baseline, reference=reference)
 
     @property
     def why_no_baseline(self) -> str:
@@ -100,6 +111,17 @@ class Study:
         stack = self.stack
         if (stack.is_new & stack.is_labelled).sum() < MIN_ROWS:
             raise NotChecked("the delivery has too few labels")
+
+    @cached_property
+    def numbers(self) -> StackedNumbers:
+        return StackedNumbers(self.stack, self.seed)
+
+    @property
+    def compares_numbers(self) -> bool:
+        """Whether the label is a number, and the baseline holds more of it than its thirds."""
+        earlier = [batch for batch in self.baseline.batches if batch.label and batch.holds_numbers(batch.label)]
+        is_number = self.new.summary.label_cut is not None or not self.new.summary.classes
+        return bool(earlier and is_number and self._stack and self._stack.has_earlier_numbers)
 
     @cached_property
     def old_votes(self) -> np.ndarray:

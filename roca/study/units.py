@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roca.text import readable
-
 # The logarithm of a factor.
 _HINT_TOLERANCE = 0.06
+OTHER_UNITS = "other units"
 
 # A value in the first unit is this many times the same value in the second.
 UNITS = (
@@ -40,15 +39,10 @@ TEMPERATURES = (
 )
 
 
-def rounded(number: float) -> str:
-    """To three digits, and written out: 1,000 and not 1e+03."""
-    return readable(float(f"{number:.3g}"))
-
-
 def unit_hint(factor: float) -> str:
     for ratio, smaller, larger in UNITS:
         if abs(np.log(factor / ratio)) < _HINT_TOLERANCE:
             return f"{smaller} for {larger}"
         if abs(np.log(factor * ratio)) < _HINT_TOLERANCE:
             return f"{larger} for {smaller}"
-    return "other units"
+    return OTHER_UNITS

@@ -49,7 +49,7 @@ class Census(Frozen):
     features: Sketch = Field(description="Of the rows without their labels.")
     labelled_rows: Sketch
     ids: Sketch
-    label_extremes: Interval | None = Field(None, description="Those of a label that holds a quantity.")
+    label_extremes: Interval | None = Field(None, description="Those of a label that is a number.")
 
 
 @dataclass
@@ -129,7 +129,7 @@ class CensusTaker(Scanner[CensusTally]):
     def add(self, tally: CensusTally, rows: Rows) -> None:
         self.count(tally, rows.table)
         if self.summary.label and self.summary.label_cut:
-            tally.add_numbers(self.summary.label, rows.label_numbers)
+            tally.add_numbers(self.summary.label, parse_numbers(rows.table, self.summary.label).numbers)
 
     def count(self, tally: CensusTally, table: pa.Table) -> None:
         tally.rows += table.num_rows

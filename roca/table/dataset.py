@@ -47,7 +47,7 @@ class Dataset:
     column_settings: ColumnSettings
     # Why its direction cannot be tested. Then all rows count, whatever their label.
     untestable: str | None = None
-    # What turns a stored table into one such as the parts give: respelled, and with a quantity cut into classes.
+    # What turns a stored table into one such as the parts give: respelled, and with a numeric label parsed.
     rewrites: Sequence[Rewrite] = ()
     # Pairs of shards that hold the very same rows.
     copies: Sequence[tuple[str, str]] = ()

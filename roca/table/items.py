@@ -1,7 +1,7 @@
 """Read a table that has several answers for an item as one row for each item.
 
-The row that stands for an item is the first whose label is the agreed one. So no cell is changed, and it keeps its
-file and its number.
+The row that stands for an item is the first whose label is the agreed one, and it keeps its file and its number.
+Numbers are averaged, so there it is the item's first row, with the average in place of its label.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,22 +10,25 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.crowd.answers import NOBODY, Answers
 from roca.crowd.dawid_skene import Consensus, fit_consensus
+from roca.crowd.ratings import Ratings, fit_ratings
 from roca.errors import InputError
 from roca.limits import MAX_ANSWER_CELLS, MAX_ANSWERS
 from roca.runtime.executor import Map
 from roca.table.joined_shards import without_shards
-from roca.table.parts import Part
+from roca.table.parts import Part, columns_like
 from roca.table.places import ROW_BITS, DerivedPart, tables_with_masks
 from roca.table.summary import DataSummary
+from roca.table.target import NO_LABEL
 from roca.table.values import as_categories, as_text, codes_of, parse_numbers, respelt
 
-# A scale with fractions and more steps than this is a quantity.
-_MOST_RATINGS = 12
+# The share of the answers that another answer for the same item repeats.
+_OFTEN_ALIKE = 0.6
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,12 @@ class Crowd:
     places: np.ndarray
     # That of the first row of each item that has no answer.
     unanswered: np.ndarray
+    # Where the label is a number, each answer's. They then all count as one class.
+    numbers: np.ndarray | None = None
 
     @classmethod
     def of(cls, parts: Sequence[Part], summary: DataSummary, missing_labels: Sequence[str], run: Map) -> Self:
-        classes = list(summary.all_classes)
+        classes = [summary.label or ""] if summary.label_cut else list(summary.all_classes)
         check_answer_count(summary.rows_delivered, len(classes))
         by_part = run(_read_answers, list(enumerate(parts)), summary, missing_labels)
         rows = pa.concat_tables(table for tables in by_part for table in tables).combine_chunks()
@@ -67,7 +72,39 @@ class Crowd:
             gold=rows["gold"].take(pa.array(gold_rows, mask=gold_rows < 0)).combine_chunks(),
             places=places[answered],
             unanswered=places[first_of_every[~np.isin(every, known)]],
+            numbers=rows["number"].to_numpy()[answered] if summary.label_cut else None,
         )
+
+    @cached_property
+    def ratings(self) -> Ratings | None:
+        """The consensus of numbers. As in that of classes, the features have no say."""
+        return None if self.numbers is None else fit_ratings(self.answers, self.numbers)
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whole numbers on which people often agree exactly may name classes, and an average of those means nothing."""
+        if self.numbers is None or (self.numbers % 1).any() or not self.answers.has_rival.any():
+            return False
+        alike = pd.DataFrame({"item": self.answers.item, "number": self.numbers}).duplicated(keep=False).to_numpy()
+        commonest = pd.Series(self.numbers).mode()[0]
+        telling = self.answers.has_rival & (self.numbers != commonest)
+        return bool(telling.any() and alike[telling].mean() >= _OFTEN_ALIKE)
+
+    @property
+    def by_answers_alone(self) -> Consensus | Ratings:
+        return self.ratings or self.consensus
+
+    def agreed_labels(self) -> pa.Array:
+        """Each item's, as text."""
+        if self.ratings:
+            return pa.array(self.ratings.numbers).cast(pa.string())
+        return pa.array(self.classes, pa.string()).take(self.agreed)
+
+    def given_labels(self) -> pa.Array:
+        """Each answer's, as text."""
+        if self.numbers is not None:
+            return pa.array(self.numbers).cast(pa.string())
+        return pa.array(self.classes, pa.string()).take(self.answers.y)
 
     @cached_property
     def consensus(self) -> Consensus:
@@ -77,6 +114,8 @@ class Crowd:
     @cached_property
     def agreed(self) -> np.ndarray:
         """Each item's likeliest class among those that someone gave it."""
+        if self.numbers is not None:
+            return np.zeros(self.answers.items, int)
         return np.where(self.answers.votes > 0, self.consensus.probabilities, -1).argmax(axis=1)
 
     @property
@@ -90,10 +129,15 @@ class Crowd:
         agreeing = np.flatnonzero(self.answers.y == self.agreed[self.answers.item])
         return self.places[agreeing[np.unique(self.answers.item[agreeing], return_index=True)[1]]]
 
-    def one_row_each(self, parts: Sequence[Part]) -> list[Part]:
+    def one_row_each(self, parts: Sequence[Part], label: str | None) -> list[Part]:
         places = np.union1d(self.item_places, self.unanswered) if self.answers.items else np.sort(self.unanswered)
         ends = np.searchsorted(places, np.arange(1, len(parts)) << ROW_BITS)
-        return [ItemPart(part, own % (1 << ROW_BITS)) for part, own in zip(parts, np.split(places, ends), strict=True)]
+        rows = np.split(places % (1 << ROW_BITS), ends)
+        if self.ratings is None or label is None:
+            return [ItemPart(*each) for each in zip(parts, rows, strict=True)]
+        averages = np.full(len(places), np.nan)
+        averages[np.searchsorted(places, self.item_places)] = self.ratings.numbers
+        return [ItemPart(*each, label) for each in zip(parts, rows, np.split(averages, ends), strict=True)]
 
 
 @dataclass(frozen=True)
@@ -101,6 +145,9 @@ class ItemPart:
     part: Part
     # The stored rows that are kept, rising.
     rows: np.ndarray
+    # Where the label is a number, what to put in that column of each kept row.
+    averages: np.ndarray | None = None
+    label: str = ""
 
     @property
     def name(self) -> str:
@@ -116,7 +163,12 @@ class ItemPart:
             first, last = np.searchsorted(self.rows, [start, start + len(is_kept)])
             is_wanted = np.zeros(len(is_kept), bool)
             is_wanted[self.rows[first:last] - start] = True
-            yield table.filter(is_wanted[is_kept]), is_wanted & is_kept
+            kept = table.filter(is_wanted[is_kept])
+            if self.averages is not None:
+                averages = pa.array(self.averages[first:last][is_kept[is_wanted]], from_pandas=True)
+                for name in columns_like(self.label, kept.column_names):
+                    kept = kept.set_column(kept.column_names.index(name), name, averages)
+            yield kept, is_wanted & is_kept
             start += len(is_kept)
 
     def own_file(self, row: int) -> str | None:
@@ -127,9 +179,6 @@ def agreeing_crowd(crowd: Crowd | None) -> Crowd:
     """Raises an `InputError` unless there is something to agree on."""
     if crowd is None or not crowd.answers.items:
         raise InputError("No row has both an item and a label.")
-    numbers = parse_numbers(pa.table({"label": list(crowd.classes)}), "label").numbers
-    if len(numbers) > _MOST_RATINGS and (np.nan_to_num(numbers) % 1 != 0).any():
-        raise InputError(f"The label holds a quantity, with {len(numbers):,} values. A consensus takes classes.")
     return crowd
 
 
@@ -153,11 +202,16 @@ def _read_answers(numbered: tuple[int, Part], summary: DataSummary, missing_labe
     for table, is_kept in tables_with_masks(part):
         nothing = pa.nulls(table.num_rows, pa.string())
         gold = gold_labels(table, summary, missing_labels)
+        numbers = np.full(table.num_rows, np.nan)
+        if summary.label and summary.label_cut:
+            numbers = parse_numbers(table, summary.label).numbers
+            y = np.where(np.isnan(numbers), NO_LABEL, 0)
+        else:
+            y = codes_of(as_text(table, summary.label) if summary.label else nothing, list(summary.all_classes))
         columns = {
             "place": place + np.flatnonzero(is_kept),
-            "y": codes_of(
-                as_text(table, summary.label) if summary.label else nothing, list(summary.all_classes)
-            ).astype(int),
+            "y": y.astype(int),
+            "number": numbers,
             "item": as_categories(table, summary.columns_with("item")[0]),
             "labeller": next((as_categories(table, name) for name in summary.columns_with("labeller")), nothing),
             "gold": nothing if gold is None else gold,

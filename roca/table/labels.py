@@ -5,12 +5,16 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
 from roca.errors import InputError, TooFewLabels, Untestable, quote_names
 from roca.limits import MAX_CLASSES
 from roca.settings import ColumnSettings
 from roca.spelling import role_setting, spelt
 from roca.table.column_profile import ColumnProfile
 from roca.table.profile import Profile
+from roca.table.summary import LabelCut
+from roca.table.values import parse_numbers
 
 # A smaller class is set aside.
 MIN_CLASS_ROWS = 3
@@ -24,6 +28,7 @@ _MAX_RARE_SHARE = 0.2
 # More whole numbers than this may be a quantity, such as an age.
 _MANY_NUMERIC_CLASSES = 50
 _MAX_SPELLING_WARNINGS = 10
+_QUOTED_CHARACTERS = 40
 # Class names that often mean "no label".
 _MISSING_LOOKALIKES = ("?", "na", "n/a", "#n/a", "nan", "null", "\\n")
 _LIST = re.compile(r"\[.*\]|\{.*\}")
@@ -74,12 +79,20 @@ def natural_order(name: str) -> list[tuple[int, int | str]]:
     return key
 
 
-def find_classes(profile: Profile, label: str, columns: ColumnSettings) -> Classes:
-    """List the label's classes and set the rare ones aside. Refuse a label that cannot be audited."""
+def find_classes(
+    profile: Profile, label: str, columns: ColumnSettings, cut: LabelCut | None = None, had_classes: bool = False
+) -> Classes:
+    """List the label's classes and set the rare ones aside. Refuse a label that cannot be audited.
+
+    Under a cut, the words among the numbers are set aside too.
+    """
     column = profile.columns[label]
     counts = {value: count for value, count in column.counts.items() if value is not None}
     rare = {value: count for value, count in counts.items() if count < MIN_CLASS_ROWS}
-    _check_values_are_classes(profile, label, is_declared=columns.roles.get(label) == "categorical")
+    if cut:
+        rare |= {value: count for value, count in counts.items() if value not in cut.classes}
+    is_declared = columns.roles.get(label) == "categorical" or (had_classes and is_numeric(column))
+    _check_values_are_classes(profile, label, is_declared)
     kept = {value: counts[value] for value in sorted(counts.keys() - rare.keys(), key=natural_order)}
     classes = Classes(
         counts=kept,
@@ -137,7 +150,14 @@ def _check_values_are_classes(profile: Profile, label: str, is_declared: bool) -
         if is_numeric(column):
             raise InputError(
                 f"The label {label!r} looks continuous, but may hold ids or codes: {evidence}. Give it the role "
-                "numeric to have it cut at quantiles, or categorical if those are classes."
+                "numeric if it is a number, or categorical if those are classes."
+            )
+        _, words = parse_numbers(pa.table({label: pa.array(list(column.counts), pa.string())}), label)
+        if 0 < len(words) < values / 2:
+            setting = spelt(flag="--missing-label", python="missing_labels=")
+            raise InputError(
+                f"The label {label!r} holds numbers, but also {words[0].as_py()[:_QUOTED_CHARACTERS]!r}. "
+                f"If that means 'no label', say so with {setting}."
             )
         raise InputError(f"The label {label!r} looks like an ID or free text: {evidence}.")
     if not column.counts_complete:

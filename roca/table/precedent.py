@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from roca.settings import RoleOverride
+from roca.table.labels import MIN_CLASS_ROWS, MIN_ROWS
 from roca.table.roles import COPIES_LABEL, ON_REQUEST, UNINFORMATIVE
 from roca.table.summary import DataSummary, DurationUnit, LabelCut
 
@@ -26,7 +27,7 @@ class Precedent:
     # Columns that may be in another delivery only, and so need not be in this one to have a role.
     elsewhere: frozenset[str] = frozenset()
     most_rows: int = 0
-    # For each column that was the label, how it was cut into classes, or None if it held classes.
+    # For each column that was the label, the thirds of its numbers, or None if it held classes.
     cuts: Mapping[str, LabelCut | None] = field(default_factory=dict)
     # Whether a known column that is gone or cannot be read is left for the decision to name, in place of an error.
     tolerates_faults: bool = False
@@ -59,7 +60,7 @@ class Precedent:
                     left_out[name] = reason
         columns = frozenset(name for summary in earlier for name in summary.columns)
         most_rows = max((summary.rows for summary in earlier), default=0)
-        cuts = {summary.label: summary.label_cut for summary in earlier if summary.label}
+        cuts = {summary.label: summary.label_cut for summary in earlier if summary.label and _shows_kind(summary)}
         return cls(
             roles=roles,
             left_out=left_out,
@@ -88,3 +89,9 @@ class Precedent:
 
 
 NO_PRECEDENT = Precedent()
+
+
+def _shows_kind(summary: DataSummary) -> bool:
+    """A few rows of prices look like classes, and must not settle what the label is."""
+    grouped = sum(rows for rows in summary.classes.values() if rows >= MIN_CLASS_ROWS)
+    return summary.label_cut is not None or grouped >= MIN_ROWS

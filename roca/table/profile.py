@@ -20,7 +20,9 @@ from roca.table.column_profile import ColumnProfile, NonNumber
 from roca.table.column_profiler import ColumnProfiler
 from roca.table.joined_shards import JoinedShard, shard_at, shards_in
 from roca.table.parts import Part, check_column_names, note_of
-from roca.table.values import as_text, kind_of, plain_array
+from roca.table.summary import LabelCut
+from roca.table.target import class_names_in
+from roca.table.values import as_text, kind_of, parse_numbers, plain_array
 
 _MAX_NOTES = 5
 # Smaller shards can be alike by chance.
@@ -83,12 +85,19 @@ class Profile:
         self.digest = hashlib.sha256((self.digest + other.digest).encode()).hexdigest()
 
 
-def profile_part(part: Part, label: str | None, settings: ColumnSettings, keep_unlabelled: bool = False) -> Profile:
+def profile_part(
+    part: Part, label: str | None, settings: ColumnSettings, keep_unlabelled: bool = False, cut: LabelCut | None = None
+) -> Profile:
     """Read a part once, a batch at a time, and summarise it."""
     profile = Profile()
     joined: list[Outline] = []
     for table in part.tables():
         shards = shards_in(table)
+        if cut and label and label in table.column_names:
+            _check_label_column(table, label, part.name)
+            # The fingerprint covers the numbers themselves, of which only the thirds are counted.
+            profile.merge(Profile(digest=hashlib.sha256(parse_numbers(table, label).numbers.tobytes()).hexdigest()))
+            table = table.set_column(table.column_names.index(label), label, class_names_in(table, label, cut))
         if shards:
             profile.merge(_profile_joined(table, shards, label, settings, keep_unlabelled))
             columns = frozenset(table.column_names)

@@ -8,28 +8,27 @@ import numpy as np
 from roca.runtime.executor import Map
 from roca.settings import ColumnSettings
 from roca.table.column_profile import ColumnProfile
-from roca.table.cuts import Cutter
 from roca.table.parts import Part
 from roca.table.places import Rewrite, RewrittenPart
 from roca.table.profile import Outline, Profile, profile_part, whole_outlines
+from roca.table.quantities import LabelNumbers
 from roca.table.respelling import Respelling
 from roca.table.respelling_rules import ValueRules, with_merged_columns
 from roca.table.shard_fit import ShardFit
+from roca.table.summary import LabelCut
 
 
 @dataclass(frozen=True)
 class Profiled:
     stored: Sequence[Part]
     respelling: Respelling
-    cutter: Cutter | None
+    rewrites: Sequence[Rewrite]
+    # Where the label is a number, the profile counts its thirds.
+    cut: LabelCut | None
     profile: Profile
     # Where each part starts among the rows that count, and where the last one ends: (parts + 1,).
     offsets: np.ndarray
     fit: ShardFit
-
-    @property
-    def rewrites(self) -> list[Rewrite]:
-        return _rewrites(self.respelling, self.cutter)
 
     @property
     def parts(self) -> list[Part]:
@@ -45,12 +44,12 @@ class Profiler:
     run: Map
     keep_unlabelled: bool = False
 
-    def canonical(self, respelling: Respelling, cutter: Cutter | None) -> Profiled:
-        profiled = self.once(respelling, cutter)
+    def canonical(self, respelling: Respelling, cut: LabelCut | None) -> Profiled:
+        profiled = self.once(respelling, cut)
         for refine in (with_merged_columns, self.rules.with_values):
             refined = refine(profiled.respelling, profiled.profile)
             if refined != profiled.respelling:
-                profiled = self.once(refined, cutter)
+                profiled = self.once(refined, cut)
         return profiled
 
     def without_classes(self, names: Iterable[str]) -> "Profiler":
@@ -58,14 +57,18 @@ class Profiler:
         missing_labels = (*self.columns.missing_labels, *names)
         return replace(self, columns=self.columns.model_copy(update={"missing_labels": missing_labels}))
 
-    def once(self, respelling: Respelling, cutter: Cutter | None) -> Profiled:
+    def once(self, respelling: Respelling, cut: LabelCut | None) -> Profiled:
         label = respelling.label
-        parts = [RewrittenPart(part, _rewrites(respelling, cutter)) for part in self.parts]
+        rewrites: list[Rewrite] = [respelling]
+        if label and cut:
+            alike = [name for name, role in self.columns.roles.items() if role in ("prediction", "gold")]
+            rewrites.append(LabelNumbers([label, *alike], self.columns.missing_labels))
+        parts = [RewrittenPart(part, rewrites) for part in self.parts]
         merged = Profile()
         offsets = [0]
 
         def outlines() -> Iterator[Outline]:
-            for profile in self.run(profile_part, parts, label, self.columns, self.keep_unlabelled):
+            for profile in self.run(profile_part, parts, label, self.columns, self.keep_unlabelled, cut):
                 merged.merge(profile)
                 offsets.append(merged.rows)
                 yield from profile.outlines
@@ -76,8 +79,4 @@ class Profiler:
         merged.notes += fit.warnings
         for name in self.rules.precedent.optional_columns(max(merged.rows, 1)):
             merged.columns.setdefault(name, ColumnProfile())
-        return Profiled(self.parts, respelling, cutter, merged, np.array(offsets), fit)
-
-
-def _rewrites(respelling: Respelling, cutter: Cutter | None) -> list[Rewrite]:
-    return [respelling, cutter] if cutter else [respelling]
+        return Profiled(self.parts, respelling, rewrites, cut, merged, np.array(offsets), fit)

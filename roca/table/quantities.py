@@ -1,32 +1,75 @@
-"""Tell a label that holds a quantity from one that holds classes, and from ids or codes."""
+"""Tell a label that is a number from one that holds classes, ids or codes, and read it as one."""
 
 import math
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from roca.settings import ColumnSettings
 from roca.table.column_profile import ColumnProfile
 from roca.table.labels import MANY_VALUES, are_scattered, has_fractions, is_numeric
 from roca.table.precedent import Precedent
+from roca.table.values import as_text, column_kind, parse_either_way, parse_numbers, plain_array
 
 _NAME_OF_A_CODE = re.compile(r"(^|[^a-z])(id|key|code|zip|zipcode|postcode|class|sku)$", re.IGNORECASE)
 _CAMEL_CASE_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# A scale with fractions and more steps than this is a number. Half stars are still classes.
+_MOST_STEPS = 12
 # Numbered classes start at 0 or 1, and take at least this share of the numbers up to their highest.
 _DENSE = 0.5
 # Evenly spread numbers have a mean in the middle of their range, and a deviation of 1/√12 of it, within this share.
 _EVEN_TOLERANCE = 0.04
+# A long tail has this share of the rows, takes up the second share of the range, and fills at most the third of that.
+_TAIL_ROWS = 0.1
+_TAIL_LENGTH = 0.2
+_TAIL_FILLED = 0.6
+# Numbers below zero that are this many are no marks for "no label".
+_SEVERAL_NEGATIVES = 4
 
 
-def is_to_be_cut(label: str, column: ColumnProfile, columns: ColumnSettings, precedent: Precedent) -> bool:
-    """Whether a label that has no cut yet needs one."""
+def is_a_number(label: str, column: ColumnProfile, columns: ColumnSettings, precedent: Precedent) -> bool:
+    """A label keeps the kind that it had in earlier deliveries, unless the user gives it a role."""
     role = columns.roles.get(label)
-    has_many_values = len(column.counts) > MANY_VALUES or not column.counts_complete
-    if role == "categorical" or not is_numeric(column) or not has_many_values:
+    if role == "categorical":
         return False
-    if role == "numeric":
+    if precedent.cuts.get(label):
         return True
-    if label in precedent.cuts or _NAME_OF_A_CODE.search(_CAMEL_CASE_HUMP.sub("_", label)):
+    if role == "numeric":
+        return len(_counted_numbers(column)[0]) > 1
+    if not is_numeric(column) or label in precedent.cuts or _NAME_OF_A_CODE.search(_CAMEL_CASE_HUMP.sub("_", label)):
         return False
-    return has_fractions(column) or (are_scattered(column) and not _look_like_codes(column))
+    values, counts = _counted_numbers(column)
+    if has_fractions(column):
+        return len(values) > _MOST_STEPS
+    if len(values) <= MANY_VALUES:
+        return False
+    if np.count_nonzero(values < 0) >= _SEVERAL_NEGATIVES or _thins_out(values, counts):
+        return True
+    return are_scattered(column) and not _look_like_codes(column)
+
+
+def _counted_numbers(column: ColumnProfile) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct numbers, rising, and the rows of each."""
+    with_point, with_comma = parse_either_way(pa.array(list(column.counts), pa.string()))
+    numbers = np.where(np.isnan(with_point), with_comma, with_point)
+    order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
+    return numbers[order], np.array(list(column.counts.values()))[order]
+
+
+def _thins_out(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether they are dense in the middle, and ever rarer in a long tail. Classes are not, unless sorted by size."""
+    shares = np.cumsum(counts) / counts.sum()
+    lower, upper, start = np.searchsorted(shares, [0.25, 0.75, 1 - _TAIL_ROWS])
+    if lower == upper:
+        return False
+    length = values[-1] - values[start]
+    is_dense = upper - lower >= _DENSE * (values[upper] - values[lower])
+    is_thin = len(values) - start <= _TAIL_FILLED * length and counts[start:].mean() < counts[lower:upper].mean() / 2
+    return bool(is_dense and is_thin and length >= _TAIL_LENGTH * np.ptp(values) and counts.argmax() > 1)
 
 
 def _look_like_codes(column: ColumnProfile) -> bool:
@@ -38,3 +81,30 @@ def _look_like_codes(column: ColumnProfile) -> bool:
     off_centre = abs((numbers.mean - numbers.low) / width - 1 / 2)
     off_even = abs(numbers.deviation / width - 1 / math.sqrt(12))
     return max(off_centre, off_even) < _EVEN_TOLERANCE
+
+
+@dataclass(frozen=True)
+class LabelNumbers:
+    """A rewrite that parses a numeric label, and puts null where a row has none."""
+
+    # The label, and any column that predicts it or holds its true value.
+    names: Sequence[str]
+    missing_labels: Sequence[str]
+
+    def apply(self, table: pa.Table) -> pa.Table:
+        for name in self.names:
+            if name in table.column_names and column_kind(table, name) not in ("vector", "image", "other"):
+                table = table.set_column(table.column_names.index(name), name, self._parsed(table, name))
+        return table
+
+    def _parsed(self, table: pa.Table, name: str) -> pa.Array:
+        """A word among the numbers stays, so that it can be named."""
+        numbers, words = parse_numbers(table, name, self.missing_labels)
+        parsed = pa.array(numbers, from_pandas=True)
+        if pa.types.is_float32(plain_array(table, name).type):
+            # Its shortest decimal is the number that was meant, and the one that a CSV file would hold.
+            return parsed.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
+        if not len(words):
+            return parsed
+        text = as_text(table, name)
+        return pc.if_else(pc.is_in(text, words), text, parsed.cast(pa.string()))

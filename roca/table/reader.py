@@ -15,19 +15,19 @@ from roca.table.canonical import spelling_key
 from roca.table.column_names import names_a_labeller
 from roca.table.column_profile import UnreadableColumn
 from roca.table.column_warnings import column_warnings
-from roca.table.cuts import Cutter, find_cut
+from roca.table.cuts import find_cut
 from roca.table.dataset import Dataset, MediaColumn
 from roca.table.encoding import Encoder, fit_encoder
 from roca.table.exports import Tool, tool_of
 from roca.table.items import Crowd
 from roca.table.label_copies import one_hot_copies
-from roca.table.labels import MIN_CLASS_ROWS, Classes, count_classes, find_classes
+from roca.table.labels import MIN_CLASS_ROWS, MIN_ROWS, Classes, count_classes, find_classes
 from roca.table.parts import Part
 from roca.table.precedent import NO_PRECEDENT, Precedent
 from roca.table.profile import Profile
 from roca.table.profiling import Profiled, Profiler
 from roca.table.properties import properties_of_sample
-from roca.table.quantities import is_to_be_cut
+from roca.table.quantities import is_a_number
 from roca.table.respelling import Respelling
 from roca.table.respelling_rules import ValueRules, describe_changes, known_names
 from roca.table.roles import COPIES_LABEL, NOT_NAMED, ON_REQUEST, UNINFORMATIVE, Decision, decide, fits_role
@@ -69,10 +69,16 @@ class DatasetReader:
         if not summary.columns_with("item"):
             return by_answer
         crowd = Crowd.of(by_answer.parts, summary, self.columns.missing_labels, self.run)
+        label = summary.label
+        if label and label not in {*self.columns.roles, *self.precedent.cuts} and crowd.may_be_codes:
+            roles = self.columns.roles | {label: "categorical"}
+            return replace(self, columns=self.columns.model_copy(update={"roles": roles}))._by_item(parts, read)
         # The label of an item is not the work of the one whose row stands for it.
         roles = by_answer.column_settings.roles | dict.fromkeys(summary.columns_with("labeller"), "ignored")
+        if summary.label and summary.label_cut:
+            roles[summary.label] = "numeric"
         reader = replace(self, columns=self.columns.model_copy(update={"roles": roles}))
-        by_item = read(reader, crowd.one_row_each(parts))
+        by_item = read(reader, crowd.one_row_each(parts, summary.label))
         left_out = by_item.summary.left_out
         reasons = {name: why for name, why in left_out.columns.items() if summary.columns.get(name) != "labeller"}
         summary = by_item.summary.model_copy(
@@ -86,9 +92,9 @@ class DatasetReader:
         profiler = reader._profiler(parts, label)
         profiled, classes = reader._find_classes(profiler, respelling, label)
         if classes.set_aside:
-            profiled = profiler.without_classes(classes.set_aside).once(profiled.respelling, profiled.cutter)
+            profiled = profiler.without_classes(classes.set_aside).once(profiled.respelling, profiled.cut)
         reader._check_roles_exist(profiled.profile)
-        dataset = reader._sample(profiled, classes, Target(label, tuple(classes.counts)))
+        dataset = reader._sample(profiled, classes, Target(label, tuple(classes.counts), profiled.cut))
         if self.media is None:
             _check_some_feature_is_left(dataset.encoder, dataset.summary.left_out)
         elif dataset.properties:
@@ -98,14 +104,16 @@ class DatasetReader:
     def _all_rows(self, parts: Sequence[Part], label: str | None, untestable: str | None) -> Dataset:
         reader, respelling = self._in_known_names(label)
         label = respelling.label
-        cutter = None if label is None else reader._known_cutter(label)
-        profiled = replace(reader._profiler(parts, label), keep_unlabelled=True).canonical(respelling, cutter)
+        profiled = reader._profile(replace(reader._profiler(parts, label), keep_unlabelled=True), respelling)
         classes = Classes.empty()
         if label is not None:
-            classes = _from_low_to_high(count_classes(profiled.profile, label, self.columns.missing_labels), cutter)
+            classes = _from_low_to_high(
+                count_classes(profiled.profile, label, self.columns.missing_labels), profiled.cut
+            )
         dataset = reader._sample(profiled, classes, Target(None, ()))
-        sample = dataset.sample if label is None else without_missing_labels(dataset.sample, label, self.columns)
-        return replace(dataset, sample=sample, untestable=untestable)
+        if label is not None and profiled.cut is None:
+            dataset = replace(dataset, sample=without_missing_labels(dataset.sample, label, self.columns))
+        return replace(dataset, untestable=untestable)
 
     def check_label(self, parts: Sequence[Part], label: str) -> None:
         """Raise what `for_audit` would say of the label. The parts need no other column."""
@@ -128,22 +136,30 @@ class DatasetReader:
         rules = ValueRules(self.columns, self.precedent, has_media=self.media is not None)
         return Profiler(parts, self._with_roles(self._inheritable_roles(label)), rules, self.run)
 
+    def _profile(self, profiler: Profiler, respelling: Respelling, may_inherit_cut: bool = True) -> Profiled:
+        """A number keeps the cut of the earlier deliveries, so that the shares of its thirds compare."""
+        label = respelling.label
+        if label is None:
+            return profiler.canonical(respelling, None)
+        is_inherited = may_inherit_cut and self.columns.roles.get(label) != "categorical"
+        profiled = profiler.canonical(respelling, self.precedent.cuts.get(label) if is_inherited else None)
+        column = profiled.profile.columns.get(label)
+        if profiled.cut or column is None or not is_a_number(label, column, self.columns, self.precedent):
+            return profiled
+        cut = find_cut(profiled.parts, profiled.offsets, label, self.columns, profiler.keep_unlabelled, self.run)
+        return profiler.once(profiled.respelling, cut)
+
     def _find_classes(self, profiler: Profiler, respelling: Respelling, label: str) -> tuple[Profiled, Classes]:
-        profiled = profiler.canonical(respelling, self._known_cutter(label))
-        column = profiled.profile.columns[label]
-        if profiled.cutter is None and is_to_be_cut(label, column, self.columns, self.precedent):
-            cut = find_cut(profiled.parts, profiled.offsets, label, self.columns, self.run)
-            profiled = profiler.once(profiled.respelling, self._cutter(label, cut))
-        return profiled, _from_low_to_high(find_classes(profiled.profile, label, self.columns), profiled.cutter)
-
-    def _known_cutter(self, label: str) -> Cutter | None:
-        """The cut of the earlier deliveries, without which their classes would not compare."""
-        cut = self.precedent.cuts.get(label)
-        return None if cut is None or self.columns.roles.get(label) == "categorical" else self._cutter(label, cut)
-
-    def _cutter(self, label: str, cut: LabelCut) -> Cutter:
-        predictions = [name for name, role in self.columns.roles.items() if role in ("prediction", "gold")]
-        return Cutter(cut, [label, *predictions], self.columns.missing_labels)
+        profiled = self._profile(profiler, respelling)
+        if profiled.cut and profiled.cut == self.precedent.cuts.get(label):
+            counts = profiled.profile.columns[label].counts
+            thirds = [counts[name] for name in profiled.cut.classes]
+            # A trend, or other units, can take all labels to one side of the known cut.
+            if sum(rows >= MIN_CLASS_ROWS for rows in thirds) < 2 and sum(thirds) >= MIN_ROWS:
+                profiled = self._profile(profiler, respelling, may_inherit_cut=False)
+        had_classes = label in self.precedent.cuts and not profiled.cut
+        classes = find_classes(profiled.profile, label, self.columns, profiled.cut, had_classes)
+        return profiled, _from_low_to_high(classes, profiled.cut)
 
     def _inheritable_roles(self, label: str | None) -> dict[str, RoleOverride]:
         if self.media:
@@ -183,7 +199,7 @@ class DatasetReader:
         taken = np.union1d(training_positions, test_positions)
         tables = take_rows(parts, profiled.offsets, target, taken, self.run)
         inherited |= self._implied_labeller(profile, tables, label)
-        rows = unify(tables, profile, label, self._with_roles(inherited))
+        rows = unify(tables, profile, label, self._with_roles(inherited), is_number=profiled.cut is not None)
 
         def rows_at(wanted: np.ndarray) -> pa.Table:
             return rows if len(wanted) == len(taken) else rows.take(np.searchsorted(taken, wanted))
@@ -287,15 +303,18 @@ def check_roles_exist(columns: ColumnSettings, names: Collection[str]) -> None:
             raise InputError(f"There is no column {name!r} to give a role. {suggest(name, names)}")
 
 
-def _from_low_to_high(classes: Classes, cutter: Cutter | None) -> Classes:
-    return classes.led_by(cutter.cut.classes) if cutter else classes
+def _from_low_to_high(classes: Classes, cut: LabelCut | None) -> Classes:
+    return classes.led_by(cut.classes) if cut else classes
 
 
 def _summarise(profiled: Profiled, classes: Classes, decisions: dict[str, Decision]) -> DataSummary:
     profile = profiled.profile
+    thirds = profiled.cut.classes if profiled.cut else classes.set_aside
+    with_words = sum(rows for name, rows in classes.set_aside.items() if name not in thirds)
     rows_by_reason = {
         "no label": classes.unlabelled,
-        f"class of under {MIN_CLASS_ROWS} rows": sum(classes.set_aside.values()),
+        f"class of under {MIN_CLASS_ROWS} rows": sum(classes.set_aside.values()) - with_words,
+        "label is not a number": with_words,
     }
     left_out = LeftOut(
         columns={name: decision.reason for name, decision in decisions.items() if decision.reason},
@@ -306,7 +325,7 @@ def _summarise(profiled: Profiled, classes: Classes, decisions: dict[str, Decisi
     return DataSummary(
         rows=profile.rows,
         label=profiled.respelling.label,
-        label_cut=profiled.cutter.cut if profiled.cutter else None,
+        label_cut=profiled.cut,
         classes=classes.counts,
         columns={name: decision.role for name, decision in decisions.items()},
         units={name: " and ".join(sorted(units)) for name in numeric if (units := profile.columns[name].units)},

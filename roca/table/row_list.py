@@ -55,9 +55,14 @@ def class_names(classes: Sequence[str], codes: np.ndarray | pa.ChunkedArray) -> 
     return pa.array(classes, pa.string()).take(codes)
 
 
-def class_of_each(rows: Rows) -> pa.Array:
-    """With null for a row without a label. A class that was too small to be tested counts here."""
+def label_of_each(rows: Rows) -> pa.Array:
+    """With null for a row without a label. A class that was too small to be tested counts here.
+
+    A label that is a number gives its own text.
+    """
     assert rows.summary.label, "the rows have a label column"
+    if rows.summary.label_cut:
+        return as_text(rows.table, rows.summary.label)
     classes = list(rows.summary.all_classes)
     codes = codes_of(as_text(rows.table, rows.summary.label), classes)
     return pa.array(classes, pa.string()).take(pa.array(codes, mask=codes < 0))

@@ -84,8 +84,10 @@ def _take_from_part(wanted: tuple[Part, np.ndarray], target: Target) -> list[pa.
     return taken
 
 
-def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings: ColumnSettings) -> pa.Table:
-    """Join the tables into one whose columns are all floats, text or lists of float64."""
+def unify(
+    tables: list[pa.Table], profile: Profile, label: str | None, settings: ColumnSettings, is_number: bool
+) -> pa.Table:
+    """Join the tables into one whose columns are all floats, text or lists of float64. `is_number` is of the label."""
     if all(table.schema.equals(tables[0].schema, check_metadata=True) for table in tables):
         # Each column is then converted in one go.
         tables = [pa.concat_tables(tables)]
@@ -94,7 +96,10 @@ def unify(tables: list[pa.Table], profile: Profile, label: str | None, settings:
         role = "categorical" if name == label else settings.roles.get(name)
         if role in ("ignored", "id", "item") or column.kinds.keys() & _UNSAMPLED_KINDS:
             continue
-        if "vector" in column.kinds or role == "vector" or (role is None and column.spells_vectors):
+        if name == label and is_number:
+            # The marks for a missing feature are sound labels.
+            pieces = [pa.array(parse_numbers(table, name).numbers, from_pandas=True) for table in tables]
+        elif "vector" in column.kinds or role == "vector" or (role is None and column.spells_vectors):
             pieces = [as_lists(table, name) for table in tables]
         elif role in ("numeric", "probability") or (role is None and column.is_numeric(profile.rows)):
             # Widening float32 would add nothing, and would double the memory that a wide sample takes.

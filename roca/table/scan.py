@@ -34,7 +34,7 @@ class Rows:
     # Where each row stands among all the rows that count.
     positions: np.ndarray
     summary: DataSummary
-    # The same rows before any value was respelled or cut into classes. Only a scanner of all rows is given them.
+    # The same rows before any value was respelled or parsed. Only a scanner of all rows is given them.
     stored: pa.Table | None = None
 
     @cached_property
@@ -52,15 +52,6 @@ class Rows:
         """A column's name in `stored`, which may differ in case or spaces."""
         names = [] if self.stored is None else self.stored.column_names
         return name if name in names else next(iter(columns_like(name, names)), name)
-
-    @cached_property
-    def label_numbers(self) -> np.ndarray:
-        """Those of a label that is cut into classes, or NaN."""
-        label = self.summary.label
-        if label is None or self.stored is None or label not in self.table.column_names:
-            return np.full(len(self.y), np.nan)
-        numbers = parse_numbers(self.stored, self.stored_name(label)).numbers
-        return np.where(self.table[label].is_valid().to_numpy(zero_copy_only=False), numbers, np.nan)
 
     def that_count(self) -> "Rows":
         counts = self.y != NO_LABEL

@@ -29,7 +29,7 @@ class LeftOut(Frozen):
 
 
 class LabelCut(Frozen):
-    """How a label that holds a quantity was cut into classes."""
+    """The thirds of a label that is a number. The tests of the direction take them for classes."""
 
     edges: list[float] = Field(description="Rising. A label that equals an edge is in the class below it.")
 
@@ -44,7 +44,7 @@ class LabelCut(Frozen):
 class DataSummary(Frozen):
     rows: int = Field(description="Rows that were audited.")
     label: str | None
-    label_cut: LabelCut | None = Field(None, description="Null unless the label holds a quantity.")
+    label_cut: LabelCut | None = Field(None, description="Null unless the label is a number.")
     classes: dict[str, int]
     columns: dict[str, Role]
     units: dict[str, str] = Field(
@@ -59,15 +59,10 @@ class DataSummary(Frozen):
     @property
     def size(self) -> str:
         """Such as "1,200 rows in 3 classes"."""
+        if self.label_cut and self.classes:
+            return f"{counted(self.rows, 'row')} with a number as their label"
         classes = {0: "without labels", 1: "in 1 class"}.get(len(self.classes), f"in {len(self.classes):,} classes")
         return f"{counted(self.rows, 'row')} {classes}"
-
-    @property
-    def cut_sentence(self) -> str | None:
-        if self.label_cut is None:
-            return None
-        classes = "; ".join(self.label_cut.classes)
-        return f"The label holds a quantity, so it was cut into classes at the first delivery's quantiles: {classes}."
 
     @property
     def rows_delivered(self) -> int:

@@ -136,6 +136,12 @@ def parse_numbers(table: pa.Table, name: str, missing: Sequence[str] = ()) -> Pa
     return ParsedNumbers(_with_nan_for_gaps(numbers, missing), non_numbers)
 
 
+def parse_either_way(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers with a decimal point, and with a decimal comma, for text whose file is not known."""
+    with_point, with_comma = (_parse_text(text, mark, ())[0].to_numpy(zero_copy_only=False) for mark in ".,")
+    return _with_nan_for_gaps(with_point, ()), _with_nan_for_gaps(with_comma, ())
+
+
 def _with_nan_for_gaps(numbers: np.ndarray, missing: Sequence[str]) -> np.ndarray:
     """Put NaN for infinities, and for numbers that stand for "missing", such as -999."""
     is_finite = np.isfinite(numbers)

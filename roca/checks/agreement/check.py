@@ -2,12 +2,13 @@
 
 import pyarrow as pa
 
-from roca.checks.agreement.measuring import agreement_of, labels_table
+from roca.checks.agreement.measuring import agreement_of, labels_table, least_sure_first
 from roca.checks.agreement.result import Agreement
 from roca.checks.agreement.section import SECTION, agreement_sentence
 from roca.checks.base import Check, Context, Output
 from roca.findings.problem import Problem
 from roca.table.row_list import MAX_LISTED_ROWS
+from roca.table.target import LABELLED
 
 # The name of the list of rows.
 UNSURE = "unsure"
@@ -17,16 +18,16 @@ def measure_agreement(context: Context) -> Output[Agreement | None]:
     crowd = context.subject.dataset.crowd
     if crowd is None:
         return Output(None)
-    labels = labels_table(crowd, crowd.consensus)
-    agreement = agreement_of(crowd.answers, crowd.consensus, labels["probability"].to_numpy(), crowd.labellers)
+    labels = labels_table(crowd, crowd.by_answers_alone)
+    agreement = agreement_of(crowd, crowd.by_answers_alone, labels)
     if not context.subject.keeps_rows:
         return Output(agreement, problems=_problems(agreement))
     placed = labels.append_column("place", pa.array(crowd.item_places))
-    listed = placed.filter(labels["unsure"]).sort_by("probability")[:MAX_LISTED_ROWS]
+    listed = least_sure_first(placed.filter(labels["unsure"]))[:MAX_LISTED_ROWS]
     columns = {
         "id": listed["item"],
         **context.scan.atlas.columns(listed["place"].to_numpy()),
-        **{name: listed[name] for name in ("label", "answers", "probability")},
+        **{name: listed[name] for name in ("label", "answers", "standard_error" if crowd.ratings else "probability")},
     }
     return Output(agreement, problems=_problems(agreement), rows={UNSURE: pa.table(columns)})
 
@@ -38,6 +39,4 @@ def _problems(agreement: Agreement) -> list[Problem]:
     return [Problem(kind="label_errors", names=[], sentence=agreement_sentence(agreement), decision="review")]
 
 
-AGREEMENT: Check[Agreement | None] = Check(
-    name="agreement", targets=["classes"], run=measure_agreement, section=SECTION
-)
+AGREEMENT: Check[Agreement | None] = Check(name="agreement", targets=LABELLED, run=measure_agreement, section=SECTION)

@@ -8,7 +8,9 @@ from roca.settings import Frozen
 class RatedLabeller(Frozen):
     name: str
     answers: int
-    accuracy: float | None = Field(description="Their share of right answers. Null if nobody else had their items.")
+    accuracy: float | None = Field(None, description="Their share of right classes, if others had their items too.")
+    bias: float | None = Field(None, description="For numbers: how far theirs lie above a typical labeller's.")
+    spread: float | None = Field(None, description="For numbers: the deviation of theirs, apart from their bias.")
 
 
 class Agreement(Frozen):

@@ -3,6 +3,7 @@
 from roca.checks.agreement.measuring import SURE
 from roca.checks.agreement.result import Agreement
 from roca.checks.base import Background, Line, Section
+from roca.checks.labels.wording import bias_picture
 from roca.findings.picture import Bar, Picture
 from roca.text import counted
 
@@ -17,13 +18,15 @@ _SHOWN_ROWS = 12
 def agreement_sentence(agreement: Agreement) -> str:
     sentence = f"{counted(agreement.answers, 'answer')} were given for {counted(agreement.items, 'item')}."
     if agreement.alpha is None:
-        return f"{sentence} Their agreement cannot be measured: that takes items with two answers, and two classes."
+        return f"{sentence} Their agreement cannot be measured: that takes items with two answers, and two labels."
     word = "well" if agreement.alpha >= _GOOD else "fairly well" if agreement.alpha >= _FAIR else "poorly"
     unsure = {0: "No item needs", 1: "1 item needs"}.get(agreement.unsure, f"{agreement.unsure:,} items need")
     return f"{sentence} They agree {word} (Krippendorff's α is {agreement.alpha:.2f}). {unsure} another answer."
 
 
 def labellers_pictures(agreement: Agreement) -> list[Picture]:
+    if spread := [each for each in agreement.labellers if each.spread is not None]:
+        return [bias_picture([(each.name, each.answers, each.bias, each.spread, False) for each in spread])]
     rated = [each for each in agreement.labellers if each.accuracy is not None]
     bars = [
         Bar(f"{each.name[:_LONGEST_NAME]} ({counted(each.answers, 'answer')})", each.accuracy)

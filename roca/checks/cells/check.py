@@ -1,11 +1,10 @@
 """Screen the sample, flag the cells of all rows, and name the columns that have more flags than usual."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from roca.checks.base import Check, Context, Output
 from roca.checks.cells.findings import CellFinding, finding_of
-from roca.checks.cells.quantity import bounds_of_label
 from roca.checks.cells.screening import Screening, screen
 from roca.checks.cells.signs import Empty, NoNumber
 from roca.checks.cells.spellings import Stranger
@@ -56,11 +55,6 @@ def start_screening(context: Context) -> Kept[Screening]:
 
 def flag_cells(context: Context) -> CellScanner:
     screening = context.executor.fetch(context.shared(start_screening))
-    dataset = context.subject.dataset
-    label = dataset.summary.label
-    if label and dataset.summary.label_cut:
-        bounds = context.executor.step("sample-label", bounds_of_label, dataset, context.executor.map)
-        screening = replace(screening, bounds=screening.bounds | ({label: bounds} if bounds else {}))
     return CellScanner(screening, context.subject.most_flags, context.shared(flag_context))
 
 
@@ -118,7 +112,10 @@ def judge_cells(inquiry: Inquiry) -> list[Problem]:
         )
     said = {problem.kind for problem in inquiry.problems if problem.decision != "accept"}
     labels_are_suspect = not said.isdisjoint(("swapped_classes", "label_errors", "labeller", "leak", "missing_class"))
-    labels_are_suspect |= inquiry.study.new.label in cells.directly_damaged
+    label = inquiry.study.new.label
+    labels_are_suspect |= label in cells.directly_damaged or any(
+        label in each.faulty_columns for each in inquiry.problems
+    )
     rows_are_suspect = not said.isdisjoint(("swapped_columns", "rescaled", "missing_range", "missing_category"))
     return [
         each.problem

@@ -11,7 +11,8 @@ import scipy
 
 from roca.checks.cells.scores import Expectation
 from roca.checks.cells.signs import are_on_grid
-from roca.study.units import TEMPERATURES, UNITS, rounded, unit_hint
+from roca.study.units import TEMPERATURES, UNITS, unit_hint
+from roca.text import rounded
 
 _POWERS = (*range(-6, 0), *range(1, 10))
 _WIDENINGS = (1, 2, 4, 10, 100)

@@ -1,7 +1,7 @@
 """Hold the sample's cells against the baseline's, and so settle what the scan looks for."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -57,15 +57,20 @@ class Screening:
 def screen(dataset: Dataset, baseline: Baseline, seed: int) -> Screening:
     """`baseline` holds only deliveries that can be compared with this one."""
     summary = dataset.summary
+    numeric_label = [summary.label] if summary.label and summary.label_cut else []
     stack = None
     if sum(batch.sample.num_rows for batch in baseline.batches) >= MIN_ROWS:
         new = Batch.of(dataset, census_of_sample(dataset.sample, summary))
         stack = stack_columns(baseline.batches, None, new, seed)
     if stack is None:
-        return _against_own_bulk(dataset, list(summary.features))
+        return _against_own_bulk(dataset, [*numeric_label, *summary.features])
     screening = _Screener(stack, baseline, new, seed).screen()
     # What was suspected in every earlier delivery has nothing sound to be held against.
-    alone = _against_own_bulk(dataset, [name for name in summary.features if not baseline.unsuspected_in(name)])
+    names = [name for name in summary.features if not baseline.unsuspected_in(name)]
+    names += [
+        name for name in numeric_label if not any(each.holds_numbers(name) for each in baseline.unsuspected_in(name))
+    ]
+    alone = _against_own_bulk(dataset, names)
     return replace(screening, bounds=screening.bounds | alone.bounds, suspects=[*screening.suspects, *alone.suspects])
 
 
@@ -74,7 +79,7 @@ def _against_own_bulk(dataset: Dataset, names: Sequence[str]) -> Screening:
     bounds = {}
     suspects = []
     for name in names:
-        if dataset.summary.columns[name] == "numeric":
+        if dataset.summary.columns[name] in ("numeric", "label"):
             numbers = parse_numbers(sample, name).numbers
             numbers = numbers[~np.isnan(numbers)]
             if len(numbers) >= MIN_ROWS and (own := Bounds.of_own_bulk(numbers)):
@@ -102,20 +107,28 @@ class _Screener:
         tracks = (self._track(name, values) for name, values in plain.items() if name not in clocks)
         self._tracks = {track.name: track for track in tracks if track.earlier and len(track.new) >= MIN_CELLS}
         self._wariness = wariness(self._tracks.values(), baseline.has_usual_range)
+        self._numeric_label = self._track_of_numeric_label()
+        if self._numeric_label:
+            self._tracks = {self._numeric_label.name: self._numeric_label} | self._tracks
         numeric = [track for track in self._tracks.values() if track.is_numeric]
         self._bounds = {track.name: own for track in numeric if track.is_settled and (own := Bounds.of(track))}
         self._steps = {track.name: grid_step(track.old_values) for track in numeric}
 
     def screen(self) -> Screening:
         direct = self._by_own_cells()
-        sound = [track for name, track in self._tracks.items() if name not in direct]
+        # The checks of the labels tell whether a numeric one fits its row, and its neighbours.
+        sound = [
+            track for name, track in self._tracks.items() if name not in direct and track is not self._numeric_label
+        ]
         direct |= {each.column: each for each in unpaired_columns(sound, self._wariness, stream(self._seed, "pairs"))}
         direct = {each.column: each for each in self._by_order(sound)} | direct
         model, unrelated = self._model()
         suspects = list(direct.values())
         if model:
             faulty = {*direct, *(name for name in model.relations.terms if self._would_mislead(model, name))}
-            suspects += model.suspects(direct, faulty)
+            suspects += self._repairable_label(model, direct, faulty)
+            faulty |= {suspect.column for suspect in suspects}
+            suspects += model.suspects([suspect.column for suspect in suspects], faulty)
             faulty |= {suspect.column for suspect in suspects}
             suspects[:_MAX_EXPLAINED] = [self._explained(each, model, faulty) for each in suspects[:_MAX_EXPLAINED]]
         suspects = [suspect for suspect in suspects if not self._is_too_faint(suspect)]
@@ -162,6 +175,14 @@ class _Screener:
         is_sparser = _ALIKE * _sampled_share(self._new) < min(map(_sampled_share, self._baseline.batches))
         return replace(Track.of(name, values, self._stack, self._weights, suspected), is_sparser=is_sparser)
 
+    def _track_of_numeric_label(self) -> Track | None:
+        """No class shares may excuse its moves, since they are its own thirds."""
+        label = self._new.label
+        if label is None or self._new.summary.label_cut is None:
+            return None
+        track = replace(self._track(label, self._stack.numbers), weights=np.zeros(len(self._weights)))
+        return track if track.earlier and len(track.new) >= MIN_CELLS else None
+
     def _categories(self, name: str) -> list[Mapping[str, int]]:
         censuses = [batch.census for batch in self._baseline.unsuspected_in(name) if name in batch.census.columns]
         return [counts for census in censuses if (counts := census.columns[name].categories)]
@@ -192,6 +213,17 @@ class _Screener:
             return None, 0
         relations = Relations(terms[:room], tracks, stack.groups)
         return Contradictions(relations, tracks, label if label in tracks else None, self._wariness), len(terms) - room
+
+    def _repairable_label(self, model: Contradictions, direct: Collection[str], faulty: set[str]) -> list[Suspect]:
+        """A label that fits its row badly may follow a new function. Only a round factor marks a fault of recording."""
+        label = self._numeric_label
+        if label is None or label.name in direct or label.name not in model.relations.terms:
+            return []
+        if not any(misfit.has_more_bad_fits(self._wariness) for misfit in model.misfits([label.name], faulty)):
+            return []
+        suspect = Suspect(label.name, "does not fit the rest of its row", [])
+        repair = self._explained(suspect, model, faulty).repair
+        return [suspect] if repair and repair.is_round else []
 
     def _explained(self, suspect: Suspect, model: Contradictions, faulty: set[str]) -> Suspect:
         name = suspect.column

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
-import pyarrow as pa
 
 from roca.checks.cells.explaining import restored_text
 from roca.checks.cells.far import Bounds
@@ -51,20 +50,12 @@ class CellScanner(Scanner[CellTally]):
         cells = Cells(rows.table)
         suspected = {suspect.column for suspect in self.screening.suspects}
         for name, bounds in self.screening.bounds.items():
-            if name == rows.summary.label:
-                uncut = _with_label_uncut(rows, name)
-                _flag_far(tally, name, bounds, uncut, Cells(uncut.table))
-            elif name not in suspected:
+            if name not in suspected:
                 _flag_far(tally, name, bounds, rows, cells)
         for suspect in self.screening.suspects:
             _flag(tally, (suspect.column, SUSPECT), suspect.signs, rows, cells, suspect)
         for sign in self.screening.counted:
             _flag(tally, (sign.column, sign.reason), [sign], rows, cells)
-
-
-def _with_label_uncut(rows: Rows, label: str) -> Rows:
-    others = rows.table.select([name for name in rows.table.column_names if name != label])
-    return replace(rows, table=others.append_column(label, pa.array(rows.label_numbers)))
 
 
 def _flag_far(tally: CellTally, name: str, bounds: Bounds, rows: Rows, cells: Cells) -> None:

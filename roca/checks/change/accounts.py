@@ -26,6 +26,12 @@ MECHANISMS: dict[Direction, str] = {
     "causal": "the rule that gives the labels",
     "anticausal": "what each class looks like",
 }
+_NUMERIC_CAUSES: dict[Direction, str] = {"causal": "the inputs", "anticausal": "the labels"}
+_FUNCTIONS: dict[Direction, str] = {
+    "causal": "the function that gives the labels",
+    "anticausal": "the function that gives the features",
+}
+_NOISES: dict[Direction, str] = {"causal": "the noise in the labels", "anticausal": "the noise in the features"}
 # These hold under either direction.
 CHANGES: dict[Change, str] = {
     "none": "no change was found",
@@ -46,6 +52,26 @@ def describe(direction: Direction, change: Change, mechanism: Finding) -> str:
     return f"{account} Whether {MECHANISMS[direction]} changed is not known: {mechanism.detail}."
 
 
+def describe_numbers(
+    direction: Direction, cause: Finding, mechanism: Finding, noise: Finding | None, function: Finding | None
+) -> str:
+    """The same for a label that is a number."""
+    changes = [f"{_NUMERIC_CAUSES[direction]} moved"] if cause.status == "changed" else []
+    if function and function.status == "changed":
+        changes.append(f"{_FUNCTIONS[direction]} changed")
+    if noise and noise.effect and noise.status == "changed":
+        changes.append(f"{_NOISES[direction]} is {readable(noise.effect, 2)} times what it was")
+    if function is None and mechanism.status == "changed":
+        changes.append("features and labels go together differently")
+    account = f"{', and '.join(changes).capitalize()}." if changes else _NO_CHANGE
+    if mechanism.status == "not_tested":
+        account = account if changes else f"No change was found in {_NUMERIC_CAUSES[direction]}."
+        return f"{account} Whether {_FUNCTIONS[direction]} changed is not known: {mechanism.detail}."
+    if changes and function and function.status != "changed":
+        return f"{account} No change was found in {_FUNCTIONS[direction]}."
+    return account
+
+
 def summarise(readings: list[Reading]) -> str:
     """The only reading's account, or each one's if the direction is undecided and something may have changed."""
     if len(readings) == 1 or all(reading.change == "none" for reading in readings):
@@ -55,7 +81,15 @@ def summarise(readings: list[Reading]) -> str:
 
 
 def findings(reading: Reading) -> list[tuple[str, Finding]]:
-    """Its two tests, each with what it is a test of."""
+    """Its tests, each with what it is a test of."""
+    direction = reading.direction
+    if reading.is_of_numbers:
+        tests = [
+            (_NUMERIC_CAUSES[direction], reading.cause),
+            (_FUNCTIONS[direction], reading.function or reading.mechanism),
+        ]
+        tests += [(_NOISES[direction], reading.noise)] if reading.noise else []
+        return [(title.capitalize(), finding) for title, finding in tests]
     return [
         (CAUSES[reading.direction].capitalize(), reading.cause),
         (MECHANISMS[reading.direction].capitalize(), reading.mechanism),

@@ -40,7 +40,7 @@ def compare_with_reference(study: Study) -> ChangeResult | None:
     pair = study.pair
     samples = TwoSamples(pair, study.seed)
     overlap = find_overlap(pair, stream(study.seed, "overlap"))
-    readings = _readings(samples, overlap, direction)
+    readings = _readings(samples, overlap, direction, study.compares_numbers and pair.has_earlier_numbers)
 
     class_shares = samples.new_class_shares
     intervals = zip(class_shares.low.tolist(), class_shares.high.tolist(), strict=True)
@@ -48,7 +48,7 @@ def compare_with_reference(study: Study) -> ChangeResult | None:
     classes_before = reference.summary.all_classes.keys()
     classes_now = new.summary.all_classes.keys()
     vanished_classes = []
-    if samples.has_new_labels:
+    if samples.has_new_labels and not new.summary.label_cut:
         vanished_classes = [name for name in old_counts if name not in classes_now]
 
     return ChangeResult(
@@ -60,7 +60,7 @@ def compare_with_reference(study: Study) -> ChangeResult | None:
         class_share_intervals=dict(zip(pair.classes, intervals, strict=True)),
         class_shares_from="labels" if samples.has_new_labels else "features",
         reference_shares={name: count / sum(old_counts.values()) for name, count in old_counts.items()},
-        new_classes=sorted(classes_now - classes_before),
+        new_classes=[] if new.summary.label_cut else sorted(classes_now - classes_before),
         vanished_classes=vanished_classes,
         new_categories=new_categories(reference, new),
         vanished_categories=vanished_categories(reference, new),
@@ -70,13 +70,16 @@ def compare_with_reference(study: Study) -> ChangeResult | None:
     )
 
 
-def _readings(samples: TwoSamples, overlap: Overlap, direction: Direction | None) -> list[Reading]:
+def _readings(samples: TwoSamples, overlap: Overlap, direction: Direction | None, is_number: bool) -> list[Reading]:
     # Both directions get the same views, so that they share the forest and the features.
     views = [samples]
     if overlap.repeated_rows:
         views = [TwoSamples(samples.pair.select(rows), samples.seed) for rows in overlap.views]
     directions: list[Direction] = [direction] if direction else ["causal", "anticausal"]
-    return [read_change(assumed, views, overlap.relabelled_share, samples.has_new_labels) for assumed in directions]
+    return [
+        read_change(assumed, views, overlap.relabelled_share, samples.has_new_labels, is_number)
+        for assumed in directions
+    ]
 
 
 def _agreed_change(readings: list[Reading]) -> Change:
@@ -90,6 +93,6 @@ def _notes(readings: list[Reading], overlap: Overlap, has_new_labels: bool) -> l
     if overlap.note:
         notes.append(overlap.note)
     classes_may_differ = any(reading.direction == "causal" or reading.change == "mechanism" for reading in readings)
-    if classes_may_differ and not has_new_labels:
+    if classes_may_differ and not has_new_labels and not readings[0].is_of_numbers:
         notes.append("The estimated class shares assume that each class looks as it did, which may not hold here.")
     return notes

@@ -7,6 +7,7 @@ import numpy as np
 
 from roca.checks.change.accounts import describe
 from roca.checks.change.columns import moved_columns
+from roca.checks.change.number_readings import anticausal_reading, mechanism_of_causes, number_reading
 from roca.checks.change.regions import where_labels_changed
 from roca.checks.change.result import Moved, Reading
 from roca.checks.change.samples import TwoSamples
@@ -26,7 +27,7 @@ _SAME_ROWS = Finding(status="no_change_found", detail="the rows are the referenc
 
 
 def read_change(
-    direction: Direction, views: list[TwoSamples], relabelled_share: float, has_new_labels: bool
+    direction: Direction, views: list[TwoSamples], relabelled_share: float, has_new_labels: bool, is_number: bool
 ) -> Reading:
     """The gravest reading among the `views`, each of which is two independent samples.
 
@@ -35,9 +36,11 @@ def read_change(
     """
     if not views:
         mechanism = _NO_LABELS if direction == "causal" and not has_new_labels else _SAME_ROWS
-        readings = [_reading(direction, _SAME_ROWS, mechanism)]
+        readings = [(number_reading if is_number else _reading)(direction, _SAME_ROWS, mechanism)]
     elif direction == "causal":
-        readings = [_causal_reading(view) for view in views]
+        readings = [_causal_reading(view, is_number and view.pair.has_earlier_numbers) for view in views]
+    elif is_number and all(view.pair.has_earlier_numbers for view in views):
+        readings = [anticausal_reading(view) for view in views]
     else:
         readings = [_with_labels(view) if view.has_new_labels else _without_labels(view) for view in views]
     return max((_unless_relabelled(reading, relabelled_share) for reading in readings), key=_gravity)
@@ -55,7 +58,8 @@ def _unless_relabelled(reading: Reading, share: float) -> Reading:
         return reading
     mechanism = Finding(status="changed", effect=share, detail="the share of repeated rows with another label")
     details = {"columns": reading.columns, "outside_support": reading.outside_support}
-    return _reading(reading.direction, reading.cause, mechanism, **details)
+    make = number_reading if reading.is_of_numbers else _reading
+    return make(reading.direction, reading.cause, mechanism, **details)
 
 
 def _gravity(reading: Reading) -> tuple[bool, bool]:
@@ -63,7 +67,7 @@ def _gravity(reading: Reading) -> tuple[bool, bool]:
     return reading.mechanism.status == "changed", reading.cause.status == "changed"
 
 
-def _causal_reading(samples: TwoSamples) -> Reading:
+def _causal_reading(samples: TwoSamples, is_number: bool) -> Reading:
     pair = samples.pair
     cause = causal.inputs_moved(samples.features, pair.is_new)
     in_reference_units = encode_columns(pair.columns, functools.partial(causal.in_reference_units, is_new=pair.is_new))
@@ -71,6 +75,9 @@ def _causal_reading(samples: TwoSamples) -> Reading:
     columns = []
     if cause.status == "changed":
         columns = moved_columns(pair, old_weights=np.ones((~pair.is_new).sum()))
+    if is_number:
+        parts = mechanism_of_causes(samples) if samples.numbers.has_new_labels else _NO_LABELS
+        return number_reading("causal", cause, parts, columns=columns, outside_support=outside_support)
     if not samples.has_new_labels:
         return _reading("causal", cause, _NO_LABELS, columns=columns, outside_support=outside_support)
 

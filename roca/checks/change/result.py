@@ -22,12 +22,26 @@ class Reading(Frozen):
     change: Change
     cause: Finding
     mechanism: Finding
+    function: Finding | None = Field(None, description="With `noise`, it makes up the mechanism of a numeric label.")
+    noise: Finding | None = None
+    is_of_numbers: bool = Field(False, description="Whether the label was read as a number.")
     account: str = Field("", description="What changed, if the data has this direction.")
     advice: str = Field("", description="The account, followed by the advice on the delivery.")
     columns: list[Moved] = Field(default_factory=list)
     classes: list[Moved] = Field(default_factory=list)
     outside_support: float | None = Field(None, description="The share of new rows unlike any reference row.")
     labels_changed_where: str | None = None
+
+    @property
+    def changed(self) -> list[str]:
+        """The parts that did: "inputs" or "labels", and "function", "noise" or, where those are one, "mechanism"."""
+        parts = {"inputs" if self.direction == "causal" else "labels": self.cause}
+        parts |= (
+            {"function": self.function, "noise": self.noise}
+            if self.function and self.noise
+            else {"mechanism": self.mechanism}
+        )
+        return [name for name, finding in parts.items() if finding.status == "changed"]
 
 
 # A docstring on any of these models would become part of the report's JSON schema.

@@ -10,6 +10,7 @@ from roca.runtime.seeding import stream
 from roca.shift.class_shares import ClassShares, count_shares, estimate_shares
 from roca.shift.descriptors import descriptors
 from roca.shift.findings import MIN_ROWS
+from roca.study.numbers import StackedNumbers
 from roca.study.stack import Stack
 from roca.study.votes import reference_votes
 
@@ -25,6 +26,10 @@ class TwoSamples:
     def features(self) -> np.ndarray:
         """What the tests of means compare: (rows, descriptors)."""
         return descriptors(self.pair.x, stream(self.seed, "descriptors"))
+
+    @cached_property
+    def numbers(self) -> StackedNumbers:
+        return StackedNumbers(self.pair, self.seed)
 
     @cached_property
     def probabilities(self) -> np.ndarray:

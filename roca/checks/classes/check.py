@@ -3,15 +3,19 @@
 import numpy as np
 
 from roca.checks.base import Check
-from roca.checks.classes.presence import missing_classes, missing_labels, new_classes
+from roca.checks.cells.check import CELLS
+from roca.checks.classes.presence import missing_classes, missing_labels, new_classes, new_words
 from roca.checks.classes.swapped import swapped_classes
 from roca.checks.inquiry import Inquiry
+from roca.checks.values.label_units import rescaled_label
 from roca.findings.picture import Picture
 from roca.findings.problem import Problem, rejects_for
 from roca.study.pictures import by_delivery, class_shares_picture, usual_and_now
 
 
 def judge_classes(inquiry: Inquiry) -> list[Problem]:
+    if inquiry.study.new.summary.label_cut:
+        return _judge_number(inquiry)
     problems = [
         *inquiry.attempt("swapped classes", swapped_classes),
         *inquiry.attempt("missing labels", missing_labels),
@@ -23,6 +27,19 @@ def judge_classes(inquiry: Inquiry) -> list[Problem]:
         if rejects_for(problems, "new_class", "swapped_classes")
         else problems + inquiry.attempt("missing classes", missing_classes)
     )
+
+
+def _judge_number(inquiry: Inquiry) -> list[Problem]:
+    """The label's own faults come before all others, since each would make innocent columns look wrong."""
+    study = inquiry.study
+    cells = CELLS.result_in(inquiry)
+    assert cells, "the cells are judged with any kind of target"
+    problems = inquiry.attempt("missing labels", missing_labels) + inquiry.attempt("words among the labels", new_words)
+    faults = inquiry.attempt("a label in other units", rescaled_label, cells.partly_damaged)
+    faults += [each.problem for each in cells.findings if each.problem.faulty_columns == [study.new.label]]
+    if not faults and not study.compares_numbers:
+        faults = inquiry.attempt("swapped classes", swapped_classes)
+    return problems + (faults or inquiry.attempt("missing ranges of the label", missing_classes))
 
 
 def _draw_labelled(inquiry: Inquiry, problem: Problem) -> list[Picture]:

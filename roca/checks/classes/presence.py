@@ -5,7 +5,7 @@ from roca.study.absence import find_absences
 from roca.study.strangers import find_strangers
 from roca.study.study import NotChecked, Study
 from roca.study.usual import at_most, excess_share, spread
-from roca.text import listed, named, percent
+from roca.text import counted, listed, named, percent
 
 # These are shares of the rows, above the usual highest.
 _CLEARLY_UNLABELLED = 0.15
@@ -53,6 +53,19 @@ def new_classes(study: Study) -> list[Problem]:
     return [Problem(kind="new_class", names=strangers.names, sentence=sentence, decision=decision)]
 
 
+def new_words(study: Study) -> list[Problem]:
+    """Words among numbers. They are no labels, so they are news unless earlier deliveries had them too."""
+    summary = study.new.summary
+    assert summary.label_cut, "the label is a number"
+    known = {*summary.label_cut.classes, *(name for batch in study.described for name in batch.summary.all_classes)}
+    words = {name: rows for name, rows in summary.all_classes.items() if name not in known}
+    if not words:
+        return []
+    rows = sum(words.values())
+    sentence = f"The label is {listed(list(words))} in {counted(rows, 'row')}, in place of a number."
+    return [Problem(kind="new_class", names=list(words), sentence=sentence, decision="review")]
+
+
 def missing_classes(study: Study) -> list[Problem]:
     """The world can do without a class too, so this is never a rejection."""
     new = study.new
@@ -66,5 +79,7 @@ def missing_classes(study: Study) -> list[Problem]:
             f" So {'is' if len(gone) == 2 else 'are'} {listed([each.name for each in gone[1:]])}." if gone[1:] else ""
         )
         sentence = f"The class {named(gone[0].name)} is missing: it is {gone[0].phrase}.{others}"
+        if new.summary.label_cut:
+            sentence = f"{named(new.label)} is {gone[0].name} {gone[0].phrase}: were those rows left out?"
         return [Problem(kind="missing_class", names=[each.name for each in gone], sentence=sentence, decision="review")]
     return []

@@ -53,8 +53,6 @@ def _summarise(data: DataSummary, background: Background) -> list[Line]:
     for title, reasons in (("Columns left out", left_out.columns), ("Files left out", left_out.files)):
         if reasons:
             lines.append(Line(title, _with_reasons(reasons)))
-    if data.cut_sentence:
-        lines.append(Line("Label", data.cut_sentence))
     return lines
 
 

@@ -5,6 +5,7 @@ from roca.checks.calibrated.check import CALIBRATED
 from roca.checks.direction.result import DataSetDirection
 from roca.checks.direction.section import SECTION
 from roca.findings.certainty import pooled, standing_direction
+from roca.table.target import LABELLED
 
 
 def pool_direction(context: Context) -> Output[DataSetDirection | None]:
@@ -29,4 +30,4 @@ def pool_direction(context: Context) -> Output[DataSetDirection | None]:
     )
 
 
-DIRECTION = Check(name="data_set_direction", run=pool_direction, section=SECTION, targets=["classes"])
+DIRECTION = Check(name="data_set_direction", run=pool_direction, section=SECTION, targets=LABELLED)

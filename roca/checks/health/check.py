@@ -12,7 +12,8 @@ from roca.checks.rows.check import ROWS
 from roca.checks.shared import count_rows, new_batch
 from roca.findings.problem import Problem
 from roca.learning.label_noise.quick_score import LEAST_USEFUL_AUC
-from roca.text import percent
+from roca.table.target import LABELLED
+from roca.text import percent, rounded
 
 
 def measure_health(context: Context) -> Output[Health | None]:
@@ -43,17 +44,22 @@ def judge_predictability(inquiry: Inquiry) -> list[Problem]:
         suspicions = baseline.suspicions.get(baseline.batches[-1].name, ())
         if all(problem.kind != "unpredictable_labels" for problem in suspicions):
             return []
+    figures = (
+        f"a model is right on {percent(score.accuracy)} of the rows, and "
+        f"always guessing the largest class on {percent(score.largest_class)} (AUC {score.auc:.2f})"
+    )
+    if score.error is not None and score.error_without_features is not None:
+        without_features = rounded(score.error_without_features)
+        figures = f"a model is off by {rounded(score.error)} on average, and the median by {without_features}"
     sentence = (
-        f"The features hardly predict the labels: a model is right on {percent(score.accuracy)} of the rows, and "
-        f"always guessing the largest class on {percent(score.largest_class)} (AUC {score.auc:.2f}). "
-        "Were the labels shuffled, or joined to the wrong rows?"
+        f"The features hardly predict the labels: {figures}. Were the labels shuffled, or joined to the wrong rows?"
     )
     return [Problem(kind="unpredictable_labels", names=[], sentence=sentence, decision="review")]
 
 
 HEALTH: Check[Health | None] = Check(
     name="health",
-    targets=["classes"],
+    targets=LABELLED,
     scanners=[count_rows],
     run=measure_health,
     judge=judge_predictability,

@@ -8,7 +8,7 @@ from roca.checks.leaks.result import WithoutLeaks
 from roca.checks.rows.result import Duplicates, NearDuplicates
 from roca.findings.picture import Bar, Picture
 from roca.table.summary import DataSummary
-from roca.text import counted, listed, percent
+from roca.text import counted, listed, percent, rounded
 
 # A column that explains less of the label is not named as one of the strongest.
 _WORTH_NAMING = 0.02
@@ -17,11 +17,16 @@ _CLASSES_PICTURED = 20
 _VERDICTS = {"inconclusive": "is inconclusive", "no_signal": "finds no signal"}
 
 
-def _score_sentence(health: Health) -> str:
+def score_sentence(health: Health) -> str:
     score = health.quick_score
     model = "Your model" if score.is_users_model else "A quick model"
     if health.without_leaks:
         model = "Without the leaks, a quick model"
+    if score.error is not None and score.error_without_features is not None:
+        return (
+            f"{model} is off by {rounded(score.error)} on average on held-out rows, against "
+            f"{rounded(score.error_without_features)} for always guessing the median."
+        )
     return (
         f"{model} is right on {percent(score.accuracy)} of held-out rows, against {percent(score.largest_class)} for "
         f"always guessing the largest class (AUC {score.auc:.2f})."
@@ -73,7 +78,7 @@ def _summarise(health: Health | None, background: Background) -> list[Line]:
         if health.without_leaks:
             text += f" {_without_leaks_sentence(health.without_leaks)}"
         lines.append(Line("Leaks", text))
-    lines.append(Line("Predictability", _score_sentence(health)))
+    lines.append(Line("Predictability", score_sentence(health)))
     if columns := _columns_sentence(health):
         lines.append(Line("Columns", columns))
     if health.duplicates.repeated:
@@ -84,15 +89,17 @@ def _summarise(health: Health | None, background: Background) -> list[Line]:
 
 
 def _class_sizes(data: DataSummary) -> Picture:
-    largest = Counter(data.classes).most_common(_CLASSES_PICTURED)
+    largest = list(data.classes.items()) if data.label_cut else Counter(data.classes).most_common(_CLASSES_PICTURED)
     bars = [Bar(name, rows, text=f"{rows:,} ({percent(rows / data.rows)})") for name, rows in largest]
     key = f"These are the largest {len(bars)} of {len(data.classes):,}." if len(bars) < len(data.classes) else ""
-    return Picture("The rows of each class", "count", bars, key)
+    return Picture(
+        "The rows in each range of the label" if data.label_cut else "The rows of each class", "count", bars, key
+    )
 
 
 def _variables(health: Health | None) -> dict[str, object]:
     return {
-        "score_sentence": _score_sentence,
+        "score_sentence": score_sentence,
         "without_leaks_sentence": _without_leaks_sentence,
         "duplicates_sentence": _duplicates_sentence,
         "near_sentence": _near_sentence,

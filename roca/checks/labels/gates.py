@@ -68,6 +68,8 @@ def _witnesses(errors: LabelErrorSummary, recheck: Recheck | None, limit: float)
 
 
 def _why_unknown(errors: LabelErrorSummary) -> str:
+    if errors.number:
+        return "A model cannot tell a number that is a little wrong from one that is right."
     if errors.rate is None:
         return "The share of wrong labels cannot be estimated here."
     return f"The possible leak in {quote_names(errors.leaks_seen)} would hide wrong labels."

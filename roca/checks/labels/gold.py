@@ -1,7 +1,8 @@
 """Hold the labels against those that the team knows to be true."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,8 +16,10 @@ from roca.recheck.result import Gold
 from roca.spelling import spelt
 from roca.table.dataset import Dataset
 from roca.table.items import Crowd, gold_labels
-from roca.table.row_list import labeller_of_each
+from roca.table.row_list import label_of_each, labeller_of_each
 from roca.table.scan import Rows
+from roca.table.values import PLAIN_NUMBER
+from roca.tolerance import Tolerance
 
 # In standard errors.
 _NOT_BY_CHANCE = 3.5
@@ -29,14 +32,16 @@ class GoldTally:
     # The count, sum and sum of squares of the error probabilities: first of all rows, and then of the gold ones.
     moments: np.ndarray = field(default_factory=lambda: np.zeros((2, 3)))
 
-    def add(self, rows: Rows, classes: Sequence[str], missing: Sequence[str], error_probability: np.ndarray) -> None:
+    def add(
+        self, rows: Rows, missing: Sequence[str], tolerance: Tolerance | None, error_probability: np.ndarray
+    ) -> None:
         gold = gold_labels(rows.table, rows.summary, missing)
         if gold is None:
             return
         known = np.flatnonzero(gold.is_valid().to_numpy(zero_copy_only=False))
         labellers = labeller_of_each(rows)
-        labels = [classes[code] for code in rows.y[known]]
-        self.counts.update(zip(labels, gold.take(known).to_pylist(), labellers.take(known).to_pylist(), strict=True))
+        columns = (column.take(known).to_pylist() for column in (label_of_each(rows), gold, labellers))
+        self.counts.update((*_pair(label, truth, tolerance), name) for label, truth, name in zip(*columns, strict=True))
         self.moments += [[len(own), own.sum(), own @ own] for own in (error_probability, error_probability[known])]
 
     def merge(self, other: "GoldTally") -> None:
@@ -53,16 +58,22 @@ class GoldTally:
         return bool(abs(gold_total / gold_rows - total / rows) <= _NOT_BY_CHANCE * np.sqrt(variance) + 1e-9)
 
 
-def measure_gold(tally: GoldTally, dataset: Dataset) -> tuple[Gold | None, list[str]]:
+def _pair(label: str, truth: str, tolerance: Tolerance | None) -> tuple[str, str]:
+    """A word among gold numbers stays as it is, so that it is none of the classes."""
+    is_word = tolerance is not None and not re.fullmatch(PLAIN_NUMBER, truth)
+    return (breakdown.TRUE_VALUE, truth) if is_word else breakdown.as_classes(label, truth, tolerance)
+
+
+def measure_gold(tally: GoldTally, dataset: Dataset, tolerance: Tolerance | None) -> tuple[Gold | None, list[str]]:
     """Also gives a warning where the column with the role `gold` is empty, or has values that are no class."""
     columns = dataset.summary.columns_with("gold")
     if not columns:
         return None, []
     if dataset.crowd:
-        checked, of_labellers = _of_crowd(dataset.crowd)
+        checked, of_labellers = _of_crowd(dataset.crowd, tolerance)
     else:
-        checked = of_labellers = [Checked(*key, rows=rows) for key, rows in tally.counts.items()]
-    classes = list(dataset.summary.all_classes)
+        checked = of_labellers = _as_checked(tally.counts.items())
+    classes = list(dataset.summary.all_classes) if tolerance is None else [breakdown.TRUE_VALUE]
     meant = {value: class_meant(value, classes) for value in sorted({each.true_class for each in checked})}
     unknown = [value for value, name in meant.items() if name is None]
     unclear = breakdown.count_rows(each for each in checked if each.true_class in unknown)
@@ -74,8 +85,9 @@ def measure_gold(tally: GoldTally, dataset: Dataset) -> tuple[Gold | None, list[
     warnings = []
     setting = spelt(flag="--missing-label", python="missing_labels=")
     if unknown:
+        what = "none of the classes" if tolerance is None else "no numbers"
         warnings.append(
-            f"{unclear:,} gold labels in {columns[0]!r} are none of the classes: {quote_names(unknown, most=3)}. They "
+            f"{unclear:,} gold labels in {columns[0]!r} are {what}: {quote_names(unknown, most=3)}. They "
             f"can pass no limit and fail none. If they mean 'not known', say so with {setting}."
         )
     if not count:
@@ -93,24 +105,29 @@ def measure_gold(tally: GoldTally, dataset: Dataset) -> tuple[Gold | None, list[
         interval=(low, high),
         confusions=breakdown.confusions(checked),
         labellers=breakdown.labellers(of_labellers),
+        tolerance=None if tolerance is None else str(tolerance),
         looks_random=tally.looks_random,
     )
     return gold, warnings
 
 
-def _of_crowd(crowd: Crowd) -> tuple[list[Checked], list[Checked]]:
+def _of_crowd(crowd: Crowd, tolerance: Tolerance | None) -> tuple[list[Checked], list[Checked]]:
     """The agreed labels of the items that have a gold one, and all answers for those items."""
     answers = crowd.answers
     gold = crowd.gold.to_pylist()
     names = [*crowd.labellers, None]
     agreed = Counter(
-        (crowd.classes[code], truth, None) for code, truth in zip(crowd.agreed, gold, strict=True) if truth
+        (*_pair(label, truth, tolerance), None)
+        for label, truth in zip(crowd.agreed_labels().to_pylist(), gold, strict=True)
+        if truth
     )
     given = Counter(
-        (crowd.classes[code], gold[item], names[labeller])
-        for code, item, labeller in zip(answers.y, answers.item, answers.labeller, strict=True)
+        (*_pair(label, gold[item], tolerance), names[labeller])
+        for label, item, labeller in zip(crowd.given_labels().to_pylist(), answers.item, answers.labeller, strict=True)
         if gold[item]
     )
-    return [Checked(*key, rows=rows) for key, rows in agreed.items()], [
-        Checked(*key, rows=rows) for key, rows in given.items()
-    ]
+    return _as_checked(agreed.items()), _as_checked(given.items())
+
+
+def _as_checked(counts: Iterable[tuple[tuple[str, str, str | None], int]]) -> list[Checked]:
+    return [Checked(label, truth, labeller, rows=rows) for (label, truth, labeller), rows in counts]

@@ -8,6 +8,7 @@ from roca.checks.labels.result import LabelErrorSummary
 from roca.findings.picture import Bar, Picture
 from roca.findings.problem import Problem
 from roca.recheck.wording import gold_sentence
+from roca.spelling import spelt
 from roca.study.pictures import NEW, by_delivery
 from roca.study.study import NotChecked, Study
 from roca.study.usual import spread
@@ -61,16 +62,18 @@ def more_wrong_labels(inquiry: Inquiry, errors: LabelErrorSummary | None, suspec
         inquiry.skip("a rise in wrong labels", str(reason))
     rates = _Rates.of(study, errors)
     if rise is None and not (rates and (rates.is_too_high or (rates.has_risen and not suspects))):
-        return _too_many_by_gold(study, errors)
+        return too_many_by_gold(study, errors)
     return [study.fault("label_errors", [], _sentence(rates, rise), is_clear=rise is not None and rise.is_clear)]
 
 
-def _too_many_by_gold(study: Study, errors: LabelErrorSummary | None) -> list[Problem]:
+def too_many_by_gold(study: Study, errors: LabelErrorSummary | None) -> list[Problem]:
     gold = errors.gold if errors else None
     most = max(_TOO_MANY_TO_BECOME_USUAL, study.baseline.accepted_error_rate + _LEAST_RISE)
     if gold is None or not gold.looks_random or gold.interval[0] < most:
         return []
-    return [Problem(kind="label_errors", names=[], sentence=gold_sentence(gold), decision="review")]
+    hint = f" If a near one is right too, set {spelt(flag='--label-tolerance', python='label_tolerance=')}."
+    sentence = gold_sentence(gold) + (hint if gold.tolerance == "0" else "")
+    return [Problem(kind="label_errors", names=[], sentence=sentence, decision="review")]
 
 
 def _sentence(rates: _Rates | None, rise: Rise | None) -> str:

@@ -12,6 +12,8 @@ import pyarrow as pa
 from roca.findings.flags import Extent, Flagged
 from roca.findings.gathering import Gathering
 from roca.findings.problem import Problem
+from roca.learning.numbers.warp import log_student, robust_deviation
+from roca.study.numbers import StackedNumbers
 from roca.study.order import serial_correlation
 from roca.study.stack import Stack
 from roca.study.study import Study
@@ -44,9 +46,11 @@ class Run:
 
 def find_run(study: Study) -> Run | None:
     study.require_labels()
+    if study.compares_numbers:
+        return _shifted_numbers(study.numbers) if study.numbers.has_new_labels else None
     stack = study.stack
     has_baseline = bool(study.baseline.batches)
-    if not has_baseline and not _has_lone_long_run(stack.y):
+    if not has_baseline and (study.new.summary.label_cut or not _has_lone_long_run(stack.y)):
         return None
     votes = study.old_votes if has_baseline else study.own_votes_of_new
     *earlier, new = (stack.delivery == number for number in np.unique(stack.delivery))
@@ -72,6 +76,40 @@ def find_run(study: Study) -> Run | None:
     return max(runs, key=lambda run: run.evidence, default=None)
 
 
+def _shifted_numbers(numbers: StackedNumbers) -> Run | None:
+    """A default among numbers is a pile, which the check of cells finds."""
+    stack = numbers.stack
+    *earlier, new = (stack.delivery == number for number in np.unique(stack.delivery))
+    earlier = [rows for rows in earlier if (rows & numbers.old).sum() >= _MIN_ROWS]
+    spread = robust_deviation((numbers.warped - numbers.by_old_model)[numbers.old])
+
+    def best_run(rows: np.ndarray, lag: int) -> Run:
+        labels, predicted = numbers.warped[rows], numbers.by_old_model[rows]
+        is_known = ~np.isnan(labels)
+        centre = np.median(labels[is_known])
+        deviation = max(robust_deviation(labels[is_known] - centre), spread)
+        by_chance = log_student((labels - centre) / deviation) - np.log(deviation)
+        # Another level is no shift, so the predictions are brought to the delivery's own.
+        predicted = predicted + np.mean(np.clip((labels - predicted)[is_known], -3 * deviation, 3 * deviation))
+
+        def log_chances(expected: np.ndarray) -> np.ndarray:
+            by_model = np.exp(log_student((labels - expected) / spread)) / spread
+            return np.log((1 - _DOUBT) * by_model + _DOUBT * np.exp(by_chance) + np.finfo(float).tiny)
+
+        of_neighbours = predicted[np.clip(np.arange(len(labels)) - lag, 0, len(labels) - 1)]
+        return _shifted_run(log_chances(predicted), log_chances(of_neighbours), by_chance, lag)
+
+    alike = max(serial_correlation(numbers.warped[earlier[-1] & numbers.old]), 0) if earlier else 0
+    runs = [run for lag in _LAGS if (run := best_run(new, lag)).evidence >= _SUSPECT * (1 + 2 * alike)]
+    unusual = [
+        run
+        for run in runs
+        if run.end - run.start >= _MIN_ROWS
+        and run.evidence >= _TIMES_USUAL * max((best_run(rows, run.lag).evidence for rows in earlier), default=0)
+    ]
+    return max(unusual, key=lambda run: run.evidence, default=None)
+
+
 def _class_shares(stack: Stack, rows: np.ndarray) -> np.ndarray:
     counts = stack.class_counts(rows) + 1
     return counts / counts.sum()
@@ -89,12 +127,17 @@ def _best_run(chances: np.ndarray, shares: np.ndarray, y: np.ndarray, lag: int) 
         best = int(sums.argmax())
         return Run(int(starts[best]), int(np.r_[starts, len(y)][best + 1]), float(sums[best]))
     shifted = logs[np.clip(rows - lag, 0, len(y) - 1), y]
-    ratios = np.nan_to_num(shifted - logs[rows, y])
+    return _shifted_run(logs[rows, y], shifted, np.log(shares)[y], lag)
+
+
+def _shifted_run(own: np.ndarray, shifted: np.ndarray, by_chance: np.ndarray, lag: int) -> Run:
+    """Each array holds the labels' log-likelihoods: by their own rows, by their neighbours, and by no row."""
+    ratios = np.nan_to_num(shifted - own)
     sums = np.r_[0, np.cumsum(ratios)]
     end = int((sums - np.minimum.accumulate(sums)).argmax())
     start = int(sums[: end + 1].argmin())
     # Where the model is simply wrong, any other row fits better. The neighbour must also fit better than chance.
-    over_chance = np.nansum((shifted - np.log(shares)[y])[start:end])
+    over_chance = np.nansum((shifted - by_chance)[start:end])
     return Run(start, end, float(min(sums[end] - sums[start], over_chance)), lag)
 
 
@@ -126,6 +169,8 @@ def run_problem(study: Study, run: Run) -> tuple[Problem, Flagged]:
     first, last = atlas.ordinals(places[[0, -1]]).tolist()
     where = atlas.run(places[0], places[-1])
     labels = np.array([*stack.classes, None], object)[stack.y[stack.is_new]]
+    if study.compares_numbers:
+        labels = np.array(pa.array(stack.numbers[stack.is_new], from_pandas=True).cast(pa.string()).to_pylist(), object)
     if run.lag:
         way = f"{'just' if abs(run.lag) == 1 else abs(run.lag)} {'before' if run.lag > 0 else 'after'}"
         sentence = f"In {where}, each label fits the row {way} it, and not its own: were the labels shifted?"

@@ -27,7 +27,7 @@ def label_lines(errors: LabelErrorSummary) -> list[Line]:
     text = wording.rate_sentence(errors)
     if errors.mistakes:
         text += f" {wording.mistakes_sentence(errors)}"
-    if errors.rate is not None:
+    if errors.rate is not None and errors.number is None:
         text += " A model cannot see errors that follow the features."
     lines = [Line("Labels", text)]
     if errors.gold:

@@ -71,8 +71,11 @@ class Scorer(Scanner[ScoreTally]):
     def start(self) -> ScoreTally:
         return ScoreTally()
 
+    def score(self, table: pa.Table, hashes: np.ndarray, y: np.ndarray) -> Scores:
+        return self.model.score(table, hashes, y)
+
     def add(self, tally: ScoreTally, rows: Rows) -> None:
-        self.add_scores(tally, rows, self.model.score(rows.table, rows.hashes, rows.y))
+        self.add_scores(tally, rows, self.score(rows.table, rows.hashes, rows.y))
         if self.earlier:
             tally.relabelled.add(self.earlier, rows, self.classes)
 
@@ -86,7 +89,7 @@ class Scorer(Scanner[ScoreTally]):
         tally.mistakes.update(zip(y[is_suspect].tolist(), scores.suggested[is_suspect].tolist(), strict=True))
         for name in rows.summary.columns_with("labeller"):
             tally.labellers.add(as_categories(rows.table, name), y, scores)
-        tally.gold.add(rows, self.classes, self.missing_labels, scores.error_probability)
+        tally.gold.add(rows, self.missing_labels, None, scores.error_probability)
 
         listed = np.flatnonzero(is_suspect if self.has_rate else is_surprising)
         columns = {
@@ -111,7 +114,7 @@ class Scorer(Scanner[ScoreTally]):
         if interval and dataset.crowd:
             # A consensus averages out the slips that a model could see, and leaves the errors that it learns.
             interval = interval[0], min(interval[1] + dataset.crowd.doubt, 1)
-        gold, warnings = measure_gold(tally.gold, dataset)
+        gold, warnings = measure_gold(tally.gold, dataset, tolerance=None)
         summary = LabelErrorSummary(
             scored=tally.rows,
             rate=rate,
@@ -141,7 +144,7 @@ class Scorer(Scanner[ScoreTally]):
         return pa.table(columns)
 
 
-def fit_scorer(dataset: Dataset, survey: Survey, seed: int) -> Scorer:
+def fit_class_scorer(dataset: Dataset, survey: Survey, seed: int) -> Scorer:
     model = fit_model(dataset, seed, hidden=survey.made_from_label)
     quick_score = model.quick_score
     leaking = survey.leaking_features

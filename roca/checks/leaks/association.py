@@ -10,7 +10,7 @@ import scipy
 
 from roca.table.arrays import column_values, is_missing, level_codes
 from roca.table.summary import DataSummary
-from roca.table.values import as_text
+from roca.table.target import class_names_in
 
 # A smaller class can seem to be given away by chance.
 MIN_ROWS_OF_A_CLASS = 10
@@ -42,7 +42,9 @@ class LabelledSample:
     @classmethod
     def of(cls, sample: pa.Table, summary: DataSummary) -> Self:
         """Keep the rows of the sample that have a label."""
-        labels = as_text(sample, summary.label) if summary.label else pa.nulls(sample.num_rows, pa.string())
+        labels = pa.nulls(sample.num_rows, pa.string())
+        if summary.label:
+            labels = class_names_in(sample, summary.label, summary.label_cut)
         classes, y = np.unique(np.array(labels.drop_null().to_pylist(), str), return_inverse=True)
         return cls(sample.filter(labels.is_valid()) if labels.null_count else sample, y, classes.tolist(), summary)
 

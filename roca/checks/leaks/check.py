@@ -17,6 +17,7 @@ from roca.runtime.executor import Kept
 from roca.study.batch import Batch
 from roca.study.pictures import by_delivery
 from roca.table.roles import COPIES_LABEL
+from roca.table.target import LABELLED
 from roca.text import named
 
 
@@ -69,7 +70,7 @@ def _leak_picture(inquiry: Inquiry, name: str) -> Picture:
 
 LEAKS: Check[Survey] = Check(
     name="leaks",
-    targets=["classes"],
+    targets=LABELLED,
     prepare=start_survey,
     run=measure_leaks,
     judge=judge_leaks,

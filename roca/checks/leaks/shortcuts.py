@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from roca.checks.leaks.association import LabelledSample, binary_entropy, binned, gaps_by_class
 from roca.checks.leaks.result import Leak
-from roca.findings.picture import Bar, Picture
+from roca.findings.picture import BOX_KEY, Bar, Picture
 from roca.findings.problem import Problem
 from roca.study.batch import Batch
-from roca.study.pictures import BOX_KEY, box
+from roca.study.pictures import box
 from roca.study.study import Study
 from roca.table.arrays import column_values, is_missing
 from roca.table.properties import described_columns, property_name

@@ -12,6 +12,7 @@ from roca.checks.paper.section import SECTION
 from roca.checks.paper.slopes import measure, measurement_table, t_test
 from roca.checks.shared import find_sample, hold_samples, sample_places
 from roca.embeddings.settings import require_extra
+from roca.table.target import LABELLED
 
 
 def stage_blocks(context: Context) -> BlockStager:
@@ -71,6 +72,4 @@ def run_paper_test(context: Context) -> Output[PaperResult]:
     return Output(result, tables={"bootstraps": measurement_table(measurements)}, examples=examples)
 
 
-PAPER = Check(
-    name="paper", scanners=[stage_blocks, find_sample], run=run_paper_test, section=SECTION, targets=["classes"]
-)
+PAPER = Check(name="paper", scanners=[stage_blocks, find_sample], run=run_paper_test, section=SECTION, targets=LABELLED)

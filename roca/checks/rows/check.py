@@ -15,6 +15,7 @@ from roca.study.pictures import by_delivery
 from roca.study.study import Study
 from roca.table.census import Census
 from roca.table.sketch import Sketch
+from roca.table.target import LABELLED
 
 # The name of the list of rows.
 DUPLICATES = "duplicates"
@@ -86,7 +87,7 @@ def _draw_resent(inquiry: Inquiry, problem: Problem) -> list[Picture]:
 
 ROWS = Check(
     name="rows",
-    targets=["classes"],
+    targets=LABELLED,
     scanners=[index_rows, probe_rows],
     run=measure_repeats,
     judge=judge_rows,

@@ -124,7 +124,7 @@ def _content_of(name: str, dataset: Dataset) -> str | None:
     sample = dataset.training_sample
     if name not in summary.columns:
         return "numbers" if is_numeric_property(name) else "text"
-    if column_kind(sample, name) == "number" or (name == summary.label and summary.label_cut):
+    if column_kind(sample, name) == "number":
         return "numbers" if sample[name].null_count < sample.num_rows else None
     numbers, words = parse_numbers(sample, name)
     if not np.isnan(numbers).all():

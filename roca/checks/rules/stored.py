@@ -1,4 +1,4 @@
-"""One column of some rows, as it was delivered: before any spelling was united, or the label was cut into classes."""
+"""One column of some rows, as it was delivered: before any spelling was united, or any number parsed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

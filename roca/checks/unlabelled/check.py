@@ -6,6 +6,7 @@ from roca.checks.unlabelled.result import SemiSupervisedResult
 from roca.checks.unlabelled.section import SECTION
 from roca.checks.unlabelled.trial import check_unlabelled_data
 from roca.runtime.executor import Kept
+from roca.table.target import LABELLED
 
 
 def start_trial(context: Context) -> Kept[SemiSupervisedResult]:
@@ -17,4 +18,4 @@ def run_trial(context: Context) -> Output[SemiSupervisedResult]:
     return Output(context.executor.fetch(context.shared(start_trial)))
 
 
-UNLABELLED = Check(name="semi_supervised", run=run_trial, meanwhile=start_trial, section=SECTION, targets=["classes"])
+UNLABELLED = Check(name="semi_supervised", run=run_trial, meanwhile=start_trial, section=SECTION, targets=LABELLED)

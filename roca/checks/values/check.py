@@ -27,7 +27,8 @@ def judge_values(inquiry: Inquiry) -> list[Problem]:
     problems = inquiry.attempt("empty cells", missing_values)
     strangers = inquiry.attempt("new categories", new_categories)
     problems += [problem for problem in strangers if problem.decision == "reject"]
-    problems += constant_defaults(inquiry.study) + cells.problems("stuck_values")
+    problems += constant_defaults(inquiry.study)
+    problems += [each for each in cells.problems("stuck_values") if each not in inquiry.problems]
     rejected = [problem for problem in inquiry.problems + problems if problem.decision == "reject"]
     faulty = {name for problem in rejected for name in problem.faulty_columns} | {*cells.partly_damaged}
     problems += inquiry.attempt("other units", rescaled_columns, faulty, not rejects_for(rejected, "swapped_classes"))
@@ -53,6 +54,8 @@ def _empty_picture(study: Study, name: str) -> Picture:
 
 def _stuck_picture(study: Study, name: str) -> Picture | None:
     role = study.shared_features.get(name)
+    if name == study.new.label:
+        return values_picture(study, name)
     if role not in ("numeric", "categorical"):
         return filled_picture(study, name)
     stack = study.compared_stack

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from roca.study.stack import Stack
-from roca.study.units import TEMPERATURES, rounded, unit_hint
+from roca.study.units import TEMPERATURES, unit_hint
+from roca.text import rounded
 
 _LEVELS = np.linspace(0.05, 0.95, 19)
 # Misfits are shares of the column's size. Rounding and chance leave this much.

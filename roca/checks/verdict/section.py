@@ -24,6 +24,7 @@ _ON_SHIFT = {
         "If the inputs move, the model stays valid wherever it has seen such inputs. Retrain when the rule changes."
     ),
 }
+_ON_SHIFT_OF_A_NUMBER = "If the labels move, keep the model and correct its predictions to their new distribution."
 _UNDECIDED = (
     "Do not choose a correction for shift on this verdict.",
     "Try unlabelled data on a held-out set before you rely on it.",
@@ -64,7 +65,9 @@ def _meanings(verdict: Verdict, background: Background) -> Sequence[str]:
     direction = background.direction
     if direction is None:
         return _UNDECIDED
-    advice = [_on_unlabelled_data(direction, background.unlabelled_data), _ON_SHIFT[direction]]
+    is_anticausal_number = direction == "anticausal" and background.dataset.label_cut is not None
+    on_shift = _ON_SHIFT_OF_A_NUMBER if is_anticausal_number else _ON_SHIFT[direction]
+    advice = [_on_unlabelled_data(direction, background.unlabelled_data), on_shift]
     return advice if direction == verdict else [f"The data set as a whole still counts as {direction}.", *advice]
 
 

@@ -1,5 +1,7 @@
 """How well the learners predict labels that they have not seen."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy
 from pydantic import Field
@@ -12,6 +14,7 @@ _MAX_CELLS = 2_000_000
 # The AUC must lie this many standard errors above one half.
 _CLEAR_Z = 4
 LEAST_USEFUL_AUC = 0.6
+_LEAST_USEFUL_ORDER = 0.56
 
 
 class QuickScore(Frozen):
@@ -24,6 +27,8 @@ class QuickScore(Frozen):
     explained: float = Field(description="The share of the label's entropy that the predictions remove.")
     beats_chance: bool
     is_users_model: bool = Field(description="Whether the predictions are the user's own probabilities.")
+    error: float | None = Field(None, description="For a number: the mean absolute error. The accuracy is of thirds.")
+    error_without_features: float | None = Field(None, description="That of always guessing the median.")
 
 
 def measure_quick_score(judge: Judge, held_out: Predictions, y: np.ndarray) -> QuickScore:
@@ -58,3 +63,22 @@ def _mean_auc(probabilities: np.ndarray, y: np.ndarray, counts: np.ndarray) -> t
     # Two classes have one AUC between them, and more have nearly independent ones.
     variances = (len(y) + 1) / (12 * pairs) * np.square(counts[has_both] / len(y))
     return float(auc), float(np.sqrt(2 * variances.sum()))
+
+
+def score_numbers(numbers: np.ndarray, expected: np.ndarray, edges: Sequence[float]) -> QuickScore:
+    """The AUC of numbers is the share of the pairs of rows that the predictions put in the right order."""
+    order = scipy.stats.kendalltau(numbers, expected, method="asymptotic")
+    auc = float(1 + np.nan_to_num(order.statistic)) / 2
+    error, without_features = (float(np.abs(numbers - guess).mean()) for guess in (expected, np.median(numbers)))
+    thirds = np.searchsorted(edges, numbers)
+    return QuickScore(
+        rows=len(numbers),
+        accuracy=float(np.mean(np.searchsorted(edges, expected) == thirds)),
+        largest_class=float(np.bincount(thirds).max() / len(numbers)),
+        auc=auc,
+        explained=max(0.0, 1 - error / without_features) if without_features else 0.0,
+        beats_chance=bool(auc >= _LEAST_USEFUL_ORDER and order.pvalue < 2 * scipy.stats.norm.sf(_CLEAR_Z)),
+        is_users_model=False,
+        error=error,
+        error_without_features=without_features,
+    )

@@ -99,6 +99,7 @@ function show() {
   showRow(rows[current]);
   showClasses();
   if (!hasKeys) part("filter").focus({ preventScroll: true });
+  if (part("number")) Object.assign(part("number"), { value: given }).focus({ preventScroll: true });
 }
 
 // A spreadsheet would run a cell that starts with one of these signs.
@@ -113,7 +114,7 @@ function save() {
 document.addEventListener("keydown", (event) => {
   // A key that is held down would answer rows that nobody has seen.
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const isTyping = part("filter").value !== "";
+  const isTyping = part("filter").value !== "" || (event.target === part("number") && event.target.value !== "");
   const place = event.key.length === 1 ? KEYS.indexOf(event.key.toLowerCase()) : -1;
   if (event.key === "ArrowLeft" && !isTyping) goTo(current - 1);
   else if (event.key === "ArrowRight" && !isTyping) goTo(current + 1);
@@ -124,6 +125,10 @@ document.addEventListener("keydown", (event) => {
 });
 part("filter").hidden = hasKeys;
 part("filter").addEventListener("input", showClasses);
+part("typing")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  answer(part("number").value.trim());
+});
 part("back").addEventListener("click", () => goTo(current - 1));
 part("next").addEventListener("click", () => goTo(current + 1));
 part("revisit").addEventListener("click", () => goTo(rows.findIndex((row) => !answerOf(row))));

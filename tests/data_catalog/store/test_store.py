@@ -98,7 +98,7 @@ def test_a_report_opens_with_settings_that_users_cannot_type(tmp_path):
     stored = json.loads(history.file(version, "report.json").read())
     stored["settings"] |= {"of_another_release": 3, "method": "renamed since"}
     history.file(version, "report.json").write(json.dumps(stored).encode())
-    assert history.report(version).settings.model_dump() == stored["settings"]
+    assert history.report(version).settings.model_dump().items() >= stored["settings"].items()
 
 
 def test_the_published_schema_is_current():

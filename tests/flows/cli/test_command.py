@@ -121,7 +121,8 @@ def test_direction(roca):
     save(data.assign(effect=data["x0"] ** 3 + np.random.default_rng(0).uniform(-2, 2, 400)), "a.parquet")
     assert roca("direction", "a.parquet", "effect", "X0", "--json").json["direction"] == "y->x"
     assert "x0 causes effect" in roca("direction", "a.parquet", "x0", "effect").out
-    assert roca("direction", "a.parquet", "x0", "label").code == 2
+    assert 0 < roca("direction", "a.parquet", "x0", "label", "--json").json["probability"] < 1
+    assert roca("direction", "a.parquet", "x0", "no such column").code == 2
 
 
 def test_verbose_shows_progress_and_the_traceback_in_process(audit, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from tests.support.browser import LAPTOP, PHONE, Visit, chromium
 from tests.support.checker import rows_of
 from tests.support.data import save
-from tests.support.deliveries import trips, with_wrong_labels
+from tests.support.deliveries import houses, trips, with_wrong_labels
 
 pytestmark = pytest.mark.server
 
@@ -86,4 +86,17 @@ def test_one_of_many_classes_is_found_by_typing(browser, audit, roca):
         visit.page.keyboard.type(typed)
         visit.page.keyboard.press("Enter")
     assert list(pd.read_csv(saved_answers(visit.page))["answer"].dropna()) == ["kind 3", "kind 39"]
+    assert visit.faults == []
+
+
+def test_a_number_is_typed_in(browser, audit, roca):
+    audit(save(houses(0, 300), "houses.parquet"), "--label", "price")
+    visit = Visit(browser, PHONE)
+    visit.check(roca("recheck", "houses", "--rows", 20, "--json").json["page"])
+    for typed in ("2,310.5", "-4"):
+        visit.page.keyboard.type(typed)
+        visit.page.keyboard.press("Enter")
+    result = roca("recheck", "houses", "--answers", saved_answers(visit.page), "--json").json["result"]
+    assert (result["checked"], result["wrong"]) == (2, 2)
+    visit.crawl("roca-store/index.html")
     assert visit.faults == []

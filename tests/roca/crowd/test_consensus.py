@@ -69,7 +69,6 @@ def test_one_answer_for_each_item_has_no_probability_even_if_it_is_given_twice()
         (ANSWERS.drop(columns="labeller"), None, "no column 'labeller'"),
         (ANSWERS.assign(item=ANSWERS["item"].mask(ANSWERS.index < 2)), None, "2 answers name no item"),
         (ANSWERS.assign(label=None), None, "No row has"),
-        (ANSWERS.assign(label=ANSWERS["taxiing"].round(1)), None, "holds a quantity"),
         (ANSWERS, TRUTH, "Is it indexed by item"),
     ],
 )

@@ -1,4 +1,4 @@
-"""A label that holds a quantity is cut into classes. Classes, codes and ids are not."""
+"""Which labels are numbers, and the thirds that the tests of the direction take. Classes, codes and ids are none."""
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ def summary_of(labels, name="y", **roles):
     return reader.for_audit([MemoryPart(table)], name).summary
 
 
-def test_a_price_is_cut_into_thirds_and_found_causal():
+def test_a_price_is_found_causal():
     data = houses(0, 900)
     result = roca.audit(data.drop(columns="price"), data["price"], **QUICK)
     low, high = result.dataset.label_cut.edges
@@ -87,15 +87,17 @@ def test_fractional_codes_can_be_declared_classes():
     assert len(summary_of(labels, y="categorical").classes) == 30
 
 
-def test_a_comparison_keeps_the_first_cut():
-    dearer = houses(3).assign(price=lambda data: data["price"] * 1.2)
-    found = roca.compare([houses(1), houses(2)], dearer, "price", "causal")
-    assert len(found.class_shares) == 3
-    assert next(share for name, share in found.class_shares.items() if name.startswith("over")) > 0.5
+@pytest.mark.parametrize("labels", [RNG.permutation(600) + 3, np.arange(600) % 8 * 50 + 10], ids=["like ids", "few"])
+def test_a_label_stays_a_number_in_the_next_delivery(labels):
+    earlier = [houses(seed).assign(price=lambda data: (data["price"] / 8).round()) for seed in (1, 2)]
+    found = roca.compare(earlier, houses(3).assign(price=labels), "price", "causal")
+    assert found.readings[0].is_of_numbers
     assert found.decision != "accept"
 
 
-def test_label_errors_are_sought_only_among_classes():
-    data = houses(0)
-    with pytest.raises(roca.InputError, match="qcut"):
-        roca.find_label_errors(data.drop(columns="price"), data["price"])
+def test_a_word_among_the_numbers_is_named_and_left_out_once_they_are_known_to_be_numbers():
+    labels = np.where(np.arange(600) < 9, "pending", RNG.normal(size=600).round(3).astype(str))
+    with pytest.raises(roca.InputError, match="holds numbers, but also 'pending'"):
+        summary_of(labels)
+    summary = summary_of(labels, y="numeric")
+    assert (summary.rows, summary.left_out.rows) == (591, {"label is not a number": 9})
