@@ -1,0 +1,1 @@
+"""Measure the checks of a label that is a number."""
