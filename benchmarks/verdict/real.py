@@ -47,6 +47,10 @@ _LARGEST_CLASS_OF_A_NODE = 0.95
 Form = Callable[[pd.DataFrame, np.random.Generator], Simulated]
 
 
+def family_of(name: str) -> str:
+    return _FAMILIES.get(name, name)
+
+
 def _as_it_is(table: pd.DataFrame, rng: np.random.Generator) -> Simulated:
     return table.drop(columns=LABEL), table[LABEL].to_numpy()
 
@@ -122,7 +126,7 @@ def _case(path: Path, kind: Kind, truth: Direction, form: Form, variant: object 
     def draw() -> Simulated:
         return form(pd.read_parquet(path), stream(0, f"{kind}: {name}"))
 
-    return Case(_FAMILIES.get(path.stem, path.stem), name, kind, truth, draw)
+    return Case(family_of(path.stem), name, kind, truth, draw)
 
 
 def table_cases(data: Path) -> Iterator[Case]:

@@ -48,7 +48,7 @@ def tally(table: pd.DataFrame) -> dict[str, object]:
 
 def tallies(table: pd.DataFrame) -> pd.DataFrame:
     """By the kind of case, and for simulations by their direction too."""
-    is_simulated = table["kind"].str.startswith("simulated")
+    is_simulated = table["kind"].str.contains("simulated|number, control")
     groups = table["kind"].mask(is_simulated, table["kind"] + ": " + table["truth"])
     return pd.DataFrame([tally(cases) | {"kind": kind} for kind, cases in table.groupby(groups)]).set_index("kind")
 

@@ -37,14 +37,14 @@ def _with_noise(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return standardise(scores) + rng.choice(_NOISES) * rng.normal(size=scores.shape)
 
 
-def _some_columns(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def some_columns(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     most = min(x.shape[1], _MOST_CAUSES)
     return x[:, rng.permutation(x.shape[1])[: rng.integers(min(2, most), most + 1)]]
 
 
 def label_by_rule(x: np.ndarray, shares: np.ndarray, mechanism: Mechanism, rng: np.random.Generator) -> np.ndarray:
     """Half of the rules score each class, and the others cut one score."""
-    causes = _some_columns(x, rng)
+    causes = some_columns(x, rng)
     if rng.random() < 0.5:
         return labels_from_scores(_with_noise(apply_random_mechanism(causes, len(shares), mechanism, rng), rng), shares)
     return cut(_with_noise(apply_random_mechanism(causes, 1, mechanism, rng)[:, 0], rng), shares)
@@ -52,7 +52,7 @@ def label_by_rule(x: np.ndarray, shares: np.ndarray, mechanism: Mechanism, rng: 
 
 def label_by_aligned_causes(x: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """As with a price: each cause pushes the way that the columns' first principal component goes."""
-    causes = _some_columns(x, rng)
+    causes = some_columns(x, rng)
     _, axes = scipy.linalg.eigh(causes.T @ causes)
     weights = np.sign(axes[:, -1]) * rng.exponential(size=causes.shape[1])
     return cut(_with_noise(causes @ weights, rng), shares)

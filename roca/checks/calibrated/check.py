@@ -1,7 +1,9 @@
 """The calibrated test: observe the sample, draw surrogates, conclude."""
 
 from roca.checks.base import Check, Context, Output
+from roca.checks.calibrated.draws import Figures, draw_figures, draws_wanted
 from roca.checks.calibrated.evidence import Evidence, gather_evidence
+from roca.checks.calibrated.figures import measure_figures
 from roca.checks.calibrated.result import CalibratedResult
 from roca.checks.calibrated.section import SECTION
 from roca.checks.calibrated.surrogates import (
@@ -17,6 +19,7 @@ from roca.checks.shared import hold_samples
 from roca.checks.subject import Subject
 from roca.learning.direction_model import shipped_model
 from roca.runtime.executor import Executor, Kept
+from roca.table.target import LABELLED
 
 
 def observe_sample(context: Context) -> Kept[Observed]:
@@ -34,16 +37,31 @@ def run_calibrated_test(context: Context) -> Output[CalibratedResult]:
     null = Null()
     while numbers := surrogates_wanted(evidence, null, settings):
         null += _draw(executor, observed, numbers, settings.seed)
+    return Output(_steady_result(context, evidence, null), warnings=evidence.warnings)
+
+
+def measure_for_the_model(context: Context) -> tuple[Evidence, Null]:
+    """All that one draw of the probability needs. More surrogates would only sharpen the p-value."""
+    seed = context.subject.settings.seed
+    observed = context.shared(observe_sample)
+    evidence = context.executor.call("gather-evidence", gather_evidence, observed, seed)
+    return evidence, _draw(context.executor, observed, range(SURROGATES_FOR_THE_MODEL), seed)
+
+
+def find_probability(executor: Executor, subject: Subject) -> CalibratedResult:
+    """The result of an audit, but for a coarser p-value."""
+    context = Context(executor, subject)
+    return _steady_result(context, *measure_for_the_model(context))
+
+
+def _steady_result(context: Context, evidence: Evidence, null: Null) -> CalibratedResult:
+    settings = context.subject.settings
     model = context.subject.direction_model or shipped_model()
-    return Output(conclude(evidence, null, model, settings), warnings=evidence.warnings)
-
-
-def measure_for_the_model(executor: Executor, subject: Subject) -> tuple[Evidence, Null]:
-    """All that the probability needs. More surrogates would only sharpen the p-value."""
-    seed = subject.settings.seed
-    observed = observe_sample(Context(executor, subject))
-    evidence = executor.call("gather-evidence", gather_evidence, observed, seed)
-    return evidence, _draw(executor, observed, range(SURROGATES_FOR_THE_MODEL), seed)
+    draws: list[Figures] = [measure_figures(evidence, null)]
+    while numbers := draws_wanted(draws, evidence.reach, model, settings.draws):
+        calls = [(context.shared(hold_samples), settings.seed, number) for number in numbers]
+        draws += context.executor.fan_out("draw-again", draw_figures, calls)
+    return conclude(evidence, null, draws, model, settings)
 
 
 def _draw(executor: Executor, observed: Kept[Observed], numbers: range, seed: int) -> Null:
@@ -52,5 +70,5 @@ def _draw(executor: Executor, observed: Kept[Observed], numbers: range, seed: in
 
 
 CALIBRATED = Check(
-    name="calibrated", run=run_calibrated_test, prepare=observe_sample, section=SECTION, targets=["classes"]
+    name="calibrated", run=run_calibrated_test, prepare=observe_sample, section=SECTION, targets=LABELLED
 )

@@ -10,7 +10,9 @@ from roca.checks.calibrated.reach import Reach
 from roca.checks.calibrated.replicas import draw_replicas
 from roca.checks.calibrated.shapes import measure_shapes
 from roca.checks.calibrated.statistics import trace
+from roca.checks.calibrated.surprises import measure_surprises
 from roca.checks.calibrated.surrogates import Observed
+from roca.checks.calibrated.uncut import measure_uncut
 from roca.runtime.seeding import stream
 
 _REPLICAS = 4
@@ -36,6 +38,8 @@ class Evidence:
     # The means of both over the replicas.
     replica_trace: np.ndarray
     replica_shapes: np.ndarray
+    # The figures that need no surrogate, by name.
+    own_figures: dict[str, float]
     # The most that any learner explains of the labels: up to classes - 1.
     signal: float
     # The cluster share: the part of the signal that clusters carry.
@@ -66,6 +70,8 @@ def gather_evidence(observed: Observed, seed: int) -> Evidence:
     for replica in map(observed.denoiser.denoise, replicas):
         traces.append(trace(replica))
         shapes.append(measure_shapes(replica))
+    surprises = measure_surprises(labels, stream(seed, "surprises"))
+    uncut = measure_uncut(labels.geometry.x, observed.numbers, stream(seed, "uncut"))
     return Evidence(
         reach=Reach(
             rows=labels.rows,
@@ -79,6 +85,7 @@ def gather_evidence(observed: Observed, seed: int) -> Evidence:
         shapes=measure_shapes(labelling),
         replica_trace=np.mean(traces, axis=0),
         replica_shapes=np.mean(shapes, axis=0),
+        own_figures=surprises | uncut,
         signal=labels.signal,
         share=share,
         share_error=_share_error(labels, share),

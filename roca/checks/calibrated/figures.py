@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 import scipy
 
+from roca.checks.calibrated import surprises, uncut
 from roca.checks.calibrated.evidence import Evidence
 from roca.checks.calibrated.result import Weighed
 from roca.checks.calibrated.shapes import SHAPES
@@ -21,6 +22,8 @@ _TOPICS = {
     "standing": "how the labels rank among arbitrary ones",
     **{statistic.name: f"whether {statistic.title.lower()}" for statistic in STATISTICS},
     **{shape.name: shape.title for shape in SHAPES},
+    **surprises.TOPICS,
+    **uncut.TOPICS,
     "common_cause": "whether the columns are correlated as effects of the label would be",
     "columns": "the number of columns",
     "signal": "how much of the label can be learnt",
@@ -65,7 +68,7 @@ def measure_figures(evidence: Evidence, null: Null) -> dict[str, float]:
         "columns.log": np.log(evidence.columns),
         "signal.root": np.sqrt(min(learnable, 1)),
     }
-    return {name: float(figure) for name, figure in figures.items()}
+    return {name: float(figure) for name, figure in (figures | evidence.own_figures).items()}
 
 
 def _gap_log_odds(gap: np.ndarray) -> np.ndarray:

@@ -31,16 +31,17 @@ def neighbour_graph(x: np.ndarray, rng: np.random.Generator) -> sparse.csr_array
     count = _NEIGHBOURS if rows > _SMALL_SAMPLE_ROWS else _SMALL_SAMPLE_NEIGHBOURS
     nearest = np.empty((rows, count), np.int32)
     if rows <= _MOST_ROWS_FOR_ALL_PAIRS:
-        nearest[:] = _nearest(x, count, rng)
+        nearest[:] = nearest_rows(x, count, rng)
     else:
         for cell in _cells(x, np.arange(rows), rng):
-            nearest[cell] = cell[_nearest(x[cell], count, rng)]
+            nearest[cell] = cell[nearest_rows(x[cell], count, rng)]
     weights = np.full(nearest.size, 1 / count, np.float32)
     row_starts = np.arange(0, nearest.size + 1, count)
     return sparse.csr_array((weights, nearest.ravel(), row_starts), shape=(rows, rows))
 
 
-def _nearest(x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def nearest_rows(x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row's neighbours, the nearest first: (rows, count)."""
     norms = squared_norms(x).astype(np.float32)
     nearest = np.empty((len(x), count), np.int32)
     for start in range(0, len(x), _SLICE_ROWS):
@@ -50,7 +51,9 @@ def _nearest(x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         # Categorical rows tie, and files are often sorted by label: ties must not go to the next row.
         distances += rng.random(distances.shape, np.float32) * (_TIE_BREAK * norms.mean())
         np.fill_diagonal(distances[:, start:], np.inf)
-        nearest[here] = np.argpartition(distances, count, axis=1)[:, :count]
+        closest = np.argpartition(distances, count, axis=1)[:, :count]
+        order = np.argsort(np.take_along_axis(distances, closest, axis=1), axis=1)
+        nearest[here] = np.take_along_axis(closest, order, axis=1)
     return nearest
 
 

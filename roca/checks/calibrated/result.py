@@ -34,12 +34,13 @@ class CalibratedResult(Frozen):
     trace_columns: list[str] = Field(
         default_factory=list, description="The columns that differ most between the classes: causes or effects."
     )
-    borderline: bool = Field(description="Whether another seed, or a few other rows, could change the verdict.")
+    borderline: bool = Field(description="Whether a few other rows could change the verdict.")
     leaning: Direction | None = Field(description="Which way the evidence leans, under `inconclusive`.")
     to_settle: list[str] = Field(description="What would settle an undecided verdict.")
     learnability: float = Field(description="By how many deviations the best learner beats chance.")
     rows: int
     surrogates: int
+    draws: int = Field(1, description="How often the evidence was measured, with other random draws each time.")
     statistics: dict[str, Statistic]
 
     @property

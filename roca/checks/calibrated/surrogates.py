@@ -51,6 +51,8 @@ class Observed:
     # The source column of each encoded one.
     names: list[str]
     warnings: list[str]
+    # The labels before they were cut, if they are numbers: (rows,).
+    numbers: np.ndarray | None
 
 
 def observe(dataset: Dataset, seed: int) -> Observed:
@@ -72,7 +74,9 @@ def observe(dataset: Dataset, seed: int) -> Observed:
     sources, _ = _renumber(sources[varies])
     labels = Labels(find_geometry(x, sources, classes, seed), y, classes)
     names = np.repeat([column.name for column in encoder.columns], [column.width for column in encoder.columns])
-    return Observed(labels, Denoiser.suited_to(labels), names[varies].tolist(), [copies_note] if copies_note else [])
+    numbers = dataset.target.numbers(dataset.test_sample)[kept] if dataset.target.kind == "number" else None
+    warnings = [copies_note] if copies_note else []
+    return Observed(labels, Denoiser.suited_to(labels), names[varies].tolist(), warnings, numbers)
 
 
 def _renumber(codes: np.ndarray) -> tuple[np.ndarray, int]:

@@ -1,9 +1,12 @@
 """How many surrogates to draw, and the result that they give: the verdict, how sure it is, and what would settle it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from roca.checks.calibrated.draws import Figures, mean_figures
 from roca.checks.calibrated.evidence import Evidence
-from roca.checks.calibrated.figures import measure_figures, weigh_by_topic
+from roca.checks.calibrated.figures import weigh_by_topic
 from roca.checks.calibrated.reach import MIN_LEARNABILITY, MIN_MINORITY_ROWS, MOST_CLASSES_FOR_CAUSAL
 from roca.checks.calibrated.result import CalibratedResult, Statistic, Weighed
 from roca.checks.calibrated.standing import TRACE_DECIMALS, Standing, rank_among_surrogates
@@ -58,11 +61,13 @@ def _planned_surrogates(evidence: Evidence, settings: AuditSettings) -> int:
     return max(settings.fewest_surrogates, min(settings.surrogates, for_classes, for_rows))
 
 
-def conclude(evidence: Evidence, null: Null, model: DirectionModel, settings: AuditSettings) -> CalibratedResult:
-    """Weigh the figures, and give the calibrated test's result."""
+def conclude(
+    evidence: Evidence, null: Null, draws: Sequence[Figures], model: DirectionModel, settings: AuditSettings
+) -> CalibratedResult:
+    """Weigh the mean figures of the draws. All else in the result is of the first draw."""
     reach = evidence.reach
     standing = rank_among_surrogates(evidence.trace, null.traces)
-    figures = measure_figures(evidence, null)
+    figures = mean_figures(draws)
     log_odds = model.log_odds(figures)
     probability = reach.anticausal_probability(log_odds)
     verdict: Verdict = "no_signal" if probability is None else decided_direction(probability) or "inconclusive"
@@ -86,6 +91,7 @@ def conclude(evidence: Evidence, null: Null, model: DirectionModel, settings: Au
         learnability=reach.learnability,
         rows=reach.rows,
         surrogates=len(null.traces),
+        draws=len(draws),
         statistics=_reported_statistics(evidence, standing, null.traces),
     )
 

@@ -12,10 +12,22 @@ from benchmarks.verdict.measuring import TABLE, measure
 from benchmarks.verdict.simulated import simulated_cases
 from roca import simulate
 from roca.checks.base import Background
+from roca.checks.calibrated.draws import draws_wanted, mean_figures
+from roca.checks.calibrated.reach import Reach
 from roca.checks.verdict.section import SECTION
-from roca.findings.certainty import Opinion, decided_direction, in_words, is_borderline, pooled, standing_direction
-from roca.learning.direction_model import shipped_model
+from roca.findings.certainty import (
+    THRESHOLD,
+    Opinion,
+    decided_direction,
+    in_words,
+    is_borderline,
+    log_odds,
+    pooled,
+    standing_direction,
+)
+from roca.learning.direction_model import DirectionModel, Term, shipped_model
 from roca.scorecard.folds import model_without
+from roca.table.summary import DataSummary
 
 pytestmark = pytest.mark.slow
 
@@ -142,10 +154,31 @@ def test_too_few_rows_of_a_class_decide_nothing():
 def test_the_headline_does_not_contradict_the_trial_of_unlabelled_data(trial):
     def text(**known):
         background = Background(
-            dataset=None, reference=None, anticausal_probability=0.9, direction="anticausal", **known
+            dataset=DataSummary.model_construct(),
+            reference=None,
+            anticausal_probability=0.9,
+            direction="anticausal",
+            **known,
         )
         return " ".join(line.text for line in SECTION.summarise("anticausal", background))
 
     assert "a third thing produces both" in text()
     assert "can help" in text(unlabelled_data="helps")
     assert "can help" not in text(unlabelled_data=trial)
+
+
+def test_a_close_verdict_is_measured_again_and_a_clear_one_is_not():
+    model = DirectionModel(intercept=0, terms={"a.b": Term(mean=0, deviation=1, weight=1)})
+    reach = Reach(rows=1000, classes=2, encoded_columns=10, minority_rows=400, learnability=20)
+
+    def draws_made(mean, seed, most=32):
+        rng = np.random.default_rng(seed)
+        draws = [{"a.b": rng.normal(mean, 0.3)}]
+        while wanted := draws_wanted(draws, reach, model, most):
+            draws += [{"a.b": rng.normal(mean, 0.3)} for _ in wanted]
+        return len(draws), model.log_odds(mean_figures(draws)) > log_odds(THRESHOLD)
+
+    assert draws_made(2.9, seed=0) == (1, True)
+    assert draws_made(log_odds(THRESHOLD), seed=0, most=5)[0] == 5
+    # A single draw would fall short three times in ten.
+    assert sum(draws_made(log_odds(THRESHOLD) + 0.15, seed)[1] for seed in range(100)) >= 95
