@@ -21,6 +21,8 @@ BENCHMARKS = [
     "items.search",
     "label_errors.__main__",
     "labels.__main__",
+    "numbers.__main__",
+    "pairs.__main__",
     "verdict.__main__",
 ]
 
