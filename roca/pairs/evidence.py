@@ -13,7 +13,7 @@ from roca.pairs.discrete import are_related, fit_discrete
 from roca.pairs.hsic import IndependenceTest
 from roca.pairs.inputs import Variable
 from roca.pairs.mixed import length_from_category, length_from_number
-from roca.pairs.numeric import NumericModel, fit_numbers, is_linear_both_ways, without_ties
+from roca.pairs.numeric import NumericModel, fit_numbers, is_linear_both_ways, normal_scores, without_ties
 
 Model = Literal[NumericModel, "discrete", "category and number"]
 # The level of the test that the noise is independent of the cause.
@@ -29,6 +29,7 @@ _LENGTH_UNIT = 3.0
 _ERROR_UNIT = 0.1
 
 _UNRELATED = "The two variables seem unrelated."
+_ROUNDED = "These could be linear Gaussian variables that were rounded, which fit both ways."
 _BOTH_WAYS = "The noise is independent of the cause either way, and neither description is clearly shorter."
 
 
@@ -62,7 +63,7 @@ def _weights() -> dict[str, float]:
 def gather_evidence(x: Variable, y: Variable, seed: int) -> Evidence:
     """The rows come in random order."""
     if (x.is_category and y.is_category) or _are_few_whole_numbers(x.values, y.values):
-        return _of_discrete(x, y)
+        return _of_discrete(x, y, seed)
     if x.is_category:
         return _of_category_and_number(x.values, y.values, seed, sign=1)
     if y.is_category:
@@ -93,7 +94,7 @@ def _of_numbers(x: np.ndarray, y: np.ndarray, seed: int) -> Evidence:
     return Evidence(figures, (forward.best_model, backward.best_model), tests, obstacle, hint)
 
 
-def _of_discrete(x: Variable, y: Variable) -> Evidence:
+def _of_discrete(x: Variable, y: Variable, seed: int) -> Evidence:
     forward = fit_discrete(x.values, y.values, is_ordered=y.is_ordered)
     backward = fit_discrete(y.values, x.values, is_ordered=x.is_ordered)
     figures = {
@@ -103,10 +104,21 @@ def _of_discrete(x: Variable, y: Variable) -> Evidence:
     obstacle = None
     if not are_related(x.values, y.values, ALPHA):
         obstacle = _UNRELATED
+    elif _may_be_rounded(x, y, seed):
+        obstacle = _ROUNDED
     elif min(forward.p_value, backward.p_value) > ALPHA and abs(backward.length - forward.length) < 2 * _LENGTH_UNIT:
         obstacle = _BOTH_WAYS
     tests = tuple(IndependenceTest(fit.statistic, fit.p_value) for fit in (forward, backward))
     return Evidence(figures, ("discrete", "discrete"), tests, obstacle)
+
+
+def _may_be_rounded(x: Variable, y: Variable, seed: int) -> bool:
+    """Whole numbers may be the steps of two scales. The widths of those steps would then decide the direction."""
+    if x.is_category or y.is_category:
+        return False
+    return is_linear_both_ways(
+        normal_scores(without_ties(x.values, seed)), normal_scores(without_ties(y.values, seed)), ALPHA / 10
+    )
 
 
 def _of_category_and_number(codes: np.ndarray, numbers: np.ndarray, seed: int, sign: int) -> Evidence:

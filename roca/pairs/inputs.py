@@ -35,14 +35,15 @@ def complete_variables(x: ArrayLike, y: ArrayLike) -> list[Variable]:
 
 
 def _as_variable(name: str, values: ArrayLike) -> Variable:
-    if not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+    if np.ndim(values) != 1 and np.shape(values)[1:] != (1,):
+        raise InputError(f"{name} must hold one value per row, but has shape {np.shape(values)}.")
+    cells = pd.DataFrame(values).iloc[:, 0]
+    is_missing = cells.isna().to_numpy()
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
         with contextlib.suppress(TypeError, ValueError):
-            return Variable(np.asarray(values, float), is_ordered=True)
-    cells = np.asarray(values, object)
-    if cells.ndim != 1 and cells.shape[1:] != (1,):
-        raise InputError(f"{name} must hold one value per row, but has shape {cells.shape}.")
-    is_missing = pd.isna(cells.ravel())
-    codes, categories = pd.factorize(pd.Series(cells.ravel().astype(str)).mask(is_missing), sort=True)
+            numbers = pd.to_numeric(cells).to_numpy(float, na_value=np.nan)
+            return Variable(np.where(is_missing, np.nan, numbers), is_ordered=True)
+    codes, categories = pd.factorize(cells.astype(str).mask(is_missing), sort=True)
     if len(categories) > MAX_CATEGORIES:
         raise InputError(
             f"{name} must hold numbers, or at most {MAX_CATEGORIES} categories, but has {len(categories):,}."

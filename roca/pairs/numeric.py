@@ -65,8 +65,8 @@ def fit_numbers(cause: np.ndarray, effect: np.ndarray) -> Fits:
     weighted = effect - _held_out(bases, effect, 1 / spread)
     spread = _spread(bases, weighted)
     # This model is blind to how either variable is stretched, and on normal scores its fit is so too.
-    scores = _normal_scores(effect)
-    distortion, length = find_distortion(_normal_scores(cause), scores)
+    scores = normal_scores(effect)
+    distortion, length = find_distortion(normal_scores(cause), scores)
     log_slope = distortion.log_slope_of_undoing(scores).mean() + _entropy(scores) - _entropy(effect)
     undone = distortion.undo(scores)
     fits: dict[NumericModel, Fit] = {
@@ -96,13 +96,13 @@ def without_ties(values: np.ndarray, seed: int) -> np.ndarray:
     return (values - values.mean()) / values.std()
 
 
-def _normal_scores(values: np.ndarray) -> np.ndarray:
+def normal_scores(values: np.ndarray) -> np.ndarray:
     return stats.norm.ppf(stats.rankdata(values) / (len(values) + 1))
 
 
 def _bases(cause: np.ndarray) -> list[np.ndarray]:
     """A long tail would leave a spline of the values free to swing, so splines of their ranks are tried too."""
-    ranks = _normal_scores(cause)
+    ranks = normal_scores(cause)
     counts = [count for count in _KNOTS if count * _ROWS_PER_KNOT <= len(cause)]
     splines = [Spline.basis(Spline.knots_for(own, count), own) for own in (cause, ranks) for count in counts]
     return [np.ones((len(cause), 1)), np.column_stack([np.ones(len(cause)), cause]), *splines]

@@ -65,9 +65,17 @@ def test_the_scale_does_not_matter():
     assert roca.infer_direction(effect * 1e200, cause * 1e-200).direction == "y->x"
 
 
+def test_gaps_are_left_out_of_dates_and_of_objects():
+    cause, effect = additive(np.random.default_rng(0))
+    dates = pd.Series(pd.Timestamp("2026-01-01") + pd.to_timedelta(cause, "D")).mask(cause > 1.9)
+    found = roca.infer_direction(dates, pd.Series(effect, dtype=object).mask(cause < -1.9, pd.NA))
+    assert (found.direction, found.rows) == ("x->y", np.sum(np.abs(cause) <= 1.9))
+
+
 def test_linear_gaussian_and_unrelated_pairs_stay_undecided():
     x, noise = np.random.default_rng(0).normal(size=(2, 400))
-    for pair in ((x, x + noise), (x, noise), (x, 3 * x), (x > 0, noise), (x > 0, noise > 0)):
+    rounded = (1.5 * x).round(), ((x + noise) / 1.5).round()
+    for pair in ((x, x + noise), (x, noise), (x, 3 * x), (x > 0, noise), (x > 0, noise > 0), rounded):
         found = roca.infer_direction(*pair)
         assert (found.direction, found.probability) == ("undecided", 0.5)
 
