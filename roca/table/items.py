@@ -10,13 +10,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from roca.crowd.answers import NOBODY, Answers
 from roca.crowd.dawid_skene import Consensus, fit_consensus
 from roca.crowd.ratings import Ratings, fit_ratings
+from roca.crowd.scales import look_like_codes, look_like_ratings
 from roca.errors import InputError
 from roca.limits import MAX_ANSWER_CELLS, MAX_ANSWERS
 from roca.runtime.executor import Map
@@ -25,10 +25,7 @@ from roca.table.parts import Part, columns_like
 from roca.table.places import ROW_BITS, DerivedPart, tables_with_masks
 from roca.table.summary import DataSummary
 from roca.table.target import NO_LABEL
-from roca.table.values import as_categories, as_text, codes_of, parse_numbers, respelt
-
-# The share of the answers that another answer for the same item repeats.
-_OFTEN_ALIKE = 0.6
+from roca.table.values import as_categories, as_text, codes_of, parse_either_way, parse_numbers, respelt
 
 
 @dataclass(frozen=True)
@@ -82,13 +79,14 @@ class Crowd:
 
     @property
     def may_be_codes(self) -> bool:
-        """Whole numbers on which people often agree exactly may name classes, and an average of those means nothing."""
-        if self.numbers is None or (self.numbers % 1).any() or not self.answers.has_rival.any():
-            return False
-        alike = pd.DataFrame({"item": self.answers.item, "number": self.numbers}).duplicated(keep=False).to_numpy()
-        commonest = pd.Series(self.numbers).mode()[0]
-        telling = self.answers.has_rival & (self.numbers != commonest)
-        return bool(telling.any() and alike[telling].mean() >= _OFTEN_ALIKE)
+        """For answers that were read as numbers."""
+        return self.numbers is not None and look_like_codes(self.answers, self.numbers)
+
+    @property
+    def may_be_ratings(self) -> bool:
+        """For answers that were read as classes."""
+        steps, _ = parse_either_way(pa.array(self.classes, pa.string()))
+        return self.numbers is None and look_like_ratings(self.answers, steps)
 
     @property
     def by_answers_alone(self) -> Consensus | Ratings:

@@ -7,6 +7,7 @@ from roca.checks.agreement.result import Agreement, RatedLabeller
 from roca.crowd.agreement import interval_alpha, krippendorff_alpha
 from roca.crowd.dawid_skene import Consensus
 from roca.crowd.ratings import Ratings
+from roca.learning.numbers.errors import are_strays
 from roca.table.items import Crowd
 from roca.table.row_list import class_names
 
@@ -60,7 +61,13 @@ def agreement_of(crowd: Crowd, agreed: Consensus | Ratings, labels: pa.Table) ->
     return Agreement(
         answers=len(answers.y),
         items=answers.items,
-        alpha=krippendorff_alpha(answers) if crowd.numbers is None else interval_alpha(answers, crowd.numbers),
+        alpha=krippendorff_alpha(answers) if crowd.numbers is None else interval_alpha(answers, _tamed(crowd.numbers)),
         unsure=int(labels["unsure"].to_numpy().sum()),
         labellers=labellers,
     )
+
+
+def _tamed(numbers: np.ndarray) -> np.ndarray:
+    """One typo would otherwise pass for all the disagreement that there is."""
+    bulk = numbers[~are_strays(numbers)]
+    return np.clip(numbers, bulk.min(), bulk.max())
