@@ -86,7 +86,7 @@ class Comparison(Showable, DecidedChange):
         array([[0.8, 0.2]])
         """
         error = self.score.error if self.score else None
-        if error and np.ndim(probabilities) == 1:
+        if error and np.shape(probabilities)[1:] in ((), (1,)):
             if not error.correction:
                 raise InputError(f"Correcting for the labels' distribution is not valid here. {self.summary}")
             predicted = np.asarray(probabilities, float)

@@ -167,6 +167,4 @@ def _score_numbers(inquiry: Inquiry, change: ChangeResult | None, tries_options:
         )
     may_retrain = not any(problem.spoils_rows for problem in inquiry.problems)
     options = try_remedies(study.numbers, model, inquiry.unflagged, change, may_retrain)
-    return score.model_copy(
-        update={"options": options, "recommended": recommend_remedy(options, error.mean, error.covered)}
-    )
+    return score.model_copy(update={"options": options, "recommended": recommend_remedy(options, error)})

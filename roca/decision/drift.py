@@ -93,7 +93,7 @@ def _cost_in_error(study: Study, score: ModelScore) -> str | None:
     if error is None or error.mean is None or error.usual is None:
         return None
     lowest, highest = error.usual
-    margin = max(_MIN_RISE * highest, error.mean - error.interval[0] if error.interval else 0)
+    margin = max(_MIN_RISE * highest, error.negligible, error.mean - error.interval[0] if error.interval else 0)
     if score.estimated or not study.baseline.has_usual_range:
         margin *= _WIDENING
     if error.mean <= highest + margin + _SHARE_OF_SWING * (highest - lowest):

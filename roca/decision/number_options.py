@@ -14,7 +14,7 @@ from roca.checks.change.result import ChangeResult
 from roca.decision.label_shift import LabelShift
 from roca.decision.number_score import TAIL, ScoredNumbers
 from roca.decision.options import held_out_folds, mean_with_interval
-from roca.decision.result import Action, Option
+from roca.decision.result import Action, ErrorScore, Option
 from roca.study.baseline import MIN_ROWS
 from roca.study.numbers import StackedNumbers, refitted
 from roca.text import readable, rounded
@@ -115,6 +115,8 @@ class Trials:
             low, high = (numbers.labels[rows] - numbers.warp.undo(self.model.predicted[rows] + end) for end in reach)
             return np.maximum(TAIL * low, (TAIL - 1) * low) + np.maximum((1 - TAIL) * high, -TAIL * high)
 
+        if factor(self.rows) <= 1:
+            return []
         gains = [loss(fold, 1) - loss(fold, factor(self.rows & ~fold)) for fold in self._folds]
         gain, interval = mean_with_interval(np.concatenate(gains))
         step = f"make them {readable(factor(self.rows), 2)} times as wide"
@@ -128,15 +130,15 @@ def try_remedies(
     return Trials(numbers, model, rows).options(change, may_retrain) if rows.sum() >= MIN_ROWS else []
 
 
-def recommend_remedy(options: Sequence[Option], error: float, covered: float | None) -> Action | None:
+def recommend_remedy(options: Sequence[Option], error: ErrorScore) -> Action | None:
     """The least work that nothing else beats by enough to be worth it. Widening is for what no prediction can mend."""
     if not options:
         return None
     best = options[0]
     for option in options[1:]:
         if option.measure == "error" and option.valid:
-            is_worth_it = option.gain - best.gain >= _MIN_GAIN[option.action] * error
+            is_worth_it = option.gain - best.gain >= max(_MIN_GAIN[option.action] * (error.mean or 0), error.negligible)
             best = option if is_worth_it and option.interval[0] > 0 else best
     widening_gains = any(option.action == "widen" and option.interval[0] > 0 for option in options)
-    is_too_narrow = covered is not None and covered < _LEAST_COVERED
+    is_too_narrow = error.covered is not None and error.covered < _LEAST_COVERED
     return "widen" if best.action == "keep" and widening_gains and is_too_narrow else best.action

@@ -20,13 +20,15 @@ from roca.text import named
 
 # An interval around a prediction leaves out this share of the labels on each side.
 TAIL = 0.05
+# Predictions that must be off by this many times their usual error are not the old model's any more.
+_BROKEN = 2
 _CORRECTION_LEVELS = np.linspace(0, 1, 21)
 
 
 @dataclass(frozen=True)
 class ScoredNumbers:
     scored: Literal["baseline_model", "predictions"]
-    # On the warped scale, with NaN where there is none: (rows,).
+    # On the warped scale, with NaN where there is none or the label is a stray: (rows,).
     predicted: np.ndarray
 
     def among(self, rows: np.ndarray) -> np.ndarray:
@@ -43,7 +45,7 @@ class ScoredNumbers:
 def baseline_numbers(study: Study) -> ScoredNumbers:
     if not study.compares_numbers:
         raise NotChecked(study.why_no_baseline)
-    return ScoredNumbers("baseline_model", study.numbers.by_old_model)
+    return ScoredNumbers("baseline_model", np.where(study.numbers.is_stray, np.nan, study.numbers.by_old_model))
 
 
 def users_numbers(study: Study) -> ScoredNumbers:
@@ -53,7 +55,7 @@ def users_numbers(study: Study) -> ScoredNumbers:
     predicted = parse_numbers(cells, name).numbers
     if (stack.is_new & ~np.isnan(predicted)).sum() < MIN_ROWS:
         raise NotChecked(f"{named(name)} holds too few numbers")
-    return ScoredNumbers("predictions", study.numbers.warp.apply(predicted))
+    return ScoredNumbers("predictions", np.where(study.numbers.is_stray, np.nan, study.numbers.warp.apply(predicted)))
 
 
 def score_errors(study: Study, model: ScoredNumbers, change: ChangeResult | None) -> ModelScore:
@@ -105,6 +107,8 @@ def _estimate(
     old = model.among(numbers.old)
     if change is None or not change.readings or old.sum() < MIN_ROWS:
         return None
+    if model.scored == "predictions" and (least := _least_error(numbers, model)) > _BROKEN * errors[old].mean():
+        return least
     if change.direction == "causal" and (change.readings[0].outside_support or 0) <= MAX_OUTSIDE_SUPPORT:
         # If the function and the noise hold, the model errs on a new row as it does on earlier rows that are like it.
         expected = numbers.predict(old, "like rows", errors)
@@ -112,6 +116,13 @@ def _estimate(
     if change.direction == "anticausal" and shift:
         return float(np.average(errors[old], weights=shift.weights(numbers.warped[old])))
     return None
+
+
+def _least_error(numbers: StackedNumbers, model: ScoredNumbers) -> float:
+    """The user's predictions are off by at least their distance from our own, less the error of those."""
+    own, theirs = (numbers.warp.undo(each) for each in (numbers.by_old_model, model.predicted))
+    distance = np.abs(own - theirs)[model.among(numbers.stack.is_new)].mean()
+    return float(distance - np.abs(own - numbers.labels)[model.among(numbers.old)].mean())
 
 
 def _new_labels(numbers: StackedNumbers, shift: LabelShift | None) -> np.ndarray:

@@ -12,6 +12,7 @@ from roca.settings import Frozen, Interval
 
 # From the least work to the most. Only a number can be shifted, rescaled, widened or pooled.
 Action = Literal["keep", "widen", "shift", "rescale", "correct", "pool", "retrain"]
+_NEGLIGIBLE = 1e-3
 
 
 class Option(Frozen):
@@ -37,6 +38,11 @@ class ErrorScore(Frozen):
     correction: list[tuple[float, float]] = Field(
         default_factory=list, description="Predictions, and what each becomes under the new labels' distribution."
     )
+
+    @property
+    def negligible(self) -> float:
+        """An error that is next to nothing beside how much the labels vary."""
+        return _NEGLIGIBLE * (self.old_labels[-1] - self.old_labels[0]) if self.old_labels else 0.0
 
 
 class ModelScore(Frozen):

@@ -43,6 +43,10 @@ class Baseline:
     def has_usual_range(self) -> bool:
         return len(self.batches) >= MIN_FOR_USUAL_RANGE
 
+    @property
+    def described_if_any(self) -> Sequence[Batch]:
+        return self.batches or self.described
+
     def usable_for(self, new: Batch) -> Self:
         """Without the deliveries that had another encoder or another label, too few rows, or suspect labels."""
         alike = [batch.cut_like(new) for batch in self.batches if not batch.why_incomparable(new)]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from roca.learning.numbers.errors import are_codes
+from roca.learning.numbers.errors import are_codes, are_strays
 from roca.learning.numbers.regression import fit_quickly
 from roca.learning.numbers.warp import Warp, find_warp, robust_deviation
 from roca.learning.training import Training, group_copies
@@ -41,6 +41,11 @@ class StackedNumbers:
         return ~np.isnan(self.labels)
 
     @cached_property
+    def is_stray(self) -> np.ndarray:
+        """Those that lie far from all the other labels of their own delivery. They teach no model, and score none."""
+        return np.any([are_strays(np.where(group, self.labels, np.nan)) for group in self.stack.groups], axis=0)
+
+    @cached_property
     def old(self) -> np.ndarray:
         return self.is_known & ~self.stack.is_new
 
@@ -56,6 +61,11 @@ class StackedNumbers:
     def earlier(self) -> list[np.ndarray]:
         """A mask for each earlier group that has numbers."""
         return [rows for group in self.stack.groups[:-1] if (rows := group & self.old).any()]
+
+    @property
+    def large_earlier(self) -> list[np.ndarray]:
+        """Those that are large enough to show what is usual, or else all of them as one."""
+        return [rows for rows in self.earlier if rows.sum() >= MIN_ROWS] or [self.old]
 
     @cached_property
     def warp(self) -> Warp:
@@ -85,6 +95,7 @@ class StackedNumbers:
     def predict(self, taught: np.ndarray, purpose: str, values: np.ndarray | None = None) -> np.ndarray:
         """Learn `values`, or else the labels, from these rows. No row's own value, or its twin's, has a say in it."""
         values = self.warped if values is None else values
+        taught = taught & ~self.is_stray
         stack = self.stack
         hashes, first, twins = np.unique(stack.hashes[taught], return_index=True, return_inverse=True)
         # The learners clip what lies far from 0, and new labels can all lie far from the old.

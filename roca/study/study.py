@@ -65,7 +65,7 @@ class Study:
     @property
     def described(self) -> Sequence[Batch]:
         """The earlier deliveries, for a detector that needs only their summaries."""
-        return self.baseline.batches or self.baseline.described or self.earlier
+        return self.baseline.described_if_any or self.earlier
 
     @property
     def stack(self) -> Stack:

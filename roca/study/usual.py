@@ -33,7 +33,7 @@ def spread(usual: Sequence[float]) -> float:
 
 
 def at_most(usual: list[float]) -> str:
-    return f"at most {percent(max(usual))}" if max(usual) else "0%"
+    return f"at most {percent(max(usual)).removeprefix('under ')}" if max(usual) else "0%"
 
 
 def as_shares(counts: Mapping[str, int]) -> dict[str, float]:

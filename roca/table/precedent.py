@@ -60,7 +60,7 @@ class Precedent:
                     left_out[name] = reason
         columns = frozenset(name for summary in earlier for name in summary.columns)
         most_rows = max((summary.rows for summary in earlier), default=0)
-        cuts = {summary.label: summary.label_cut for summary in earlier if summary.label and _shows_kind(summary)}
+        cuts = {summary.label: summary.label_cut for summary in earlier if summary.label and shows_kind(summary)}
         return cls(
             roles=roles,
             left_out=left_out,
@@ -91,7 +91,7 @@ class Precedent:
 NO_PRECEDENT = Precedent()
 
 
-def _shows_kind(summary: DataSummary) -> bool:
+def shows_kind(summary: DataSummary) -> bool:
     """A few rows of prices look like classes, and must not settle what the label is."""
     grouped = sum(rows for rows in summary.classes.values() if rows >= MIN_CLASS_ROWS)
     return summary.label_cut is not None or grouped >= MIN_ROWS

@@ -22,7 +22,7 @@ from roca.table.joined_shards import JoinedShard, shard_at, shards_in
 from roca.table.parts import Part, check_column_names, note_of
 from roca.table.summary import LabelCut
 from roca.table.target import class_names_in
-from roca.table.values import as_text, kind_of, parse_numbers, plain_array
+from roca.table.values import UNITS_KEY, as_text, kind_of, parse_numbers, plain_array
 
 _MAX_NOTES = 5
 # Smaller shards can be alike by chance.
@@ -91,12 +91,14 @@ def profile_part(
     """Read a part once, a batch at a time, and summarise it."""
     profile = Profile()
     joined: list[Outline] = []
+    units: set[str] = set()
     for table in part.tables():
         shards = shards_in(table)
         if cut and label and label in table.column_names:
             _check_label_column(table, label, part.name)
             # The fingerprint covers the numbers themselves, of which only the thirds are counted.
             profile.merge(Profile(digest=hashlib.sha256(parse_numbers(table, label).numbers.tobytes()).hexdigest()))
+            units |= set((table.field(label).metadata or {}).get(UNITS_KEY, b"").decode().split())
             table = table.set_column(table.column_names.index(label), label, class_names_in(table, label, cut))
         if shards:
             profile.merge(_profile_joined(table, shards, label, settings, keep_unlabelled))
@@ -104,6 +106,8 @@ def profile_part(
             joined += [Outline(name, rows, columns, digest) for name, rows, digest in shards]
         else:
             profile.merge(_profile_batch(table, part.name, label, settings, keep_unlabelled))
+    if label and label in profile.columns:
+        profile.columns[label].units |= units
     all_rows = profile.rows + profile.unlabelled
     whole = Outline(part.name, all_rows, frozenset(profile.columns), profile.digest, is_digested=profile.rows > 1)
     profile.outlines = joined or [whole]

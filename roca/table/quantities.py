@@ -13,12 +13,10 @@ from roca.settings import ColumnSettings
 from roca.table.column_profile import ColumnProfile
 from roca.table.labels import MANY_VALUES, are_scattered, has_fractions, is_numeric
 from roca.table.precedent import Precedent
-from roca.table.values import as_text, column_kind, parse_either_way, parse_numbers, plain_array
+from roca.table.values import UNITS_KEY, as_text, column_kind, parse_either_way, parse_numbers, plain_array, units_of
 
 _NAME_OF_A_CODE = re.compile(r"(^|[^a-z])(id|key|code|zip|zipcode|postcode|class|sku)$", re.IGNORECASE)
 _CAMEL_CASE_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# A scale with fractions and more steps than this is a number. Half stars are still classes.
-_MOST_STEPS = 12
 # Numbered classes start at 0 or 1, and take at least this share of the numbers up to their highest.
 _DENSE = 0.5
 # Evenly spread numbers have a mean in the middle of their range, and a deviation of 1/√12 of it, within this share.
@@ -29,6 +27,8 @@ _TAIL_LENGTH = 0.2
 _TAIL_FILLED = 0.6
 # Numbers below zero that are this many are no marks for "no label".
 _SEVERAL_NEGATIVES = 4
+_MOSTLY = 0.8
+_INFINITE = r"(?i)^\s*[+-]?inf(inity)?\s*$"
 
 
 def is_a_number(label: str, column: ColumnProfile, columns: ColumnSettings, precedent: Precedent) -> bool:
@@ -40,16 +40,28 @@ def is_a_number(label: str, column: ColumnProfile, columns: ColumnSettings, prec
         return True
     if role == "numeric":
         return len(_counted_numbers(column)[0]) > 1
-    if not is_numeric(column) or label in precedent.cuts or _NAME_OF_A_CODE.search(_CAMEL_CASE_HUMP.sub("_", label)):
+    if _NAME_OF_A_CODE.search(_CAMEL_CASE_HUMP.sub("_", label)) or _has_known_classes(label, column, precedent):
         return False
     values, counts = _counted_numbers(column)
-    if has_fractions(column):
-        return len(values) > _MOST_STEPS
     if len(values) <= MANY_VALUES:
         return False
+    if not is_numeric(column):
+        # Raters can answer with a word, such as "skip".
+        is_rated = "item" in columns.roles.values()
+        return is_rated and counts.sum() >= _MOSTLY * sum(column.counts.values()) and bool((values % 1).any())
+    if has_fractions(column):
+        return True
     if np.count_nonzero(values < 0) >= _SEVERAL_NEGATIVES or _thins_out(values, counts):
         return True
     return are_scattered(column) and not _look_like_codes(column)
+
+
+def _has_known_classes(label: str, column: ColumnProfile, precedent: Precedent) -> bool:
+    """Whether earlier deliveries had classes, which most of these rows have too."""
+    if label not in precedent.cuts:
+        return False
+    known = precedent.values.get(label)
+    return not known or 2 * sum(column.counts[name] for name in known) >= sum(column.counts.values())
 
 
 def _counted_numbers(column: ColumnProfile) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +106,11 @@ class LabelNumbers:
     def apply(self, table: pa.Table) -> pa.Table:
         for name in self.names:
             if name in table.column_names and column_kind(table, name) not in ("vector", "image", "other"):
-                table = table.set_column(table.column_names.index(name), name, self._parsed(table, name))
+                parsed = self._parsed(table, name)
+                is_text = column_kind(table, name) in ("text", "untyped")
+                units = units_of(plain_array(table, name).cast(pa.string())) if is_text else ()
+                field = pa.field(name, parsed.type, metadata={UNITS_KEY: " ".join(units)} if units else None)
+                table = table.set_column(table.column_names.index(name), field, parsed)
         return table
 
     def _parsed(self, table: pa.Table, name: str) -> pa.Array:
@@ -103,8 +119,12 @@ class LabelNumbers:
         parsed = pa.array(numbers, from_pandas=True)
         if pa.types.is_float32(plain_array(table, name).type):
             # Its shortest decimal is the number that was meant, and the one that a CSV file would hold.
-            return parsed.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
-        if not len(words):
+            parsed = parsed.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
+        if parsed.null_count == table[name].null_count:
+            return parsed
+        text = plain_array(table, name).cast(pa.string())
+        is_infinite = pc.match_substring_regex(text, _INFINITE).fill_null(False)
+        if not len(words) and not is_infinite.true_count:
             return parsed
         text = as_text(table, name)
-        return pc.if_else(pc.is_in(text, words), text, parsed.cast(pa.string()))
+        return pc.if_else(is_infinite, "infinite", pc.if_else(pc.is_in(text, words), text, parsed.cast(pa.string())))

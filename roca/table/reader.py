@@ -70,8 +70,9 @@ class DatasetReader:
             return by_answer
         crowd = Crowd.of(by_answer.parts, summary, self.columns.missing_labels, self.run)
         label = summary.label
-        if label and label not in {*self.columns.roles, *self.precedent.cuts} and crowd.may_be_codes:
-            roles = self.columns.roles | {label: "categorical"}
+        is_unsettled = label not in {*self.columns.roles, *self.precedent.cuts}
+        if label and is_unsettled and (crowd.may_be_codes or crowd.may_be_ratings):
+            roles = self.columns.roles | {label: "categorical" if summary.label_cut else "numeric"}
             return replace(self, columns=self.columns.model_copy(update={"roles": roles}))._by_item(parts, read)
         # The label of an item is not the work of the one whose row stands for it.
         roles = by_answer.column_settings.roles | dict.fromkeys(summary.columns_with("labeller"), "ignored")
@@ -322,6 +323,7 @@ def _summarise(profiled: Profiled, classes: Classes, decisions: dict[str, Decisi
         classes=classes.set_aside,
     )
     numeric = [name for name, decision in decisions.items() if decision.role == "numeric"]
+    numeric += [profiled.respelling.label] if profiled.cut and profiled.respelling.label else []
     return DataSummary(
         rows=profile.rows,
         label=profiled.respelling.label,

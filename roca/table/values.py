@@ -38,6 +38,8 @@ _NO_BREAK_SPACES = "[\u00a0\u202f]"
 _MINUS_SIGN = "\u2212"
 _CAPITALISED_BOOLEANS = pa.array(["True", "False", "TRUE", "FALSE"])
 _NULL_TEXT = pa.scalar(None, pa.string())
+# A parsed label keeps the units that it was written with under this key of its field.
+UNITS_KEY = b"units"
 
 
 class ParsedNumbers(NamedTuple):

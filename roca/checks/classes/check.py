@@ -7,7 +7,8 @@ from roca.checks.cells.check import CELLS
 from roca.checks.classes.presence import missing_classes, missing_labels, new_classes, new_words
 from roca.checks.classes.swapped import swapped_classes
 from roca.checks.inquiry import Inquiry
-from roca.checks.values.label_units import rescaled_label
+from roca.checks.values.absent import missing_range_of_label
+from roca.checks.values.label_units import label_of_another_type, rescaled_label
 from roca.findings.picture import Picture
 from roca.findings.problem import Problem, rejects_for
 from roca.study.pictures import by_delivery, class_shares_picture, usual_and_now
@@ -35,11 +36,13 @@ def _judge_number(inquiry: Inquiry) -> list[Problem]:
     cells = CELLS.result_in(inquiry)
     assert cells, "the cells are judged with any kind of target"
     problems = inquiry.attempt("missing labels", missing_labels) + inquiry.attempt("words among the labels", new_words)
-    faults = inquiry.attempt("a label in other units", rescaled_label, cells.partly_damaged)
+    faults = label_of_another_type(study)
+    faults = faults or inquiry.attempt("a label in other units", rescaled_label, cells.partly_damaged)
     faults += [each.problem for each in cells.findings if each.problem.faulty_columns == [study.new.label]]
     if not faults and not study.compares_numbers:
         faults = inquiry.attempt("swapped classes", swapped_classes)
-    return problems + (faults or inquiry.attempt("missing ranges of the label", missing_classes))
+    find_missing = missing_range_of_label if study.compares_numbers else missing_classes
+    return problems + (faults or inquiry.attempt("missing ranges of the label", find_missing))
 
 
 def _draw_labelled(inquiry: Inquiry, problem: Problem) -> list[Picture]:

@@ -57,7 +57,8 @@ def new_words(study: Study) -> list[Problem]:
     """Words among numbers. They are no labels, so they are news unless earlier deliveries had them too."""
     summary = study.new.summary
     assert summary.label_cut, "the label is a number"
-    known = {*summary.label_cut.classes, *(name for batch in study.described for name in batch.summary.all_classes)}
+    described = study.baseline.described_if_any
+    known = {*summary.label_cut.classes, *(name for batch in described for name in batch.summary.all_classes)}
     words = {name: rows for name, rows in summary.all_classes.items() if name not in known}
     if not words:
         return []
@@ -80,6 +81,8 @@ def missing_classes(study: Study) -> list[Problem]:
         )
         sentence = f"The class {named(gone[0].name)} is missing: it is {gone[0].phrase}.{others}"
         if new.summary.label_cut:
-            sentence = f"{named(new.label)} is {gone[0].name} {gone[0].phrase}: were those rows left out?"
+            sentence = (
+                f"The third {named(gone[0].name)} of {named(new.label)} is {gone[0].phrase}: has the label moved?"
+            )
         return [Problem(kind="missing_class", names=[each.name for each in gone], sentence=sentence, decision="review")]
     return []

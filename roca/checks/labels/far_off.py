@@ -93,7 +93,7 @@ def _lost_tie(numbers: StackedNumbers) -> str | None:
 
 def _far_off(numbers: StackedNumbers) -> tuple[np.ndarray, Excess] | None:
     """A mask of the stacked rows that are new and far off, and how many more they are than usual."""
-    earlier = [rows for rows in numbers.earlier if rows.sum() >= MIN_ROWS] or [numbers.old]
+    earlier = numbers.large_earlier
     residuals = [_residuals(numbers, rows, numbers.by_old_model) for rows in earlier]
     least = robust_deviation(np.concatenate(residuals))
     is_serial = np.median([serial_correlation(own) for own in residuals]) >= _SERIAL

@@ -50,9 +50,18 @@ def missing_rows(study: Study, passed_over: Collection[str]) -> list[Problem]:
     moved = [
         name for name in numeric if movement.distances[name] >= _COMMON and movement.usual(name) <= STEADY_DISTANCE
     ]
-    holes = [hole for name in moved if (hole := _hole(stack, name))]
+    weights = stack.weights_to_match(~stack.is_new, stack.is_new)
+    holes = [hole for name in moved if (hole := _hole(stack, name, stack.columns[name], weights))]
     losses += [(hole.usual[0], _range_problem(hole)) for hole in holes]
     return [max(losses, key=lambda loss: loss[0])[1]] if losses else []
+
+
+def missing_range_of_label(study: Study) -> list[Problem]:
+    if not study.baseline.has_usual_range:
+        raise NotChecked("there are too few earlier deliveries")
+    numbers = study.numbers
+    hole = _hole(numbers.stack, study.new.label or "", numbers.labels, numbers.old.astype(float))
+    return [_range_problem(hole)] if hole else []
 
 
 def _category(study: Study, name: str) -> tuple[float, Problem] | None:
@@ -72,8 +81,8 @@ def _category(study: Study, name: str) -> tuple[float, Problem] | None:
     return lost, Problem(kind="missing_category", names=[name], sentence=sentence, decision="review")
 
 
-def _hole(stack: Stack, name: str) -> _Hole | None:
-    values = stack.columns[name]
+def _hole(stack: Stack, name: str, values: np.ndarray, weights: np.ndarray) -> _Hole | None:
+    """`weights` give the earlier rows the new class shares, which may explain a loss."""
     *earlier, new = (values[group & ~np.isnan(values)] for group in stack.groups)
     if min(map(len, (*earlier, new))) < _MIN_EXPECTED:
         return None
@@ -94,7 +103,7 @@ def _hole(stack: Stack, name: str) -> _Hole | None:
         return None
     start, end = max(bounds, key=lambda run: usual[:, run[0] : run[1]].sum())
     is_inside = (values >= edges[start]) & (values < np.append(edges, np.inf)[end])
-    weights = stack.weights_to_match(~stack.is_new, stack.is_new) * ~np.isnan(values)
+    weights = weights * ~np.isnan(values)
     at_new_classes = is_inside @ weights / max(weights.sum(), 1e-9)
     lost = np.append(usual[:, start:end].sum(axis=1), at_new_classes)
     # The bin next to the hole may hold the cut itself.

@@ -8,10 +8,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from roca.findings.problem import Problem
-from roca.study.baseline import MIN_ROWS
+from roca.findings.problem import Decision, Problem
 from roca.study.study import Study
 from roca.study.units import OTHER_UNITS, TEMPERATURES, unit_hint
+from roca.table.precedent import shows_kind
 from roca.text import between, named, rounded
 
 # Logarithms of factors.
@@ -28,6 +28,27 @@ _TRIMMED = (0.05, 0.95)
 _NEARLY_NONE = 0.02
 
 
+def label_of_another_type(study: Study) -> list[Problem]:
+    """Numbers where there were classes, or amounts in another currency. One without a currency may be in any."""
+    new = study.new
+    assert new.label, "a number has a column"
+    unit = new.summary.units.get(new.label, "")
+    described = study.baseline.described_if_any
+    earlier = [batch.summary for batch in described if batch.has_label(new.label) and shows_kind(batch.summary)]
+    old_unit = earlier[-1].units.get(new.label) if earlier else None
+    if earlier and not earlier[-1].label_cut:
+        sentence = f"{named(new.label)} held classes, and now holds numbers."
+    elif unit and old_unit and unit != old_unit:
+        sentence = f"{named(new.label)} held amounts in {named(old_unit)}, and now holds them in {named(unit)}."
+    elif " and " in unit and not old_unit:
+        sentence = f"{named(new.label)} mixes the units {named(unit)}."
+    else:
+        return []
+    # The user may have given it another role.
+    decision: Decision = "review" if new.label in new.overridden and not unit else "reject"
+    return [Problem(kind="changed_type", names=[new.label], sentence=sentence, decision=decision)]
+
+
 def rescaled_label(study: Study, faulty: Collection[str]) -> list[Problem]:
     label = study.new.label
     if label is None or label in faulty:
@@ -36,7 +57,7 @@ def rescaled_label(study: Study, faulty: Collection[str]) -> list[Problem]:
     if not study.compares_numbers:
         return _left_its_thirds(study, label)
     numbers = study.numbers
-    earlier = [rows for rows in numbers.earlier if rows.sum() >= MIN_ROWS] or [numbers.old]
+    earlier = numbers.large_earlier
     if not numbers.has_new_labels:
         return []
     expected = numbers.warp.undo(numbers.by_old_model)

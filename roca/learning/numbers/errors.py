@@ -151,5 +151,12 @@ def are_codes(numbers: np.ndarray) -> np.ndarray:
     return np.isin(numbers, [code for code in limits.codes if code] if limits else [])
 
 
+def are_strays(numbers: np.ndarray) -> np.ndarray:
+    """Which of the numbers lie beyond a wide gap. One such would outweigh all the others in a mean."""
+    known = numbers[~np.isnan(numbers)]
+    limits = Limits.of_own_bulk(known) if len(known) else None
+    return limits.are_far(numbers) if limits else np.zeros(len(numbers), bool)
+
+
 def _narrowed(x: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
     return x if axes is None else x @ axes

@@ -51,6 +51,38 @@ def test_a_fault_of_the_label_is_named_and_no_column_is_blamed(labels, words):
     assert found.score is None or found.score.recommended in (None, "keep")
 
 
+@pytest.mark.parametrize("spoilt", [1, 3], ids=["earlier", "new"])
+def test_one_wild_label_hides_no_change(spoilt):
+    deliveries = [data.copy() for data in (*EARLIER, NEW.assign(price=PRICE + 150))]
+    deliveries[spoilt].loc[5, "price"] *= 1000
+    found = compared(deliveries[-1], deliveries[:-1])
+    assert (found.decision, found.score.recommended) == ("review", "shift")
+
+
+def in_currency(data, sign):
+    return data.assign(price=data["price"].map(f"{sign}{{:,.2f}}".format))
+
+
+AS_CLASSES = [data.assign(price=pd.qcut(data["price"], 3, labels=["low", "mid", "high"])) for data in EARLIER]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "new", "words"),
+    [
+        ([in_currency(data, "$") for data in EARLIER], in_currency(NEW, "€"), "now holds them in `€`"),
+        (EARLIER, NEW.assign(price=PRICE.mask(SOME, np.inf)), "`infinite` in 20 rows"),
+        (AS_CLASSES, NEW, "held classes, and now holds numbers"),
+        ([AS_CLASSES[0], *EARLIER[1:]], NEW.assign(price=PRICE / 1000), "0.001 times"),
+        (EARLIER, NEW[PRICE < 2550], "were those rows left out"),
+    ],
+    ids=["currency", "infinite", "classes before", "classes long before", "dear rows left out"],
+)
+def test_other_faults_of_the_label_are_named(earlier, new, words):
+    found = compared(new, earlier)
+    assert found.decision != "accept"
+    assert words in found.problems[0].sentence
+
+
 @pytest.mark.parametrize(
     ("new", "changed", "remedies"),
     [
@@ -72,6 +104,8 @@ def test_the_users_numeric_predictions_are_scored():
     earlier, new = (data.assign(guess=data["price"] + off) for data, off in ((EARLIER[0], 10), (NEW, 400)))
     found = compared(new, earlier, roles={"guess": "prediction"})
     assert (found.score.scored, round(found.score.error.mean)) == ("predictions", 400)
+    unlabelled = new.assign(guess=new["guess"] / 1000).drop(columns="price")
+    assert compared(unlabelled, earlier, roles={"guess": "prediction"}).score.error.mean > 2000
 
 
 def sensors(seed, level):
@@ -138,6 +172,42 @@ def test_ratings_are_averaged_by_each_labellers_bias_and_spread():
     assert weighted < 0.5 * unweighted
     assert agreed.labellers.loc["high", "bias"] == pytest.approx(12, abs=2)
     assert agreed.labellers["spread"].idxmax() == "loose"
+
+
+def rated(truth, rate):
+    """Three of five labellers answer each item."""
+    rng = np.random.default_rng(0)
+    answers = pd.DataFrame({"item": np.repeat(range(len(truth)), 3)})
+    answers["labeller"] = np.concatenate([rng.permutation(list("abcde"))[:3] for _ in truth])
+    return answers.assign(label=rate(np.repeat(truth, 3), rng.normal(size=len(answers)), answers["labeller"]))
+
+
+LEVELS = np.random.default_rng(1).uniform(10, 90, 300)
+
+
+@pytest.mark.parametrize(
+    ("truth", "rate"),
+    [
+        (LEVELS, lambda truth, noise, who: (truth + 2 * noise) * np.where(who == "e", 1000, 1)),
+        (LEVELS, lambda truth, noise, who: np.where(who.index == 5, 999_999, truth + 2 * noise)),
+        (LEVELS, lambda truth, noise, who: (truth + 3 * noise).round().astype(int)),
+        (LEVELS, lambda truth, noise, who: np.where(who.index % 30, (truth + 2 * noise).round(1).astype(str), "skip")),
+        (np.exp(LEVELS / 7), lambda truth, noise, who: truth * np.exp(0.05 * noise)),
+    ],
+    ids=["one in other units", "a typo", "whole steps", "a word", "noise in proportion"],
+)
+def test_untidy_ratings_are_still_averaged(truth, rate):
+    agreed = roca.consensus(rated(truth, rate))
+    assert (agreed.labels["label"] / truth - 1).abs().mean() < 0.045
+    assert "standard_error" in agreed.labels
+
+
+@pytest.mark.parametrize("step", [1, 0.1])
+def test_classes_with_numbers_for_names_are_not_averaged(step):
+    def rate(truth, noise, who):
+        return (step * np.where(noise > 0.3, (1000 * noise).astype(int) % 15, truth)).round(1)
+
+    assert "probability" in roca.consensus(rated(np.arange(300) % 15, rate)).labels
 
 
 @pytest.mark.parametrize(("tolerance", "share"), [(None, 1.0), ("2%", 0.2), (2000, 0.0)])

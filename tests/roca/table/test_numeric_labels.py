@@ -58,8 +58,8 @@ def test_a_value_that_most_rows_share_empties_no_class(share, is_highest, seed):
 
 @pytest.mark.parametrize(
     "labels",
-    [np.arange(1500) % 300, 1000 + 7 * (np.arange(1500) % 100), np.arange(900) % 9 / 2],
-    ids=["numbered classes", "codes", "half stars"],
+    [np.arange(1500) % 300, 1000 + 7 * (np.arange(1500) % 100), np.arange(900) % 9 / 2, np.arange(900) % 15 / 10],
+    ids=["numbered classes", "codes", "half stars", "sections"],
 )
 def test_many_classes_stay_classes(labels):
     summary = summary_of(labels)
