@@ -1,5 +1,6 @@
 """The charts of a data set's history. All positions are in percent of a chart, from its top left."""
 
+import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -81,7 +82,7 @@ class Timeline:
             self._line("The estimated share of wrong labels", lambda version: version.label_error_rate),
             self._line("The share of wrong labels among checked rows", lambda version: version.checked_error_rate),
             self._line("Rows", lambda version: version.rows, "{:,.0f}".format),
-            *self._class_shares(),
+            *([self._median_label()] if any(version.error for version in self._versions) else self._class_shares()),
             self._columns(),
         ]
         return [chart for chart in charts if chart.marks]
@@ -153,13 +154,17 @@ class Timeline:
         return [self._class_share(name) for name, _ in totals.most_common(shown)]
 
     def _class_share(self, name: str) -> Chart:
-        is_number = any(version.error for version in self._versions)
-        title = (
-            f"The share of the labels in the range {named(name)}"
-            if is_number
-            else f"The share of the class {named(name)}"
+        return self._line(f"The share of the class {named(name)}", lambda version: version.share_of(name))
+
+    def _median_label(self) -> Chart:
+        def median(version: VersionSummary) -> float | None:
+            return statistics.median(version.error.new_labels) if version.error and version.error.new_labels else None
+
+        known = [0, *(median(version) or 0 for version in self._versions)]
+        axis = _Axis(min(known), max(known))
+        return Chart(
+            "The median label", _LINE_HEIGHT, axis.ticks(rounded), self._marks(axis, median, rounded), is_line=True
         )
-        return self._line(title, lambda version: version.share_of(name))
 
     def _columns(self) -> Chart:
         counts = Counter(name for version in self._versions for name in _changed_columns(version))

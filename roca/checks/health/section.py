@@ -38,13 +38,14 @@ def _without_leaks_sentence(without: WithoutLeaks) -> str:
     return f"Without the leaks, the calibrated test {outcome}."
 
 
-def _duplicates_sentence(duplicates: Duplicates) -> str:
+def _duplicates_sentence(duplicates: Duplicates, dataset: DataSummary) -> str:
     if not duplicates.repeated:
         return "No row repeats another." if duplicates.is_exact else "No row in a large sample repeats another."
     about = "" if duplicates.is_exact else "about "
-    conflicts = "No twins differ in their labels."
+    other = "a label in another third of its range" if dataset.label_cut else "another label"
+    conflicts = f"No row has a twin with {other}."
     if duplicates.conflicting:
-        conflicts = f"Rows that have a twin with another label: {about}{duplicates.conflicting:,}."
+        conflicts = f"Rows that have a twin with {other}: {about}{duplicates.conflicting:,}."
     return f"Rows that repeat the features of an earlier one: {about}{duplicates.repeated:,}. {conflicts}"
 
 
@@ -82,7 +83,7 @@ def _summarise(health: Health | None, background: Background) -> list[Line]:
     if columns := _columns_sentence(health):
         lines.append(Line("Columns", columns))
     if health.duplicates.repeated:
-        lines.append(Line("Duplicates", _duplicates_sentence(health.duplicates)))
+        lines.append(Line("Duplicates", _duplicates_sentence(health.duplicates, background.dataset)))
     if health.near_duplicates and health.near_duplicates.found:
         lines.append(Line("Near-duplicates", _near_sentence(health.near_duplicates)))
     return lines

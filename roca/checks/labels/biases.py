@@ -6,6 +6,8 @@ import scipy
 
 from roca.checks.labels.labellers import FAR_OUT_P, MIN_ROWS, STANDOUT_P, ByLabeller
 from roca.checks.labels.result import Labeller
+from roca.learning.numbers.errors import NumberScores
+from roca.learning.numbers.warp import Warp
 
 # In deviations of the noise. One wild label must not make a bias.
 _FURTHEST = 4
@@ -21,12 +23,15 @@ class BiasTally(ByLabeller):
     def _rows_of(self, counts: np.ndarray) -> float:
         return counts[0]
 
-    def add(self, names: pa.Array, residuals: np.ndarray, deviations: np.ndarray, is_suspect: np.ndarray) -> None:
-        """`residuals` are in the label's units, and `deviations` in those of each row's noise."""
+    def add(
+        self, names: pa.Array, numbers: np.ndarray, scores: NumberScores, warp: Warp, is_suspect: np.ndarray
+    ) -> None:
         is_known = names.is_valid().to_numpy(zero_copy_only=False)
         encoded = names.drop_null().dictionary_encode()
-        kept = _FURTHEST / np.maximum(np.abs(deviations), _FURTHEST)
-        moments = (np.power(own * kept, power) for own in (deviations, residuals) for power in (1, 2))
+        kept = _FURTHEST / np.maximum(np.abs(scores.deviations), _FURTHEST)
+        centre = warp.apply(scores.expected)
+        residuals = warp.undo(centre + kept * (warp.apply(numbers) - centre)) - scores.expected
+        moments = (np.power(own, power) for own in (kept * scores.deviations, residuals) for power in (1, 2))
         columns = [np.ones(len(kept)), is_suspect, *moments]
         sums = np.column_stack([np.bincount(encoded.indices.to_numpy(), own[is_known]) for own in columns])
         self._take(zip(encoded.dictionary.to_pylist(), sums, strict=True))

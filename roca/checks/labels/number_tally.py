@@ -108,7 +108,7 @@ class NumberScorer(Scanner[NumberTally]):
         tally.far_off.update(zip(scores.slip[is_off].tolist(), is_large[is_off].tolist(), strict=True))
         for name in rows.summary.columns_with("labeller"):
             names = as_categories(rows.table, name)
-            tally.labellers.add(names, numbers - scores.expected, scores.deviations, is_suspect)
+            tally.labellers.add(names, numbers, scores, self.model.mixture.warp, is_suspect)
         tally.gold.add(rows, self.missing_labels, self.tolerance, scores.error_probability)
 
         listed = np.flatnonzero(is_suspect)
