@@ -10,6 +10,7 @@ import numpy as np
 
 from roca.pairs import Adaptation, adapt
 from roca.pairs.inputs import MIN_ROWS
+from roca.study.numbers import refitted
 
 _KNOTS = 41
 # Beyond these quantiles of the predictions, too few rows tell what to add.
@@ -38,10 +39,12 @@ class LabelShift:
     def corrected(self, predicted: np.ndarray) -> np.ndarray:
         """Only the difference that the new distribution makes is added, so the model keeps its own calibration."""
         low, high = np.quantile(predicted, _TYPICAL)
-        knots = np.linspace(low, high, _KNOTS)
+        knots = np.quantile(predicted.clip(low, high), np.linspace(0, 1, _KNOTS))
         new = self.adaptation.predictor
         old = replace(new, cause=self.adaptation.unadapted.cause)
-        return predicted + np.interp(predicted, knots, new.predict(knots) - old.predict(knots))
+        # The estimated distribution has bumps that are only chance, so the difference is smoothed to a line.
+        line = refitted(new.predict(knots) - old.predict(knots), knots)
+        return predicted + np.polyval(line, predicted.clip(low, high))
 
     def weights(self, old_labels: np.ndarray) -> np.ndarray:
         """They give the old rows the new distribution of the label."""
