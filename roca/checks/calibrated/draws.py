@@ -44,8 +44,8 @@ def draw_figures(dataset: Dataset, seed: int, number: int) -> Figures:
 def draws_wanted(draws: Sequence[Figures], reach: Reach, model: DirectionModel, most: int) -> range:
     """The numbers of the draws to make next. It is empty once the verdict is settled, or `most` were made."""
     drawn = len(draws)
-    mean = model.log_odds(mean_figures(draws))
-    squares = drawn * statistics.pvariance([model.log_odds(figures) for figures in draws])
+    mean = reach.trusted(model.log_odds(mean_figures(draws)))
+    squares = drawn * statistics.pvariance([reach.trusted(model.log_odds(figures)) for figures in draws])
     variance = (squares + _PRIOR_DRAWS * _USUAL_DEVIATION**2) / (drawn - 1 + _PRIOR_DRAWS)
     is_settled = abs(abs(mean) - log_odds(THRESHOLD)) >= _SETTLED * math.sqrt(variance / drawn)
     if is_settled or reach.anticausal_probability(mean) is None or reach.why_undecided(mean):

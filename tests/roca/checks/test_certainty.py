@@ -182,3 +182,9 @@ def test_a_close_verdict_is_measured_again_and_a_clear_one_is_not():
     assert draws_made(log_odds(THRESHOLD), seed=0, most=5)[0] == 5
     # A single draw would fall short three times in ten.
     assert sum(draws_made(log_odds(THRESHOLD) + 0.15, seed)[1] for seed in range(100)) >= 95
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_threshold_on_very_few_columns_is_not_surely_anticausal(columns):
+    x = np.random.default_rng(0).normal(size=(500, 3)) @ [[1, 1], [0, 0.5], [0, 0]]
+    assert audited(x[:, :columns], x[:, 0] > 0).anticausal_probability < 0.85
