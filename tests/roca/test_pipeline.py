@@ -25,7 +25,7 @@ from roca.table.reader import DatasetReader
 from roca.table.scan import Scanner
 from tests.support.deliveries import trips
 
-SMALL = {"bootstraps": 2, "surrogates": 39, "semi_supervised": False}
+SMALL = {"bootstraps": 2, "surrogates": 39, "draws": 1, "semi_supervised": False}
 HOST_THREADS = 2
 WAIT_SECONDS = 120
 

@@ -65,7 +65,7 @@ def pictures(count, seed=0):
     return pd.DataFrame({"image": [picture(label, rng) for label in labels], "label": labels})
 
 
-SMALL = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
+SMALL = {"bootstraps": 2, "surrogates": 59, "draws": 1, "semi_supervised": False}
 
 
 def partitioned(count, name="a", **keys):

@@ -24,7 +24,7 @@ from tests.support.deliveries import in_kilometres, trips, with_wrong_labels
 
 pytestmark = pytest.mark.server
 
-SMALL = {"bootstraps": 3, "surrogates": 59}
+SMALL = {"bootstraps": 3, "surrogates": 59, "draws": 1}
 LONG = "a_very_long_name_without_any_space_" * 4
 
 

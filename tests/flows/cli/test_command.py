@@ -11,7 +11,7 @@ import pytest
 
 from data_catalog.sources import file_delivery
 from flows.cli import auditing
-from roca.table import dataset
+from roca.table import reader
 from tests.support.data import frame, nights, save, write_catalog
 from tests.support.reading import reading_of
 
@@ -162,7 +162,7 @@ def test_compare_takes_an_entrys_settings_unless_a_flag_overrides_them(roca):
 def test_a_file_that_is_replaced_while_it_is_read_gives_no_result(roca, monkeypatch, words):
     old, new, further = nights(3)
     save(old, "old.parquet")
-    take_rows = dataset.take_rows
+    take_rows = reader.take_rows
 
     def run_while_writing(path):
         def write_and_take(*arguments):
@@ -170,7 +170,7 @@ def test_a_file_that_is_replaced_while_it_is_read_gives_no_result(roca, monkeypa
             return take_rows(*arguments)
 
         save(new, "in/a.parquet")
-        monkeypatch.setattr(dataset, "take_rows", write_and_take)
+        monkeypatch.setattr(reader, "take_rows", write_and_take)
         return roca(*words)
 
     assert run_while_writing("in/b.parquet").code == 0

@@ -118,6 +118,7 @@ def test_a_snapshot_lists_the_rows_whose_label_changed(audit, roca, matched_by):
         "since": "version 1",
         "matched_by": matched_by,
         "compared": 600,
+        "by_thirds": False,
         "changed": 2,
     }
     rows = listed(roca, "trips", "--kind", "relabelled")

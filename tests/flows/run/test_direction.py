@@ -51,7 +51,7 @@ def test_later_deliveries_keep_the_first_cut(audit):
     catalog("price")
     deliver(1, houses(1))
     first = audit("a")
-    assert "cut into classes" in page(first)
+    assert "with a number as their label" in page(first)
     deliver(2, houses(2))
     second = audit("a")
     assert second.json["decision"] == "accept"

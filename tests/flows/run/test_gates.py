@@ -69,7 +69,7 @@ def test_an_undecided_verdict_is_never_the_expected_one(audit):
 
 
 def test_a_bad_data_set_alerts_and_does_not_stop_the_others(roca, webhook, api, scheduler):
-    small = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
+    small = {"bootstraps": 2, "surrogates": 59, "draws": 1, "semi_supervised": False}
     entry = {
         "source": str(save(frame(), "a.parquet")),
         "label": "label",

@@ -17,7 +17,7 @@ from roca.text import readable
 from tests.support.data import frame
 from tests.support.deliveries import in_kilometres, trips, with_wrong_labels
 
-SMALL = {"bootstraps": 3, "surrogates": 59, "semi_supervised": False}
+SMALL = {"bootstraps": 3, "surrogates": 59, "draws": 1, "semi_supervised": False}
 HOSTILE = "<img src=x>\x1b[2J"
 
 

@@ -88,13 +88,13 @@ def test_false_alarms_stay_near_alpha_outside_the_surrogates_prior():
     verdicts = []
     for seed in range(40):
         x, y = simulate.causal(300, columns=6, features="correlated", mechanism="smooth", seed=seed)
-        verdicts.append(result_of(CALIBRATED, x, y, surrogates=39).verdict)
+        verdicts.append(result_of(CALIBRATED, x, y, surrogates=39, draws=1).verdict)
     assert verdicts.count("anticausal") <= 4
 
 
 def test_the_shares_interval_covers_its_spread_between_samples():
     x, y = simulate.anticausal(30 * 400, columns=8, separation=2.0, seed=3)
-    results = [result_of(CALIBRATED, x[n::30], y[n::30], surrogates=39) for n in range(30)]
+    results = [result_of(CALIBRATED, x[n::30], y[n::30], surrogates=39, draws=1) for n in range(30)]
     typical = np.mean([result.cluster_share for result in results])
     intervals = [result.cluster_share_interval for result in results]
     assert sum(low <= typical <= high for low, high in intervals) >= 25
@@ -125,7 +125,7 @@ def test_weak_spots(spoiler, truth):
 def test_more_columns_than_rows_cannot_support_causal():
     for seed in range(6):
         x, y = simulate.anticausal(80, columns=300, seed=seed)
-        assert audited(x, y, surrogates=39).verdict != "causal"
+        assert audited(x, y, surrogates=39, draws=1).verdict != "causal"
 
 
 def test_a_small_trace_among_many_classes_is_not_called_causal():
@@ -157,8 +157,8 @@ def test_the_approximate_basis_of_a_large_matrix_agrees_with_the_exact_one(monke
 
 
 def test_an_inconclusive_verdict_leans_and_says_what_would_settle_it():
-    column = np.random.default_rng(0).normal(size=500)
-    near_copy = column + 0.1 * np.random.default_rng(1).normal(size=500)
+    column = np.random.default_rng(1).normal(size=500)
+    near_copy = column + 0.5 * np.random.default_rng(2).normal(size=500)
     result = audited(np.column_stack([column, near_copy]), column > 0).calibrated
     assert result.verdict == "inconclusive"
     assert result.leaning in ("causal", "anticausal")

@@ -16,7 +16,7 @@ from tests.support.deliveries import trips, with_wrong_labels
 
 
 def audited(data, **settings):
-    small = {"bootstraps": 3, "surrogates": 59, "semi_supervised": False}
+    small = {"bootstraps": 3, "surrogates": 59, "draws": 1, "semi_supervised": False}
     return roca.audit(data.drop(columns="label"), data["label"], **small | settings)
 
 

@@ -29,7 +29,7 @@ def test_the_leading_directions_are_those_of_the_exact_basis(rank):
 
 def test_an_audit_comes_to_the_same_probability(monkeypatch):
     data = frame(rows=600, classes=6)
-    settings = {"label": "label", "bootstraps": 3, "surrogates": 39, "semi_supervised": False}
+    settings = {"label": "label", "bootstraps": 3, "surrogates": 39, "draws": 1, "semi_supervised": False}
     plain = roca.audit(data, **settings)
     monkeypatch.setattr(matching, "_MANY_CLASSES", 3)
     monkeypatch.setattr(statistics, "_MANY_CLASSES", 3)

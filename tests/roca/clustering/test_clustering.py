@@ -86,7 +86,7 @@ def test_spice_finds_classes_without_labels():
     assert adjusted_rand_score(y, heads.assign(x + 5)[0]) > 0.9
 
 
-QUICK = {"bootstraps": 3, "surrogates": 39, "semi_supervised": False, "sample_rows": 200}
+QUICK = {"bootstraps": 3, "surrogates": 39, "draws": 1, "semi_supervised": False, "sample_rows": 200}
 
 
 def test_shared_passes_over_many_blocks_reach_the_inertia_of_a_full_fit(monkeypatch):
