@@ -11,6 +11,7 @@ from roca.findings.problem import Problem
 from roca.learning.ensemble import Predictions
 from roca.learning.label_noise.judge import fit_judge
 from roca.learning.label_noise.model import learnt_classes
+from roca.learning.numbers.errors import NumberScores
 from roca.learning.numbers.warp import robust_deviation
 from roca.runtime.seeding import stream
 from roca.study.numbers import refitted
@@ -70,5 +71,7 @@ def _rate_by_numbers(study: Study, predicted: np.ndarray, rows: np.ndarray) -> l
     deviations = (numbers.warped[rows] - centre) / robust_deviation(numbers.warped[rows] - centre)
     names = pa.array(study.stack.annotations["labeller"][rows], pa.string())
     tally = BiasTally()
-    tally.add(names, numbers.labels[rows] - numbers.warp.undo(centre), deviations, np.abs(deviations) > _FAR_OFF)
+    is_far = np.abs(deviations) > _FAR_OFF
+    scores = NumberScores(is_far.astype(float), numbers.warp.undo(centre), deviations, slip=np.ones(len(centre)))
+    tally.add(names, numbers.labels[rows], scores, numbers.warp, is_far)
     return tally.estimate()

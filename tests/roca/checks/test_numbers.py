@@ -154,6 +154,8 @@ def test_labellers_get_a_bias_and_a_spread():
     assert by_name["high"].bias == pytest.approx(250, abs=40)
     assert by_name["loose"].spread > 2 * by_name["even"].spread
     assert {name for name, each in by_name.items() if each.stands_out} == {"high", "loose"}
+    problems = compared(data.assign(labeller=names)).problems
+    assert {name for each in problems if each.kind == "labeller" for name in each.names} == {"high", "loose"}
 
 
 def test_ratings_are_averaged_by_each_labellers_bias_and_spread():
