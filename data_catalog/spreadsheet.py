@@ -17,7 +17,7 @@ def csv_bytes(table: pa.Table) -> bytes:
     """Text is always quoted, so that it stays one cell where a spreadsheet splits at semicolons too."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(table.column_names)
+    writer.writerow(map(_as_text, table.column_names))
     for row in table.to_pylist():
         writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row.values()])
     # Without the byte-order mark, Excel reads UTF-8 as a local code page.

@@ -58,7 +58,9 @@ def to_column(values: pd.Series | ArrayLike, depth: int = 0) -> pa.Array:
         codes = pa.array(series.cat.codes, mask=series.isna().to_numpy())
         return pa.DictionaryArray.from_arrays(codes, names)
     try:
-        return pa.array(series.infer_objects(), from_pandas=True)
+        # pandas would make floats of whole numbers that have a gap, and round the large ones.
+        is_whole = series.dtype == object and pd.api.types.infer_dtype(series) == "integer"
+        return pa.array(series if is_whole else series.infer_objects(), from_pandas=True)
     except (pa.ArrowException, OverflowError):
         fields = dict(_fields(series, depth))
     if fields:
