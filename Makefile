@@ -32,7 +32,7 @@ $(BIN)/python:
 
 # The tests import a small part of what is installed, so compiling it all would waste minutes.
 .venv/.for-tests: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --no-compile --editable ".[dev,embeddings,s3,gcs,azure,delta,iceberg,sql,contracts,baselines]"
+	$(INSTALL) --no-compile --editable ".[dev,embeddings,s3,gcs,azure,delta,iceberg,sql,contracts,lineage,baselines]"
 	@touch $@ .venv/.installed
 
 docs/report.schema.json: FORCE

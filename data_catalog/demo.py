@@ -13,6 +13,7 @@ from data_catalog.store.root import Store
 from roca.simulate import orchard, syn_causal
 from roca.table.from_python import to_table
 
+ORCHARD = "demo-orchard"
 _RULE_ROWS = 3000
 
 
@@ -49,11 +50,18 @@ def write_demo_data(store: Store) -> list[DemoSet]:
     ]
 
 
+def write_redelivery(store: Store) -> None:
+    month = orchard.redelivery()
+    for file, table in month.files().items():
+        (store.root / "demo" / ORCHARD / month.name / file).write(parquet_bytes(to_table(table)))
+
+
 def _orchard(folder: Location) -> DemoSet:
-    name = "demo-orchard"
+    name = ORCHARD
     months = orchard.months()
     for month in months:
-        _write_once(folder / name / month.name / "fruit.parquet", month.table)
+        for file, table in month.files().items():
+            _write_once(folder / name / month.name / file, table)
     keys = {"label": orchard.LABEL, "columns": {"roles": orchard.ROLES}, "delivery": {"kind": "partition"}}
     # Two of the months are meant to be rejected, which is no failure of the demo.
     keys["gates"] = {"fail_on": "never"}

@@ -12,7 +12,9 @@ from tests.support import services
 from tests.support.prefect_api import PrefectApi
 
 # Before Prefect is imported: the tests must not touch a developer's own Prefect, catalog or cloud account.
-for name in [name for name in os.environ if name.startswith(("PREFECT_", "ROCA_", "AWS_", "AZURE_", "GOOGLE_"))]:
+for name in [
+    name for name in os.environ if name.startswith(("PREFECT_", "ROCA_", "AWS_", "AZURE_", "GOOGLE_", "OPENLINEAGE"))
+]:
     del os.environ[name]
 os.environ |= {
     "PREFECT_HOME": tempfile.mkdtemp(prefix="roca-tests-"),
@@ -45,6 +47,14 @@ def pytest_collection_modifyitems(items):
         kinds = {value for value in parameters if isinstance(value, str)}
         if SERVERS.intersection(item.fixturenames) or kinds & {"s3", "azure", "gcs", "postgresql"}:
             item.add_marker("server")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_checks_of_each_trees_labels():
+    """That check changes no result, and takes a sixth of a small audit. Other processes keep it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sklearn.tree._classes.check_classification_targets", lambda y: None, raising=False)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from typing import Any, Self
 from cronsim import CronSim, CronSimError
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from data_catalog.export.settings import ExportSettings
 from data_catalog.secrets.redaction import redact
 from data_catalog.sources.settings import DeliverySettings, ReadingSettings
 from data_catalog.store.settings import CompareSettings
@@ -72,6 +73,7 @@ class EntrySettings(ReadingSettings):
         None, description="A second source or an entry, such as your test set, of which no image or text may be a copy."
     )
     gates: Gates = Gates()
+    export: ExportSettings | None = None
     schedule: Schedule | None = None
     timeout_hours: float = Field(24, gt=0, le=_HOURS_A_YEAR, description="How long one delivery's audit may take.")
     notify: tuple[str, ...] = Field((), description="Prefect notification blocks, as type/name.")

@@ -116,6 +116,8 @@ def _with_resolved_paths(entry: Entry, folder: str, entries: Collection[str]) ->
     keys: dict[str, object] = {"source": _resolve(entry.source, folder)}
     if entry.contract:
         keys["contract"] = _resolve(entry.contract, folder)
+    if entry.export:
+        keys["export"] = {"to": _resolve(entry.export.to, folder)}
     if entry.distinct_from and entry.distinct_from not in entries:
         keys["distinct_from"] = _resolve(entry.distinct_from, folder)
     if entry.read.allowed_paths:

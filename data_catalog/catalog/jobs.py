@@ -43,6 +43,8 @@ class Request:
     scheduler: str | None = None
     overrides: Overrides = field(default_factory=Overrides)
     force: bool = False
+    # The version of which the delivery is the redelivery, where the user says so.
+    replaces: int | None = None
 
 
 @dataclass(frozen=True)

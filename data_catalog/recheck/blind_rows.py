@@ -12,7 +12,7 @@ from data_catalog.store.examples import contents_at, stored_rows_at
 from roca.errors import InputError, quote_names
 from roca.report.model import Report
 from roca.table.canonical import are_booleans, spelling_key
-from roca.table.parts import columns_like, find_column
+from roca.table.parts import find_column, name_in
 from roca.table.places import ROW_BITS
 from roca.table.roles import COPIES_LABEL
 from roca.table.values import as_text, column_kind
@@ -108,8 +108,7 @@ def fetch_blind_rows(
 
 
 def _texts(table: pa.Table, wanted: str) -> list[str]:
-    """A shard may spell the column's name in another way, or lack it."""
-    name = wanted if wanted in table.column_names else next(iter(columns_like(wanted, table.column_names)), wanted)
+    name = name_in(table, wanted)
     if column_kind(table, name) in ("vector", "image", "other"):
         raise InputError(f"Column {wanted!r} holds lists or bytes, which cannot be shown.")
     return [(text or "")[:_LONGEST_TEXT] for text in as_text(table, name).to_pylist()]

@@ -75,4 +75,4 @@ def find_delivery(source: Source, files: Iterable[str], settings: str, name: str
     for delivery in pending:
         if delivery.name == name:
             return delivery
-    raise InputError(f"{source} no longer holds {name or 'a complete delivery'}.")
+    raise Missing(f"{source} no longer holds {name or 'a complete delivery'}.")

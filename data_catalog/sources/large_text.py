@@ -25,12 +25,16 @@ class TextRange:
     def name(self) -> str:
         return self.file.name
 
+    @property
+    def piece(self) -> FilePart:
+        return replace(self.file, wanted=replace(self.file.wanted, byte_range=self.byte_range))
+
     def tables(self) -> Iterator[pa.Table]:
         return parsed_once(self._parse, self.file.folder.scratch, self.key)
 
     def _parse(self) -> Iterator[pa.Table]:
         try:
-            yield from replace(self.file, wanted=replace(self.file.wanted, byte_range=self.byte_range)).tables()
+            yield from self.piece.tables()
         except InputError:
             # Its message counts lines from the start of the range. Reading the whole file raises it with the true one.
             deque(self.file.tables(), maxlen=0)

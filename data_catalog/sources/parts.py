@@ -2,10 +2,10 @@
 
 import contextlib
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import IO, Self
+from typing import IO, Self, TypeVar
 from zipfile import ZipFile
 
 import numpy as np
@@ -21,6 +21,7 @@ from data_catalog.storage.locations import Location
 from roca.errors import InputError
 from roca.table.plain_types import plain_tables
 
+T = TypeVar("T")
 _MAX_REASON_LENGTH = 200
 _NEVER_SPLIT_BYTES = 1 << 20
 # On average.
@@ -74,17 +75,26 @@ class FilePart:
             return cut(file, self.shard.size, settings) if cut else []
 
     def tables(self) -> Iterator[pa.Table]:
+        with contextlib.closing(self.delivered_tables()) as delivered:
+            for table in delivered:
+                yield from plain_tables(table)
+
+    def delivered_tables(self) -> Generator[pa.Table, None, None]:
+        """The rows as the file has them, with the columns that its folders name."""
         with contextlib.closing(self.stored_tables()) as stored:
             for table in stored:
                 for column, value in self.shard.partition_values.items():
                     if column not in table.column_names:
                         table = table.append_column(column, _repeated(value, table.num_rows))
-                yield from plain_tables(table)
+                yield table
 
     def stored_tables(self) -> Generator[pa.Table, None, None]:
         """The rows with the columns and the types that the file has."""
+        return self.read_with(self._read)
+
+    def read_with(self, reader: Callable[[IO[bytes]], Iterator[T]]) -> Generator[T, None, None]:
         with self._open() as file:
-            yield from self._read(file)
+            yield from reader(file)
 
     def _read(self, file: IO[bytes]) -> Iterator[pa.Table]:
         return format_in(file, self.name).read(file, self.wanted)

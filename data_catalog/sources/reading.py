@@ -71,6 +71,7 @@ class DeliveryReader:
         self._precedent = precedent
         self._needs = needs
         self._split: Split | None = None
+        self._parts: Sequence[Part] | None = None
         self._dataset: Dataset | None = None
         self._begun: Future[Dataset] | None = None
 
@@ -119,8 +120,12 @@ class DeliveryReader:
 
     def parts(self, run: Map = map_here) -> Sequence[Part]:
         """The parts to pass over. Those with images or text stay as they are, since vectors are cached part by part."""
-        split = self.split(run)
-        return split.parts if self.head.media else with_large_files_cut(bundled(split.parts, split.sizes), run)
+        if self._parts is None:
+            split = self.split(run)
+            self._parts = (
+                split.parts if self.head.media else with_large_files_cut(bundled(split.parts, split.sizes), run)
+            )
+        return self._parts
 
     def dataset(self, run: Map = map_here) -> Dataset:
         """Profile and sample all rows. Images and text are still as they were stored."""

@@ -209,6 +209,35 @@ class Location:
             else:
                 self.fs.pipe_file(self.path, b"".join(chunks))
 
+    @contextlib.contextmanager
+    def open_for_writing(self) -> Iterator[IO[bytes]]:
+        """For more than memory holds. Unlike `write`, it can leave a part of the file."""
+        with self.explained("write"):
+            self._make_parent()
+            with self.fs.open(self.path, "wb") as file:
+                yield file
+                if self.is_local:
+                    file.flush()
+                    os.fsync(file.fileno())
+
+    def move(self, target: "Location") -> None:
+        """Move a file, or a local folder, within its file system. The target appears whole."""
+        with target.explained("write"):
+            target._make_parent()
+            if self.is_local:
+                os.replace(self.path, target.path)
+            elif self.fs.async_impl:
+                # fsspec's own move would read brackets in a path as a pattern.
+                self.fs.cp_file(self.path, target.path)
+                self.fs.rm_file(self.path)
+            else:
+                self.fs.mv(self.path, target.path)
+
+    def _make_parent(self) -> None:
+        """An object store has no folders, and would try to make the bucket."""
+        if not self.fs.async_impl:
+            self.fs.makedirs(self.parent.path, exist_ok=True)
+
     def create(self, data: bytes) -> bool:
         """Write the file whole, unless it exists. Of racing writers, one gets True. `data` must be unique to each."""
         try:

@@ -1,6 +1,6 @@
 """Which versions may tell what is usual, and whose gates still stand."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from data_catalog.sources.settings import DeliveryKind
@@ -72,11 +72,16 @@ def failed_only_for_its_labels(version: VersionSummary) -> bool:
     return version.is_turned_down and gates == {LABEL_GATE} and not version.faulty_columns
 
 
+def replaced_numbers(versions: Iterable[VersionSummary]) -> set[int]:
+    """Those of the versions that came again, whole, as one of these."""
+    return {each.redelivery.version for each in versions if each.redelivery and each.redelivery.is_whole}
+
+
 def unresolved_versions(history: History, held: Collection[str]) -> list[VersionSummary]:
     """Those that were turned down, and are the last word on a partition or a file that the source still holds."""
     latest_of_each = {name: entry.summary for entry in history.index() for name in entry.covers or () if name in held}
     standing = {version.version: version for version in latest_of_each.values() if version.is_turned_down}
-    return [standing[number] for number in sorted(standing)]
+    return [standing[number] for number in sorted(standing.keys() - replaced_numbers(history.all()))]
 
 
 def standing_versions(history: History, kind: DeliveryKind, held: Collection[str]) -> list[VersionSummary]:
@@ -91,8 +96,10 @@ def standing_versions(history: History, kind: DeliveryKind, held: Collection[str
         if not entry.covers or not entry.summary.is_turned_down or any(name in held for name in entry.covers)
     ]
     if kind == "partition":
+        replaced = replaced_numbers(versions)
         latest_of_each = {version.delivery or "": version for version in versions}
         versions = [latest_of_each[name] for name in sorted(latest_of_each, key=natural_order)]
+        versions = [version for version in versions if version.version not in replaced]
     if not versions or versions[-1].is_tested:
         return versions[-1:]
     tested = [version for version in versions if version.is_tested]

@@ -80,16 +80,18 @@ def choose_baseline(
     gates: Gates | None,
     as_for: VersionSummary | None = None,
     date: datetime | None = None,
+    replaced: int | None = None,
 ) -> BaselineChoice:
     """Take the last deliveries that were admitted, other than the `new` one itself. `gates` are the entry's own.
 
     With `as_for`, the history is taken as it stood when that version was audited. With the new delivery's `date`,
-    the one of a year before joins them.
+    the one of a year before joins them. The version that it has `replaced` does not count.
     """
     versions = history.all() if as_for is None else history.before(as_for)
+    versions = _without_replaced(versions, history, identity, replaced)
     admitted = _one_of_each_delivery(admitted_versions(versions, history, gates), history, identity, new)
     remembered = list(islice(admitted, REMEMBERED))
-    labelled = _with_whole_reports(history, [version for version in remembered if version.class_shares])
+    labelled = _with_whole_reports(history, filter(_tells_what_is_usual, remembered))
     chosen = list(islice(labelled, BASELINE_SIZE))
     if pinned:
         reference: Member | None = _pinned_member(history, pinned)
@@ -101,7 +103,7 @@ def choose_baseline(
     members = {member.version.version: member for member in chosen}
 
     def add(candidates: Iterable[VersionSummary], wanted: int) -> None:
-        others = (version for version in candidates if version.version not in members and version.class_shares)
+        others = (version for version in candidates if version.version not in members and _tells_what_is_usual(version))
         for member in islice(_with_whole_reports(history, others), max(wanted, 0)):
             members[member.version.version] = member
 
@@ -129,6 +131,28 @@ def choose_baseline(
         accepted_error_rate=max(filter(None, rates), default=0.0),
         last_accepted=max((version.version for version in vouched_for), default=0),
     )
+
+
+def _tells_what_is_usual(version: VersionSummary) -> bool:
+    return bool(version.class_shares) and version.tops_up is None
+
+
+def _without_replaced(
+    versions: Sequence[VersionSummary], history: History, identity: Identity, replaced: int | None
+) -> list[VersionSummary]:
+    """A delivery that came again under another name counts once."""
+    links = [each.redelivery for each in versions if each.redelivery]
+    numbers = {replaced, *(link.version for link in links if link.leaves_baseline)}
+    last_audits = [each for each in versions if each.version in numbers]
+
+    def is_gone(version: VersionSummary) -> bool:
+        """The same files may have been audited more than once before they were replaced."""
+        alike = (
+            last for last in last_audits if last.version >= version.version and last.fingerprint == version.fingerprint
+        )
+        return any(identity.of_version(history, last) == identity.of_version(history, version) for last in alike)
+
+    return [each for each in versions if not is_gone(each)]
 
 
 def _since_last_change(versions: Sequence[VersionSummary], members: Collection[int]) -> list[VersionSummary]:

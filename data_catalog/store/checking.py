@@ -17,6 +17,8 @@ from data_catalog.store.records import DeliveryRecord, OverrideRecord
 from data_catalog.store.root import Store
 from roca.report.model import RecheckRecord, Report, VersionSummary
 from roca.report.status import Status
+from roca.report.templating import version_page
+from roca.returns.reasons import REASONS
 from roca.settings import Frozen
 from roca.table.census import Census
 
@@ -113,6 +115,9 @@ def _version_faults(history: History, version: VersionSummary) -> Iterator[_Faul
         "delivery.json": (partial(read_required, DeliveryRecord), "The delivery may be audited once more."),
         "bootstraps.parquet": (read_table, "The single bootstraps are lost. The report has their summary."),
     }
+    if version.returns:
+        loss = "Remove it. An export then audits the delivery again, but no redelivery is held against it."
+        readers[f"{REASONS}.parquet"] = (read_table, loss)
     for name, (read, loss) in readers.items():
         file = history.file(version, name)
         if problem := _problem(read, file):
@@ -157,12 +162,22 @@ def _page_faults(store: Store, history: History) -> Iterator[_Fault]:
     for page in (history.folder / "history.html", store.root / "index.html"):
         if problem := _problem(_read_page, page):
             yield _Fault(page, problem, remedy, refresh)
+    # A store that an earlier release wrote gets these with its next refresh.
+    for version in history.all() if (history.folder / "pages").exists() else []:
+        page = history.folder / version_page(version.version)
+        if problem := _problem(_read_page, page):
+            yield _Fault(page, problem, remedy, partial(_write_again, page, refresh))
     if (history.folder / "latest").read_if_present() != str(latest.version).encode():
         yield _Fault(history.folder / "latest", "out of date", remedy, refresh)
     # Its seals do not count: they also break when a sound store is copied, which only costs time.
     indexed = folders_named(history.index_file.read_if_present() or b"")
     if indexed != {version.version: version.folder for version in history.all()}:
         yield _Fault(history.index_file, "out of date", "Write it and the pages again from the records.", refresh)
+
+
+def _write_again(page: Location, refresh: Callable[[], None]) -> None:
+    page.remove()
+    refresh()
 
 
 def _read_page(file: Location) -> None:

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from data_catalog.sources.protocol import Manifest
+from data_catalog.spreadsheet import csv_bytes
 from data_catalog.storage.errors import Damaged
 from data_catalog.storage.locations import Location
 from data_catalog.store import upgrade
@@ -26,6 +27,8 @@ from roca.decision.result import Override
 from roca.errors import InputError
 from roca.report.model import RecheckRecord, Report, VersionSummary
 from roca.report.status import Status
+from roca.returns.listing import RETURNED, download_path
+from roca.returns.reasons import REASONS, Reasons
 from roca.study.batch import Batch
 from roca.table.census import Census
 
@@ -111,13 +114,15 @@ class History:
                     found.append(summarise(read_required(Report, self.folder / folder / "report.json"), folder))
         return found[0] if len(found) == 1 else None
 
-    def accept(self, version: int, reason: str) -> bool:
+    def accept(self, version: int, reason: str, with_rows: bool = False) -> bool:
         """Record that the version is sound, whatever it says itself. Gives False if that is on record already."""
         summary = self.summary(version)
-        if summary.accepted and summary.accepted.reason != _LOST_REASON:
+        if summary.accepted and summary.accepted.reason != _LOST_REASON and summary.accepted.with_rows >= with_rows:
             return False
         file = self.acceptance_file(version)
-        record = OverrideRecord(reason=reason, accepted_at=datetime.now(UTC), folder=summary.folder)
+        record = OverrideRecord(
+            reason=reason, accepted_at=datetime.now(UTC), with_rows=with_rows, folder=summary.folder
+        )
         if summary.accepted or (file.exists() and not self.summary(version).accepted):
             file.remove()
         return file.create(record.model_dump_json().encode())
@@ -131,7 +136,7 @@ class History:
             record = read_model(OverrideRecord, self.acceptance_file(summary.version))
         if record is None or record.folder not in (None, summary.folder):
             return summary
-        return summary.model_copy(update={"accepted": Override(reason=record.reason, accepted_at=record.accepted_at)})
+        return summary.model_copy(update={"accepted": Override(**record.model_dump(exclude={"folder"}))})
 
     def recheck_file(self, version: int) -> Location:
         return self.folder / "rechecks" / f"{version}.json"
@@ -263,6 +268,14 @@ class History:
         """One of the version's lists of rows, if it was kept and has not been pruned."""
         return read_table(self.rows_file(version.folder, name))
 
+    def reasons(self, version: VersionSummary) -> Reasons | None:
+        """The rows that go back. An older version has none on record."""
+        table = read_table(self.file(version, f"{REASONS}.parquet"))
+        return None if table is None else Reasons.of_table(table)
+
+    def download_file(self, folder: str) -> Location:
+        return self.folder / download_path(folder)
+
     def census(self, version: VersionSummary) -> Census | None:
         with self.noting_damage():
             return read_model(Census, self.census_file(version.folder))
@@ -303,6 +316,7 @@ class History:
         """
         sample_bytes = None if sample is None else parquet_bytes(sample)
         lists = {name: parquet_bytes(table, LIST_COMPRESSION) for name, table in (rows or {}).items()}
+        download = csv_bytes(rows[RETURNED]) if rows and RETURNED in rows else None
         while True:
             version = self.latest_number() + 1
             folder = f"v{version}-{uuid.uuid4().hex[:8]}"
@@ -317,6 +331,8 @@ class History:
                 self.census_file(folder).write(census.model_dump_json().encode())
             for name, content in lists.items():
                 self.rows_file(folder, name).write(content)
+            if download:
+                self.download_file(folder).write(download)
             if self.record(version).create(draft.summary.model_dump_json().encode()):
                 return draft.summary
             self.remove_draft(folder)

@@ -1,13 +1,22 @@
-"""Keep the store's history pages and its index up to date."""
+"""Keep the store's own pages up to date."""
 
+import contextlib
+import hashlib
+import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from data_catalog.store.history import History
 from data_catalog.store.index import index_bytes
 from data_catalog.store.root import Store
 from roca.errors import InputError
-from roca.report.overview import DataSetState, history_page, index_page
+from roca.report.model import VersionSummary
+from roca.report.overview import DataSetState, history_page, index_page, version_pages
 from roca.report.status import Status
+from roca.report.templating import version_page
+from roca.returns.listing import download_path
+
+_DIGESTS = "pages/digests.json"
 
 
 def refresh_pages(store: Store, history: History) -> None:
@@ -16,9 +25,11 @@ def refresh_pages(store: Store, history: History) -> None:
     So a slow writer cannot leave a page stale.
     """
     shown = None
+    digests = _page_digests(history)
     while (current := (history.index(), history.status())) != shown:
         entries, status = current
         versions = [entry.summary for entry in entries]
+        digests = _refresh_version_pages(history, versions, digests)
         page = history_page(history.name, versions, status, datetime.now(UTC))
         (history.folder / "history.html").write(page.encode())
         if versions:
@@ -27,6 +38,38 @@ def refresh_pages(store: Store, history: History) -> None:
         # The index is written last, since it shows a later run that the pages were written.
         history.index_file.write(index_bytes(entries))
         shown = current
+
+
+def refresh_version_pages(history: History) -> None:
+    """Unlike `refresh_pages`, it leaves alone the files that may still know of a version whose record is lost."""
+    _refresh_version_pages(history, history.all(), _page_digests(history))
+
+
+def _page_digests(history: History) -> dict[str, str]:
+    """Those of the versions' pages as they were last written. Without them, all are written again."""
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        return dict(json.loads((history.folder / _DIGESTS).read_if_present() or b""))
+    return {}
+
+
+def _refresh_version_pages(
+    history: History, versions: Sequence[VersionSummary], known: dict[str, str]
+) -> dict[str, str]:
+    """Write only those that have changed, or are missing."""
+    present = {f"pages/{name}" for name in (history.folder / "pages").files()}
+    lists = {f"rows/{name}" for name in (history.folder / "rows").files()}
+    with_lists = {version.version for version in versions if download_path(version.folder) in lists}
+    pages = {
+        version_page(number): page.encode()
+        for number, page in version_pages(history.name, versions, with_lists).items()
+    }
+    digests = {path: hashlib.sha256(page).hexdigest()[:16] for path, page in pages.items()}
+    for path, page in pages.items():
+        if path not in present or known.get(path) != digests[path]:
+            (history.folder / path).write(page, durable=False)
+    if digests != known:
+        (history.folder / _DIGESTS).write(json.dumps(digests).encode(), durable=False)
+    return digests
 
 
 def refresh_index_page(store: Store) -> None:
@@ -71,5 +114,9 @@ def _standing(history: History) -> DataSetState:
     except InputError as error:
         # A neighbour that this release cannot read must not fail the audit of another data set.
         return DataSetState(history.name, None, Status(failures=[str(error)]))
+    if version and not (history.folder / _DIGESTS).exists():
+        # The index links to these, which a data set that an earlier release wrote has yet to get.
+        with contextlib.suppress(InputError):
+            refresh_version_pages(history)
     failures = [*status.failures, *sorted(history.damage)]
     return DataSetState(history.name, version, status.model_copy(update={"failures": failures}), unresolved)

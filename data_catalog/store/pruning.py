@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from data_catalog.storage.locations import Location
-from data_catalog.store.admission import NO_DELIVERY, Identity
+from data_catalog.store.admission import NO_DELIVERY, Identity, replaced_numbers
 from data_catalog.store.baseline import choose_baseline
 from data_catalog.store.history import History
 from data_catalog.store.leftovers import files_before, files_in, find_leftovers
+from data_catalog.store.pages import refresh_version_pages
 from data_catalog.store.root import Store
 from data_catalog.store.runs import read_markers
 from roca.checks.labels.check import LABELS
 from roca.media.originals import SIGNATURE_LIST
 from roca.report.scrubbing import without_rows
+from roca.returns.identities import IDENTITIES
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,10 @@ def prune(store: Store, older_than: timedelta, references_too: bool, dry_run: bo
         for leftover in leftovers:
             leftover.remove()
         for name in store.names():
-            _scrub_pages(store.dataset(name), cutoff)
+            history = store.dataset(name)
+            _scrub_pages(history, cutoff)
+            if any(file.location.path.startswith(f"{history.folder.path}/rows/") for file in old):
+                refresh_version_pages(history)
     return Pruned(files=len(sizes), bytes=sum(sizes.values()))
 
 
@@ -53,7 +58,7 @@ def _scrub_pages(history: History, cutoff: datetime) -> None:
     with_lists = {
         file.name.partition(".")[0]
         for file in (history.folder / "rows").children()
-        if not any(f".{name}." in file.name for name in (LABELS, SIGNATURE_LIST))
+        if not any(f".{name}." in file.name for name in (LABELS, SIGNATURE_LIST, IDENTITIES))
     }
     for version in history.all():
         if version.folder in with_lists or version.created_at > cutoff:
@@ -85,6 +90,9 @@ def _needed_by_next_audit(history: History) -> list[Location]:
     with_samples += [version for version in history.all() if version.title in used and not version.passed]
     samples = [history.sample_file(version.folder) for version in with_samples]
     samples += [history.rows_file(version.folder, LABELS) for version in with_samples]
+    replaced = replaced_numbers(history.all())
+    awaited = [version for version in history.all() if version.is_turned_down and version.version not in replaced]
+    samples += [history.rows_file(version.folder, IDENTITIES) for version in (*with_samples, *awaited)]
     remembered = [version.folder for version in (*with_samples, *choice.others)]
     signatures = [history.rows_file(folder, SIGNATURE_LIST) for folder in remembered]
     return samples + signatures + [history.census_file(folder) for folder in remembered]

@@ -132,6 +132,20 @@ class RecheckStore:
             sample = sample.with_answers(answers)
         return sample, corrections
 
+    def checked_rows(self) -> list[tuple[int, str, bool]]:
+        """The place of each, its true label, and whether the vendor's is wrong."""
+        record = self.version.recheck
+        if record and record.carried_from and not self.answer_files():
+            earlier = self.history.summary(record.carried_from)
+            # The same rows in another order lie at other places.
+            is_same = earlier.fingerprint == self.version.fingerprint
+            return RecheckStore(self.history, earlier).checked_rows() if is_same else []
+        plan = self.plan()
+        if plan is None or record is None:
+            return []
+        sample, _ = self.answered(plan.model_copy(update={"tolerance": record.result.tolerance}))
+        return [(plan.rows[number].place, answer, sample.is_wrong(number)) for number, answer in sample.answers.items()]
+
     def add_answers(self, answers: Mapping[int, str]) -> None:
         content = StoredAnswers(received_at=datetime.now(UTC), answers=dict(answers)).model_dump_json().encode()
         number = len(self.answer_files()) + 1

@@ -5,10 +5,11 @@ from pydantic import Field
 from data_catalog.sources.settings import DeliverySettings
 from roca.decision.result import Override
 from roca.findings.gate import failed
-from roca.report.model import CLASSES_IN_HISTORY, Report, VersionSummary
+from roca.report.model import CLASSES_IN_HISTORY, LabellerMark, Report, VersionSummary
 from roca.settings import Frozen
 
 _COLUMNS_IN_HISTORY = 20
+_LABELLERS_IN_HISTORY = 20
 
 
 class DeliveryRecord(Frozen):
@@ -37,6 +38,7 @@ def summarise(report: Report, folder: str) -> VersionSummary:
     score = report.acceptance.score if report.acceptance else None
     moved = report.acceptance.moved_columns if report.acceptance else []
     faulty = dict.fromkeys(name for problem in report.problems for name in problem.faulty_columns)
+    labellers = report.label_errors.labellers if report.label_errors else []
     return VersionSummary(
         version=report.version,
         folder=folder,
@@ -62,4 +64,15 @@ def summarise(report: Report, folder: str) -> VersionSummary:
         gold_error_rate=report.label_errors.gold.rate if report.label_errors and report.label_errors.gold else None,
         moved_columns=moved[:_COLUMNS_IN_HISTORY],
         faulty_columns=list(faulty)[:_COLUMNS_IN_HISTORY],
+        advice=report.acceptance.advice if report.acceptance else None,
+        returns=report.acceptance.returns if report.acceptance else None,
+        redelivery=report.acceptance.redelivery if report.acceptance else None,
+        problem_kinds={problem.kind: problem.decision for problem in reversed(report.problems)},
+        labellers={
+            each.name: LabellerMark(
+                rate=each.disagreement if each.rate is None else each.rate, stands_out=each.stands_out
+            )
+            for each in labellers[:_LABELLERS_IN_HISTORY]
+        },
+        store_flags=report.store_flags,
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from flows.cli import terminal
 from flows.cli.exit_codes import ExitCode
 from flows.cli.flags import Flags, flags_for, overrides_from
+from flows.cli.junit import junit_file
 from flows.cli.options import (
     CatalogFile,
     DataFlags,
@@ -15,6 +16,7 @@ from flows.cli.options import (
     Force,
     InProcess,
     Json,
+    Junit,
     Name,
     Scheduler,
     StoreUrl,
@@ -58,7 +60,9 @@ def audit(
     in_process: InProcess = False,
     version: VersionFlags | None = None,
     force: Force = False,
+    replaces: int | None = None,
     reproduce: int | None = None,
+    junit: Junit = None,
     as_json: Json = False,
     verbose: Verbose = False,
     data: DataFlags | None = None,
@@ -71,17 +75,23 @@ def audit(
     ----------
     source
         A file, a folder, a glob or a URL, or the name of an entry in the catalog.
+    replaces
+        The version of which this is the redelivery, where neither its name nor its rows say so.
     reproduce
         Compute this version again, in this process and with its own settings, and publish nothing.
     """
     terminal.set_up_logging(verbose, in_process=in_process or reproduce is not None)
     from data_catalog.catalog.jobs import Request, find_job
 
-    overrides = overrides_from(data, embedding, test, version)
-    job = find_job(Request(source, catalog, name, store, scheduler, overrides, force))
-    if reproduce is not None:
-        return _reproduce(job, reproduce, as_json)
-    outcome = _audit_in_process(job, verbose) if in_process else _audit_as_flow(job)
+    with junit_file(junit) as outcomes:
+        overrides = overrides_from(data, embedding, test, version)
+        job = find_job(Request(source, catalog, name, store, scheduler, overrides, force, replaces))
+        if reproduce is not None:
+            if junit:
+                raise InputError("--reproduce judges nothing, so it cannot be combined with --junit.")
+            return _reproduce(job, reproduce, as_json)
+        outcome = _audit_in_process(job, verbose) if in_process else _audit_as_flow(job)
+        outcomes.append(outcome)
     if as_json and (outcome.published or not outcome.failures):
         waiting = {"version": None, "verdict": None, "decision": None, "gates": outcome.failed_gates}
         report = outcome.deciding_report
@@ -96,20 +106,22 @@ def audit_all(
     store: StoreUrl = None,
     scheduler: Scheduler = None,
     force: Force = False,
+    junit: Junit = None,
     as_json: Json = False,
     verbose: Verbose = False,
 ) -> int:
     """Audit every entry of the catalog. One that fails does not stop the others."""
     terminal.set_up_logging(verbose)
-    path, loaded = _required_catalog(catalog)
-    with flow_session(scheduler or loaded.scheduler, has_work=False) as cluster:
-        from flows.audit import run_catalog_flow
-        from flows.run.outcome import AuditFailed
+    with junit_file(junit) as outcomes:
+        path, loaded = _required_catalog(catalog)
+        with flow_session(scheduler or loaded.scheduler, has_work=False) as cluster:
+            from flows.audit import run_catalog_flow
+            from flows.run.outcome import AuditFailed
 
-        try:
-            outcomes = run_catalog_flow(path, store, scheduler, force, cluster)
-        except AuditFailed as failure:
-            outcomes = failure.outcomes
+            try:
+                outcomes += run_catalog_flow(path, store, scheduler, force, cluster)
+            except AuditFailed as failure:
+                outcomes += failure.outcomes
     if as_json:
         document = {
             outcome.name: {
@@ -229,14 +241,11 @@ def conclude(outcomes: Sequence["Outcome"], as_json: bool, verbose: bool) -> Exi
     for outcome in outcomes:
         if not as_json:
             _print_reports(outcome)
-        message = outcome.problem
-        if message is None:
-            continue
-        if len(outcomes) > 1:
-            message = f"{outcome.name}: {message}"
-        if any(failure.is_internal for failure in outcome.failures) and not verbose:
-            message += " Run with --verbose for the details."
-        terminal.complain(message)
+        failure = outcome.failure
+        if any(each.is_internal for each in outcome.failures) and not verbose:
+            failure = f"{failure} Run with --verbose for the details."
+        for message in filter(None, (failure, *outcome.refusals)):
+            terminal.complain(f"{outcome.name}: {message}" if len(outcomes) > 1 else message)
     return min((_exit_code(outcome) for outcome in outcomes if outcome.problem), default=ExitCode.DONE)
 
 

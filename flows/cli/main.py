@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError
 
 from data_catalog.secrets.hiding import showable_error
 from data_catalog.secrets.redaction import redact
-from flows.cli import auditing, comparing, consensus, demo, recheck, scoring, sources, store, suspects, terminal
+from flows.cli import auditing, comparing, consensus, demo, export, recheck, scoring, sources, store, suspects, terminal
 from flows.cli.exit_codes import ExitCode
 from flows.cli.leaving import limit_exit
 from roca import __version__
@@ -34,6 +34,7 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     store.history,
     store.show,
     suspects.suspects,
+    export.export,
     recheck.recheck,
     store.accept,
     consensus.consensus,

@@ -19,6 +19,7 @@ InProcess = Annotated[
     bool,
     Parameter(negative="", help="Run with no Prefect server and no Dask cluster, and so with no retries or alerts."),
 ]
+Junit = Annotated[str | None, Parameter(help="Also write the result to this file, as JUnit XML for a CI server.")]
 Switch = Annotated[bool, Parameter(negative="")]
 
 

@@ -1,6 +1,5 @@
 """The command that has a person check a sample of the labels."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -18,7 +17,6 @@ from roca.text import counted, listed
 from roca.tolerance import Tolerance
 
 if TYPE_CHECKING:
-    from data_catalog.catalog.jobs import Job
     from data_catalog.recheck.forms import Written
     from data_catalog.store.rechecks import RecheckStore, StoredPlan
     from roca.report.model import RecheckRecord, Report
@@ -80,6 +78,7 @@ def recheck(
     from data_catalog.store.pages import refresh_pages
     from data_catalog.store.rechecks import RecheckStore
     from flows.run.rechecking import Wishes, check_can_be_rechecked, write_round
+    from flows.run.reopening import job_of_version
     from roca.gates import Gates
 
     terminal.set_up_logging(verbose=False, in_process=True)
@@ -106,7 +105,7 @@ def recheck(
     if answers is None and (record is None or record.result.rows_needed):
         wishes = Wishes(rows, limit, given_limit, tolerance, View(shown=show, hidden=hide), to)
         with in_process_session(None) as executor:
-            written = write_round(executor, _job(report, source, store, catalog), stored, record, wishes)
+            written = write_round(executor, job_of_version(report, source, store, catalog), stored, record, wishes)
     if as_json:
         result = {"result": record and record.result, "record": str(stored.page) if record else None}
         terminal.print_json({"name": name, "version": report.version, **result, **dict(written or {})})
@@ -139,22 +138,6 @@ def _limit_of_gates(report: "Report", catalog: str | None) -> float | None:
     return min((limit for limit in limits if limit is not None), default=None)
 
 
-def _job(report: "Report", source: str | None, store: str | None, catalog: str | None) -> "Job":
-    """An entry has the credentials of its source. A version of a one-off command names the source itself."""
-    from data_catalog.catalog.entry import Overrides
-    from data_catalog.catalog.jobs import Request, find_catalog, find_job, read_catalog
-
-    name = report.dataset.name
-    audited = report.place[0] if report.place else name
-    if audited not in read_catalog(find_catalog(catalog)).datasets:
-        audited = report.dataset.source
-    job = find_job(Request(audited, catalog, name, store, overrides=Overrides.of({"label": report.entry["label"]})))
-    if source is None:
-        return job
-    # The entry's credentials are for its own source, and are sent to no other.
-    return replace(job, entry=job.entry.model_copy(update={"source": source, "source_options": {}}))
-
-
 def _take_answers(path: str, encoding: str, stored: "RecheckStore", plan: "StoredPlan | None") -> None:
     from data_catalog.recheck.answers import OtherPlan, read_answers
     from data_catalog.sources.readers.options import ReadSettings
@@ -177,7 +160,9 @@ def _take_answers(path: str, encoding: str, stored: "RecheckStore", plan: "Store
 
 
 def _command(report: "Report") -> str:
-    return f"roca recheck {report.dataset.name} {report.version}"
+    from roca.report.command import command_for
+
+    return command_for(report, "recheck")
 
 
 def _print_record(report: "Report", stored: "RecheckStore", record: "RecheckRecord", is_written: bool) -> None:

@@ -96,6 +96,7 @@ def accept(
     /,
     *,
     reason: str = _NO_REASON,
+    with_rows: Switch = False,
     store: StoreUrl = None,
     catalog: CatalogFile = None,
     as_json: Json = False,
@@ -110,6 +111,8 @@ def accept(
         The version's number, as `roca history` lists it.
     reason
         Why the delivery is sound. It is stored, and shown in the history.
+    with_rows
+        The listed rows are sound too, so that an export counts them as good.
     """
     from data_catalog.store.pages import refresh_pages
 
@@ -117,7 +120,7 @@ def accept(
         raise InputError(f"--reason has {len(reason):,} characters; the limit is {_LONGEST_REASON:,}.")
     opened = open_named_store(store, catalog)
     stored = opened.existing(name)
-    is_new = stored.accept(version, reason.strip() or _NO_REASON)
+    is_new = stored.accept(version, reason.strip() or _NO_REASON, with_rows)
     refresh_pages(opened, stored)
     summary = stored.summary(version)
     if as_json:
@@ -126,6 +129,8 @@ def accept(
         terminal.print_line(f"Accepted {summary.title} of {name}. Its gates no longer fail.")
     elif summary.accepted:
         terminal.print_line(f"{summary.title} of {name} was accepted already: {summary.accepted.reason}")
+    if summary.returns and summary.returns.rows and summary.accepted and not summary.accepted.with_rows and not as_json:
+        terminal.print_line("Its listed rows still stay out of an export. If they are sound too, add --with-rows.")
     if not summary.class_shares:
         terminal.complain("It has no labels, so it does not join the baseline.")
     elif not stored.sample_file(summary.folder).exists():

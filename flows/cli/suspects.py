@@ -44,9 +44,10 @@ def suspects(
         By default, the latest.
     kind
         The one list to give: flags, or only those of one kind of problem, such as rule; suspects, for the wrong
-        labels; duplicates; copies, for images or texts beside their originals; relabelled, for the labels that
-        changed since the last snapshot; or unsure, for the items that need another answer. Without it, flags and
-        suspects are printed, and CSV and JSON hold the suspects.
+        labels; returned, for all that go back, with their values and reasons; duplicates; copies, for images or
+        texts beside their originals; relabelled, for the labels that changed since the last snapshot; or unsure, for
+        the items that need another answer. Without it, flags and suspects are printed, and CSV and JSON hold the
+        suspects.
     csv
         Write the rows to this file, for a spreadsheet. With -, write them to stdout.
     limit
@@ -74,7 +75,7 @@ def suspects(
         raise InputError(f"Version {summary.version} of {name} has no list of {kind}. {_why_missing(report, kind)}")
 
     if csv is not None:
-        write_csv(rows[:limit], csv)
+        write_csv(_with_values(rows[:limit], history, summary) if kind == "suspects" else rows[:limit], csv)
     elif as_json:
         terminal.print_json(rows[:limit].to_pylist())
     else:
@@ -88,25 +89,51 @@ def _read(history: "History", summary: "VersionSummary", kind: str) -> "pa.Table
 
     from roca.checks.labels.check import LABELS
     from roca.media.originals import SIGNATURE_LIST
+    from roca.returns.identities import IDENTITIES
 
     if kind in _KINDS_OF_FLAGS:
         flags = history.rows(summary, "flags")
         return None if flags is None else flags.filter(pc.equal(flags["kind"], kind))
-    # These two lists hold only hashes.
-    return history.rows(summary, kind) if kind.isidentifier() and kind not in (LABELS, SIGNATURE_LIST) else None
+    # These lists hold only hashes.
+    return (
+        history.rows(summary, kind)
+        if kind.isidentifier() and kind not in (LABELS, SIGNATURE_LIST, IDENTITIES)
+        else None
+    )
+
+
+def _with_values(suspects: "pa.Table", history: "History", summary: "VersionSummary") -> "pa.Table":
+    """Add what the list of returned rows holds of each: its labeller, its reasons and its cells."""
+    import pyarrow as pa
+
+    from roca.returns.listing import RETURNED
+
+    listed = history.rows(summary, RETURNED)
+    if listed is None:
+        return suspects
+
+    def places(table: "pa.Table") -> list[tuple[str, int | None]]:
+        return list(zip(table["file"].to_pylist(), table["row"].to_pylist(), strict=True))
+
+    numbers = {place: number for number, place in enumerate(places(listed))}
+    beside = listed.take(pa.array([numbers.get(place) for place in places(suspects)], pa.int64()))
+    for name in beside.column_names:
+        if name not in suspects.column_names:
+            suspects = suspects.append_column(name, beside[name])
+    return suspects
 
 
 def _why_missing(report: "Report", kind: str) -> str:
     if kind in ("flags", *_KINDS_OF_FLAGS):
         return "It was pruned, compare.keep_sample is off, or an earlier release stored the version."
+    if kind == "returned":
+        return "No row goes back, or the list was pruned or never kept."
     if kind == "unsure" and report.agreement is None:
         return "That takes a column with the role item."
     if kind == "copies":
         return "No near copy of an image or a text was found, or the list was pruned or never kept."
     if kind not in ("suspects", "relabelled", "duplicates", "unsure"):
-        return (
-            "Try --kind flags, suspects, relabelled, duplicates, copies or unsure, or a kind of problem, such as rule."
-        )
+        return "Try --kind returned, flags, suspects, relabelled, duplicates, copies, unsure, or a kind of problem."
     if report.label_errors is None:
         return report.not_tested or "An earlier release stored it; audit the data again."
     if kind == "relabelled" and report.label_errors.relabelled is None:
@@ -123,6 +150,8 @@ def _heading(report: "Report", kind: str) -> str:
             " ".join(each.sentence for each in report.problems if each.rows and kind in ("flags", each.kind))
             or "No cell was flagged."
         )
+    if kind == "returned":
+        return "These rows go back."
     if kind == "duplicates":
         return "Rows with the same features share a group. Each line gives the first row with that label."
     if kind == "copies":

@@ -79,11 +79,15 @@ def print_decision(text: str, decision: str | None) -> None:
 
 
 def print_report(report: "Report") -> None:
+    from roca.report.command import command_for
     from roca.report.summary import lead, summary_lines
 
     print_line()
     print_decision(lead(report), "accept" if report.accepted else report.decision)
     print_table(summary_lines(report))
     print_line(f"Report: {report.location}")
+    returns = report.acceptance.returns if report.acceptance else None
+    if returns and returns.plan != "take":
+        print_line(f"To hand its rows on: {command_for(report, 'export', '--to', 'FOLDER')}")
     if report.decision == "reject" and not report.accepted:
-        print_line(f'If it is sound after all: roca accept {report.dataset.name} {report.version} --reason "..."')
+        print_line(f'If it is sound after all: {command_for(report, "accept")} --reason "..."')

@@ -12,6 +12,7 @@ from data_catalog.store.leftovers import abandoned_drafts
 from data_catalog.store.pages import are_pages_stale, refresh_pages
 from data_catalog.store.runs import Marker, Run
 from flows.run.delivery import audit_delivery
+from flows.run.exporting import Exporter
 from flows.run.intake import Intake, check_store, list_deliveries
 from flows.run.judging import judge
 from flows.run.outcome import Outcome
@@ -22,6 +23,8 @@ from flows.run.supervisor import Supervisor
 from roca.errors import InputError, OutOfTime, Unavailable
 from roca.gates import check_age
 from roca.runtime.executor import Executor
+from roca.text import counted
+from tasks.lineage import emit_lineage
 
 
 def audit_arrivals(
@@ -94,6 +97,7 @@ class _Audits:
             return
         self._refresh_pages()
         self._judge(run)
+        self._export()
 
     def _catch_up(self, run: Run) -> None:
         executor = self._executor
@@ -129,6 +133,8 @@ class _Audits:
                 self._outcome.published.append(report)
                 self._refresh_pages()
                 self._executor.step("announce", self._supervisor.announce, report)
+                if warning := emit_lineage(report):
+                    self._executor.say(warning)
             elif intake.job.entry.delivery.kind == "new_files":
                 # The other run may have taken only some of the files.
                 intake = self._executor.step("list-deliveries", intake.listed_again)
@@ -153,6 +159,19 @@ class _Audits:
                 self._executor.step("refresh-pages", refresh_pages, store, history)
         except (InputError, OSError) as error:
             history.damage.add(f"The pages of {history.name} are out of date. {error}")
+
+    def _export(self) -> None:
+        """Also where nothing came, since someone may have accepted or re-checked a version."""
+        job = self._intake.job
+        if job.entry.export is None:
+            return
+        read_block = self._supervisor.read_block
+        exporter = Exporter(self._executor, self._intake.history, job.entry.export, lambda _: job, read_block)
+        with self._supervisor.time_limit():
+            result = exporter.all_admitted(job.entry.gates)
+        self._executor.say(f"{result.folder} holds {counted(sum(each.good for each in result.versions), 'good row')}")
+        for sentence in result.left_out:
+            self._executor.say(sentence)
 
     def _judge(self, run: Run) -> None:
         try:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from data_catalog.catalog.jobs import find_catalog, store_url
+from data_catalog.export.listed_rows import list_rows, stored_columns
 from data_catalog.secrets.redaction import redact
 from data_catalog.sources.protocol import Delivery
 from data_catalog.sources.reading import DeliveryReader
@@ -34,8 +35,11 @@ from roca.findings.gate import GateResult
 from roca.pipeline import Findings, run_checks
 from roca.report.model import UNSTORED, Report, ReportedData, package_versions
 from roca.report.pages import draw_figures
+from roca.returns.listing import RETURNED
+from roca.returns.reasons import REASONS, Reasons
 from roca.runtime.executor import Executor
 from roca.table.dataset import Dataset
+from roca.table.row_list import MAX_LISTED_ROWS
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ def audit_delivery(
         return None
     is_rechecked = inherit_recheck(history, published.version, batch.census, entry.gates.max_label_errors)
     if accepted:
-        history.accept(published.version, accepted.reason)
+        history.accept(published.version, accepted.reason, accepted.with_rows)
     if accepted or is_rechecked:
         return history.report(history.summary(published.version)).held_to(entry.gates, age)
     return published
@@ -111,11 +115,12 @@ def examine(executor: Executor, intake: Intake, pending: Pending, staging: Locat
         embedded = None
         if reading.head.media:
             dataset, embedded = embed_dataset(executor, reading, entry.embedding, intake.store)
-        subject = _subject(executor, intake, dataset, embedded, pending.earlier, staging)
+        earlier = executor.step("find-replaced", intake.with_replaced, pending, dataset)
+        subject = _subject(executor, intake, dataset, embedded, earlier, staging)
         if embedded:
             subject = _with_originals(executor, intake, subject, reading, second)
         # The checks scan the rows. The paper's test then clusters, injects noise into each bootstrap and aggregates.
-        findings = run_checks(executor, subject)
+        findings = _with_listed_rows(executor, reading, subject, run_checks(executor, subject))
     except (ValueError, IndexError):
         # A file that changed between two reads can fail in any way. Then that is the thing to say.
         delivery.check_unchanged()
@@ -147,6 +152,7 @@ def _subject(
         unembedded=embedded.unembedded_parts if embedded else (),
         earlier=earlier,
         keeps_rows=entry.compare.keep_sample,
+        may_come_again=entry.compare.keep_sample,
         names_values=entry.compare.keep_sample and entry.embedding.examples,
         rules=intake.job.rule_book,
         is_snapshot=entry.delivery.kind == "snapshot",
@@ -163,6 +169,23 @@ def _with_originals(
             subject, distinct_from=executor.step("sign-second-source", second.originals, executor, intake)
         )
     return replace(subject, fetch_original=fetcher)
+
+
+def _with_listed_rows(executor: Executor, reading: DeliveryReader, subject: Subject, findings: Findings) -> Findings:
+    output = findings.outputs[DECISION.name]
+    reasons = Reasons.of_table(output.tables[REASONS])
+    if not subject.keeps_rows or not reasons.rows:
+        return findings
+    summary = (subject.dataset.by_answer or subject.dataset).summary
+    places = reasons.rows.first(MAX_LISTED_ROWS)
+    # The few suspects of a large, sound delivery lie in all its parts, and are not worth another pass.
+    is_worth_reading = reading.delivery.effort == "small" or output.result.decision != "accept"
+    columns = stored_columns(summary, reasons) if subject.names_values and is_worth_reading else None
+    listed = executor.step(
+        "list-rows", list_rows, reading.parts(executor.map), reasons, places, summary, columns, executor.map
+    )
+    output = replace(output, rows={**output.rows, RETURNED: listed})
+    return replace(findings, outputs={**findings.outputs, DECISION.name: output})
 
 
 def _report(

@@ -6,18 +6,21 @@ from datetime import UTC, datetime
 
 from data_catalog.catalog.jobs import Job
 from data_catalog.catalog.secrets import NeedsBlocks, ReadBlock
-from data_catalog.sources.protocol import Arrivals, Delivery, Source
+from data_catalog.sources.protocol import Arrivals, Delivery, Manifest, Source
 from data_catalog.sources.reading import DeliveryReader, Needs
 from data_catalog.storage.scratch import Scratch
 from data_catalog.store.admission import Identity, standing_versions
 from data_catalog.store.baseline import choose_baseline, load_baseline
 from data_catalog.store.history import History
+from data_catalog.store.redeliveries import RedeliverySearch
 from data_catalog.store.root import Store
 from data_catalog.store.seasons import date_of
 from roca.checks.subject import Earlier
 from roca.embeddings.settings import require_extra
+from roca.errors import InputError
 from roca.report.model import VersionSummary
 from roca.runtime.executor import Executor
+from roca.table.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Pending:
 
     reading: DeliveryReader
     earlier: Earlier
+    # The version that is computed again, if it is one.
+    as_for: VersionSummary | None = None
 
 
 @dataclass(frozen=True)
@@ -72,21 +77,37 @@ class Intake:
 
     def listed_again(self) -> "Intake":
         last_version = self.history.latest_number()
-        arrivals = self.source.find_arrivals(self.history.last_manifest(), again=False)
+        arrivals = _find_arrivals(self.job, self.source, self.history, self.history.last_manifest(), again=False)
         return replace(self, last_version=last_version, arrivals=arrivals)
 
     def with_baseline(self, delivery: Delivery, as_for: VersionSummary | None = None) -> Pending:
         """With `as_for`, the baseline is the one that that version had."""
+        earlier = self._earlier(delivery, as_for)
+        return Pending(DeliveryReader(delivery, self.job.entry, earlier.precedent, self._needs()), earlier, as_for)
+
+    def with_replaced(self, pending: Pending, dataset: Dataset) -> Earlier:
+        """Only the rows can tell that a delivery under another name is a redelivery."""
+        delivery = pending.reading.delivery
+        as_for = pending.as_for
+        versions = self.history.before(as_for) if as_for else self.history.all()
+        kind = self.job.entry.delivery.kind
+        search = RedeliverySearch(self.history, versions, kind, str(self.source), delivery, dataset)
+        named = self.job.request.replaces
+        replaced = search.as_for(as_for) if as_for else search.named(named) if named else search.find()
+        if replaced and replaced.leaves_baseline:
+            return replace(self._earlier(delivery, as_for, replaced.version), replaced=replaced)
+        return replace(pending.earlier, replaced=replaced)
+
+    def _earlier(self, delivery: Delivery, as_for: VersionSummary | None, replaced: int | None = None) -> Earlier:
         entry = self.job.entry
         identity = Identity(entry.delivery.kind)
         # A one-off command that leaves a gate out has not relaxed it.
         gates = entry.gates if self.job.is_entry else None
         own = identity.of_version(self.history, as_for) if as_for else identity.of(delivery.name, delivery.stamps)
         date = date_of(delivery.name, as_for.created_at if as_for else datetime.now(UTC))
-        choice = choose_baseline(self.history, identity, own, entry.compare.reference, gates, as_for, date)
+        choice = choose_baseline(self.history, identity, own, entry.compare.reference, gates, as_for, date, replaced)
         snapshot_of = str(self.source) if entry.delivery.kind == "snapshot" else None
-        earlier = load_baseline(self.history, choice, entry.compare, entry.columns.case, snapshot_of)
-        return Pending(DeliveryReader(delivery, entry, earlier.precedent, self._needs()), earlier)
+        return load_baseline(self.history, choice, entry.compare, entry.columns.case, snapshot_of)
 
     def _needs(self) -> Needs:
         """Until a version has shown that the label is the right one, its absence is more likely a mistake."""
@@ -110,10 +131,32 @@ def list_deliveries(job: Job, read_block: ReadBlock | None = None, earlier: Inta
     scratch = Scratch()
     source = job.open_source(read_block, scratch)
     settings_changed = last is not None and last.settings != job.entry.digest()
-    arrivals = source.find_arrivals(last, again=job.request.force or not job.is_entry or settings_changed)
+    arrivals = _find_arrivals(
+        job, source, history, last, again=job.request.force or not job.is_entry or settings_changed
+    )
+    if job.request.replaces is not None:
+        # Raises if that version does not exist.
+        history.summary(job.request.replaces)
+        if len(arrivals.pending) != 1:
+            raise InputError(f"--replaces takes one new delivery, and there are {len(arrivals.pending):,}.")
     return Intake(
         job, source, store, history, last_version, arrivals, scratch, job.open_second_source(read_block, scratch)
     )
+
+
+def _find_arrivals(job: Job, source: Source, history: History, last: Manifest | None, again: bool) -> Arrivals:
+    """Where one file of a set comes again, the set does too if it was at fault, or if it is exported."""
+    arrivals = source.find_arrivals(last, again)
+    if job.entry.delivery.kind != "new_files" or last is None:
+        return arrivals
+    rewritten = {name for delivery in arrivals.pending for name in delivery.covers if name in last.seen}
+    if not rewritten:
+        return arrivals
+    latest = {name: entry.summary for entry in history.index() for name in entry.covers or ()}
+    versions = {latest[name].version: latest[name] for name in rewritten}
+    due = {number for number, version in versions.items() if job.entry.export or version.decision != "accept"}
+    seen = {name: stamp for name, stamp in last.seen.items() if latest[name].version not in due}
+    return source.find_arrivals(last.model_copy(update={"seen": seen}), again) if due else arrivals
 
 
 def check_store(executor: Executor, store: Store) -> None:

@@ -94,7 +94,11 @@ class Outcome:
 
     @property
     def refusal(self) -> str:
-        """Each delivery that failed a gate, with its decision and cause, and which gates failed. Empty if none did."""
+        return " ".join(self.refusals)
+
+    @property
+    def refusals(self) -> list[str]:
+        """Each delivery that failed a gate, with its decision and cause, and then each gate that failed."""
         sentences = []
         for report in self.judged:
             if own := _own_failed_gates(report):
@@ -107,7 +111,7 @@ class Outcome:
                     name = f"{report.dataset.name} {report.version}"
                     sentences.append(f"It stands until it is replaced or removed, or until `roca accept {name}`.")
         sentences += [_sentence(gate) for gate in self.failed_gates if gate.name == AGE_GATE]
-        return " ".join(sentences)
+        return sentences
 
     @property
     def problem(self) -> str | None:

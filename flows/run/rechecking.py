@@ -11,7 +11,6 @@ from data_catalog.recheck.forms import Round, Written, write_forms
 from data_catalog.sources.protocol import read_unchanged
 from data_catalog.storage.locations import Location
 from data_catalog.store.rechecks import RecheckStore, StoredPlan
-from flows.run.embedding import embed_dataset
 from flows.run.reopening import Reopened, reopened
 from roca.checks.labels.pool import draw_pool
 from roca.errors import InputError
@@ -20,7 +19,6 @@ from roca.recheck.design import check_size
 from roca.recheck.result import rows_to_check
 from roca.report.model import RecheckRecord, Report
 from roca.runtime.executor import Executor
-from roca.table.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def write_round(
         if plan is None:
             plan = stored.keep_plan(_draw_plan(executor, opened, wishes))
         elif opened.delivery.stamps != opened.record.files:
-            _same_rows(executor, opened)
+            opened.dataset(executor)
         sample, _ = stored.answered(plan)
         wanted = sample.outstanding(record.result.rows_needed if record and sample.answers else None)
         places = [plan.rows[number].place for number in wanted]
@@ -75,18 +73,9 @@ def _draw_plan(executor: Executor, opened: Reopened, wishes: Wishes) -> StoredPl
     if wishes.rows is not None:
         check_size(wishes.rows)
     executor.say("Ranking the rows")
-    pool = draw_pool(_same_rows(executor, opened), report.seed, executor.map)
+    pool = draw_pool(opened.dataset(executor), report.seed, executor.map)
     if not (opened.intake.job.entry.compare.keep_sample and report.shows_examples):
         pool = pool.drop_columns("id").append_column("id", pa.nulls(pool.num_rows, pa.string()))
     rows = wishes.rows or rows_to_check(report.label_errors.rate, wishes.limit, sum(classes.values()))
     kept = {"given_limit": wishes.given_limit, "shown": wishes.view.shown, "hidden": wishes.view.hidden}
     return StoredPlan.draw(pool, classes, rows, report.seed, wishes.tolerance).model_copy(update=kept)
-
-
-def _same_rows(executor: Executor, opened: Reopened) -> Dataset:
-    reading = opened.pending.reading
-    dataset = reading.dataset(executor.map)
-    if reading.head.media:
-        dataset, _ = embed_dataset(executor, reading, opened.intake.job.entry.embedding, opened.intake.store)
-    opened.check_same_rows(dataset.summary)
-    return dataset

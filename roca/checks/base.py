@@ -19,6 +19,7 @@ from roca.runtime.executor import Executor, Kept
 from roca.settings import Direction, TrialOutcome
 from roca.study.reference import Reference
 from roca.study.study import Study
+from roca.table.row_set import RowSet
 from roca.table.scan import Scan, Scanner, Tally, scan_rows
 from roca.table.summary import DataSummary
 from roca.table.target import ANY_TARGET, TargetKind
@@ -44,6 +45,10 @@ class Output(Generic[R]):
     rows: Mapping[str, pa.Table] = field(default_factory=dict)
     # Cells that are listed if a problem stands on which they bear.
     flags: Sequence[Flagged] = ()
+    # The rows whose label is probably wrong.
+    suspects: RowSet = field(default_factory=RowSet)
+    # Those whose label is known to be wrong.
+    refuted: RowSet = field(default_factory=RowSet)
     # For the check's section of the page, in groups that the check numbers.
     examples: Mapping[int, list[Example]] = field(default_factory=dict)
 

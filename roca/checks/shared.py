@@ -69,4 +69,4 @@ def flagged_under(context: Context, flags: FlagList, key: Key, cells: pa.Table, 
     """One key's cells, with their number and the place where they gather."""
     column = key[0]
     gathering = find_gathering(cells, flags.ends[key], column, context.subject.dataset, context.scan.atlas)
-    return Flagged(Extent(column, kinds, flags.counts[key], gathering), cells)
+    return Flagged(Extent(column, kinds, flags.counts[key], gathering), cells, flags.marks[key])

@@ -12,6 +12,7 @@ from roca.findings.picture import Example
 from roca.learning.direction_model import DirectionModel
 from roca.media.copies import Copies
 from roca.media.originals import Originals
+from roca.returns.redelivery import Replaced
 from roca.rules import RuleBook
 from roca.settings import AuditSettings, Direction
 from roca.study.baseline import Baseline
@@ -45,6 +46,8 @@ class Earlier:
     # Every remembered delivery, and the copies of each one in the baseline whose copies were not held against it.
     originals: Sequence[Originals] = ()
     copies: Sequence[Copies] = ()
+    # The version of which this is a redelivery.
+    replaced: Replaced | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class Subject:
     earlier: Earlier = field(default_factory=Earlier)
     # Whether anything of single rows may be stored or shown.
     keeps_rows: bool = False
+    # Whether to remember its rows for a redelivery.
+    may_come_again: bool = False
     # Whether a sentence may say which value of another column the flagged rows share.
     names_values: bool = True
     # With None, every flagged cell is listed.

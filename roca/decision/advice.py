@@ -3,6 +3,8 @@
 from roca.checks.change.result import ChangeResult
 from roca.decision.result import Action, ErrorScore, ModelScore, Option
 from roca.findings.problem import Decision, Problem, is_at_fault
+from roca.returns.result import Returns
+from roca.returns.wording import listed_rows
 from roca.text import between, percent, points, rounded
 
 _SEND_BACK = "Send the delivery back. Nothing follows for the model until it is mended."
@@ -19,16 +21,28 @@ _FOR_NUMBERS: dict[Action, str] = {
 
 
 def advise(
-    decision: Decision, problems: list[Problem], score: ModelScore | None, comparison: ChangeResult | None
+    decision: Decision,
+    problems: list[Problem],
+    score: ModelScore | None,
+    comparison: ChangeResult | None,
+    returns: Returns | None,
 ) -> str | None:
-    if decision == "reject":
+    """Without `returns`, as in a comparison, nothing tells whether a fault keeps to its flagged rows."""
+    left_out = listed_rows(returns) if returns and returns.plan == "leave_out" else None
+    if decision == "reject" and not left_out:
         return _SEND_BACK if is_at_fault(problems) else "Do not use the delivery until it meets your team's gates."
     remedy = _measured_remedy(score, comparison) if score and score.options else _remedy_by_direction(comparison, score)
-    if any(problem.spoils_rows for problem in problems):
+    is_spoilt = returns.plan == "ask" if returns else any(problem.spoils_rows for problem in problems)
+    if is_spoilt and any(problem.kind != "no_labels" and problem.decision == "review" for problem in problems):
         return "Check this with the vendor first, and train on none of the delivery until it is mended or accepted."
-    if any(problem.rows for problem in problems):
+    if left_out and any(problem.reach and problem.decision != "accept" for problem in problems):
+        remedy = f"Take the delivery without {left_out}, which the vendor should mend."
+    elif left_out:
+        remedy = f"{remedy or 'Use the delivery.'} Leave out {left_out}."
+    elif returns is None and any(problem.rows for problem in problems):
         remedy = f"{remedy or 'Use the delivery.'} Leave out the flagged rows."
-    reviewed = {problem.kind for problem in problems if problem.decision == "review"} - {"drift"}
+    reviewed = {problem.kind for problem in problems if problem.decision == "review" and problem.reach != "listed"}
+    reviewed -= {"drift"}
     if not reviewed:
         return remedy
     if reviewed == {"no_labels"}:
@@ -73,11 +87,20 @@ def _remedy_by_direction(comparison: ChangeResult | None, score: ModelScore | No
 def _measured_remedy(score: ModelScore, comparison: ChangeResult | None) -> str:
     options = {option.action: option for option in score.options}
     if score.error:
-        return _remedy_for_numbers(options[score.recommended or "keep"], score.error)
+        chosen = options[score.recommended or "keep"]
+        remedy = _remedy_for_numbers(chosen, score.error)
+        rivals = [each for each in score.options if each.valid and each.measure == chosen.measure]
+        if chosen.action != "keep" and any(each.gain > chosen.gain for each in rivals):
+            remedy += " What gains more is more work, and does not gain clearly more."
+        return remedy
     if score.recommended == "retrain":
         return f"Retrain with the new rows, which {_gains(options['retrain'])}."
     if score.recommended == "correct":
-        return f"{_CORRECT}, which {_gains(options['correct'])}."
+        remedy = f"{_CORRECT}, which {_gains(options['correct'])}."
+        rival = options.get("retrain")
+        if rival and rival.gain > options["correct"].gain:
+            remedy += f" Retraining gains {points(rival.gain)}, which is not clearly more, and is more work."
+        return remedy
     if comparison and comparison.permits_correction and comparison.change == "cause":
         return "Keep the model. You may correct its probabilities to the new class shares, for no clear gain."
     return _KEEP

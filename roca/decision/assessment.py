@@ -22,6 +22,7 @@ from roca.decision.result import Assessment, ModelScore
 from roca.decision.score import score_model
 from roca.findings.flags import Flagged
 from roca.findings.problem import OF_ABSENT_ROWS, Problem, gravest, gravest_first, is_at_fault
+from roca.returns.result import plan_for
 from roca.runtime.seeding import stream
 from roca.study.baseline import MIN_ROWS
 from roca.study.study import NotChecked, Study
@@ -87,8 +88,13 @@ def with_problems(assessment: Assessment, problems: Sequence[Problem], change: C
     """The assessment with these problems, and with the decision and the advice that follow from them."""
     ordered = gravest_first(problems)
     decision = gravest(problem.decision for problem in ordered)
-    advice = advise(decision, ordered, assessment.score, change)
-    return assessment.model_copy(update={"decision": decision, "problems": ordered, "advice": advice})
+    returns = assessment.returns
+    if returns:
+        returns = returns.model_copy(update={"plan": plan_for(ordered, returns.rows, returns.delivered)})
+    advice = advise(decision, ordered, assessment.score, change, returns)
+    return assessment.model_copy(
+        update={"decision": decision, "problems": ordered, "advice": advice, "returns": returns}
+    )
 
 
 def _inquire(

@@ -8,6 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from roca.findings.picture import Pictures
 from roca.findings.problem import Decision, Problem, is_at_fault
+from roca.returns.result import Redelivery, Returns
 from roca.settings import Frozen, Interval
 
 # From the least work to the most. Only a number can be shifted, rescaled, widened or pooled.
@@ -67,6 +68,8 @@ class Assessment(Frozen):
     decision: Decision | None = Field(None, description="Null in a version that was stored without one.")
     problems: list[Problem] = Field(default_factory=list, description="The gravest come first.")
     advice: str | None = Field(None, description="What to do about the model, or about the delivery's faults.")
+    returns: Returns | None = Field(None, description="The rows that go back. Null in a comparison.")
+    redelivery: Redelivery | None = Field(None, description="Null unless an earlier version came again.")
     score: ModelScore | None = None
     baseline: list[str] = Field(default_factory=list, description="The deliveries that told what is usual.")
     scope: str | None = Field(None, description="The rows, columns and rules that the decision rests on.")
@@ -91,3 +94,4 @@ class Override(Frozen):
 
     reason: str
     accepted_at: datetime
+    with_rows: bool = Field(False, description="Whether the listed rows are sound too, so that an export keeps them.")

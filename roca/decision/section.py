@@ -5,6 +5,7 @@ from collections.abc import Collection
 from roca.checks.base import Background, Line, Section
 from roca.decision.result import Assessment, ErrorScore, ModelScore, Option
 from roca.findings.picture import BOX_KEY, Bar, Picture
+from roca.returns.wording import gain_sentence, redelivery_sentence
 from roca.table.properties import described_columns
 from roca.table.roles import UNINFORMATIVE
 from roca.table.summary import DataSummary
@@ -28,6 +29,8 @@ def cause(assessment: Assessment) -> str:
     """The decision's first cause, or why there is none."""
     if assessment.causes:
         return assessment.causes[0].sentence
+    if assessment.redelivery:
+        return redelivery_sentence(assessment.redelivery)
     if any(problem.rows for problem in assessment.problems):
         return "Some rows were flagged, but too few to call for a review."
     if not assessment.baseline:
@@ -36,8 +39,12 @@ def cause(assessment: Assessment) -> str:
     if score is None or not score.is_measured or (score.error or score).usual is None:
         return "No fault was found in what could be checked."
     if score.error:
-        return "No fault was found in what was checked, and the model's error is not clearly above its usual range."
-    return "No fault was found in what was checked, and the model's score is not clearly below its usual range."
+        is_worse = (score.error.mean or 0) > max(score.error.usual or ())
+        state = "error is above its usual range" if is_worse else "error is no higher than usual"
+    else:
+        is_worse = (score.accuracy or 0) < min(score.usual or ())
+        state = "score is below its usual range" if is_worse else "score is no lower than usual"
+    return f"No fault was found in what was checked. The model's {state}{', by too little to act on' * is_worse}."
 
 
 def describe_scope(data: DataSummary, earlier: int, ruled: Collection[str]) -> str:
@@ -137,6 +144,8 @@ def details(assessment: Assessment) -> list[Line]:
     lines = [Line(PROBLEM_TITLES[problem.decision], problem.sentence) for problem in others[:_PROBLEMS_LISTED]]
     if len(others) > _PROBLEMS_LISTED:
         lines.append(Line("And", f"{len(others) - _PROBLEMS_LISTED:,} more, which the JSON lists under `problems`."))
+    if assessment.redelivery and assessment.causes:
+        lines.append(Line("Redelivery", redelivery_sentence(assessment.redelivery)))
     if assessment.decision == "accept" and assessment.scope:
         lines.append(Line("Checked", assessment.scope))
     if assessment.moved_columns:
@@ -146,8 +155,9 @@ def details(assessment: Assessment) -> list[Line]:
     if score and has_news:
         lines.append(Line("Score", score_sentence(score)))
         lines += [Line(_title(option), gain_text(option)) for option in score.options[1:]]
-    if assessment.advice and has_news:
-        lines.append(Line("Advice", assessment.advice))
+    gain = gain_sentence(assessment.returns) if assessment.returns else ""
+    if assessment.advice and (has_news or gain):
+        lines.append(Line("Advice", f"{assessment.advice} {gain}".rstrip()))
     return lines
 
 

@@ -1,7 +1,7 @@
 """Flagged cells. A check offers them, and they are listed only if a problem that they bear on stands."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow as pa
 from roca.findings.gathering import Gathering
 from roca.findings.problem import Kind, Problem
 from roca.table.places import Atlas
+from roca.table.row_set import RowSet
 from roca.text import counted, percent
 
 # The name of the list of rows.
@@ -46,6 +47,10 @@ class Flagged:
     extent: Extent
     # As a `FlagList` gives them. There may be fewer than were counted.
     cells: pa.Table
+    # All the rows, by their reason.
+    marks: Mapping[str, RowSet] = field(default_factory=dict)
+    # It is False where the fault is likely to be in rows that do not show it, too.
+    is_complete: bool = True
 
 
 def standing_flags(offered: Iterable[Flagged], problems: Sequence[Problem]) -> pa.Table:

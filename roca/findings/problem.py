@@ -10,6 +10,7 @@ from roca.findings.picture import Pictures
 from roca.settings import Frozen
 
 Decision = Literal["accept", "review", "reject"]
+Reach = Literal["listed", "beyond", "all"]
 # Among problems that are equally grave, the earlier kind is listed first.
 Kind = Literal[
     "missing_column",
@@ -38,6 +39,7 @@ Kind = Literal[
     "no_labels",
     "unpredictable_labels",
     "unread_files",
+    "redelivery",
     "gate",
     "no_baseline",
     "drift",
@@ -58,6 +60,15 @@ OF_COLUMNS: tuple[Kind, ...] = (
     "missing_category",
     "missing_range",
     "new_column",
+)
+# Whatever was flagged for these shows only where the fault is plainest.
+OF_ALL_ROWS: tuple[Kind, ...] = (
+    "missing_column",
+    "swapped_columns",
+    "rescaled",
+    "swapped_classes",
+    "leak",
+    "no_labels",
 )
 OF_ABSENT_ROWS: tuple[Kind, ...] = ("missing_class", "missing_category", "missing_range")
 # After one of these, a delivery's labels are not to be learnt from.
@@ -89,6 +100,12 @@ class Problem(Frozen):
     where: str | None = Field(
         None, description="The file, run of rows, labeller, span of time or column value that holds most of them."
     )
+    reach: Reach | None = Field(
+        None,
+        description="Which rows it spoils: those listed for it, more than those, or all. Null if it spoils none.",
+    )
+    usual_share: float = Field(0, description="The share of such rows that a sound delivery may have too.")
+    for_vendor: str | None = Field(None, description="In place of a sentence that names what is the team's own.")
     pictures: SkipJsonSchema[SkipValidation[Pictures]] = Field(default_factory=Pictures, exclude=True, repr=False)
 
     def __str__(self) -> str:

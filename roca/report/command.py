@@ -1,6 +1,7 @@
-"""The command that gives a report's numbers again, and stores nothing."""
+"""The commands that a page or a message shows. Each can be pasted into a shell as it is."""
 
 import shlex
+from collections.abc import Sequence
 
 from pydantic import JsonValue
 
@@ -8,7 +9,16 @@ from roca.report.model import Report
 from roca.settings import flag_name
 
 
+def command_for(report: Report, verb: str, *others: str) -> str:
+    return version_command(verb, report.dataset.name, report.version, report.store_flags, *others)
+
+
+def version_command(verb: str, name: str, version: int, store_flags: Sequence[str], *others: str) -> str:
+    return shlex.join(["roca", verb, name, str(version), *others, *store_flags])
+
+
 def reproducing_command(report: Report) -> str:
+    """It gives the report's numbers again, and stores nothing."""
     # The label comes first, as in the manual.
     settings: dict[str, JsonValue] = {"label": report.entry["label"], "seed": report.seed}
     for key, value in report.entry.items():

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import platform
+import posixpath
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self, get_origin
@@ -23,6 +24,7 @@ from roca.findings.problem import Decision, gravest_first
 from roca.gates import Gates
 from roca.recheck.result import Recheck
 from roca.registry import CheckResults
+from roca.returns.result import Redelivery, Returns
 from roca.settings import AuditSettings, Direction, Frozen, Interval, Verdict, as_direction
 from roca.shift.findings import Change
 from roca.study.reference import Reference
@@ -116,6 +118,16 @@ class Report(CheckResults):
     def details(self) -> str:
         """Where a reader finds what the page leaves out."""
         return "report.json" if self.is_stored else "the result's attributes"
+
+    @property
+    def store_flags(self) -> list[str]:
+        flags = zip(self.place[1::2], self.place[2::2], strict=True)
+        return [word for flag, value in flags if flag in ("--catalog", "--store") for word in (flag, value)]
+
+    @property
+    def folder(self) -> str:
+        """That of a stored version, within its data set's."""
+        return posixpath.basename(posixpath.dirname(self.location))
 
     @property
     def background(self) -> Background:
@@ -234,6 +246,7 @@ class Judgement(Frozen):
     decision: Decision | None
     cause: str | None
     failed_gates: list[GateResult]
+    advice: str | None = None
 
 
 class RecheckRecord(Frozen):
@@ -252,6 +265,12 @@ class RecheckRecord(Frozen):
     result: Recheck
     before: Judgement
     after: Judgement
+
+
+class LabellerMark(Frozen):
+    # The share of their labels that are wrong, or else surprising.
+    rate: float
+    stands_out: bool
 
 
 class VersionSummary(Frozen):
@@ -283,6 +302,12 @@ class VersionSummary(Frozen):
     gold_error_rate: float | None = None
     moved_columns: list[str] = Field(default_factory=list, description="The 20 that moved furthest beyond the usual.")
     faulty_columns: list[str] = Field(default_factory=list, description="The first 20 that a problem names.")
+    advice: str | None = None
+    returns: Returns | None = None
+    redelivery: Redelivery | None = None
+    problem_kinds: dict[str, Decision] = Field(default_factory=dict, description="The gravest of each kind.")
+    labellers: dict[str, LabellerMark] = Field(default_factory=dict, description="The 20 worst.")
+    store_flags: list[str] = Field(default_factory=list, description="With these, a command finds the store.")
     # These are filled in on reading, since the records of `roca accept` and `roca recheck` come later.
     accepted: Override | None = None
     recheck: RecheckRecord | None = None
@@ -299,6 +324,11 @@ class VersionSummary(Frozen):
     @property
     def is_turned_down(self) -> bool:
         return self.accepted is None and (self.decision == "reject" or not self.passed)
+
+    @property
+    def tops_up(self) -> int | None:
+        """The version of which it holds only some rows again."""
+        return self.redelivery.version if self.redelivery and not self.redelivery.is_whole else None
 
     @property
     def checked_error_rate(self) -> float | None:

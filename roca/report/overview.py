@@ -1,6 +1,6 @@
-"""The pages above the reports: a data set's history, and the index of the store."""
+"""The pages above the reports: how a version stands now, a data set's history, and the index of the store."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -9,10 +9,12 @@ from roca.checks.change.accounts import CHANGES
 from roca.findings.certainty import in_words
 from roca.findings.gate import AGE_GATE, DECISION_GATE
 from roca.recheck.wording import recheck_sentence, verdict_sentence
+from roca.report.command import version_command
 from roca.report.model import VersionSummary
 from roca.report.status import Status
 from roca.report.templating import render
 from roca.report.timeline import Timeline
+from roca.returns.wording import redelivery_sentence
 
 _MAX_VERSIONS_PLOTTED = 250
 _MAX_FAILURES_SHOWN = 5
@@ -24,8 +26,8 @@ class Remark(NamedTuple):
     tone: str
     title: str
     text: str
-    # The folder of the version that it is about, where that is not the one beside it.
-    folder: str | None = None
+    # The version that it is about, where that is not the one beside it.
+    version: int | None = None
     # The page of a re-check, from the data set's folder.
     recheck_page: str | None = None
 
@@ -63,15 +65,22 @@ def unresolved_remarks(versions: Sequence[VersionSummary]) -> list[Remark]:
     for version in versions[-_MAX_FAILURES_SHOWN:]:
         tone = "review" if version.decision == "review" else "reject"
         title = f"{version.title} is still {'to be reviewed' if tone == 'review' else 'rejected'}"
-        remarks.append(Remark(tone, title, version.cause or "A gate failed.", version.folder))
+        remarks.append(Remark(tone, title, version.cause or "A gate failed.", version.version))
     if len(versions) > len(remarks):
         remarks.append(Remark("reject", "Also unresolved", f"{len(versions) - len(remarks):,} older deliveries."))
     return remarks
 
 
-def version_remarks(version: VersionSummary) -> list[Remark]:
+def version_remarks(version: VersionSummary, redeliveries: Sequence[VersionSummary] = ()) -> list[Remark]:
     """Its decision, and whatever else there is to say. A healthy version has only the decision."""
     remarks = _decision_remarks(version)
+    if version.redelivery:
+        remarks.append(
+            Remark("note", "Redelivery", redelivery_sentence(version.redelivery), version.redelivery.version)
+        )
+    for later in redeliveries:
+        title = "Replaced" if later.redelivery and later.redelivery.is_whole else "Partly sent again"
+        remarks.append(Remark("note", title, f"The decision on {later.title} is {later.decision}.", later.version))
     if version.recheck:
         result = version.recheck.result
         measured = recheck_sentence(result)
@@ -109,6 +118,36 @@ def direction_text(version: VersionSummary) -> str:
     return in_words(probability)
 
 
+def redeliveries_by_version(versions: Sequence[VersionSummary]) -> dict[int, list[VersionSummary]]:
+    found: dict[int, list[VersionSummary]] = {version.version: [] for version in versions}
+    for version in versions:
+        if version.redelivery:
+            found.get(version.redelivery.version, []).append(version)
+    return found
+
+
+def version_pages(name: str, versions: Sequence[VersionSummary], with_lists: Collection[int]) -> dict[int, str]:
+    """A report never changes, so these carry what came later. Only the versions `with_lists` have rows to download."""
+    redeliveries = redeliveries_by_version(versions)
+    pages = {}
+    for previous, version, following in zip([None, *versions], versions, [*versions[1:], None], strict=False):
+        later = redeliveries[version.version]
+        successor = next((each for each in later if each.redelivery and each.redelivery.is_whole), None)
+        pages[version.version] = render(
+            "version.html",
+            name=name,
+            version=version,
+            previous=previous,
+            following=following,
+            successor=successor,
+            remarks=version_remarks(version, later),
+            has_list=version.version in with_lists,
+            export=version_command("export", name, version.version, version.store_flags, "--to", "FOLDER"),
+            direction_text=direction_text,
+        )
+    return pages
+
+
 def history_page(name: str, versions: Sequence[VersionSummary], status: Status, now: datetime) -> str:
     plotted = versions[-_MAX_VERSIONS_PLOTTED:]
     return render(
@@ -116,7 +155,8 @@ def history_page(name: str, versions: Sequence[VersionSummary], status: Status, 
         name=name,
         versions=versions,
         plotted=len(plotted),
-        timeline=Timeline(plotted) if plotted else None,
+        timeline=Timeline(plotted) if len(plotted) > 1 else None,
+        redeliveries=redeliveries_by_version(versions),
         remarks=status_remarks(status, now) + unresolved_remarks(status.unresolved_among(versions)),
         version_remarks=version_remarks,
         direction_text=direction_text,

@@ -4,9 +4,10 @@ import re
 
 # The pages of earlier releases have no marks around their rows, so these go by the markup that all pages share.
 _ROWS = re.compile(
-    r"<table>\s*<tr>(<th>Content</th>|<th>Group</th>)?<th>(Row|First row|Item)</th>.*?</table>"
+    r"<table[^>]*>\s*<tr>(<th>Content</th>|<th>Group</th>)?<th>(Row|First row|Item)</th>.*?</table>"
     r'|<div class="examples">.*?</div>'
-    r'|<table>(<tr><th scope="row" class="typed">[^<]*</th><td>[^<]*</td></tr>)+</table>',
+    r'|<p class="download">.*?</p>'
+    r'|<table[^>]*>(<tr><th scope="row" class="typed">[^<]*</th><td>[^<]*</td></tr>)+</table>',
     re.DOTALL,
 )
 

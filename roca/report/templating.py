@@ -10,14 +10,24 @@ from roca import text
 from roca.checks.change import accounts
 from roca.checks.direction.section import data_set_lines
 from roca.checks.labels import wording as labels
+from roca.checks.verdict import section as verdicts
 from roca.decision import section as acceptance
-from roca.findings.certainty import in_words
+from roca.findings.certainty import THRESHOLD, in_words
 from roca.findings.flags import first_of_each
 from roca.recheck import wording as checked
+from roca.report.command import command_for
+from roca.returns import wording as returned
+from roca.returns.listing import download_path
+from roca.table.row_list import MAX_LISTED_ROWS
 
 _NAME = re.compile("`([^`]+)`")
 # A colour never stands alone.
 _SIGNS = {"accept": "✓", "passed": "✓", "review": "▲", "reject": "✕", "failed": "✕"}
+
+
+def version_page(number: int) -> str:
+    """The path of the page that tells how a version stands now, from its data set's folder."""
+    return f"pages/{number}.html"
 
 
 def render(template: str, **variables: object) -> str:
@@ -54,6 +64,13 @@ def _environment() -> Environment:
         labels=labels,
         checked=checked,
         wording=accounts,
+        returned=returned,
+        verdicts=verdicts,
+        threshold=THRESHOLD,
+        command_for=command_for,
+        download_path=download_path,
+        version_page=version_page,
+        most_listed=MAX_LISTED_ROWS,
     )
     return environment
 

@@ -4,17 +4,18 @@ import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from roca.findings.problem import gravity
+from roca.findings.problem import Kind, gravity
 from roca.report.model import VersionSummary
 from roca.settings import Interval
 from roca.text import named, percent, rounded
 
 _MAX_CLASSES = 5
 _MAX_COLUMNS = 12
+_MAX_LABELLERS = 8
 _MAX_DATES = 5
-_FEW_DELIVERIES = 20
+_FEW_DELIVERIES = 24
 _LINE_HEIGHT = 80
 _ROW_HEIGHT = 22
 _DECISIONS = ("reject", "review", "accept")
@@ -30,6 +31,7 @@ class Tick(NamedTuple):
 class Mark(NamedTuple):
     x: float
     y: float
+    version: int
     # Shown on hovering.
     text: str
     # A decision, which gives it a colour and a sign.
@@ -65,22 +67,21 @@ class Timeline:
         self._placed = [(round((place + 0.5) * self._slot, 2), version) for place, version in enumerate(versions)]
 
     def dates(self) -> list[Tick]:
-        """The names of the first and the last delivery, and of a few between."""
+        """The name of every delivery or, of many, of the first, the last and a few between."""
         count = len(self._placed)
-        most_steps = min(_MAX_DATES, count) - 1
-        even_steps = [steps for steps in range(2, most_steps + 1) if (count - 1) % steps == 0]
-        # Among few deliveries, unequal gaps between the names would show.
-        steps = max(even_steps) if even_steps and count <= _FEW_DELIVERIES else most_steps
-        places = [round(step * (count - 1) / max(steps, 1)) for step in range(steps + 1)]
-        return [Tick(self._placed[place][0], self._versions[place].name) for place in places]
+        steps = count - 1 if count <= _FEW_DELIVERIES else _MAX_DATES - 1
+        placed = [self._placed[round(step * (count - 1) / steps)] for step in range(steps + 1)]
+        return [Tick(x, _short_name(version)) for x, version in placed]
 
     def charts(self) -> list[Chart]:
         charts = [
             self._decisions(),
+            self._problems(),
             self._accuracy(),
             self._error(),
             self._line("The estimated share of wrong labels", lambda version: version.label_error_rate),
             self._line("The share of wrong labels among checked rows", lambda version: version.checked_error_rate),
+            *self._labellers(),
             self._line("Rows", lambda version: version.rows, "{:,.0f}".format),
             *([self._median_label()] if any(version.error for version in self._versions) else self._class_shares()),
             self._columns(),
@@ -93,8 +94,49 @@ class Timeline:
         for x, version in self._placed:
             if version.decision:
                 y = ticks[-1 - gravity(version.decision)].position
-                marks.append(Mark(x, y, f"{version.name}: {version.decision}", version.decision))
+                marks.append(Mark(x, y, version.version, f"{version.name}: {version.decision}", version.decision))
         return Chart("Decisions", _ROW_HEIGHT * len(ticks), ticks, marks)
+
+    def _problems(self) -> Chart:
+        kinds = [kind for kind in get_args(Kind) if any(kind in version.problem_kinds for version in self._versions)]
+        ticks = _rows([kind.replace("_", " ").capitalize() for kind in kinds])
+        marks = []
+        for x, version in self._placed:
+            for kind, (y, name) in zip(kinds, ticks, strict=True):
+                if decision := version.problem_kinds.get(kind):
+                    tone = None if decision == "accept" else decision
+                    marks.append(
+                        Mark(x, y, version.version, f"{version.name}: {name.lower()}, {tone or 'a note'}", tone)
+                    )
+        key = "A dot is a note. A sign is a fault, or the suspicion of one."
+        return Chart("Which problems came when", _ROW_HEIGHT * len(ticks), ticks, marks, key=key)
+
+    def _labellers(self) -> list[Chart]:
+        """Those who ever stood out come first, and all share one scale."""
+        worst: dict[str, tuple[bool, float]] = {}
+        for name, mark in (item for version in self._versions for item in version.labellers.items()):
+            worst[name] = max(worst.get(name, (False, 0)), (mark.stands_out, mark.rate))
+        names = sorted(worst, key=lambda name: worst[name], reverse=True)[:_MAX_LABELLERS]
+        axis = _Axis(0, max([_LEAST_SHARE_RANGE, *(worst[name][1] for name in names)]))
+        charts: list[Chart] = []
+        for name in names:
+            own = [(x, version, version.labellers[name]) for x, version in self._placed if name in version.labellers]
+            marks = [
+                Mark(
+                    x,
+                    axis.position(mark.rate),
+                    version.version,
+                    f"{version.name}: {percent(mark.rate)}",
+                    "review" if mark.stands_out else None,
+                )
+                for x, version, mark in own
+            ]
+            key = "" if charts else "A sign marks where a labeller stood out."
+            if not charts and len(names) < len(worst):
+                key += f" These are the worst {len(names)} of {len(worst):,}."
+            title = f"The wrong or surprising labels of {named(name)}"
+            charts.append(Chart(title, _LINE_HEIGHT // 2, axis.ticks(percent), marks, is_line=True, key=key))
+        return charts
 
     def _accuracy(self) -> Chart:
         banded = [(x, version.usual_accuracy) for x, version in self._placed if version.usual_accuracy]
@@ -140,7 +182,7 @@ class Timeline:
     ) -> list[Mark]:
         values = [(x, version, measure(version)) for x, version in self._placed]
         return [
-            Mark(x, axis.position(value), f"{version.name}: {text(value)}")
+            Mark(x, axis.position(value), version.version, f"{version.name}: {text(value)}")
             for x, version, value in values
             if value is not None
         ]
@@ -175,9 +217,9 @@ class Timeline:
         for x, version in self._placed:
             for y, name in ticks:
                 if name in version.faulty_columns:
-                    marks.append(Mark(x, y, f"{version.name}: at fault", version.decision))
+                    marks.append(Mark(x, y, version.version, f"{version.name}: at fault", version.decision))
                 elif name in version.moved_columns:
-                    marks.append(Mark(x, y, f"{version.name}: moved"))
+                    marks.append(Mark(x, y, version.version, f"{version.name}: moved"))
         key = "A dot is a move beyond the usual. A sign is a fault, or the suspicion of one."
         if len(names) < len(counts):
             key += f" These are {len(names)} of {len(counts):,}."
@@ -194,6 +236,12 @@ class _Axis:
 
     def ticks(self, text: Callable[[float], str]) -> list[Tick]:
         return [Tick(self.position(value), text(value)) for value in (self.low, self.high)]
+
+
+def _short_name(version: VersionSummary) -> str:
+    if version.delivery is None:
+        return f"v{version.version}"
+    return version.delivery.rpartition("=")[2] + (" again" if version.redelivery else "")
 
 
 def _rows(names: Sequence[str]) -> list[Tick]:

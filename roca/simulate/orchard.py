@@ -13,7 +13,12 @@ from roca.runtime.seeding import stream
 LABEL = "fruit"
 ROLES = {"crate_slot": "id", "labeller": "labeller"}
 
+# The month that is mended, and the one whose labels are re-checked.
+MENDED = "2026-10"
+RECHECKED = "2026-11"
+
 _ROWS = 1200
+_SHEDS = 3
 _FRUITS = np.array(["apple", "pear", "quince"])
 _LABELLERS = np.array(["labeller-1", "labeller-2", "labeller-3", "labeller-4"])
 _USUAL_SHARES = (0.6, 0.2, 0.2)
@@ -27,7 +32,8 @@ _MEASUREMENTS = {
     "sugar": ((12.5, 13.5, 11.8), 1.3),
     "acidity": ((5.5, 3.8, 6.2), 1.3),
 }
-_CENTIMETRES_IN_AN_INCH = 2.54
+_GRAMS_IN_A_KILOGRAM = 1000
+_WRONG_WEIGHTS = slice(500, 539)
 _CARELESS_SHARE = 0.5
 
 
@@ -37,19 +43,33 @@ class Month(NamedTuple):
     story: str
     table: pd.DataFrame
 
+    def files(self) -> dict[str, pd.DataFrame]:
+        """Each packing shed sends one."""
+        rows = _ROWS // _SHEDS
+        return {f"shed-{shed + 1}.parquet": self.table[shed * rows : (shed + 1) * rows] for shed in range(_SHEDS)}
+
 
 def months() -> list[Month]:
     """Oldest first."""
     ordinary = [Month(f"2026-{month:02}", "An ordinary month", _harvest(month)) for month in range(5, 9)]
     quinces = _harvest(9, _AUTUMN_SHARES)
-    inches = _harvest(10)
-    inches["width"] = (inches["width"] / _CENTIMETRES_IN_AN_INCH).round(2)
+    kilograms = _harvest(10)
+    kilograms.loc[_WRONG_WEIGHTS, "weight"] = (kilograms["weight"] / _GRAMS_IN_A_KILOGRAM).round(4)
     return [
         *ordinary,
         Month("2026-09", "The quinces ripen", quinces),
-        Month("2026-10", "A new gauge gives the width in inches", inches),
-        Month("2026-11", "One labeller guesses half the time", _with_careless_labeller(_harvest(11))),
+        Month(MENDED, "For an hour, one scale gives kilograms", kilograms),
+        Month(RECHECKED, "One labeller guesses half the time", _with_careless_labeller(_harvest(11))),
     ]
+
+
+def redelivery() -> Month:
+    return Month(MENDED, "The orchard mends those rows, and sends the month again", _harvest(10))
+
+
+def true_labels() -> dict[str, str]:
+    """Those of the month that is re-checked, by their rows' ids."""
+    return dict(_harvest(11)[["crate_slot", LABEL]].to_numpy())
 
 
 def _harvest(month: int, shares: tuple[float, ...] = _USUAL_SHARES) -> pd.DataFrame:

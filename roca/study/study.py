@@ -161,7 +161,9 @@ class Study:
     def clocks(self) -> set[str]:
         return find_clocks(self.earlier, self.new)
 
-    def fault(self, kind: Kind, names: Sequence[str], sentence: str, is_clear: bool = True) -> Problem:
+    def fault(
+        self, kind: Kind, names: Sequence[str], sentence: str, is_clear: bool = True, usual_share: float = 0
+    ) -> Problem:
         """A fault that rests on what is usual. Without a usual range it is only suspected, however clear."""
         decision: Decision = "reject" if is_clear and self.baseline.has_usual_range else "review"
-        return Problem(kind=kind, names=list(names), sentence=sentence, decision=decision)
+        return Problem(kind=kind, names=list(names), sentence=sentence, decision=decision, usual_share=usual_share)

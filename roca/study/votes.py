@@ -47,6 +47,11 @@ def own_model_votes(stack: Stack, groups: Sequence[np.ndarray], rng: np.random.G
     return _votes(stack, stack.x, [(group, group) for group in groups] * _VOTES, rng)
 
 
+def votes_of_model_on(stack: Stack, taught: np.ndarray, asked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What a model of the `taught` rows predicts for the `asked` ones, each of which it holds out."""
+    return _votes(stack, stack.x, [(taught, asked)] * 2 * _VOTES, rng)
+
+
 def retrained_votes(
     stack: Stack, is_sound: np.ndarray, folds: Sequence[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:

@@ -13,7 +13,7 @@ from roca.runtime.executor import Map, map_here
 from roca.settings import Frozen, Interval
 from roca.table.column_profile import TRACKED_VALUES
 from roca.table.dataset import Dataset
-from roca.table.row_hashes import hash_ids, hash_numbers, hash_text, hash_vectors
+from roca.table.row_hashes import hash_ids, hash_rows, hash_text
 from roca.table.sample import values_per_row
 from roca.table.scan import Rows, Scanner, scan_rows
 from roca.table.sketch import Sketch, SketchBuilder
@@ -127,13 +127,15 @@ class CensusTaker(Scanner[CensusTally]):
         return CensusTally()
 
     def add(self, tally: CensusTally, rows: Rows) -> None:
-        self.count(tally, rows.table)
+        self.count(tally, rows.table, rows.rounded_hashes)
         if self.summary.label and self.summary.label_cut:
             tally.add_numbers(self.summary.label, parse_numbers(rows.table, self.summary.label).numbers)
 
-    def count(self, tally: CensusTally, table: pa.Table) -> None:
+    def count(self, tally: CensusTally, table: pa.Table, hashes: np.ndarray) -> None:
         tally.rows += table.num_rows
-        hashes = self._count_numbers(tally, table) + self._count_texts(tally, table) + self._count_vectors(tally, table)
+        self._count_numbers(tally, table)
+        self._count_texts(tally, table)
+        self._count_vectors(tally, table)
         tally.features.add(hashes)
         label = self.summary.label
         tally.labelled_rows.add(hashes if label is None else hashes + hash_text("", as_text(table, label)))
@@ -164,21 +166,15 @@ class CensusTaker(Scanner[CensusTally]):
             label_extremes=tally.extremes.get(self.summary.label or ""),
         )
 
-    def _count_numbers(self, tally: CensusTally, table: pa.Table) -> np.ndarray:
-        """Add the numeric columns to the tally. Like the next two, it gives their term in each row's hash."""
-        hashes = np.zeros(table.num_rows, np.uint64)
+    def _count_numbers(self, tally: CensusTally, table: pa.Table) -> None:
         for name, commonest in self.numbers.items():
             numbers = parse_numbers(table, name, self.missing_values).numbers
             tally.missing[name] += int(np.count_nonzero(np.isnan(numbers)))
             tally.add_numbers(name, numbers)
             for value in commonest:
                 tally.numbers[name, value] += int(np.count_nonzero(numbers == value))
-            if self.summary.columns[name] == "numeric":
-                hashes += hash_numbers(name, numbers)
-        return hashes
 
-    def _count_texts(self, tally: CensusTally, table: pa.Table) -> np.ndarray:
-        hashes = np.zeros(table.num_rows, np.uint64)
+    def _count_texts(self, tally: CensusTally, table: pa.Table) -> None:
         for name in self.texts:
             role = self.summary.columns[name]
             text = as_categories(table, name)
@@ -186,18 +182,12 @@ class CensusTaker(Scanner[CensusTally]):
             if role not in ("time", "prediction"):
                 values, counts = text.drop_null().value_counts().flatten()
                 tally.add_categories(name, dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
-            if role == "categorical":
-                hashes += hash_text(name, text)
-        return hashes
 
-    def _count_vectors(self, tally: CensusTally, table: pa.Table) -> np.ndarray:
-        hashes = np.zeros(table.num_rows, np.uint64)
+    def _count_vectors(self, tally: CensusTally, table: pa.Table) -> None:
         for name, length in self.vectors.items():
             vectors = as_vectors(table, name, length)
             # A vector of zeros is what programs write for a missing one.
             tally.missing[name] += int(np.count_nonzero(~(np.abs(vectors) > 0).any(axis=1)))
-            hashes += hash_vectors(name, vectors, is_embedding=self.summary.columns[name] != "vector")
-        return hashes
 
 
 def take_census(dataset: Dataset, run: Map = map_here) -> Census:
@@ -211,7 +201,7 @@ def census_of_sample(sample: pa.Table, summary: DataSummary) -> Census:
     """The nearest thing to a census, where only a sample is at hand."""
     taker = CensusTaker.of(sample, summary)
     tally = taker.start()
-    taker.count(tally, sample)
+    taker.count(tally, sample, hash_rows(sample, summary.features))
     return taker.census(tally).model_copy(update={"coverage": tally.rows / summary.rows_delivered})
 
 

@@ -1,7 +1,7 @@
-"""Count flagged cells exactly, and list a bounded, uniform sample of them."""
+"""Mark the rows of all flagged cells, and list a bounded, uniform sample of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from roca.table.row_list import ids_of
+from roca.table.row_set import RowSet
 from roca.table.scan import Rows, Scanner
 from roca.table.values import as_text
 
@@ -31,11 +32,13 @@ class FlagList:
         self.counts: Counter[Key] = Counter()
         # The places of the first and of the last flag.
         self.ends: dict[Key, tuple[int, int]] = {}
+        # All rows of each key, by their reason.
+        self.marks: dict[Key, dict[str, RowSet]] = defaultdict(dict)
         self._tables: dict[Key, list[pa.Table]] = defaultdict(list)
         self._held = 0
 
-    def add(self, key: Key, rows: Rows, chosen: np.ndarray, value: pa.Array, expected: Texts, reason: Texts) -> None:
-        """`chosen` are rising indices into `rows`. Each text is one for all of them, or one for each."""
+    def add(self, key: Key, rows: Rows, chosen: np.ndarray, value: pa.Array, expected: Texts, reason: str) -> None:
+        """`chosen` are rising indices into `rows`. `expected` is one text for all of them, or one for each."""
         if not len(chosen):
             return
         columns = {
@@ -47,15 +50,18 @@ class FlagList:
             "reason": _for_each(reason, len(chosen)),
             **{context_column(name): text_at(rows.table, name, chosen) for name in self._context},
         }
+        self.marks[key].setdefault(reason, RowSet()).add(rows.places[chosen])
         first, last = rows.places[chosen[[0, -1]]].tolist()
         self._take(key, len(chosen), (first, last), [pa.table(columns)])
 
     def merge(self, other: "FlagList") -> None:
         for key, count in other.counts.items():
             self._take(key, count, other.ends[key], other._tables[key])
+            for reason, rows in other.marks[key].items():
+                self.marks[key].setdefault(reason, RowSet()).merge(rows)
 
     def tables(self) -> dict[Key, pa.Table]:
-        room = self._room_for_each()
+        room = equal_room(self.counts.values(), self._most)
         for tables in self._tables.values():
             joined = pa.concat_tables(tables)
             tables[:] = [joined if joined.num_rows <= room else joined.sort_by("turn")[:room].combine_chunks()]
@@ -71,16 +77,6 @@ class FlagList:
         if self._most and self._held > 2 * self._most:
             self.tables()
 
-    def _room_for_each(self) -> int:
-        counts = sorted(self.counts.values())
-        left = self._most or sum(counts)
-        for number, count in enumerate(counts):
-            room = left // (len(counts) - number)
-            if count > room:
-                return max(room, 1)
-            left -= count
-        return max(counts, default=0)
-
 
 @dataclass(frozen=True)
 class FlagScanner(Scanner[FlagList]):
@@ -92,6 +88,18 @@ class FlagScanner(Scanner[FlagList]):
 
     def start(self) -> FlagList:
         return FlagList(self.most_flags, self.context)
+
+
+def equal_room(counts: Iterable[int], most: int | None) -> int:
+    """How many of each count fit, where the small ones leave what they do not need to the large."""
+    ordered = sorted(counts)
+    left = most or sum(ordered)
+    for number, count in enumerate(ordered):
+        room = left // (len(ordered) - number)
+        if count > room:
+            return max(room, 1)
+        left -= count
+    return max(ordered, default=0)
 
 
 def text_at(table: pa.Table, name: str, chosen: np.ndarray) -> pa.Array:

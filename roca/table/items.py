@@ -127,6 +127,11 @@ class Crowd:
         agreeing = np.flatnonzero(self.answers.y == self.agreed[self.answers.item])
         return self.places[agreeing[np.unique(self.answers.item[agreeing], return_index=True)[1]]]
 
+    def places_of_item_at(self, place: int) -> list[int]:
+        """Those of all answers for the item of which one lies there."""
+        item = self.answers.item[np.searchsorted(self.places, place)]
+        return self.places[self.answers.item == item].tolist()
+
     def one_row_each(self, parts: Sequence[Part], label: str | None) -> list[Part]:
         places = np.union1d(self.item_places, self.unanswered) if self.answers.items else np.sort(self.unanswered)
         ends = np.searchsorted(places, np.arange(1, len(parts)) << ROW_BITS)

@@ -66,6 +66,11 @@ def columns_like(wanted: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if spelling_key(name) == spelling_key(wanted)]
 
 
+def name_in(table: pa.Table, wanted: str) -> str:
+    """A shard may spell the column's name in another way. If it lacks the column, the name stays."""
+    return wanted if wanted in table.column_names else next(iter(columns_like(wanted, table.column_names)), wanted)
+
+
 def find_column(wanted: str, names: Sequence[str]) -> str:
     """The column that a user means, forgiving case and surrounding spaces where only one column fits."""
     if wanted in names:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from roca.runtime.executor import Map, map_here
 from roca.table.dataset import Dataset
 from roca.table.joined_shards import shards_in
-from roca.table.parts import Part, columns_like
+from roca.table.parts import Part, name_in
 from roca.table.places import ROW_BITS, Atlas, RewrittenPart, Span, rewritten, tables_with_masks
 from roca.table.row_hashes import hash_ids, hash_rows
 from roca.table.summary import DataSummary
@@ -43,6 +43,11 @@ class Rows:
         return hash_rows(self.table, self.summary.features, is_exact=True)
 
     @cached_property
+    def rounded_hashes(self) -> np.ndarray:
+        """These stay the same when a file is saved in another format."""
+        return hash_rows(self.table, self.summary.features)
+
+    @cached_property
     def identities(self) -> np.ndarray:
         """The hashes by which the next snapshot knows these rows again: of their ids, or else of their features."""
         id_columns = self.summary.columns_with("id")
@@ -50,8 +55,7 @@ class Rows:
 
     def stored_name(self, name: str) -> str:
         """A column's name in `stored`, which may differ in case or spaces."""
-        names = [] if self.stored is None else self.stored.column_names
-        return name if name in names else next(iter(columns_like(name, names)), name)
+        return name if self.stored is None else name_in(self.stored, name)
 
     def that_count(self) -> "Rows":
         counts = self.y != NO_LABEL

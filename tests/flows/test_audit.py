@@ -110,7 +110,7 @@ def test_the_demo_tells_its_story(roca, prefect_url, shared_cluster_as_local, mo
 
     def job_with_small_tests(request, catalog, one_off_job=jobs.one_off_job):
         keys = request.overrides.model_dump(exclude_unset=True)
-        small = {"bootstraps": 2, "surrogates": 59, "semi_supervised": False}
+        small = {"bootstraps": 2, "surrogates": 59, "draws": 1, "semi_supervised": False}
         return one_off_job(replace(request, overrides=Overrides.of(keys | {"test": small})), catalog)
 
     monkeypatch.setattr(jobs, "one_off_job", job_with_small_tests)
@@ -120,9 +120,12 @@ def test_the_demo_tells_its_story(roca, prefect_url, shared_cluster_as_local, mo
     Path("roca.yaml").unlink()
     verdicts = {name: report["verdict"] for name, report in reports.items()}
     assert verdicts == {"demo-orchard": "anticausal", "demo-tumours": "anticausal", "demo-rule": "causal"}
-    months = [roca("show", "demo-orchard", version, "--json").json for version in range(1, 8)]
-    assert [month["decision"] for month in months] == ["accept"] * 4 + ["review", "reject", "reject"]
-    assert [month["problems"][0]["names"] for month in months[4:]] == [["quince"], ["width"], ["labeller-3"]]
+    months = [roca("show", "demo-orchard", version, "--json").json for version in range(1, 9)]
+    assert [month["decision"] for month in months] == ["accept"] * 4 + ["review", "reject", "reject", "accept"]
+    assert [month["problems"][0]["names"] for month in months[4:6]] == [["quince"], ["weight"]]
+    assert months[6]["recheck"]["verdict"] == "breached"
+    assert months[7]["acceptance"]["redelivery"]["mended"] == 40
+    assert len(pd.read_parquet("roca-store/demo/export/good")) == 1160
     assert months[4]["acceptance"]["score"]["recommended"] == "correct"
 
 

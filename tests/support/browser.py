@@ -9,6 +9,15 @@ import pytest
 
 PHONE = {"width": 390, "height": 844}
 LAPTOP = {"width": 1280, "height": 720}
+# The words of a usual length, in the cells of tables, that lie on more than one line.
+BROKEN_WORDS = """() => [...document.querySelectorAll("td, td *, th")].flatMap(cell => [...cell.childNodes])
+    .filter(node => node.nodeType == Node.TEXT_NODE)
+    .flatMap(node => [...node.data.matchAll(/\\b[A-Za-z0-9]{2,16}\\b/g)].filter(word => {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        return new Set([...range.getClientRects()].map(box => box.top)).size > 1;
+    }).map(word => word[0]))"""
 
 
 @contextlib.contextmanager
@@ -51,6 +60,7 @@ class Visit:
         overflow = page.evaluate("document.documentElement.scrollWidth - window.innerWidth")
         if overflow > 0:
             self.faults.append(f"{file} scrolls sideways by {overflow} px")
+        self.faults += [f"{file} breaks the word {word}" for word in page.evaluate(BROKEN_WORDS)]
         for violation in Axe().run(page).response["violations"]:
             if violation["impact"] in ("serious", "critical"):
                 self.faults.append(f"{file}: {violation['id']} at {violation['nodes'][0]['html'][:200]}")
@@ -65,7 +75,7 @@ class Visit:
                 self.faults.append(f"{file} links to {address}")
             elif url.fragment and f'id="{url.fragment}"' not in target.read_text():
                 self.faults.append(f"{file} links to the missing part {address}")
-            else:
+            elif target.suffix == ".html":
                 linked.add(target)
         return linked
 

@@ -69,3 +69,14 @@ def answered_by_a_crowd(data, seed=0, skills=(0.95, 0.9, 0.85, 0.34, 0.34)):
         label = data["label"].where(rng.random(len(data)) < skill, wrong)
         answers.append(data.assign(item=[f"t{seed}-{row}" for row in data.index], labeller=f"w{number}", label=label))
     return pd.concat(answers).sample(frac=1, random_state=seed).reset_index(drop=True)
+
+
+def booked(seed, rows=400):
+    """Trips whose classes lie far apart, each with an id and a labeller."""
+    data = trips(seed, rows, separation=4.0)
+    return data.assign(trip=[f"t{seed}-{row}" for row in range(rows)], labeller=[f"w{row % 4}" for row in range(rows)])
+
+
+def with_codes(data, rows):
+    """A thermometer's code for no reading, in these rows."""
+    return data.assign(temperature=data["temperature"].mask(data.index.isin(rows), -999.0))

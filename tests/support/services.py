@@ -265,7 +265,8 @@ def webhook(status=200):
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
-            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"])
+            content = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            messages.append(content.get("message", content))
             self.send_response_only(status)
             self.end_headers()
 

@@ -44,7 +44,7 @@ def test_killing_a_worker_changes_nothing(roca, prefect_url, monkeypatch, step):
     data = frame(rows=150_000, classes=4)
     for number, rows in enumerate(np.array_split(np.arange(len(data)), 4)):
         save(data.iloc[rows], f"in/{number}.parquet")
-    flags = ("--bootstraps", 5, "--surrogates", 39, "--sample-rows", 500, "--no-semi-supervised")
+    flags = ("--bootstraps", 5, "--surrogates", 39, "--sample-rows", 500, "--no-semi-supervised", "--draws", 1)
     with dask_cluster(workers=2) as (address, workers):
         plain_map = Cluster.map
 
@@ -59,7 +59,13 @@ def test_killing_a_worker_changes_nothing(roca, prefect_url, monkeypatch, step):
         report = roca("audit", "in", "--label", "label", "--json", "--scheduler", address, *flags).json
         assert {worker.poll() for worker in workers} == {None, -9}
     expected = library.audit(
-        data.drop(columns="label"), data["label"], bootstraps=5, surrogates=39, sample_rows=500, semi_supervised=False
+        data.drop(columns="label"),
+        data["label"],
+        bootstraps=5,
+        surrogates=39,
+        sample_rows=500,
+        semi_supervised=False,
+        draws=1,
     )
     assert report["paper"]["slopes"] == pytest.approx(expected.paper.slopes)
     assert report["calibrated"]["p_value"] == expected.calibrated.p_value

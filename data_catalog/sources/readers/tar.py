@@ -38,6 +38,17 @@ def read_tar(file: IO[bytes], settings: ReadSettings, without: Collection[str]) 
         yield from _TarRecords(archive, settings, without).tables()
 
 
+def members_by_row(file: IO[bytes]) -> Iterator[tuple[int, str, bytes | None]]:
+    """Yield each member's name and content, after the number of the row that `read_tar` makes of it."""
+    archive = _Archive(file)
+    if _holds_folders_of_images(archive):
+        images = dict.fromkeys(name for name, _ in archive.files() if is_image(name) and not is_hidden(name))
+        yield from ((row, name, archive.read(name)) for row, name in enumerate(images))
+        return
+    for row, (_, files) in enumerate(groupby(archive.files(), key=lambda file: _sample_key(file[0]))):
+        yield from ((row, name, archive.read(name)) for name, _ in files)
+
+
 class _Archive:
     """A tar file that is read from start to end, but for its links, whose content came earlier."""
 

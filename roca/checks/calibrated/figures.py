@@ -28,6 +28,26 @@ _TOPICS = {
     "columns": "the number of columns",
     "signal": "how much of the label can be learnt",
 }
+# What was found, where it points to anticausal and to causal. The other topics' views pull in different directions.
+_FINDINGS = {
+    "standing": ("the labels stand out among arbitrary ones", "the labels do not stand out among arbitrary ones"),
+    "association": ("clusters agree with the labels", "clusters agree little with the labels"),
+    "gap": ("the classes part where rows are sparse", "no clear gap lies between the classes"),
+    "mixture": ("the classes describe the density", "the classes tell little of the density"),
+    "decorrelation": (
+        "the label explains much of the columns' correlation",
+        "the label explains little of the columns' correlation",
+    ),
+    "common_cause": (
+        "the columns are correlated as effects of the label would be",
+        "the columns are not correlated as effects of the label would be",
+    ),
+    "surprises": ("similar rows share their surprising labels", "surprising labels are scattered at random"),
+    "thresholds": (
+        "the label follows no thresholds on single columns",
+        "the label follows thresholds on single columns",
+    ),
+}
 _MEASURES = [*(statistic.name for statistic in STATISTICS), *(shape.name for shape in SHAPES)]
 _GAP = _MEASURES.index("gap")
 _GAP_RANGE = (1e-4, 0.99)
@@ -85,9 +105,16 @@ def weigh_by_topic(contributions: Mapping[str, float]) -> list[Weighed]:
     weighed = [
         Weighed(
             evidence=_TOPICS[topic],
+            finding=_finding(topic, is_anticausal=total > 0),
             points_to="anticausal" if total > 0 else "causal",
             weight=round(abs(total), _WEIGHT_DECIMALS),
         )
         for topic, total in log_odds.items()
     ]
     return sorted(weighed, key=lambda each: -each.weight)
+
+
+def _finding(topic: str, is_anticausal: bool) -> str:
+    if topic in _FINDINGS:
+        return _FINDINGS[topic][not is_anticausal]
+    return f"the data is like {'anticausal' if is_anticausal else 'causal'} data in {_TOPICS[topic]}"

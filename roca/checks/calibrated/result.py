@@ -19,6 +19,7 @@ class Weighed(Frozen):
     """One kind of evidence, and what the model made of it."""
 
     evidence: str = Field(description="In plain words, which may differ between releases.")
+    finding: str = Field("", description="What was found of it, as a clause.")
     points_to: Direction
     weight: float = Field(description="How far it moved the log odds that way.")
 

@@ -103,8 +103,8 @@ def _reason(verdict: Verdict, weighed: list[Weighed], set_aside: str | None) -> 
         return set_aside
     if verdict == "inconclusive":
         return "The evidence is weak, or points both ways."
-    topics = [each.evidence for each in weighed if each.points_to == verdict][:_TOPICS_IN_THE_REASON]
-    return f"What weighed most was {', and '.join(topics)}."
+    findings = [each.finding for each in weighed if each.points_to == verdict][:_TOPICS_IN_THE_REASON]
+    return f"Above all, {', and '.join(findings)}."
 
 
 def _share_interval(evidence: Evidence) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """Screen the sample, flag the cells of all rows, and name the columns that have more flags than usual."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from roca.checks.base import Check, Context, Output
 from roca.checks.cells.findings import CellFinding, finding_of
@@ -77,8 +77,9 @@ def measure_cells(context: Context) -> Output[CellFindings]:
         extent = Extent(suspect.column, kinds, rows=0)
         if counted_cells.cells is not None:
             key = (suspect.column, counted_cells.group)
-            offered.append(flagged_under(context, tally.flags, key, counted_cells.cells, kinds))
-            extent = offered[-1].extent
+            flagged = flagged_under(context, tally.flags, key, counted_cells.cells, kinds)
+            offered.append(replace(flagged, is_complete=suspect.shows_in_every_cell))
+            extent = flagged.extent
         findings.append(finding_of(suspect, extent, tally.rows, baseline, counted_cells.is_note))
     offered += _counted_by_the_census(context, tally, {each.column for each in screening.suspects})
     return Output(CellFindings(findings, screening.unrelated), flags=offered)
@@ -95,7 +96,7 @@ def _counted_by_the_census(context: Context, tally: CellTally, suspected: set[st
         if number < _MAX_GATHERINGS:
             yield flagged_under(context, tally.flags, key, tables[key], kinds)
         else:
-            yield Flagged(Extent(name, kinds, rows), tables[key])
+            yield Flagged(Extent(name, kinds, rows), tables[key], tally.flags.marks[key])
 
 
 def judge_cells(inquiry: Inquiry) -> list[Problem]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from roca.checks.cells.explaining import WHOLE_COLUMN
+from roca.checks.cells.signs import Cells
 from roca.checks.cells.suspect import Suspect
 from roca.findings.flags import Extent
 from roca.findings.problem import Decision, Problem
@@ -30,6 +31,7 @@ def finding_of(suspect: Suspect, extent: Extent, rows: int, baseline: Baseline, 
     amount = f" {extent.phrase(rows)}" if extent.rows and not suspect.is_whole else ""
     doubt = f" The fault may be in {listed(suspect.partners)} instead." if suspect.partners else ""
     finding = suspect.finding if amount else suspect.finding.rstrip(",")
+    earlier = baseline.unsuspected_in(name) if extent.rows and not is_note else []
     problem = Problem(
         kind=suspect.kind,
         names=[name, *suspect.partners],
@@ -37,6 +39,8 @@ def finding_of(suspect: Suspect, extent: Extent, rows: int, baseline: Baseline, 
         decision=decision,
         rows=extent.rows or None,
         where=extent.where,
+        usual_share=max((suspect.marks(Cells(batch.sample)).mean() for batch in earlier), default=0),
+        reach="all" if suspect.is_whole else None,
     )
     is_partial = suspect.kind != "rescaled" and extent.rows < WHOLE_COLUMN * rows
     is_explained = suspect.repair is not None or suspect.leaves_bulk or not suspect.is_indirect

@@ -36,5 +36,10 @@ class Suspect:
     # The fault may be in one of these instead.
     partners: Sequence[str] = ()
 
+    @property
+    def shows_in_every_cell(self) -> bool:
+        """A contradiction shows only where the wrong value happens to lie far from the right one."""
+        return not self.is_whole and not self.is_indirect
+
     def marks(self, cells: Cells) -> np.ndarray:
         return np.any([np.zeros(cells.table.num_rows, bool), *(sign.marks(cells) for sign in self.signs)], axis=0)

@@ -34,7 +34,7 @@ def missing_labels(study: Study) -> list[Problem]:
         return []
     sentence = f"{percent(share)} of the rows have no label, where {at_most(usual)} is usual."
     is_clear = study.labels_are_due and excess >= max(_CLEARLY_UNLABELLED, spread(usual))
-    return [study.fault("missing_values", names, sentence, is_clear)]
+    return [study.fault("missing_values", names, sentence, is_clear, max(usual))]
 
 
 def new_classes(study: Study) -> list[Problem]:

@@ -17,6 +17,7 @@ from roca.media.copies import Copies
 from roca.media.originals import SIGNATURE_LIST, HeldOriginals, Originals
 from roca.study.usual import excess_share
 from roca.table.properties import described_columns
+from roca.text import counted
 
 # The name of the list of pairs.
 PAIR_LIST = "copies"
@@ -64,7 +65,7 @@ class _Search:
             problem = self.lister.problem(
                 "resent", pairs, "reject" if is_clear else "review", ": were they sent twice?"
             )
-            return _Outcome(pairs.num_rows, problem)
+            return _Outcome(pairs.num_rows, problem and problem.model_copy(update={"usual_share": usual}))
         return _Outcome(
             pairs.num_rows, self.lister.problem("resent", pairs, "accept", ".") if usual < _BY_NATURE else None
         )
@@ -77,7 +78,8 @@ class _Search:
         ]
         if not usual or excess_share(within.pairs.num_rows / self.rows, self.rows, usual) < max(_PADDED, *usual):
             return None
-        return self.lister.problem("duplicates", within.pairs, "review", ": was it padded?")
+        problem = self.lister.problem("duplicates", within.pairs, "review", ": was it padded?")
+        return problem and problem.model_copy(update={"usual_share": max(usual)})
 
     def across_splits(self) -> _Outcome:
         lister = self.lister
@@ -96,7 +98,9 @@ class _Search:
         pairs = self._pairs([source], self.lister.rows)
         decision = _spoiling(pairs, min(source.rows, self.rows))
         ending = ", which the delivery must be distinct from."
-        return _Outcome(pairs.num_rows, self.lister.problem("duplicates", pairs, decision, ending))
+        problem = self.lister.problem("duplicates", pairs, decision, ending)
+        discreet = f"We cannot use {counted(pairs.num_rows, self.lister.kind)}, of which we hold copies or near copies."
+        return _Outcome(pairs.num_rows, problem and problem.model_copy(update={"for_vendor": discreet}))
 
     def _pairs(self, sources: Sequence[Originals], rows: pa.Table) -> pa.Table:
         if not sources:

@@ -14,6 +14,7 @@ from roca.findings.picture import Example, Pictures
 from roca.findings.problem import Decision, Kind, Problem
 from roca.media.measuring import MediaKind
 from roca.table.flag_list import MAX_FLAGS
+from roca.table.row_set import RowSet
 from roca.text import counted, percent
 
 # What the pairs call the places of originals in the delivery itself.
@@ -65,6 +66,7 @@ class PairLister:
 
     def _list(self, kind: Kind, pairs: pa.Table) -> Extent:
         first = pairs[:MAX_FLAGS]
+        reason = "was sent before" if kind == "resent" else "is a copy"
         copies = self.rows.take(first["own"])
         cells = {
             "place": copies["place"],
@@ -72,13 +74,14 @@ class PairLister:
             "id": copies["id"],
             "value": [f"a copy of {_original(pair)}" for pair in first.to_pylist()],
             "expected": pa.repeat(f"a new {self.kind}", first.num_rows),
-            "reason": pa.repeat("was sent before" if kind == "resent" else "is a copy", first.num_rows),
+            "reason": pa.repeat(reason, first.num_rows),
         }
-        ends = self.rows["place"].take(pairs["own"]).to_numpy()[[0, -1]].tolist()
+        places = np.sort(self.rows["place"].take(pairs["own"]).to_numpy())
+        ends = places[[0, -1]].tolist()
         dataset = self.context.subject.dataset
         gathering = find_gathering(pa.table(cells), tuple(ends), self.column, dataset, self.context.scan.atlas)
         extent = Extent(self.column, [kind], pairs.num_rows, gathering)
-        self.flags.append(Flagged(extent, pa.table(cells)))
+        self.flags.append(Flagged(extent, pa.table(cells), {reason: RowSet.of(places)}))
         own = self.located.take(first["own"])
         originals = {name: first[name] for name in first.column_names if name != "own"}
         self.listed.append(pa.table({"id": copies["id"], "file": own["file"], "row": own["row"], **originals}))

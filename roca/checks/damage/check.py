@@ -164,6 +164,7 @@ def _problem(context: Context, found: _Found) -> Problem:
         decision=found.decision,
         rows=extent.rows,
         where=extent.where,
+        usual_share=max(found.earlier.values(), default=0),
         pictures=Pictures(drawn, _examples(context, found) if is_embedded else ()),
     )
 

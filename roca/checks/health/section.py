@@ -19,7 +19,7 @@ _VERDICTS = {"inconclusive": "is inconclusive", "no_signal": "finds no signal"}
 
 def score_sentence(health: Health) -> str:
     score = health.quick_score
-    model = "Your model" if score.is_users_model else "A quick model"
+    model = "Your model" if score.is_users_model else "A quick model of this delivery alone"
     if health.without_leaks:
         model = "Without the leaks, a quick model"
     if score.error is not None and score.error_without_features is not None:
@@ -46,7 +46,8 @@ def _duplicates_sentence(duplicates: Duplicates, dataset: DataSummary) -> str:
     conflicts = f"No row has a twin with {other}."
     if duplicates.conflicting:
         conflicts = f"Rows that have a twin with {other}: {about}{duplicates.conflicting:,}."
-    return f"Rows that repeat the features of an earlier one: {about}{duplicates.repeated:,}. {conflicts}"
+    repeated = f"{about}{duplicates.repeated:,}"
+    return f"Rows that repeat the features of an earlier one, whatever their label: {repeated}. {conflicts}"
 
 
 def _near_sentence(near: NearDuplicates) -> str:

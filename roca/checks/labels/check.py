@@ -61,8 +61,11 @@ def measure_wrong_labels(context: Context) -> Output[LabelErrorSummary | None]:
         relabelled = relabelled and relabelled.model_copy(update={"by_thirds": summary.number is not None})
         summary = summary.model_copy(update={"relabelled": relabelled})
     flags = [scorer.flagged(tally)] if isinstance(scorer, NumberScorer) else []
+    output: Output[LabelErrorSummary | None] = Output(
+        summary, warnings, flags=flags, suspects=tally.doubted, refuted=tally.gold.refuted
+    )
     if not subject.keeps_rows:
-        return Output(summary, warnings, flags=flags)
+        return output
 
     lists = {SUSPECTS: scorer.worst_rows(tally, context.scan.atlas)}
     if summary.relabelled:
@@ -70,7 +73,7 @@ def measure_wrong_labels(context: Context) -> Output[LabelErrorSummary | None]:
     labels = labels_to_keep(index.by_identity, scorer.classes) if subject.is_snapshot else None
     if labels is not None:
         lists[LABELS] = labels
-    return Output(summary, warnings, rows=lists, flags=flags, examples=_examples(subject, tally.worst))
+    return replace(output, rows=lists, examples=_examples(subject, tally.worst))
 
 
 def _warnings(subject: Subject, summary: LabelErrorSummary) -> list[str]:

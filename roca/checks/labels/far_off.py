@@ -43,7 +43,8 @@ def loose_numbers(study: Study, errors: LabelErrorSummary | None, flags: list[Fl
     if label is None or not numbers.has_new_labels:
         raise NotChecked("the delivery has too few labels")
     if sentence := _lost_tie(numbers):
-        return [study.fault("label_errors", [label], f"{named(label)} {sentence}", is_clear=False)]
+        sentence = f"{named(label)} {sentence}"
+        return [Problem(kind="label_errors", names=[label], sentence=sentence, decision="review", reach="all")]
     found = _far_off(numbers)
     if found is None:
         return []

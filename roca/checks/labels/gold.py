@@ -17,6 +17,7 @@ from roca.spelling import spelt
 from roca.table.dataset import Dataset
 from roca.table.items import Crowd, gold_labels
 from roca.table.row_list import label_of_each, labeller_of_each
+from roca.table.row_set import RowSet
 from roca.table.scan import Rows
 from roca.table.values import PLAIN_NUMBER
 from roca.tolerance import Tolerance
@@ -31,6 +32,7 @@ class GoldTally:
     counts: Counter[tuple[str, str, str | None]] = field(default_factory=Counter)
     # The count, sum and sum of squares of the error probabilities: first of all rows, and then of the gold ones.
     moments: np.ndarray = field(default_factory=lambda: np.zeros((2, 3)))
+    refuted: RowSet = field(default_factory=RowSet)
 
     def add(
         self, rows: Rows, missing: Sequence[str], tolerance: Tolerance | None, error_probability: np.ndarray
@@ -41,12 +43,18 @@ class GoldTally:
         known = np.flatnonzero(gold.is_valid().to_numpy(zero_copy_only=False))
         labellers = labeller_of_each(rows)
         columns = (column.take(known).to_pylist() for column in (label_of_each(rows), gold, labellers))
-        self.counts.update((*_pair(label, truth, tolerance), name) for label, truth, name in zip(*columns, strict=True))
+        checked = [(*_pair(label, truth, tolerance), name) for label, truth, name in zip(*columns, strict=True)]
+        self.counts.update(checked)
+        classes = list(rows.summary.all_classes) if tolerance is None else [breakdown.TRUE_VALUE]
+        meant = {truth: class_meant(truth, classes) for truth in {truth for _, truth, _ in checked}}
+        is_wrong = np.array([meant[truth] not in (None, label) for label, truth, _ in checked], bool)
+        self.refuted.add(rows.places[known[is_wrong]])
         self.moments += [[len(own), own.sum(), own @ own] for own in (error_probability, error_probability[known])]
 
     def merge(self, other: "GoldTally") -> None:
         self.counts.update(other.counts)
         self.moments += other.moments
+        self.refuted.merge(other.refuted)
 
     @property
     def looks_random(self) -> bool:

@@ -20,6 +20,7 @@ from roca.study.earlier_labels import EarlierLabels
 from roca.table.dataset import Dataset
 from roca.table.places import Atlas
 from roca.table.row_list import RowList, ids_of
+from roca.table.row_set import RowSet
 from roca.table.scan import Rows, Scanner
 from roca.table.target import Target
 from roca.table.values import as_categories
@@ -44,6 +45,7 @@ class NumberTally:
     far_off: Counter[tuple[float, bool]] = field(default_factory=Counter)
     labellers: BiasTally = field(default_factory=BiasTally)
     worst: RowList = field(default_factory=lambda: RowList([("probability", "descending"), ("place", "ascending")]))
+    doubted: RowSet = field(default_factory=RowSet)
     relabelled: RelabelledRows = field(default_factory=RelabelledRows)
     gold: GoldTally = field(default_factory=GoldTally)
 
@@ -54,6 +56,7 @@ class NumberTally:
         self.far_off.update(other.far_off)
         self.labellers.merge(other.labellers)
         self.worst.merge(other.worst)
+        self.doubted.merge(other.doubted)
         self.relabelled.merge(other.relabelled)
         self.gold.merge(other.gold)
 
@@ -102,6 +105,7 @@ class NumberScorer(Scanner[NumberTally]):
         is_suspect = self.is_suspect(scores)
         is_off = is_suspect & (np.abs(scores.deviations) >= _CLEARLY_OFF)
         tally.rows += len(numbers)
+        tally.doubted.add(rows.places[is_suspect])
         tally.expected_errors += float(scores.error_probability.sum())
         tally.suspects += int(is_suspect.sum())
         is_large = np.abs(numbers) > np.abs(scores.expected)

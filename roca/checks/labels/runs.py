@@ -18,6 +18,7 @@ from roca.study.order import serial_correlation
 from roca.study.stack import Stack
 from roca.study.study import Study
 from roca.table.flag_list import MAX_FLAGS
+from roca.table.row_set import RowSet
 from roca.text import named
 
 _LAGS = (1, -1, 2, -2, 3, -3)
@@ -193,4 +194,10 @@ def run_problem(study: Study, run: Run) -> tuple[Problem, Flagged]:
         "reason": pa.repeat(reason, len(listed)),
     }
     extent = Extent(label, ["label_errors"], last - first + 1, Gathering(where, holds_all=True))
-    return problem.model_copy(update={"rows": extent.rows, "where": where}), Flagged(extent, pa.table(cells))
+    marks = RowSet()
+    for start in range(first, last + 1, MAX_FLAGS):
+        marks.add(atlas.places(np.arange(start, min(last + 1, start + MAX_FLAGS))))
+    # In a larger delivery, the run may go on between the sample's rows.
+    is_complete = len(study.places) == study.new.summary.rows
+    flagged = Flagged(extent, pa.table(cells), {reason: marks}, is_complete)
+    return problem.model_copy(update={"rows": extent.rows, "where": where}), flagged

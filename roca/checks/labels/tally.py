@@ -19,6 +19,7 @@ from roca.study.earlier_labels import EarlierLabels
 from roca.table.dataset import Dataset
 from roca.table.places import Atlas
 from roca.table.row_list import RowList, class_names, ids_of
+from roca.table.row_set import RowSet
 from roca.table.scan import Rows, Scanner
 from roca.table.values import as_categories
 
@@ -36,6 +37,7 @@ class ScoreTally:
     mistakes: Counter[tuple[int, int]] = field(default_factory=Counter)
     labellers: LabellerTally = field(default_factory=LabellerTally)
     worst: RowList = field(default_factory=lambda: RowList([("probability", "descending"), ("place", "ascending")]))
+    doubted: RowSet = field(default_factory=RowSet)
     relabelled: RelabelledRows = field(default_factory=RelabelledRows)
     gold: GoldTally = field(default_factory=GoldTally)
 
@@ -46,6 +48,7 @@ class ScoreTally:
         self.mistakes.update(other.mistakes)
         self.labellers.merge(other.labellers)
         self.worst.merge(other.worst)
+        self.doubted.merge(other.doubted)
         self.relabelled.merge(other.relabelled)
         self.gold.merge(other.gold)
 
@@ -84,6 +87,7 @@ class Scorer(Scanner[ScoreTally]):
         is_suspect = self.is_suspect(scores)
         is_surprising = scores.suggested != y
         tally.rows += len(y)
+        tally.doubted.add(rows.places[is_suspect])
         tally.expected_errors += float(scores.error_probability.sum())
         tally.surprising += int(is_surprising.sum())
         tally.mistakes.update(zip(y[is_suspect].tolist(), scores.suggested[is_suspect].tolist(), strict=True))

@@ -49,7 +49,9 @@ def duplicates(study: Study, columns_are_poorer: bool, damaged_rows: int) -> lis
         return by_id
     if columns_are_poorer and not _cannot_repeat_by_chance(study):
         raise NotChecked("the other faults would mislead the check")
-    return _duplicates(study, lambda census: census.labelled_rows, [], "are copies of another row", damaged_rows)
+    return _duplicates(
+        study, lambda census: census.labelled_rows, [], "are copies of another row, label and all", damaged_rows
+    )
 
 
 def _duplicates(study: Study, sketch_of: _SketchOf, names: list[str], phrase: str, excused: int = 0) -> list[Problem]:
@@ -79,7 +81,7 @@ def _duplicates(study: Study, sketch_of: _SketchOf, names: list[str], phrase: st
     sentence = f"{finding}, where at most {percent(max(usual))} usually do."
     # Where rows repeat by nature, a change in the world can make more of them alike.
     is_clear = copied_share >= min(_NEARLY_DOUBLED, max(_CLEARLY_REPEATED, 2 * max(expected)))
-    return [study.fault("duplicates", names, sentence, is_clear)]
+    return [study.fault("duplicates", names, sentence, is_clear, max(expected))]
 
 
 def _cannot_repeat_by_chance(study: Study) -> bool:

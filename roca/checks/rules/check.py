@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from roca.checks.base import Check, Context, Output
 from roca.checks.inquiry import Inquiry
 from roca.checks.rules.binding import BoundRules, bind
@@ -108,13 +106,7 @@ def _flagged_by_rule(context: Context, flags: FlagList) -> list[tuple[int, Flagg
 def _list_repeats(context: Context, collector: HashCollector) -> FlagList:
     subject = context.subject
     executor = context.executor
-    passes = [context.tally_of(collector).repeats()]
-    for number in range(1, collector.passes):
-        scan = executor.step(
-            "find-repeats", scan_rows, subject.dataset, [replace(collector, number=number)], executor.map
-        )
-        passes.append(scan.tallies[0].repeats())
-    repeats = [np.sort(np.concatenate(own)) for own in zip(*passes, strict=True)]
+    repeats = collector.all_repeats(executor, subject.dataset, context.tally_of(collector))
     lister = RepeatLister(subject.most_flags, context.shared(flag_context), collector.rules, repeats)
     if not any(map(len, repeats)):
         return lister.start()

@@ -6,7 +6,7 @@ need. Only where values repeat are the rows read once more, to list them.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -15,10 +15,12 @@ import pyarrow.compute as pc
 
 from roca.checks.rules.binding import Uniqueness
 from roca.checks.rules.stored import StoredColumn
+from roca.runtime.executor import Executor
 from roca.settings import ColumnSettings
+from roca.table.dataset import Dataset
 from roca.table.flag_list import FlagList, FlagScanner
 from roca.table.row_hashes import hash_ids
-from roca.table.scan import Rows, Scanner
+from roca.table.scan import Rows, Scanner, scan_rows
 
 # Each takes 16 bytes, and as much again while they are sorted.
 HASHES_A_PASS = 1 << 23
@@ -61,12 +63,28 @@ class HashCollector(Scanner[Hashes]):
 
     def add(self, tally: Hashes, rows: Rows) -> None:
         for rule, pieces in zip(self.rules, tally.pieces, strict=True):
-            columns = [StoredColumn.of(rows, name, ColumnSettings()) for name in rule.columns]
-            every = np.arange(len(rows.y))
-            hashes = hash_ids(pa.table([column.text(every) for column in columns], rule.columns), rule.columns)
-            is_kept = np.any([column.is_filled() for column in columns], axis=0)
+            hashes, is_kept = _hashes(rule, rows)
             is_kept &= (hashes >> np.uint64(32)) % np.uint64(self.passes) == self.number
             pieces.append((hashes[is_kept], rows.places[is_kept]))
+
+    def all_repeats(self, executor: Executor, dataset: Dataset, first_pass: Hashes | None = None) -> list[np.ndarray]:
+        """For each rule, the rising places of the rows whose value an earlier row has."""
+        passes = [first_pass.repeats()] if first_pass else []
+        for number in range(len(passes), self.passes):
+            scan = executor.step("find-repeats", scan_rows, dataset, [replace(self, number=number)], executor.map)
+            passes.append(scan.tallies[0].repeats())
+        return [np.sort(np.concatenate(own)) for own in zip(*passes, strict=True)]
+
+
+def _hashes(rule: Uniqueness, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Also marks the rows that have a value. A rule without columns is on the features and the label together."""
+    if not rule.columns:
+        hashes = rows.rounded_hashes + hash_ids(rows.table, rows.summary.columns_with("label"))
+        return hashes, np.ones(len(hashes), bool)
+    columns = [StoredColumn.of(rows, name, ColumnSettings()) for name in rule.columns]
+    every = np.arange(len(rows.y))
+    hashes = hash_ids(pa.table([column.text(every) for column in columns], rule.columns), rule.columns)
+    return hashes, np.any([column.is_filled() for column in columns], axis=0)
 
 
 @dataclass(frozen=True)

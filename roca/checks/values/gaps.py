@@ -39,7 +39,7 @@ def missing_values(study: Study) -> list[Problem]:
         if is_news or excess >= max(_PERHAPS_EMPTIER, spread(usual)) or (excess and share == 1):
             sentence = f"{named(name)} is empty in {percent(share)} of the rows, where {at_most(usual)} is usual."
             is_clear = excess >= max(_CLEARLY_EMPTIER, spread(usual))
-            problems.append(study.fault("missing_values", [name], sentence, is_clear))
+            problems.append(study.fault("missing_values", [name], sentence, is_clear, max(usual)))
     return problems
 
 

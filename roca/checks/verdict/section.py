@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from roca.checks.base import Background, Line, Section
-from roca.findings.certainty import THRESHOLD, in_words
+from roca.findings.certainty import in_words
 from roca.settings import Direction, TrialOutcome, Verdict
 
 STORIES = {
@@ -35,7 +35,7 @@ _WITHOUT_SIGNAL = (
 )
 
 
-def _headline(verdict: Verdict, background: Background) -> str:
+def headline(verdict: Verdict, background: Background) -> str:
     probability = background.anticausal_probability
     if verdict == "no_signal":
         return _UNSEEN_SIGNAL if background.is_learnable else _NO_SIGNAL
@@ -56,7 +56,7 @@ def _on_unlabelled_data(direction: Direction, trial: TrialOutcome) -> str:
     return "Unlabelled data can help, because the shape of the features carries information about the classes."
 
 
-def _meanings(verdict: Verdict, background: Background) -> Sequence[str]:
+def meanings(verdict: Verdict, background: Background) -> Sequence[str]:
     """What follows from the data set's direction, unless that would contradict the advice on the delivery."""
     if background.rejected:
         return ["The faults of this delivery may have bent that verdict."]
@@ -75,19 +75,9 @@ def _summarise(verdict: Verdict, background: Background) -> list[Line]:
     if background.not_tested:
         return [Line("Direction", f"It was not tested. {background.not_tested}")]
     return [
-        Line("Direction", f"{_headline(verdict, background)} {STORIES.get(verdict, '')}".rstrip()),
-        Line("Meaning", " ".join(_meanings(verdict, background))),
+        Line("Direction", f"{headline(verdict, background)} {STORIES.get(verdict, '')}".rstrip()),
+        Line("Meaning", " ".join(meanings(verdict, background))),
     ]
 
 
-def _variables(verdict: Verdict) -> dict[str, object]:
-    return {
-        "headline": _headline,
-        "meanings": _meanings,
-        "stories": STORIES,
-        "both_stories": BOTH_STORIES,
-        "threshold": THRESHOLD,
-    }
-
-
-SECTION = Section(rank=0, template="verdict/section.html", summarise=_summarise, variables=_variables, is_card=True)
+SECTION = Section(rank=0, template="verdict/section.html", summarise=_summarise, is_card=True)

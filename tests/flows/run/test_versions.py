@@ -83,6 +83,8 @@ def test_users_text_stays_text(audit):
         {"label": {"c0": script, "c1": markup, "c2": script.upper() + "!", "c3": bad_maths}}
     )
     page = page_of(audit(save(data.assign(**{image: 1}), "a.parquet"), "--label", "label").json)
+    # A history has charts from its second version on.
+    audit("a.parquet", "--label", "label")
     history = Path("roca-store/datasets/a/history.html").read_text()
     assert "<script" not in (page + history).lower()
     assert image not in page

@@ -64,7 +64,7 @@ def test_racing_first_runs_beside_the_users_own_modules(tmp_path):
     Path("flows").mkdir()
     Path("flows/__init__.py").write_text("raise SystemExit('the wrong flows')")
     command = [BIN / "roca", "audit", save(frame(), "a.parquet"), "--label", "label", "--json", "--surrogates", "59"]
-    command += ["--bootstraps", "8", "--no-semi-supervised"]
+    command += ["--bootstraps", "8", "--no-semi-supervised", "--draws", "1"]
     environment = os.environ | {"PREFECT_HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
     first, second = (
         psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)

@@ -58,7 +58,7 @@ def result_on_real_set(check, name, **keys):
 @pytest.mark.parametrize("name", ANTICAUSAL + CAUSAL)
 def test_headline_verdicts_on_real_data(name):
     expected = "causal" if name in CAUSAL else "anticausal"
-    assert result_on_real_set(CALIBRATED, name, surrogates=59).verdict == expected
+    assert result_on_real_set(CALIBRATED, name, surrogates=59, draws=4).verdict == expected
 
 
 @pytest.mark.parametrize("name", [*PAPERS_ANTICAUSAL, "coil", "usps", "splice", "secstr", "krkp"])
@@ -130,7 +130,7 @@ def test_more_columns_than_rows_cannot_support_causal():
 
 def test_a_small_trace_among_many_classes_is_not_called_causal():
     x, y = simulate.anticausal(1500, columns=60, classes=25, features="categorical", seed=0)
-    result = audited(x, y, surrogates=59).calibrated
+    result = audited(x, y, surrogates=59, draws=2).calibrated
     assert result.p_value <= 0.05
     assert result.cluster_share < 0.15
     assert result.verdict != "causal"

@@ -75,7 +75,7 @@ def test_the_verdict_follows_from_the_probability_whatever_the_surrogates_or_alp
     assert audited(x, y, surrogates=99, alpha=0.2).anticausal_probability == result.anticausal_probability
     assert result.model_dump()["anticausal_probability"] == result.anticausal_probability
     assert (
-        next(each for each in result.calibrated.weighed if each.points_to == truth).evidence in result.calibrated.reason
+        next(each for each in result.calibrated.weighed if each.points_to == truth).finding in result.calibrated.reason
     )
 
 

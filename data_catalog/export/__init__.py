@@ -1,0 +1,1 @@
+"""Hand a version on: its good rows to training, and the others to the vendor."""

@@ -1,0 +1,87 @@
+"""Carry what is left of a replaced version's faults into the decision on its redelivery."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from roca.checks.base import Context
+from roca.checks.shared import usable_baseline
+from roca.findings.problem import Problem, gravity
+from roca.returns.identities import (
+    MAX_IDENTITIES,
+    Identifier,
+    are_sampled,
+    coverage_of,
+    keys_of,
+)
+from roca.returns.reasons import Reasons
+from roca.returns.redelivery import Repair, Replaced, strange_rows
+from roca.returns.result import Redelivery
+from roca.table.roles import ON_REQUEST
+
+
+def identify_as_replaced(context: Context) -> Identifier | None:
+    replaced = context.subject.earlier.replaced
+    if replaced is None:
+        return None
+    old = replaced.identities
+    coverage = min(old.coverage, coverage_of(context.subject.dataset.summary))
+    is_wanted = replaced.reasons.rows.holds(old.places) | replaced.is_all_asked
+    return Identifier(old.watched, coverage, also_keys=keys_of(old.rows)[is_wanted & ~are_sampled(old.rows, coverage)])
+
+
+def held_against(
+    context: Context, replaced: Replaced, problems: list[Problem], reasons: Reasons
+) -> tuple[list[Problem], Reasons, Redelivery]:
+    identifier = context.shared(identify_as_replaced)
+    assert identifier, "a version is replaced"
+    identities = identifier.identities(
+        context.tally_of(identifier), context.subject.dataset.summary, unscanned_places(context, reasons)
+    )
+    summary = context.subject.dataset.summary
+    changes = Repair(replaced, identities, reasons).account()
+    if changes.untouched < changes.asked:
+        problems = [problem for problem in problems if not _is_by_nature(problem, replaced)]
+        sentences = {None, *(problem.sentence for problem in problems)}
+        reasons = reasons.where(lambda reason: reason.problem in sentences)
+    repair = Repair(replaced, identities, reasons, is_of_items=context.subject.dataset.crowd is not None)
+    rates = [batch.label_error_rate or 0 for batch in context.shared(usable_baseline).unsuspected_of("label_errors")]
+    carried = []
+    # Rules are held to every row anew, so they need no memory.
+    for earlier in (each for each in replaced.problems if each.reach and each.kind != "rule"):
+        is_ignored = any(summary.left_out.columns.get(name) == ON_REQUEST for name in earlier.faulty_columns)
+        left = None if is_ignored else repair.remaining(earlier, max(rates, default=0))
+        is_found_again = any(set(each.faulty_columns) & set(earlier.names) for each in problems)
+        if not (is_ignored or is_found_again) and earlier.decision != "accept" and (doubt := repair.unsought(earlier)):
+            problems.append(doubt)
+        if left is None:
+            continue
+        problem, reason = left
+        same = next((each for each in problems if (each.kind, each.names) == (problem.kind, problem.names)), None)
+        if same and gravity(same.decision) >= gravity(problem.decision):
+            carried.append(replace(reason, problem=same.sentence))
+        else:
+            problems.append(problem)
+            carried.append(reason)
+    account = repair.account()
+    if not any((account.mended, account.still_flagged, account.newly_changed, account.newly_removed, account.added)):
+        # A doubt about the last redelivery has no rows, and sending the same again does not answer it.
+        problems += [each for each in replaced.problems if each.kind == "redelivery" and each.decision != "accept"]
+    problems += strange_rows(account, replaced, summary.rows_delivered)
+    return problems, replace(reasons, reasons=[*reasons.reasons, *carried]), account
+
+
+def _is_by_nature(problem: Problem, replaced: Replaced) -> bool:
+    """A repair repeats the rows that it repairs, and may hold only those."""
+    if problem.kind == "resent":
+        titles = [replaced.title, *(replaced.top_ups if replaced.is_whole else ())]
+        return any(re.search(rf"{re.escape(title)}(?!\d)", problem.sentence) for title in titles)
+    return problem.kind == "row_count" and not replaced.is_whole
+
+
+def unscanned_places(context: Context, reasons: Reasons) -> np.ndarray:
+    """The places of the rows that gave no vector."""
+    column = context.subject.dataset.embedded_column
+    own = reasons.where(lambda reason: reason.kind.startswith("damaged") and reason.column == column)
+    return own.rows.first(MAX_IDENTITIES)

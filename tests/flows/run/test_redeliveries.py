@@ -1,0 +1,185 @@
+"""A redelivery is held against the version that it replaces."""
+
+import pandas as pd
+import pytest
+
+from roca.returns import identities
+from tests.support.data import SMALL, save, write_catalog
+from tests.support.deliveries import booked, in_kilometres, with_codes, with_wrong_labels
+
+SOUND = booked(3)
+ASKED = range(100, 131)
+FAULTY = with_codes(SOUND, ASKED)
+
+
+def counts(report):
+    account = report["acceptance"]["redelivery"]
+    return {name: rows for name, rows in account.items() if type(rows) is int and rows and name != "version"}
+
+
+def catalog(kind, roles):
+    entry = {"source": "in", "label": "label", "delivery": {"kind": kind}, "columns": {"roles": roles}, "test": SMALL}
+    write_catalog(datasets={"a": entry | {"export": {"to": "out"}}})
+
+
+@pytest.fixture
+def deliver(audit):
+    """It audits the rows as the file of that name, after one ordinary delivery."""
+
+    def start(kind="partition", roles=None):
+        catalog(kind, {"trip": "id"} if roles is None else roles)
+        save(booked(0), "in/0/a.parquet")
+        audit("a")
+
+        def again(data, name="3", *flags):
+            save(data, f"in/{name}/a.parquet")
+            return audit("a", *flags).json
+
+        return again
+
+    return start
+
+
+def trained_on():
+    return pd.read_parquet("out/good")
+
+
+@pytest.mark.parametrize("roles", [{"trip": "id"}, {"trip": "ignored"}], ids=["by id", "by content"])
+def test_each_row_is_accounted_for_and_a_fault_stands_while_its_rows_do(deliver, roles):
+    again = deliver(roles=roles)
+    first = again(FAULTY)
+    assert first["decision"] == "review"
+
+    changed = with_codes(SOUND, range(115, 131)).drop([115, 116, 300])
+    changed = with_wrong_labels(changed, changed.index == 7).sample(frac=1, random_state=0)
+    second = again(changed)
+    assert counts(second) == {
+        "asked": 31,
+        "mended": 15,
+        "untouched": 14,
+        "removed": 2,
+        "newly_changed": 1,
+        "newly_removed": 1,
+    }
+    assert second["decision"] == "review"
+
+    third = again(SOUND)
+    assert third["decision"] == "accept"
+    assert sorted(trained_on()["trip"]) == sorted([*booked(0)["trip"], *SOUND["trip"]])
+
+
+def test_wrong_labels_that_sink_below_the_checks_are_still_a_fault(deliver, audit, roca):
+    again = deliver()
+    is_wrong = (SOUND.index % 4 == 2) & (SOUND.index < 124)
+    assert again(with_wrong_labels(SOUND, is_wrong))["decision"] == "review"
+    # What is left is spread over all labellers, so that none stands out.
+    half = with_wrong_labels(SOUND, is_wrong & (SOUND.index >= 60)).assign(
+        labeller=[f"w{row // 4 % 4}" for row in SOUND.index]
+    )
+    report = again(half)
+    assert report["decision"] == "review"
+    assert "Of 31 rows that went back from 3 (version 2), 16 are not mended" in report["problems"][0]["sentence"]
+    assert "t3-62" not in set(trained_on()["trip"])
+    assert audit("a", "--force").json["problems"] == report["problems"]
+    assert roca("audit", "a", "--reproduce", 3, "--json").json["problems"] == report["problems"]
+    assert again(SOUND)["decision"] == "accept"
+
+
+@pytest.mark.parametrize("kind", ["partition", "new_files"])
+def test_under_another_name_its_rows_tell_what_it_replaces(deliver, kind):
+    again = deliver(kind)
+    again(FAULTY)
+    report = again(SOUND, "3-mended")
+    assert (report["decision"], counts(report)) == ("accept", {"asked": 31, "mended": 31})
+    assert not trained_on()["trip"].duplicated().any()
+    following = again(booked(4), "4")
+    assert following["acceptance"]["redelivery"] is None
+    assert [title[-2] for title in following["acceptance"]["baseline"]] == ["1", "3"]
+
+
+def test_only_the_mended_rows_may_come_again(deliver):
+    again = deliver("new_files")
+    again(FAULTY)
+    report = again(SOUND.loc[ASKED], "top-up")
+    assert (report["decision"], report["acceptance"]["redelivery"]["is_whole"]) == ("accept", False)
+    assert sorted(trained_on()["trip"]) == sorted([*booked(0)["trip"], *SOUND["trip"]])
+    assert again(SOUND, "whole")["decision"] == "accept"
+    assert sorted(trained_on()["trip"]) == sorted([*booked(0)["trip"], *SOUND["trip"]])
+
+
+def test_old_rows_do_not_pass_for_a_new_delivery(deliver):
+    again = deliver()
+    again(FAULTY)
+    report = again(pd.concat([SOUND[:300], booked(5)[:100]]), "4")
+    assert (report["decision"], report["problems"][0]["kind"]) == ("review", "redelivery")
+    assert again(pd.concat([SOUND[:300], booked(5)[:100]]), "4")["decision"] == "review"
+    for name in ("5", "6"):
+        report = again(booked(0), name)
+        assert (report["dataset"]["delivery"], report["problems"][0]["kind"]) == (name, "resent")
+
+
+def test_new_rows_under_the_old_name_carry_no_fault_and_a_flag_names_what_nothing_else_can(deliver, audit):
+    again = deliver(roles={"trip": "ignored"})
+    again(with_wrong_labels(SOUND, SOUND.index % 8 == 2))
+    report = again(booked(6))
+    assert (report["decision"], counts(report)["added"]) == ("accept", 400)
+    assert again(booked(7), "7", "--replaces", 3)["acceptance"]["redelivery"]["version"] == 3
+    assert "t6-0" not in set(trained_on()["trip"])
+    assert audit("a", "--replaces", 1).code == 2
+
+
+def test_of_a_large_delivery_every_row_that_was_asked_for_is_known(deliver, monkeypatch):
+    monkeypatch.setattr(identities, "MAX_IDENTITIES", 100)
+    again = deliver()
+    again(FAULTY)
+    report = again(with_codes(SOUND, range(115, 131)))
+    assert counts(report) == {"asked": 31, "mended": 15, "untouched": 16}
+    assert not report["acceptance"]["redelivery"]["is_exact"]
+
+
+def test_gaps_that_are_usual_may_stay_and_a_free_text_can_be_mended(audit):
+    def month(seed):
+        data = booked(seed)
+        notes = [f"The trip number {seed}-{row} went much as the others did, all in all." for row in data.index]
+        return data.assign(fare=data["fare"].mask(data.index % 20 == 0), note=notes)
+
+    def audited(data, name):
+        save(data, f"in/{name}/a.parquet")
+        return audit("a").json
+
+    catalog("partition", {"trip": "id"})
+    audited(month(0), 0)
+    sound = month(1)
+    faulty = sound.assign(
+        fare=sound["fare"].mask(sound.index < 80), note=sound["note"].mask(sound.index >= 370, "<p>Gone</p>")
+    )
+    assert {each["kind"] for each in audited(faulty, 1)["problems"]} >= {"missing_values", "damaged_text"}
+    report = audited(sound, 1)
+    assert (report["decision"], report["acceptance"]["returns"]["rows"]) == ("accept", 0)
+    assert counts(report)["untouched"] == 20
+
+
+def test_rows_that_are_left_in_the_other_units_go_back_again(deliver):
+    again = deliver()
+    for month in (1, 2):
+        again(booked(month), month)
+    assert again(in_kilometres(SOUND))["problems"][0]["reach"] == "all"
+    report = again(SOUND.mask(pd.Series(SOUND.index % 20 == 0), in_kilometres(SOUND)))
+    assert counts(report)["untouched"] == 20
+    assert set(SOUND["trip"][::20]).isdisjoint(trained_on()["trip"])
+    assert again(SOUND)["acceptance"]["returns"]["plan"] == "take"
+
+
+def test_repeated_ids_are_mended_by_new_ids(deliver):
+    again = deliver()
+    again(SOUND.assign(trip=SOUND["trip"].mask(SOUND.index.isin(ASKED), "t3-0")))
+    report = again(SOUND)
+    assert (report["decision"], counts(report)) == ("accept", {"asked": 31, "mended": 31})
+
+
+def test_one_mended_file_brings_its_set_along(deliver, audit):
+    again = deliver("new_files")
+    save(SOUND[200:], "in/3/b.parquet")
+    again(FAULTY[:200])
+    assert counts(again(SOUND[:200])) == {"asked": 31, "mended": 31}
+    assert sorted(trained_on()["trip"]) == sorted([*booked(0)["trip"], *SOUND["trip"]])
