@@ -1,6 +1,7 @@
 """Speed and memory, each beside its peer: python -m benchmarks.speed [NAME ...]"""
 
 import functools
+import json
 import sys
 import tempfile
 from collections import defaultdict
@@ -19,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import roca
 from benchmarks.baseline import plain_roca, shard, write_shards
-from benchmarks.timing import audit_command, in_turns, run_audit, timed, timed_command, warm_up
+from benchmarks.timing import audit_command, in_turns, run_audit, timed, timed_command, warm_up, watched
 from flows.cli.exit_codes import ExitCode
 from roca.api.functions import labelled_table
 from roca.blocks.plan import MAX_BLOCK_ROWS
@@ -177,6 +178,23 @@ def scale(folder: Path) -> None:
     print(f"  past the time of the smallest, ten times the rows take {(most - fixed) / (some - fixed):.1f}× as long")
 
 
+def export(folder: Path) -> None:
+    """A rule returns a seventh of the rows, so that both sides are large."""
+    for rows in (1_000_000, 8_000_000):
+        entry = {"source": str(write_shards(folder / f"export-{rows}", rows)), "label": "label"}
+        catalog = folder / "roca.yaml"
+        catalog.write_text(
+            json.dumps({"store": "store", "datasets": {f"d{rows}": entry | {"rules": {"x0": {"max": 1}}}}})
+        )
+        command = Path(sys.executable).with_name("roca")
+        words = [f"d{rows}", "--catalog", catalog, "--json"]
+        audit, audit_peak = watched([command, "audit", *words], folder)
+        run, peak = watched([command, "export", *words, "--to", folder / f"out-{rows}"], folder)
+        (written,) = run.result["versions"]
+        print(f"{rows:,} × 128: the audit {audit.seconds:.0f} s, {audit_peak:.2f} GiB")
+        print(f"  the export {run.seconds:.0f} s, {peak:.2f} GiB, {written['returned']:,} rows returned")
+
+
 def limits(folder: Path) -> None:
     for rows, shape in ((50_000, {"classes": 1000}), (5000, {"columns": 10_000})):
         for delivery in (0, 1):
@@ -228,7 +246,7 @@ def keys(folder: Path) -> None:
     print(f"1M × 128: {medians}; ratio {np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})")
 
 
-ALL = (million, kmeans, one_pass, shards, csv, compare, classes, scale, limits, small, keys)
+ALL = (million, kmeans, one_pass, shards, csv, compare, classes, scale, export, limits, small, keys)
 
 if __name__ == "__main__":
     benchmarks = {benchmark.__name__: benchmark for benchmark in ALL}

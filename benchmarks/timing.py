@@ -90,7 +90,12 @@ def in_turns(sources: Mapping[str, Path | str], folder: Path) -> str:
 
 def run_audit(source: Path | str, folder: Path, store: str | None = None) -> AuditRun:
     """Run `roca audit` with default settings. Its Prefect home is in the folder, and so is a new or the named store."""
-    command = audit_command(source, folder / (store or f"store-{uuid.uuid4().hex}"))
+    run, peak_gib = watched(audit_command(source, folder / (store or f"store-{uuid.uuid4().hex}")), folder)
+    return AuditRun(run.seconds, run.cpu_seconds, peak_gib, run.result["verdict"], run.result["change"])
+
+
+def watched(command: Sequence[str | Path], folder: Path) -> tuple[Timing[dict], float]:
+    """Run a command that prints JSON. Also gives the peak memory of its largest process, in GiB."""
     peak = 0
     cpu_seconds: dict[int, float] = {}
     with tempfile.TemporaryFile() as output:
@@ -104,8 +109,7 @@ def run_audit(source: Path | str, folder: Path, store: str | None = None) -> Aud
                 process.wait(_MEMORY_POLL_SECONDS)
         seconds = time.perf_counter() - started
         output.seek(0)
-        report = json.load(output)
-    return AuditRun(seconds, sum(cpu_seconds.values()), peak / 2**30, report["verdict"], report["change"])
+        return Timing(seconds, sum(cpu_seconds.values()), json.load(output)), peak / 2**30
 
 
 def _environment(folder: Path) -> dict[str, str]:
