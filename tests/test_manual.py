@@ -46,13 +46,16 @@ def test_examples_run_and_links_lead_somewhere(page):
         app.parse_args(words, exit_on_error=False)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, part in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+        titles = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text(), re.MULTILINE)
+        assert part in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 def test_the_first_audit_as_written(roca, prefect_url, shared_cluster_as_local):
     page = ROOT / "docs/first-audit.md"
     exec(blocks(page, "python")[0], {})
     runs = [roca(*words) for words in commands(page)]
-    assert [ran.code for ran in runs] == [0] * 4
+    assert [ran.code for ran in runs] == [0] * 5
     assert "probably anticausal" in runs[-1].out
 
 
