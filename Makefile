@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo install test quick check
+.PHONY: demo install test quick long check
 
 demo: install
 	$(BIN)/roca demo
@@ -11,10 +11,13 @@ install: .venv/.installed
 
 # Ordered by their number of tests, the slow files would come last and leave a core idle.
 test: .venv/.for-tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -m "not long" $(ARGS)
 
 quick:
-	$(MAKE) test ARGS='-m "not server and not model and not slow" $(ARGS)'
+	$(MAKE) test ARGS='-m "not server and not model and not slow and not long" $(ARGS)'
+
+long:
+	$(MAKE) test ARGS='-m long $(ARGS)'
 
 check: .venv/.for-tests
 	$(BIN)/ruff check .

@@ -24,6 +24,10 @@ os.environ |= {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "false",
+    # An idle cluster would otherwise spend a twentieth of a core on watching itself.
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED": "false",
     "AWS_EC2_METADATA_DISABLED": "true",
     # Or gcsfs would ask Google about each bucket, over a protocol that the emulator does not speak.
     "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",

@@ -39,7 +39,7 @@ def kill_the_holder_of_the_samples_geometry(client, workers):
     victim.wait()
 
 
-@pytest.mark.parametrize("step", [scan._scan_part, bootstraps._step])
+@pytest.mark.parametrize("step", [scan._scan_part, pytest.param(bootstraps._step, marks=pytest.mark.long)])
 def test_killing_a_worker_changes_nothing(roca, prefect_url, monkeypatch, step):
     data = frame(rows=150_000, classes=4)
     for number, rows in enumerate(np.array_split(np.arange(len(data)), 4)):

@@ -14,6 +14,7 @@ def statuses(ran):
     return {gate["name"]: gate["status"] for gate in ran.json["gates"]}
 
 
+@pytest.mark.long
 def test_one_bad_delivery_after_ten_good_ones_fails_until_it_is_resolved(audit, roca):
     *good, bad, mended = nights(12, 300)
     gates = {"no_mechanism_change": True, "no_flip": True}

@@ -75,6 +75,7 @@ def test_files_that_a_racing_run_did_not_take_are_still_audited(roca, monkeypatc
     assert deliveries() == ["1/a.parquet", "2/a.parquet"]
 
 
+@pytest.mark.long
 def test_a_delivery_that_kills_its_run_holds_back_no_other_and_no_alert_is_lost(audit_as_flow, webhook):
     partitioned(3, gates={"min_rows": 300}, notify=[NOTIFY])
     save(frame(rows=100), "in/1/a.parquet")
@@ -142,6 +143,7 @@ def test_whatever_a_delivery_raises_and_however_long_it_takes_the_next_is_audite
     assert "Could not notify" not in ran.err
 
 
+@pytest.mark.long
 def test_after_serve_is_killed_the_next_one_cleans_up_and_catches_up(api, scheduler, webhook, tmp_path):
     partitioned(3, notify=[NOTIFY])
     serve = (BIN / "roca", "serve", "--scheduler", scheduler)
@@ -194,6 +196,7 @@ def test_only_a_scheduled_run_steps_aside_for_one_that_is_at_work():
     at_work.finish()
 
 
+@pytest.mark.long
 def test_a_command_whose_prefect_server_dies_ends_and_tells(scheduler, api, roca, tmp_path):
     partitioned(2, notify=[NOTIFY])
     port = services.free_port()

@@ -111,6 +111,7 @@ def run_with_another_prefect(difference, *words):
     return subprocess.run([sys.executable, "-c", program, *words], env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.long
 def test_prefects_temporary_server_stands_in_where_its_internals_have_changed(scheduler):
     save(frame(), "a.parquet")
     small = ["--bootstraps", "2", "--surrogates", "59", "--no-semi-supervised"]
@@ -124,6 +125,7 @@ def test_prefects_temporary_server_stands_in_where_its_internals_have_changed(sc
 
 
 @pytest.mark.parametrize("difference", [GONE, FAILS_TO_START], ids=["gone", "fails to start"])
+@pytest.mark.long
 def test_serve_then_asks_for_a_server_that_runs_schedules(difference):
     write_catalog(datasets={"a": {"source": "a.parquet", "label": "label"}})
     ran = run_with_another_prefect(difference, "serve")

@@ -72,6 +72,7 @@ def test_a_graph_is_read_as_the_paper_reads_it(edges, answer):
     assert read_graph(np.array(edges, bool)) == answer
 
 
+@pytest.mark.long
 def test_the_baselines_orient_a_collider_and_stop_at_their_time_limit():
     pytest.importorskip("causallearn")
     x, _ = simulate.causal(2000, columns=3)
@@ -105,6 +106,7 @@ def cache_key_of_the_package_in(folder):
     return subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True).strip()
 
 
+@pytest.mark.long
 def test_the_cache_key_follows_every_file_of_the_package(tmp_path):
     copy = tmp_path / "roca"
     shutil.copytree(Path(roca.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
