@@ -15,10 +15,12 @@ from roca.returns.identities import (
     coverage_of,
     keys_of,
 )
-from roca.returns.reasons import Reasons
+from roca.returns.reasons import SUSPECT, Reason, Reasons
 from roca.returns.redelivery import Repair, Replaced, strange_rows
 from roca.returns.result import Redelivery
 from roca.table.roles import ON_REQUEST
+
+_MOSTLY = 0.5
 
 
 def identify_as_replaced(context: Context) -> Identifier | None:
@@ -43,8 +45,7 @@ def held_against(
     changes = Repair(replaced, identities, reasons).account()
     if changes.untouched < changes.asked:
         problems = [problem for problem in problems if not _is_by_nature(problem, replaced)]
-        sentences = {None, *(problem.sentence for problem in problems)}
-        reasons = reasons.where(lambda reason: reason.problem in sentences)
+        reasons = _reasons_of(problems, reasons)
     repair = Repair(replaced, identities, reasons, is_of_items=context.subject.dataset.crowd is not None)
     rates = [batch.label_error_rate or 0 for batch in context.shared(usable_baseline).unsuspected_of("label_errors")]
     carried = []
@@ -62,14 +63,29 @@ def held_against(
         if same and gravity(same.decision) >= gravity(problem.decision):
             carried.append(replace(reason, problem=same.sentence))
         else:
-            problems.append(problem)
+            problems = [*(each for each in problems if not _is_echo(each, reasons, problem, reason)), problem]
             carried.append(reason)
     account = repair.account()
     if not any((account.mended, account.still_flagged, account.newly_changed, account.newly_removed, account.added)):
         # A doubt about the last redelivery has no rows, and sending the same again does not answer it.
         problems += [each for each in replaced.problems if each.kind == "redelivery" and each.decision != "accept"]
     problems += strange_rows(account, replaced, summary.rows_delivered)
-    return problems, replace(reasons, reasons=[*reasons.reasons, *carried]), account
+    return problems, _reasons_of(problems, replace(reasons, reasons=[*reasons.reasons, *carried])), account
+
+
+def _reasons_of(problems: list[Problem], reasons: Reasons) -> Reasons:
+    sentences = {None, *(problem.sentence for problem in problems)}
+    return reasons.where(lambda reason: reason.problem in sentences)
+
+
+def _is_echo(found: Problem, reasons: Reasons, known: Problem, left: Reason) -> bool:
+    """Rows that are known to be damaged contradict themselves, and a model then blames another of their cells."""
+    if (found.reach, known.reach) != ("beyond", "listed") or gravity(found.decision) > gravity(known.decision):
+        return False
+    rows = reasons.where(lambda reason: reason.problem == found.sentence).rows
+    if not rows and found.kind == "label_errors":
+        rows = reasons.where(lambda reason: reason.kind == SUSPECT).rows
+    return len(rows.without(left.rows)) < _MOSTLY * len(rows)
 
 
 def _is_by_nature(problem: Problem, replaced: Replaced) -> bool:

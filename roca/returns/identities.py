@@ -15,17 +15,19 @@ import pandas as pd
 import pyarrow as pa
 
 from roca.settings import Role
-from roca.table.row_hashes import hash_ids, hash_rows
+from roca.table.row_hashes import hash_ids, hash_numbers, hash_rows, hash_text
 from roca.table.row_set import RowSet
 from roca.table.scan import Rows, Scanner
 from roca.table.summary import DataSummary
-from roca.table.values import column_kind, parse_numbers
+from roca.table.values import as_categories, column_kind, parse_numbers
 
 # The name of the list of rows.
 IDENTITIES = "identities"
 MAX_IDENTITIES = 250_000
 # The hash of an empty cell of numbers. That of zero is 0.
 GAP = 1
+# The label is watched first.
+LABEL_CELL = "cell 0"
 _HASH_RANGE = 2.0**64
 _HALF = np.uint64(32)
 _NOTES = b"roca.identities"
@@ -42,13 +44,18 @@ def identify(table: pa.Table, hashes: np.ndarray, summary: DataSummary, watched:
     features = {name: role for name, role in summary.features.items() if name in watched}
     columns = {"id": hash_ids(table, summary.columns_with("id")), "rest": hashes - hash_rows(table, features)}
     for number, (name, role) in enumerate(watched.items()):
-        # A redelivery may hold anything under that name.
-        own = table.drop_columns(name) if column_kind(table, name) in ("vector", "image", "other") else table
-        cells = (hash_rows(own, {name: role}) >> _HALF).astype(np.uint32)
-        if role == "numeric":
-            cells[np.isnan(parse_numbers(own, name).numbers)] = GAP
-        columns[f"cell {number}"] = cells
+        columns[f"cell {number}"] = hash_cells(table, name, role)
     return pd.DataFrame(columns)
+
+
+def hash_cells(table: pa.Table, name: str, role: Role) -> np.ndarray:
+    """A value has the same hash in every column."""
+    # A redelivery may hold anything under that name.
+    own = table.drop_columns(name) if column_kind(table, name) in ("vector", "image", "other") else table
+    if role != "numeric":
+        return (hash_text("", as_categories(own, name)) >> _HALF).astype(np.uint32)
+    numbers = parse_numbers(own, name).numbers
+    return np.where(np.isnan(numbers), GAP, hash_numbers("", numbers) >> _HALF).astype(np.uint32)
 
 
 def keys_of(rows: pd.DataFrame) -> np.ndarray:

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from roca.returns.identities import LABEL_CELL
+
 NO_PARTNER = -1
 # An id or a position alone pairs new rows with old ones too. The pairs are real if their labels nearly all agree.
 _WITNESSES = 10
 _AGREEING = 0.98
-_LABEL = "cell 0"
 
 
 def find_partners(old: pd.DataFrame, new: pd.DataFrame, is_asked: np.ndarray) -> np.ndarray:
@@ -23,7 +24,7 @@ def find_partners(old: pd.DataFrame, new: pd.DataFrame, is_asked: np.ndarray) ->
     def pair(own: np.ndarray, others: np.ndarray, is_weak: bool) -> None:
         witnesses = ~is_asked[own]
         if is_weak and cells and witnesses.sum() >= _WITNESSES:
-            agree = old[_LABEL].to_numpy()[own] == new[_LABEL].to_numpy()[others]
+            agree = old[LABEL_CELL].to_numpy()[own] == new[LABEL_CELL].to_numpy()[others]
             if agree[witnesses].mean() < _AGREEING:
                 return
         partners[own] = others

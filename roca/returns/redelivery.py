@@ -10,11 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from roca.findings.problem import OF_ALL_ROWS, Problem
-from roca.returns.identities import GAP, Identities, are_sampled
+from roca.findings.problem import OF_ALL_ROWS, Problem, gravity
+from roca.returns.identities import Identities, are_sampled
 from roca.returns.pairing import NO_PARTNER, find_partners
 from roca.returns.reasons import SUSPECT, Reason, Reasons
 from roca.returns.result import Redelivery
+from roca.returns.whole_faults import cells_to_change
 from roca.table.row_set import RowSet
 from roca.text import counted, listed
 
@@ -23,6 +24,7 @@ _FALSE_FLAGS = 0.1
 _FALSE_SUSPECTS = 1 / 3
 # Under another name, a delivery that differs in more rows than this may be a new one that repeats old rows.
 _STRANGE = 0.1
+_MOST = 0.5
 
 
 @dataclass(frozen=True)
@@ -98,12 +100,18 @@ class Repair:
         reasons = self.replaced.reasons
         own = reasons.where(lambda reason: reason.problem == problem.sentence)
         places = self.replaced.identities.places
-        if problem.kind == "rescaled" and problem.reach == "all":
-            own = self._with_a_size(problem)
-        elif problem.reach == "all" and (not own.rows or problem.kind in OF_ALL_ROWS):
+        decision = problem.decision
+        is_of_all = problem.reach == "all"
+        if is_of_all and problem.kind in OF_ALL_ROWS:
+            own = Reasons(cells_to_change(problem, self.replaced.identities), spans=())
+            # The fault may have spared some rows, and those stay as they are.
+            decision = min(decision, "review", key=gravity)
+        if is_of_all and not own.rows:
             return None
         is_asked = own.rows.holds(places)
-        usual_rows = problem.usual_share * reasons.atlas.rows_by_file.total() * is_asked.sum() / max(len(own.rows), 1)
+        # The mark of an offset in a whole column fits every row of a sound delivery too.
+        usual_share = 0 if is_of_all else problem.usual_share
+        usual_rows = usual_share * reasons.atlas.rows_by_file.total() * is_asked.sum() / max(len(own.rows), 1)
         if problem.kind == "labeller" or (problem.kind == "label_errors" and not own.rows):
             # Most of a labeller's labels are right, so only the suspects among them count.
             is_concerned = is_asked if own.rows else np.ones(len(places), bool)
@@ -127,7 +135,7 @@ class Repair:
         is_listed = self.replaced.identities.coverage == 1 or own.rows.holds(places).sum() == len(own.rows)
         changes = {
             "sentence": sentence,
-            "decision": problem.decision if is_fault else "accept",
+            "decision": decision if is_fault else "accept",
             "rows": len(rows),
             "where": None,
             "reach": "listed" if is_listed and problem.reach != "beyond" and first.kind != SUSPECT else "beyond",
@@ -141,7 +149,10 @@ class Repair:
         columns = [name for name in problem.faulty_columns if old.cell_column(name)]
         if problem.reach != "beyond" or not columns or not own.rows or not self.replaced.is_whole:
             return None
-        is_other = ~own.rows.holds(old.places) & are_sampled(old.rows, self.identities.coverage)
+        is_flagged = own.rows.holds(old.places)
+        if self._is_mended_elsewhere(own.reasons[0])[is_flagged].sum() > _MOST * is_flagged.sum():
+            return None
+        is_other = ~is_flagged & are_sampled(old.rows, self.identities.coverage)
         if any((is_other & ~self._is_same(name)).any() for name in columns):
             return None
         sentence = (
@@ -149,16 +160,6 @@ class Repair:
             "and no other row has changed: was it sought in them?"
         )
         return Problem(kind="redelivery", names=columns, sentence=sentence, decision="review", reach="beyond")
-
-    def _with_a_size(self, problem: Problem) -> Reasons:
-        """Every cell of a column in other units must change, but for zeros and gaps."""
-        old = self.replaced.identities
-        found = []
-        for name in problem.names:
-            if cell := old.cell_column(name):
-                rows = RowSet.of(old.places[old.rows[cell].to_numpy() > GAP])
-                found.append(Reason(problem.kind, problem.sentence, name, "is still in the other units", rows))
-        return Reasons(found, spans=())
 
     @cached_property
     def _is_asked(self) -> np.ndarray:
@@ -195,10 +196,20 @@ class Repair:
         ]
         return np.all([self._is_there, *alike], axis=0)
 
+    def _is_mended_elsewhere(self, reason: Reason) -> np.ndarray:
+        """A cell that only contradicted its row may have been right, and another one wrong."""
+        is_changed = self._is_there & ~self._is_same(None)
+        indirect = {problem.sentence for problem in self.replaced.problems if problem.reach == "beyond"}
+        # A change to most rows, as by rounding, is no sign that one of them was looked at.
+        if (reason.kind != SUSPECT and reason.problem not in indirect) or is_changed.mean() > _MOST:
+            return np.zeros(len(is_changed), bool)
+        return is_changed & self._is_same(reason.column) & ~self._is_returned
+
     def _is_untouched(self, reasons: Reasons) -> np.ndarray:
         is_untouched = np.zeros(len(self._partners), bool)
         for reason in reasons.reasons:
             is_left = reason.rows.holds(self.replaced.identities.places) & self._is_same(reason.column)
+            is_left &= ~self._is_mended_elsewhere(reason)
             # These can be mended in a column that no hash covers, or by removing another row.
             is_untouched |= is_left & self._is_returned if reason.kind == "rule" else is_left
         return is_untouched

@@ -1,11 +1,12 @@
 """A redelivery is held against the version that it replaces."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from roca.returns import identities
 from tests.support.data import SMALL, save, write_catalog
-from tests.support.deliveries import booked, in_kilometres, with_codes, with_wrong_labels
+from tests.support.deliveries import booked, in_kilometres, swapped_classes, trips, with_codes, with_wrong_labels
 
 SOUND = booked(3)
 ASKED = range(100, 131)
@@ -168,6 +169,45 @@ def test_rows_that_are_left_in_the_other_units_go_back_again(deliver):
     assert counts(report)["untouched"] == 20
     assert set(SOUND["trip"][::20]).isdisjoint(trained_on()["trip"])
     assert again(SOUND)["acceptance"]["returns"]["plan"] == "take"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "column"),
+    [
+        (swapped_classes, "label"),
+        (lambda data: data.assign(boarding=data["taxiing"], taxiing=data["boarding"]), "boarding"),
+        (lambda data: data.assign(fare=data["fare"] + 25), "fare"),
+    ],
+    ids=["classes", "columns", "offset"],
+)
+def test_what_is_left_of_a_fault_in_all_rows_is_named_and_kept_from_training(audit, spoil, column):
+    def audited(data, month):
+        save(data.assign(trip=[f"t{month}-{row}" for row in data.index]), f"in/{month}/a.parquet")
+        return audit("a").json
+
+    catalog("partition", {"trip": "id"})
+    for month in range(3):
+        audited(trips(month, separation=1.2), month)
+    sound = trips(5, separation=1.2)
+    assert audited(spoil(sound), 5)["problems"][0]["reach"] == "all"
+    partly = sound.mask(pd.Series(sound.index % 8 == 0), spoil(sound))
+    left = {f"t5-{row}" for row in sound.index[partly[column] != sound[column]]}
+    report = audited(partly, 5)
+    assert (report["decision"], report["acceptance"]["returns"]["plan"]) == ("review", "leave_out")
+    assert f"{len(left)} are not mended ({column}: " in report["problems"][0]["sentence"]
+    assert left.isdisjoint(trained_on()["trip"])
+    assert audited(sound, 5)["decision"] == "accept"
+
+
+def test_a_doubted_label_is_settled_by_mending_another_cell_of_its_row(deliver):
+    again = deliver()
+    columns = ["boarding", "taxiing"]
+    misjoined = SOUND.copy()
+    misjoined.loc[::9, columns] = np.roll(SOUND.loc[::9, columns], 1, axis=0)
+    assert again(misjoined)["problems"][0]["kind"] == "label_errors"
+    report = again(SOUND)
+    assert report["decision"] == "accept"
+    assert "untouched" not in counts(report)
 
 
 def test_repeated_ids_are_mended_by_new_ids(deliver):
