@@ -121,6 +121,14 @@ class RedeliverySearch:
         return None
 
 
+def identities_by_title(history: History, title: str) -> Identities | None:
+    version = next((each for each in history.all() if each.title == title), None)
+    with history.noting_damage():
+        table = history.rows(version, IDENTITIES) if version else None
+        return None if table is None else Identities.of_table(table)
+    return None
+
+
 def _is_faulty(version: VersionSummary) -> bool:
     """Whether something of it was to go back, and not only as a note."""
     grave = {kind for kind, decision in version.problem_kinds.items() if decision != "accept"} - {"drift"}

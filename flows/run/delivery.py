@@ -21,6 +21,7 @@ from data_catalog.store.examples import fetch_examples
 from data_catalog.store.publishing import publish_report, version_since
 from data_catalog.store.rechecks import inherit_recheck
 from data_catalog.store.records import DeliveryRecord
+from data_catalog.store.redeliveries import identities_by_title
 from data_catalog.store.runs import Run
 from data_catalog.store.staging import StoreStaging
 from flows.run.devices import check_before_reading
@@ -149,6 +150,7 @@ def _subject(
         may_use_gpu=entry.embedding.device != "cpu",
         embedded_by=embedded.summary if embedded else None,
         fetch_examples=fetch,
+        fetch_identities=functools.partial(identities_by_title, intake.history),
         unembedded=embedded.unembedded_parts if embedded else (),
         earlier=earlier,
         keeps_rows=entry.compare.keep_sample,

@@ -12,6 +12,7 @@ from roca.findings.picture import Example
 from roca.learning.direction_model import DirectionModel
 from roca.media.copies import Copies
 from roca.media.originals import Originals
+from roca.returns.identities import Identities
 from roca.returns.redelivery import Replaced
 from roca.rules import RuleBook
 from roca.settings import AuditSettings, Direction
@@ -63,6 +64,8 @@ class Subject:
     fetch_examples: Callable[[np.ndarray], list[Example]] | None = None
     # Gives an original by the name of its delivery or source, its file and its row. This delivery's name is None.
     fetch_original: Callable[[str | None, str, int | None], Example | None] | None = None
+    # Gives the hashes of an earlier delivery's rows by its name, if they were kept.
+    fetch_identities: Callable[[str], Identities | None] | None = None
     # No image or text may be a copy of one of these.
     distinct_from: Originals | None = None
     # The rows that the data set lacks because they gave no vector. Each holds the reason in place of its image or text.

@@ -14,6 +14,7 @@ from roca.checks.rules.repeats import HashCollector
 from roca.findings.flags import Flagged
 from roca.findings.problem import OF_ALL_ROWS, Kind, Problem, Reach
 from roca.returns.reasons import CHECKED, REFUTED, SUSPECT, Reason
+from roca.returns.resent import ResentRows
 from roca.returns.result import MOST_LEFT_OUT
 from roca.table.canonical import spelling_key
 from roca.table.items import Crowd
@@ -116,7 +117,7 @@ def _selected(context: Context, problems: Sequence[Problem]) -> Iterator[Reason]
     executor = context.executor
     label = dataset.summary.label
     missing = dataset.column_settings.missing_labels
-    wanted = []
+    wanted: list[tuple[Reason, Scanner[RowSet]]] = []
     for problem in (problem for problem in problems if problem.decision != "accept"):
         reason = Reason(problem.kind, problem.sentence, label, "", RowSet())
         if problem.kind == "labeller":
@@ -127,6 +128,9 @@ def _selected(context: Context, problems: Sequence[Problem]) -> Iterator[Reason]
             wanted.append((replace(reason, text=text), _Selector(problem.names, False, missing)))
         elif problem.kind == "missing_values" and problem.names == [label]:
             wanted.append((replace(reason, text="is missing"), _Selector((), False, missing)))
+        elif problem.sent_before_in and (fetch := context.subject.fetch_identities):
+            if finder := ResentRows.of([fetch(name) for name in problem.sent_before_in]):
+                wanted.append((replace(reason, column=None, text="was in an earlier delivery already"), finder))
         elif problem.kind == "duplicates":
             collector = HashCollector.of([Uniqueness(problem.names)], dataset.summary.rows_delivered)
             [places] = collector.all_repeats(executor, dataset)

@@ -105,6 +105,9 @@ class Problem(Frozen):
         description="Which rows it spoils: those listed for it, more than those, or all. Null if it spoils none.",
     )
     usual_share: float = Field(0, description="The share of such rows that a sound delivery may have too.")
+    sent_before_in: list[str] = Field(
+        default_factory=list, description="The earlier deliveries that held some of the very same rows."
+    )
     for_vendor: str | None = Field(None, description="In place of a sentence that names what is the team's own.")
     pictures: SkipJsonSchema[SkipValidation[Pictures]] = Field(default_factory=Pictures, exclude=True, repr=False)
 

@@ -62,6 +62,12 @@ def keys_of(rows: pd.DataFrame) -> np.ndarray:
     return np.where(rows["id"] == 0, rows["rest"], rows["id"])
 
 
+def contents_of(rows: pd.DataFrame) -> np.ndarray:
+    """A hash of each row's features and label."""
+    hashes = rows.drop(columns=["id", "place"], errors="ignore")
+    return pd.util.hash_pandas_object(hashes, index=False, categorize=False).to_numpy()
+
+
 def are_sampled(rows: pd.DataFrame, coverage: float) -> np.ndarray:
     return keys_of(rows) <= coverage * _HASH_RANGE
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from roca.returns.identities import identify
+from roca.returns.identities import contents_of, identify
 from roca.returns.redelivery import Replaced
 from roca.table.dataset import Dataset
 from roca.table.row_hashes import hash_rows
@@ -41,13 +40,9 @@ def likeness(dataset: Dataset, candidate: Replaced) -> Likeness:
     new = identify(sample, hash_rows(sample, summary.features), summary, old.watched)
     was_asked = np.isin(new["rest"], keys[is_asked])
     was_other = np.isin(new["rest"], keys) & ~was_asked
-    is_changed = ~np.isin(_sum(new.drop(columns="id")), _sum(old.rows.drop(columns=["id", "place"])))
+    is_changed = ~np.isin(contents_of(new), contents_of(old.rows))
     return Likeness(
         is_alike=bool(was_asked.mean() + was_other.mean() / old.coverage >= _MOSTLY_KNOWN),
         is_mended=bool((was_asked & is_changed).any()),
         is_only_asked=bool(was_asked.mean() >= _NEARLY_ALL),
     )
-
-
-def _sum(hashes: pd.DataFrame) -> np.ndarray:
-    return np.sum([column.to_numpy(np.uint64) for _, column in hashes.items()], axis=0)

@@ -62,6 +62,13 @@ class _Censuses:
         excess = excess_share(shares[name], len(new.hashes), usual)
         return _Repeat(name, shares[name], excess) if excess >= max(_SUSPECT, spread(usual) / 2) else None
 
+    def sources(self) -> list[str]:
+        """The deliveries that hold any of the new rows. There are none where chance would repeat rows too."""
+        shares = {name: self.new.labelled_rows.share_in(each.labelled_rows) for name, each in self.candidates.items()}
+        names = [name for name, share in shares.items() if share]
+        censuses = [self.new, *(self.candidates[name] for name in names)]
+        return names if all(each.labelled_rows.repeated_share <= _REPEATS_BY_CHANCE for each in censuses) else []
+
     def _usual_overlap(self, sketch_of: _SketchOf) -> list[float]:
         """For each earlier delivery, the largest share of its rows that another one holds."""
         known = [census for census in self.baseline if sketch_of(census).rows]
@@ -94,7 +101,9 @@ def _same_rows(study: Study, censuses: _Censuses) -> Problem | None:
     is_clear = repeat.excess >= _CLEAR and not study.baseline.is_snapshot
     if is_clear and repeat.share >= _NEARLY_ALL:
         return Problem(kind="resent", names=[], sentence=sentence, decision="reject")
-    return study.fault("resent", [], sentence, is_clear)
+    # A snapshot takes the place of the one before, so its rows would be lost if they were left out.
+    sources = [] if study.baseline.is_snapshot else censuses.sources()
+    return study.fault("resent", [], sentence, is_clear).model_copy(update={"sent_before_in": sources})
 
 
 def _same_ids(study: Study, censuses: _Censuses) -> Problem | None:

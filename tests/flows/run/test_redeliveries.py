@@ -1,5 +1,7 @@
 """A redelivery is held against the version that it replaces."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -208,6 +210,22 @@ def test_a_doubted_label_is_settled_by_mending_another_cell_of_its_row(deliver):
     report = again(SOUND)
     assert report["decision"] == "accept"
     assert "untouched" not in counts(report)
+
+
+def test_rows_that_came_before_are_left_out_and_the_new_ones_taken(deliver):
+    again = deliver()
+    again(booked(1), 1)
+    overlapping = pd.concat([booked(0)[:8], SOUND[:330], booked(1)[:60]])
+    report = again(overlapping)
+    assert [each["kind"] for each in report["problems"]] == ["resent"]
+    assert report["acceptance"]["advice"].startswith("Take the delivery without the 68 listed rows")
+    assert sorted(trained_on()["trip"]) == sorted([*booked(0)["trip"], *booked(1)["trip"], *SOUND["trip"][:330]])
+    report = again(SOUND[:330])
+    assert (report["decision"], counts(report)) == ("accept", {"asked": 68, "removed": 68})
+
+    next(Path("roca-store").rglob("v2-*.identities.parquet")).unlink()
+    report = again(pd.concat([booked(4)[:300], booked(1)[:100]]), 4)
+    assert report["acceptance"]["returns"]["plan"] in ("ask", "send_back")
 
 
 def test_repeated_ids_are_mended_by_new_ids(deliver):
