@@ -45,6 +45,12 @@ class Reopened:
 
     @property
     def changed(self) -> InputError:
+        # An earlier release read some spellings otherwise, so its fingerprint can differ for the same rows.
+        if self.version.returns is None:
+            return InputError(
+                f"The files of {self.version.title} have changed, and nothing shows that their rows are the same. "
+                "Audit it again."
+            )
         return InputError(f"The source no longer holds the rows of {self.version.title}: they have changed since.")
 
     def check_same_rows(self, read: DataSummary) -> None:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import jsonschema
 import numpy as np
+import pandas as pd
 import pytest
 
 from data_catalog.catalog.file import load_catalog
+from data_catalog.storage.file_info import FileInfo
 from data_catalog.storage.locations import Location
 from data_catalog.store.root import Store
 from tests.support.data import ROOT, picture, save
@@ -62,6 +64,20 @@ def test_its_hashes_still_tell_rows_that_are_sent_again(roca):
     save(rides(4).drop(columns="temperature"), "rides/2026-05/rides.parquet")
     [cause] = roca("audit", "rides", "--in-process", "--json").json["published"][0]["causes"]
     assert "were in 2026-04 (version 4) already" in cause
+
+
+def test_its_versions_are_exported_while_their_files_are_untouched(roca):
+    file = Path(save(rides(2), "rides/2026-02/rides.parquet"))
+    words = ("export", "rides", 2, "--to", "out", "--in-process")
+    assert "nothing shows that their rows are the same" in roca(*words).err
+    # The fixture lacks the file itself, so its record is given the stamp of this one.
+    [record] = Path("store/datasets/rides").glob("v2-*/delivery.json")
+    stamps = {"2026-02/rides.parquet": FileInfo.of(Location.of(str(file)).details()).stamp}
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"files": stamps}))
+    assert roca(*words).code == 0
+    good, returned = (pd.read_parquet(f"out/{side}")["ride"] for side in ("good", "returned"))
+    assert 0 < len(returned) < 20
+    assert sorted([*good, *returned]) == sorted(rides(2)["ride"])
 
 
 @pytest.mark.model
