@@ -91,4 +91,6 @@ class Subject:
     def earlier_labels(self) -> EarlierLabels | None:
         """The last snapshot's labels. Those of another label column would all seem changed, so they do not count."""
         labels = self.earlier.labels
-        return labels if labels and labels.label == self.dataset.summary.label else None
+        summary = self.dataset.summary
+        is_comparable = labels and labels.label == summary.label and (labels.classes or summary.label_cut)
+        return labels if is_comparable else None

@@ -9,10 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
+from roca.table.row_hashes import hash_numbers
 from roca.table.scan import Rows, Scanner
 
 MAX_ENTRIES = 1 << 21
 # A key is a row's hash, with the class code in place of its lowest bits. There is room for `MAX_CLASSES`.
+# A number has a short hash there, so one pair of different numbers in 2,048 passes for equal.
 _CODE_BITS = np.uint64(11)
 _CODE_MASK = np.uint64((1 << 11) - 1)
 _HASH_RANGE = 1 << 53
@@ -33,14 +35,17 @@ class Ledger:
     places: np.ndarray
     # Every row whose hash is under this is entered.
     limit: int = _HASH_RANGE
+    # The labels, if those are numbers.
+    numbers: np.ndarray | None = None
 
     @property
     def hashes(self) -> np.ndarray:
         return short_hashes(self.keys)
 
     @property
-    def y(self) -> np.ndarray:
-        return (self.keys & _CODE_MASK).astype(int)
+    def labels(self) -> np.ndarray:
+        """The numbers, or else the class codes."""
+        return (self.keys & _CODE_MASK).astype(int) if self.numbers is None else self.numbers
 
     @property
     def coverage(self) -> float:
@@ -56,6 +61,11 @@ class Ledger:
         groups = self.groups()
         return np.bincount(groups, self.copies)[groups] == 1
 
+    def under(self, limit: int) -> "Ledger":
+        is_kept = self.hashes < limit
+        numbers = None if self.numbers is None else self.numbers[is_kept]
+        return Ledger(self.keys[is_kept], self.copies[is_kept], self.places[is_kept], min(limit, self.limit), numbers)
+
 
 class LedgerBuilder:
     """Takes in rows, or other builders, in any order."""
@@ -64,9 +74,11 @@ class LedgerBuilder:
         self._pieces = [Ledger(np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int64))]
         self._held = 0
 
-    def add(self, hashes: np.ndarray, y: np.ndarray, places: np.ndarray) -> None:
-        keys = (hashes & ~_CODE_MASK) | y.astype(np.uint64)
-        self._take(Ledger(keys, np.ones(len(keys), np.int64), places))
+    def add(self, hashes: np.ndarray, labels: np.ndarray, places: np.ndarray) -> None:
+        """`labels` are class codes, or numbers as floats."""
+        numbers = labels if labels.dtype.kind == "f" else None
+        codes = labels.astype(np.uint64) if numbers is None else hash_numbers("", numbers) >> (64 - _CODE_BITS)
+        self._take(Ledger((hashes & ~_CODE_MASK) | codes, np.ones(len(codes), np.int64), places, numbers=numbers))
 
     def merge(self, other: "LedgerBuilder") -> None:
         for piece in other._pieces:
@@ -81,10 +93,11 @@ class LedgerBuilder:
         limit = min(piece.limit for piece in self._pieces)
         if len(keys) > MAX_ENTRIES:
             limit = min(limit, int(short_hashes(keys[MAX_ENTRIES])))
-        is_kept = short_hashes(keys) < limit
         copies = np.add.reduceat(np.concatenate([piece.copies for piece in self._pieces])[order], starts)
         places = np.minimum.reduceat(np.concatenate([piece.places for piece in self._pieces])[order], starts)
-        ledger = Ledger(keys[is_kept], copies[is_kept], places[is_kept], limit)
+        held = [piece.numbers for piece in self._pieces if piece.numbers is not None]
+        numbers = np.minimum.reduceat(np.concatenate(held)[order], starts) if held else None
+        ledger = Ledger(keys, copies, places, numbers=numbers).under(limit)
         self._pieces = [ledger]
         self._held = len(ledger.keys)
         return ledger
@@ -92,8 +105,7 @@ class LedgerBuilder:
     def _take(self, piece: Ledger) -> None:
         limit = self._pieces[0].limit
         if limit < _HASH_RANGE:
-            is_kept = piece.hashes < limit
-            piece = Ledger(piece.keys[is_kept], piece.copies[is_kept], piece.places[is_kept], piece.limit)
+            piece = piece.under(limit)
         self._pieces.append(piece)
         self._held += len(piece.keys)
         if self._held > MAX_ENTRIES + MAX_ENTRIES // 4:
@@ -107,11 +119,11 @@ class RowIndex:
     _ids: LedgerBuilder | None = None
 
     def add(self, rows: Rows) -> None:
-        self._features.add(rows.hashes, rows.y, rows.places)
+        self._features.add(rows.hashes, rows.labels, rows.places)
         if rows.summary.columns_with("id"):
             has_id = np.flatnonzero(rows.identities)
             self._ids = self._ids or LedgerBuilder()
-            self._ids.add(rows.identities[has_id], rows.y[has_id], rows.places[has_id])
+            self._ids.add(rows.identities[has_id], rows.labels[has_id], rows.places[has_id])
 
     def merge(self, other: "RowIndex") -> None:
         self._features.merge(other._features)

@@ -55,6 +55,11 @@ def class_names(classes: Sequence[str], codes: np.ndarray | pa.ChunkedArray) -> 
     return pa.array(classes, pa.string()).take(codes)
 
 
+def label_texts(classes: Sequence[str], labels: np.ndarray) -> pa.Array:
+    """`labels` are class codes, or numbers as floats."""
+    return pa.array(labels).cast(pa.string()) if labels.dtype.kind == "f" else class_names(classes, labels)
+
+
 def label_of_each(rows: Rows) -> pa.Array:
     """With null for a row without a label. A class that was too small to be tested counts here.
 

@@ -53,6 +53,17 @@ class Rows:
         id_columns = self.summary.columns_with("id")
         return hash_ids(self.table, id_columns) if id_columns else self.hashes
 
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        """The labels, if those are numbers."""
+        label = self.summary.label
+        return parse_numbers(self.table, label).numbers if label and self.summary.label_cut else None
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The numbers, or else the class codes."""
+        return self.y if self.numbers is None else self.numbers
+
     def stored_name(self, name: str) -> str:
         """A column's name in `stored`, which may differ in case or spaces."""
         return name if self.stored is None else name_in(self.stored, name)

@@ -38,14 +38,13 @@ def _without_leaks_sentence(without: WithoutLeaks) -> str:
     return f"Without the leaks, the calibrated test {outcome}."
 
 
-def _duplicates_sentence(duplicates: Duplicates, dataset: DataSummary) -> str:
+def _duplicates_sentence(duplicates: Duplicates) -> str:
     if not duplicates.repeated:
         return "No row repeats another." if duplicates.is_exact else "No row in a large sample repeats another."
     about = "" if duplicates.is_exact else "about "
-    other = "a label in another third of its range" if dataset.label_cut else "another label"
-    conflicts = f"No row has a twin with {other}."
+    conflicts = "No row has a twin with another label."
     if duplicates.conflicting:
-        conflicts = f"Rows that have a twin with {other}: {about}{duplicates.conflicting:,}."
+        conflicts = f"Rows that have a twin with another label: {about}{duplicates.conflicting:,}."
     repeated = f"{about}{duplicates.repeated:,}"
     return f"Rows that repeat the features of an earlier one, whatever their label: {repeated}. {conflicts}"
 
@@ -84,7 +83,7 @@ def _summarise(health: Health | None, background: Background) -> list[Line]:
     if columns := _columns_sentence(health):
         lines.append(Line("Columns", columns))
     if health.duplicates.repeated:
-        lines.append(Line("Duplicates", _duplicates_sentence(health.duplicates, background.dataset)))
+        lines.append(Line("Duplicates", _duplicates_sentence(health.duplicates)))
     if health.near_duplicates and health.near_duplicates.found:
         lines.append(Line("Near-duplicates", _near_sentence(health.near_duplicates)))
     return lines

@@ -57,8 +57,10 @@ def measure_wrong_labels(context: Context) -> Output[LabelErrorSummary | None]:
     warnings += _warnings(subject, summary)
     if scorer.earlier:
         has_ids = bool(subject.dataset.summary.columns_with("id"))
-        relabelled = count_changes(scorer.earlier, index.by_identity, scorer.classes, "id" if has_ids else "features")
-        relabelled = relabelled and relabelled.model_copy(update={"by_thirds": summary.number is not None})
+        cut = subject.dataset.target.cut
+        relabelled = count_changes(
+            scorer.earlier, index.by_identity, scorer.classes, cut, "id" if has_ids else "features"
+        )
         summary = summary.model_copy(update={"relabelled": relabelled})
     flags = [scorer.flagged(tally)] if isinstance(scorer, NumberScorer) else []
     output: Output[LabelErrorSummary | None] = Output(

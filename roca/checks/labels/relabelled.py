@@ -10,8 +10,9 @@ from roca.checks.labels.result import Relabelling
 from roca.study.earlier_labels import EarlierLabels
 from roca.table.places import Atlas
 from roca.table.row_index import Ledger, short_hashes
-from roca.table.row_list import RowList, class_names, ids_of
+from roca.table.row_list import RowList, ids_of, label_texts
 from roca.table.scan import Rows
+from roca.table.summary import LabelCut
 
 # Where fewer rows than this are the only ones with their features, equal features do not mean the same row.
 _LEAST_SHARE_OF_SINGLE_ROWS = 0.8
@@ -22,7 +23,9 @@ def labels_to_keep(ledger: Ledger, classes: Sequence[str]) -> pa.Table | None:
     is_single = ledger.is_single()
     if not is_single.any() or is_single.sum() < _LEAST_SHARE_OF_SINGLE_ROWS * ledger.copies.sum():
         return None
-    labels = pa.DictionaryArray.from_arrays(ledger.y[is_single].astype(np.int16), pa.array(classes, pa.string()))
+    labels = ledger.labels[is_single]
+    if ledger.numbers is None:
+        labels = pa.DictionaryArray.from_arrays(labels.astype(np.int16), pa.array(classes, pa.string()))
     return pa.table({"hash": ledger.hashes[is_single], "label": labels})
 
 
@@ -33,13 +36,13 @@ class RelabelledRows:
         self._rows = RowList([("place", "ascending")])
 
     def add(self, earlier: EarlierLabels, rows: Rows, classes: Sequence[str]) -> None:
-        match = earlier.compare(short_hashes(rows.identities), rows.y, classes)
+        match = earlier.compare(short_hashes(rows.identities), rows.labels, classes, rows.summary.label_cut)
         changed = np.flatnonzero(match.is_changed)
         columns = {
             "id": ids_of(rows, changed),
             "place": rows.places[changed],
-            "label": class_names(classes, rows.y[changed]),
-            "earlier_label": class_names(earlier.classes, match.earlier_y[changed]),
+            "label": label_texts(classes, rows.labels[changed]),
+            "earlier_label": label_texts(earlier.classes, match.earlier[changed]),
         }
         self._rows.add(pa.table(columns))
 
@@ -54,14 +57,22 @@ class RelabelledRows:
 
 
 def count_changes(
-    earlier: EarlierLabels, ledger: Ledger, classes: Sequence[str], matched_by: Literal["id", "features"]
+    earlier: EarlierLabels,
+    ledger: Ledger,
+    classes: Sequence[str],
+    cut: LabelCut | None,
+    matched_by: Literal["id", "features"],
 ) -> Relabelling | None:
     """None if no row is in both."""
     is_single = ledger.is_single()
-    match = earlier.compare(ledger.hashes[is_single], ledger.y[is_single], classes)
+    match = earlier.compare(ledger.hashes[is_single], ledger.labels[is_single], classes, cut)
     if not match.is_known.any():
         return None
     compared = int(match.is_known.sum())
     return Relabelling(
-        since=earlier.name, matched_by=matched_by, compared=compared, changed=int(match.is_changed.sum())
+        since=earlier.name,
+        matched_by=matched_by,
+        compared=compared,
+        by_thirds=bool(cut and earlier.classes),
+        changed=int(match.is_changed.sum()),
     )

@@ -40,7 +40,7 @@ class Relabelling(Frozen):
     since: str = Field(description="The earlier version.")
     matched_by: Literal["id", "features"]
     compared: int
-    by_thirds: bool = Field(False, description="Of a number, only a move to another of its thirds is seen.")
+    by_thirds: bool = Field(False, description="The earlier version kept only the third of each number.")
     changed: int = Field(description="Those of the compared rows whose label is not what it was.")
 
 

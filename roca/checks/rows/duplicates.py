@@ -9,7 +9,7 @@ from roca.checks.rows.near_duplicates import Pairs
 from roca.checks.rows.result import Duplicates
 from roca.table.places import Atlas
 from roca.table.row_index import Ledger
-from roca.table.row_list import MAX_LISTED_ROWS, class_names
+from roca.table.row_list import MAX_LISTED_ROWS, label_texts
 
 
 def count_duplicates(ledger: Ledger) -> Duplicates:
@@ -28,7 +28,7 @@ def list_duplicates(ledger: Ledger, near: Pairs | None, classes: Sequence[str], 
     """A line for each label in each group of rows alike, with the first row that has it. Conflicts come first."""
     lines = _exact_lines(ledger)
     if near is not None:
-        lines = pa.concat_tables([lines, _near_lines(near)])
+        lines = pa.concat_tables([lines, _near_lines(near).cast(lines.schema)])
     order = [("conflict", "descending"), ("similarity", "descending"), ("group", "ascending"), ("place", "ascending")]
     lines = lines.sort_by(order)[:MAX_LISTED_ROWS]
     # A group is known by its first place, which an exact one and a near one can share.
@@ -37,7 +37,7 @@ def list_duplicates(ledger: Ledger, near: Pairs | None, classes: Sequence[str], 
     columns = {
         "group": np.cumsum(starts_a_group),
         **atlas.columns(lines["place"].to_numpy()),
-        "label": class_names(classes, lines["y"]),
+        "label": label_texts(classes, lines["label"].to_numpy()),
         "copies": lines["copies"],
         "similarity": lines["similarity"],
         "conflict": lines["conflict"],
@@ -52,7 +52,7 @@ def _exact_lines(ledger: Ledger) -> pa.Table:
     columns = {
         "group": first_places[groups[entries]],
         "place": ledger.places[entries],
-        "y": ledger.y[entries],
+        "label": ledger.labels[entries],
         "copies": ledger.copies[entries],
         "similarity": np.ones(len(entries)),
         "conflict": np.bincount(groups)[groups[entries]] > 1,
@@ -66,7 +66,7 @@ def _near_lines(near: Pairs) -> pa.Table:
     columns = {
         "group": np.repeat(near.places[pairs].min(axis=1), 2),
         "place": near.places[pairs].ravel(),
-        "y": near.y[pairs].ravel(),
+        "label": near.labels[pairs].ravel(),
         "copies": np.ones(2 * len(pairs), np.int64),
         "similarity": np.repeat(near.similarity[pairs], 2),
         "conflict": np.repeat(near.is_conflict[pairs], 2),

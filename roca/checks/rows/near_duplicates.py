@@ -27,7 +27,8 @@ class Probes(Scanner["Nearest"]):
     # (probes, width), and then (probes,) each.
     vectors: np.ndarray
     hashes: np.ndarray
-    y: np.ndarray
+    # Class codes, or numbers as floats.
+    labels: np.ndarray
     positions: np.ndarray
 
     @classmethod
@@ -44,7 +45,7 @@ class Probes(Scanner["Nearest"]):
                     mean=mean,
                     vectors=_directions(column, mean, table),
                     hashes=_hashes(column, table),
-                    y=dataset.target.codes(table),
+                    labels=dataset.target.numbers(table) if dataset.target.cut else dataset.target.codes(table),
                     positions=dataset.training_positions[chosen],
                 )
         return None
@@ -62,26 +63,26 @@ class Pairs:
 
     # Both are (pairs, 2).
     places: np.ndarray
-    y: np.ndarray
+    labels: np.ndarray
     similarity: np.ndarray
     probed: int
 
     @property
     def is_conflict(self) -> np.ndarray:
-        return self.y[:, 0] != self.y[:, 1]
+        return self.labels[:, 0] != self.labels[:, 1]
 
     def summary(self) -> NearDuplicates:
-        return NearDuplicates(probed=self.probed, found=len(self.y), conflicting=int(self.is_conflict.sum()))
+        return NearDuplicates(probed=self.probed, found=len(self.labels), conflicting=int(self.is_conflict.sum()))
 
 
 class Nearest:
     """The row most like each probe, of the rows seen so far. The arrays are (probes,)."""
 
     def __init__(self, probes: Probes) -> None:
-        count = len(probes.y)
+        count = len(probes.labels)
         self._similarity = np.full(count, -1.0)
         self._places = np.zeros(count, np.int64)
-        self._y = np.zeros(count, int)
+        self._labels = np.zeros_like(probes.labels)
         # Where the probes themselves lie, once their rows were seen.
         self._own_places = np.zeros(count, np.int64)
 
@@ -96,26 +97,26 @@ class Nearest:
             # Neither a probe itself nor an exact copy of it counts.
             similarities[probes.hashes[:, None] == hashes[piece]] = -1
             best = start + similarities.argmax(axis=1)
-            self._keep_nearer(similarities.max(axis=1), rows.places[best], rows.y[best])
+            self._keep_nearer(similarities.max(axis=1), rows.places[best], rows.labels[best])
 
     def merge(self, other: "Nearest") -> None:
         self._own_places += other._own_places
-        self._keep_nearer(other._similarity, other._places, other._y)
+        self._keep_nearer(other._similarity, other._places, other._labels)
 
     def pairs(self, probes: Probes) -> Pairs:
         is_near = self._similarity >= NEAR_SIMILARITY
         return Pairs(
             places=np.column_stack([self._own_places, self._places])[is_near],
-            y=np.column_stack([probes.y, self._y])[is_near],
+            labels=np.column_stack([probes.labels, self._labels])[is_near],
             similarity=np.minimum(self._similarity[is_near], 1),
             probed=len(is_near),
         )
 
-    def _keep_nearer(self, similarity: np.ndarray, places: np.ndarray, y: np.ndarray) -> None:
+    def _keep_nearer(self, similarity: np.ndarray, places: np.ndarray, labels: np.ndarray) -> None:
         is_nearer = similarity > self._similarity
         self._similarity[is_nearer] = similarity[is_nearer]
         self._places[is_nearer] = places[is_nearer]
-        self._y[is_nearer] = y[is_nearer]
+        self._labels[is_nearer] = labels[is_nearer]
 
 
 def _directions(column: VectorColumn, mean: np.ndarray, table: pa.Table) -> np.ndarray:

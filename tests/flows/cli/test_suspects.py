@@ -15,8 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_catalog.spreadsheet import csv_bytes
+from roca.table.summary import LabelCut
 from tests.support.data import ROOT, picture, save
-from tests.support.deliveries import CLASSES, trips, with_wrong_labels
+from tests.support.deliveries import CLASSES, houses, trips, with_wrong_labels
 
 pytestmark = pytest.mark.slow
 
@@ -125,6 +126,33 @@ def test_a_snapshot_lists_the_rows_whose_label_changed(audit, roca, matched_by):
     assert grown["trip"].iloc[rows["row"] - 1].tolist() == ["trip-9", "trip-3"]
     assert rows["earlier_label"].tolist() == delivery([3, 4])["label"][[9, 3]].tolist()
     assert "2 have another label now" in page(report)
+
+
+def test_numbers_that_changed_or_disagree_are_listed_as_numbers(audit, roca):
+    sound = houses(0, 300)
+    audit(save(sound, "houses.parquet"), "--label", "price")
+    raised = sound.assign(price=sound["price"].mask(sound.index == 7, sound["price"] + 1).round(2))
+    twin = sound[20:21].assign(price=lambda row: (row["price"] + 1).round(2))
+    report = audit(save(pd.concat([raised, twin, sound[30:31]]), "houses.parquet"), "--label", "price").json
+    [changed] = listed(roca, "houses", "--kind", "relabelled").to_dict("records")
+    assert (float(changed["earlier_label"]), float(changed["label"])) == (sound["price"][7], raised["price"][7])
+    assert report["label_errors"]["relabelled"]["changed"] == 1
+    assert report["health"]["duplicates"]["conflicting"] == 2
+    conflicts = listed(roca, "houses", "--kind", "duplicates").query("conflict")
+    assert conflicts["label"].astype(float).tolist() == [sound["price"][20], twin["price"][20]]
+
+
+def test_a_snapshot_that_kept_only_thirds_is_compared_by_those(audit):
+    sound = houses(0, 300)
+    cut = LabelCut(**audit(save(sound, "houses.parquet"), "--label", "price").json["dataset"]["label_cut"])
+    [file] = Path("roca-store").rglob("*.labels.parquet")
+    kept = pd.read_parquet(file)
+    thirds = pd.Categorical.from_codes(np.searchsorted(cut.edges, kept["label"]), cut.classes)
+    kept.assign(label=thirds).to_parquet(file)
+    lowest = sound["price"] == sound["price"].min()
+    changed = sound.assign(price=sound["price"].mask(lowest, sound["price"].max()))
+    relabelled = audit(save(changed, "houses.parquet"), "--label", "price").json["label_errors"]["relabelled"]
+    assert (relabelled["by_thirds"], relabelled["changed"]) == (True, 1)
 
 
 def test_rows_that_are_alike_by_nature_are_not_called_relabelled(audit):
