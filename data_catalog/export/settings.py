@@ -13,3 +13,4 @@ class ExportSettings(Settings):
     options: dict[str, Any] = Field(default_factory=dict, repr=False)
     checked_labels: bool = False
     keep_suspects: bool = False
+    one_spelling: bool = False

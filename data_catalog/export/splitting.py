@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from data_catalog.export.labels import CheckedLabels
 from data_catalog.export.schemas import conformed, schema_of, united
+from data_catalog.export.spellings import OneSpelling
 from data_catalog.export.tars import copy_samples, is_tar
 from data_catalog.sources.bundles import Bundle
 from data_catalog.sources.confinement import Confinement
@@ -55,6 +56,7 @@ class Recipe:
     missing: Sequence[str]
     images: MediaColumn | None
     read: ReadSettings
+    spelling: OneSpelling | None = None
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,8 @@ def _sides(reasons: np.ndarray) -> list[tuple[Side, np.ndarray]]:
 def _batches(order: PartOrder, recipe: Recipe) -> Iterator[tuple[pa.Table, np.ndarray]]:
     """Yield the rows as they came, with each one's reasons as a text."""
     rows = 0
-    for table in _as_delivered(order.part, order.labels.label if order.labels else None):
+    changes_label = order.labels or recipe.spelling
+    for table in _as_delivered(order.part, changes_label.label if changes_label else None):
         places = (order.number << ROW_BITS) + rows + np.arange(table.num_rows)
         rows += table.num_rows
         reasons = order.reasons.texts(places)
@@ -144,6 +147,8 @@ def _batches(order: PartOrder, recipe: Recipe) -> Iterator[tuple[pa.Table, np.nd
             reasons = np.where(reasons == "", recipe.of_all, f"{recipe.of_all}; " + reasons)
         if recipe.images:
             table = _with_addresses(table, cast(StoredPart, order.part), recipe.images, recipe.read)
+        if recipe.spelling:
+            table = recipe.spelling.apply(table)
         yield order.labels.put_into(table, places) if order.labels else table, reasons
     if rows != order.rows:
         raise InputError(

@@ -29,6 +29,7 @@ def export(
     all_admitted: Annotated[bool, Parameter(name="--all", negative="")] = False,
     checked_labels: Switch = False,
     keep_suspects: Switch = False,
+    one_spelling: Switch = False,
     source: str | None = None,
     store: StoreUrl = None,
     catalog: CatalogFile = None,
@@ -53,6 +54,8 @@ def export(
         Put the labels from a re-check, or from the consensus of several answers, in place of the vendor's.
     keep_suspects
         Count a row as good if its only fault is a model's doubt about its label.
+    one_spelling
+        Spell classes, categories and column names as the audit read them, and not as they came.
     source
         Where the delivery is now, if it has moved.
     """
@@ -68,10 +71,10 @@ def export(
     summary = history.summary(history.latest_number() if version is None else version)
     loaded = read_catalog(find_catalog(catalog))
     entry = loaded.datasets.get(name)
-    settings = ExportSettings.checked({"to": to, "checked_labels": checked_labels, "keep_suspects": keep_suspects})
+    given = {"checked_labels": checked_labels, "keep_suspects": keep_suspects, "one_spelling": one_spelling}
+    settings = ExportSettings.checked({"to": to, **given})
     # The entry's settings are for its own folder, and its credentials are sent to no other.
     if entry and entry.export and _same_folder(entry.export.to, to):
-        given = {"checked_labels": checked_labels, "keep_suspects": keep_suspects}
         settings = entry.export.model_copy(update={key: True for key, is_on in given.items() if is_on})
 
     def work(executor: "Executor", read_block: "ReadBlock | None") -> "ExportResult":

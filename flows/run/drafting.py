@@ -12,6 +12,7 @@ from data_catalog.export.folder import VENDOR, Exported
 from data_catalog.export.labels import Checks
 from data_catalog.export.listed_rows import list_rows, vendors_columns
 from data_catalog.export.settings import ExportSettings
+from data_catalog.export.spellings import OneSpelling
 from data_catalog.export.splitting import SIDES, Output, PartOrder, Recipe, survey_part, write_part
 from data_catalog.export.vendor import complaints, private_columns, vendor_files, without_private_columns
 from data_catalog.sources.protocol import read_unchanged
@@ -23,11 +24,12 @@ from flows.run.delivery import examine
 from flows.run.reopening import Reopened
 from flows.run.unchanged import unchanged_dataset
 from roca.decision.check import DECISION
-from roca.errors import InputError
+from roca.errors import InputError, quote_names
 from roca.findings.problem import Problem
 from roca.report.model import Report, VersionSummary
 from roca.returns.reasons import REASONS, SUSPECT, Reasons
 from roca.runtime.executor import Executor
+from roca.table.dataset import Dataset
 from roca.table.summary import DataSummary
 from roca.table.values import PLAIN_NUMBER
 
@@ -35,7 +37,7 @@ from roca.table.values import PLAIN_NUMBER
 def stem_of(history: History, version: VersionSummary, settings: ExportSettings) -> str:
     answers = len(RecheckStore(history, version).answer_files()) if version.recheck else 0
     said = version.model_dump_json(include={"folder": True, "accepted": True, "recheck": {"concluded_at"}})
-    content = f"{said} {answers} {settings.checked_labels} {settings.keep_suspects}"
+    content = f"{said} {answers} {settings.checked_labels} {settings.keep_suspects} {settings.one_spelling}"
     return f"v{version.version}-{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
 
@@ -91,6 +93,7 @@ class Drafter:
             ],
             images=media if media and media.role == "image" else None,
             read=reading.settings.read,
+            spelling=self._spelling(dataset.by_answer or dataset),
         )
         surveys = executor.step("survey-types", lambda: list(executor.map(survey_part, orders, recipe)))
         output = Output.of(staging, stem_of(history, opened.version, self.settings), surveys)
@@ -133,6 +136,18 @@ class Drafter:
                 f"The faults of {opened.version.title} no longer show, so nothing tells which rows have them."
             )
         return report, Reasons.of_table(examined.findings.outputs[DECISION.name].tables[REASONS])
+
+    def _spelling(self, dataset: Dataset) -> OneSpelling | None:
+        """None unless it was asked for. The user is then told what a training job will take for different values."""
+        spelling = OneSpelling.of(dataset)
+        if self.settings.one_spelling:
+            return spelling
+        if respelt := spelling.respelling.values:
+            self.executor.say(
+                f"Warning: the audit evened out the spellings in {quote_names(respelt)}, and the export "
+                "keeps them as they came. To even them out too, give --one-spelling, or export.one_spelling."
+            )
+        return None
 
     def _standing(self, reasons: Reasons, of_all: Sequence[Problem]) -> Reasons:
         accepted = self.opened.report.accepted

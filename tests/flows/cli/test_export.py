@@ -232,6 +232,25 @@ def test_all_versions_read_as_one_table_and_no_other_store_may_touch_them(audit,
     assert len(sides()[0]) == len(good)
 
 
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_spellings_are_evened_out_only_on_request(audit, export, ending):
+    first, second = (booked(month).assign(member=lambda data: data.index % 3 == 0) for month in (0, 1))
+    untidy = second.assign(label=second["label"].str.upper(), member=second["member"].map({True: "yes", False: "no"}))
+    for month, data in enumerate([first, untidy.rename(columns={"fare": "Fare"})]):
+        Path(f"in/{month}").mkdir(parents=True)
+        getattr(data, f"to_{ending}")(f"in/{month}/a.{ending}", index=False)
+    entry()
+    assert audit("a").json["decision"] == "accept"
+    assert "--one-spelling" in export("--all").err
+    assert sides()[0]["label"].nunique() == 6
+    assert "--one-spelling" not in export("--all", "--one-spelling").err
+    good, _ = sides()
+    expected = pd.concat([first, second], ignore_index=True)
+    pd.testing.assert_frame_equal(good.drop(columns="member"), expected.drop(columns="member"))
+    assert good["member"].astype(str).str.lower().eq("true").tolist() == expected["member"].tolist()
+    assert good["member"].nunique() == 2
+
+
 def test_the_consensus_can_replace_each_answer(audit, export):
     truth = booked(0, rows=150).drop(columns=["labeller", "trip"])
     answers = answered_by_a_crowd(truth, skills=(0.9, 0.9, 0.85))
