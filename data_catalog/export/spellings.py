@@ -5,34 +5,44 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from roca.table.dataset import Dataset
+from roca.table.parts import name_in
 from roca.table.respelling import Respelling
-from roca.table.values import as_categories, column_kind, untyped_field
+from roca.table.values import as_categories, as_text, column_kind, plain_array
 
 
 @dataclass(frozen=True)
 class OneSpelling:
     respelling: Respelling
     categorical: Sequence[str]
+    missing_labels: Sequence[str]
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         summary = dataset.summary
         respelling = next(each for each in dataset.rewrites if isinstance(each, Respelling))
         roles = ("categorical", "labeller", *(() if summary.label_cut else ("label",)))
-        return cls(replace(respelling, durations={}), [name for name, role in summary.columns.items() if role in roles])
+        categorical = [name for name, role in summary.columns.items() if role in roles]
+        return cls(replace(respelling, durations={}), categorical, dataset.column_settings.missing_labels)
 
     @property
-    def label(self) -> str | None:
-        return self.respelling.label
+    def columns(self) -> list[str]:
+        """Those that it may change."""
+        return [*filter(None, [self.respelling.label]), *self.categorical]
 
     def apply(self, table: pa.Table) -> pa.Table:
-        table = self.respelling.apply(table)
+        even = self.respelling.apply(table)
         for name in self.categorical:
-            if column_kind(table, name) in ("text", "untyped"):
-                # Without a type, a column of whole numbers is written as numbers again.
-                table = table.set_column(
-                    table.column_names.index(name), untyped_field(name), as_categories(table, name)
-                )
-        return table
+            if column_kind(even, name) in ("text", "untyped"):
+                # A column that came without a type keeps none, so that whole numbers are written as numbers.
+                notes = table.field(name_in(table, name)).metadata
+                field = pa.field(name, pa.string(), metadata=notes)
+                even = even.set_column(even.column_names.index(name), field, as_categories(even, name))
+        label = self.respelling.label
+        if self.missing_labels and label and label in even.column_names:
+            is_missing = pc.is_in(as_text(even, label), pa.array(self.missing_labels, pa.string()))
+            labels = pc.if_else(is_missing, None, plain_array(even, label))
+            even = even.set_column(even.column_names.index(label), even.field(label).with_type(labels.type), labels)
+        return even

@@ -138,8 +138,8 @@ def _sides(reasons: np.ndarray) -> list[tuple[Side, np.ndarray]]:
 def _batches(order: PartOrder, recipe: Recipe) -> Iterator[tuple[pa.Table, np.ndarray]]:
     """Yield the rows as they came, with each one's reasons as a text."""
     rows = 0
-    changes_label = order.labels or recipe.spelling
-    for table in _as_delivered(order.part, changes_label.label if changes_label else None):
+    changed = [*([order.labels.label] if order.labels else []), *(recipe.spelling.columns if recipe.spelling else [])]
+    for table in _as_delivered(order.part, changed):
         places = (order.number << ROW_BITS) + rows + np.arange(table.num_rows)
         rows += table.num_rows
         reasons = order.reasons.texts(places)
@@ -147,27 +147,27 @@ def _batches(order: PartOrder, recipe: Recipe) -> Iterator[tuple[pa.Table, np.nd
             reasons = np.where(reasons == "", recipe.of_all, f"{recipe.of_all}; " + reasons)
         if recipe.images:
             table = _with_addresses(table, cast(StoredPart, order.part), recipe.images, recipe.read)
-        if recipe.spelling:
-            table = recipe.spelling.apply(table)
-        yield order.labels.put_into(table, places) if order.labels else table, reasons
+        if order.labels:
+            table = order.labels.put_into(table, places)
+        yield recipe.spelling.apply(table) if recipe.spelling else table, reasons
     if rows != order.rows:
         raise InputError(
             f"{order.part.name} has changed since the audit, which found {order.rows:,} rows and not {rows:,}."
         )
 
 
-def _as_delivered(part: Part, label: str | None) -> Iterator[pa.Table]:
-    """Nested columns stay nested, unless a `label` that is to be replaced lies in one."""
+def _as_delivered(part: Part, changed: Sequence[str]) -> Iterator[pa.Table]:
+    """Nested columns stay nested, unless a column that is to be `changed` lies in one."""
     if isinstance(part, Bundle):
         for shard in part.shards:
-            yield from _as_delivered(shard, label)
+            yield from _as_delivered(shard, changed)
     elif isinstance(part, TextRange):
-        yield from _as_delivered(part.piece, label)
+        yield from _as_delivered(part.piece, changed)
     elif isinstance(part, NamedImagesPart):
-        yield from _as_delivered(part.part, label)
+        yield from _as_delivered(part.part, changed)
     elif isinstance(part, FilePart):
         for table in part.delivered_tables():
-            is_nested = label is not None and name_in(table, label) not in table.column_names
+            is_nested = any(name_in(table, name) not in table.column_names for name in changed)
             yield from plain_tables(table) if is_nested else [table]
     else:
         yield from part.tables()
