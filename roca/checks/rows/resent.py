@@ -19,6 +19,9 @@ _NEARLY_ALL = 0.95
 # With a larger share of repeats within a delivery, rows repeat by chance.
 _REPEATS_BY_CHANCE = 0.03
 _MUCH_SMALLER = 0.5
+# Two estimates of one share differ by so much, if both come from sketches, and if one comes from a few probes.
+_SKETCH_ERROR = 0.02
+_PROBE_ERROR = 0.1
 
 _SketchOf = Callable[[Census], Sketch]
 
@@ -46,7 +49,7 @@ class _Censuses:
     def most_repeated(self, sketch_of: _SketchOf) -> _Repeat | None:
         if not self.candidates:
             return None
-        shares = {name: share_in(self.new, census, sketch_of) for name, census in self.candidates.items()}
+        shares = self.shares(sketch_of)
         name = max(reversed(shares), key=lambda name: shares[name])
         new = sketch_of(self.new)
         old = sketch_of(self.candidates[name])
@@ -62,12 +65,8 @@ class _Censuses:
         excess = excess_share(shares[name], len(new.hashes), usual)
         return _Repeat(name, shares[name], excess) if excess >= max(_SUSPECT, spread(usual) / 2) else None
 
-    def sources(self) -> list[str]:
-        """The deliveries that hold any of the new rows. There are none where chance would repeat rows too."""
-        shares = {name: self.new.labelled_rows.share_in(each.labelled_rows) for name, each in self.candidates.items()}
-        names = [name for name, share in shares.items() if share]
-        censuses = [self.new, *(self.candidates[name] for name in names)]
-        return names if all(each.labelled_rows.repeated_share <= _REPEATS_BY_CHANCE for each in censuses) else []
+    def shares(self, sketch_of: _SketchOf) -> dict[str, float]:
+        return {name: share_in(self.new, census, sketch_of) for name, census in self.candidates.items()}
 
     def _usual_overlap(self, sketch_of: _SketchOf) -> list[float]:
         """For each earlier delivery, the largest share of its rows that another one holds."""
@@ -101,9 +100,28 @@ def _same_rows(study: Study, censuses: _Censuses) -> Problem | None:
     is_clear = repeat.excess >= _CLEAR and not study.baseline.is_snapshot
     if is_clear and repeat.share >= _NEARLY_ALL:
         return Problem(kind="resent", names=[], sentence=sentence, decision="reject")
+    return study.fault("resent", [], sentence, is_clear).model_copy(
+        update={"sent_before_in": _sources(study, censuses)}
+    )
+
+
+def _sources(study: Study, censuses: _Censuses) -> list[str]:
+    """The deliveries that held some of the very same rows, if it settles the matter to leave those out."""
+    shares = censuses.shares(lambda census: census.labelled_rows)
+    names = [name for name, share in shares.items() if share]
+    involved = [censuses.new, *(censuses.candidates[name] for name in names)]
     # A snapshot takes the place of the one before, so its rows would be lost if they were left out.
-    sources = [] if study.baseline.is_snapshot else censuses.sources()
-    return study.fault("resent", [], sentence, is_clear).model_copy(update={"sent_before_in": sources})
+    if study.baseline.is_snapshot or any(each.labelled_rows.repeated_share > _REPEATS_BY_CHANCE for each in involved):
+        return []
+    # Rows that came again with another label or another value would stay, and be there twice.
+    exact = sum(shares.values())
+    alike = [censuses.shares(lambda census: census.features)]
+    if censuses.most_repeated(lambda census: census.ids):
+        alike.append(censuses.shares(lambda census: census.ids))
+    if any(sum(each.values()) > exact + _SKETCH_ERROR for each in alike):
+        return []
+    edited = edited_rows(study)
+    return [] if edited and (edited.rows or 0) > (exact + _PROBE_ERROR) * censuses.new.rows else names
 
 
 def _same_ids(study: Study, censuses: _Censuses) -> Problem | None:
