@@ -19,8 +19,11 @@ from roca.returns.reasons import SUSPECT, Reason, Reasons
 from roca.returns.redelivery import Repair, Replaced, strange_rows
 from roca.returns.result import Redelivery
 from roca.table.roles import ON_REQUEST
+from roca.table.row_set import RowSet
 
-_MOSTLY = 0.5
+# An echo has at most this share of its rows outside the known ones, and no more of them than chance explains.
+_OUTSIDE = 0.5
+_DEVIATIONS = 2
 
 
 def identify_as_replaced(context: Context) -> Identifier | None:
@@ -48,23 +51,25 @@ def held_against(
         reasons = _reasons_of(problems, reasons)
     repair = Repair(replaced, identities, reasons, is_of_items=context.subject.dataset.crowd is not None)
     rates = [batch.label_error_rate or 0 for batch in context.shared(usable_baseline).unsuspected_of("label_errors")]
+    error_rate = max(rates, default=0)
     carried = []
     # Rules are held to every row anew, so they need no memory.
     for earlier in (each for each in replaced.problems if each.reach and each.kind != "rule"):
         is_ignored = any(summary.left_out.columns.get(name) == ON_REQUEST for name in earlier.faulty_columns)
-        left = None if is_ignored else repair.remaining(earlier, max(rates, default=0))
+        left = None if is_ignored else repair.remaining(earlier, error_rate)
         is_found_again = any(set(each.faulty_columns) & set(earlier.names) for each in problems)
         if not (is_ignored or is_found_again) and earlier.decision != "accept" and (doubt := repair.unsought(earlier)):
             problems.append(doubt)
         if left is None:
             continue
-        problem, reason = left
+        problem, standing = left
         same = next((each for each in problems if (each.kind, each.names) == (problem.kind, problem.names)), None)
         if same and gravity(same.decision) >= gravity(problem.decision):
-            carried.append(replace(reason, problem=same.sentence))
+            carried += [replace(reason, problem=same.sentence) for reason in standing]
         else:
-            problems = [*(each for each in problems if not _is_echo(each, reasons, problem, reason)), problem]
-            carried.append(reason)
+            problems = [each for each in problems if not _is_echo(each, reasons, problem, standing, error_rate)]
+            problems.append(problem)
+            carried += standing
     account = repair.account()
     if not any((account.mended, account.still_flagged, account.newly_changed, account.newly_removed, account.added)):
         # A doubt about the last redelivery has no rows, and sending the same again does not answer it.
@@ -78,14 +83,18 @@ def _reasons_of(problems: list[Problem], reasons: Reasons) -> Reasons:
     return reasons.where(lambda reason: reason.problem in sentences)
 
 
-def _is_echo(found: Problem, reasons: Reasons, known: Problem, left: Reason) -> bool:
+def _is_echo(found: Problem, reasons: Reasons, known: Problem, standing: list[Reason], error_rate: float) -> bool:
     """Rows that are known to be damaged contradict themselves, and a model then blames another of their cells."""
     if (found.reach, known.reach) != ("beyond", "listed") or gravity(found.decision) > gravity(known.decision):
         return False
     rows = reasons.where(lambda reason: reason.problem == found.sentence).rows
+    usual_share = found.usual_share
     if not rows and found.kind == "label_errors":
         rows = reasons.where(lambda reason: reason.kind == SUSPECT).rows
-    return len(rows.without(left.rows)) < _MOSTLY * len(rows)
+        usual_share = error_rate
+    usual = usual_share * reasons.atlas.rows_by_file.total()
+    outside = len(rows.without(RowSet.union(reason.rows for reason in standing)))
+    return bool(outside < _OUTSIDE * len(rows) and outside <= usual + _DEVIATIONS * np.sqrt(usual + 1))
 
 
 def _is_by_nature(problem: Problem, replaced: Replaced) -> bool:

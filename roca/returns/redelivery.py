@@ -5,7 +5,7 @@ nearly all of them have changed or gone.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ _FALSE_FLAGS = 0.1
 _FALSE_SUSPECTS = 1 / 3
 # Under another name, a delivery that differs in more rows than this may be a new one that repeats old rows.
 _STRANGE = 0.1
+# A majority of the rows.
 _MOST = 0.5
 
 
@@ -95,7 +96,7 @@ class Repair:
             added=round(is_added.sum() / coverage),
         )
 
-    def remaining(self, problem: Problem, usual_error_rate: float) -> tuple[Problem, Reason] | None:
+    def remaining(self, problem: Problem, usual_error_rate: float) -> tuple[Problem, list[Reason]] | None:
         """What is left of one of the replaced version's problems, with the rows that go back again."""
         reasons = self.replaced.reasons
         own = reasons.where(lambda reason: reason.problem == problem.sentence)
@@ -109,9 +110,7 @@ class Repair:
         if is_of_all and not own.rows:
             return None
         is_asked = own.rows.holds(places)
-        # The mark of an offset in a whole column fits every row of a sound delivery too.
-        usual_share = 0 if is_of_all else problem.usual_share
-        usual_rows = usual_share * reasons.atlas.rows_by_file.total() * is_asked.sum() / max(len(own.rows), 1)
+        usual_rows = problem.usual_share * reasons.atlas.rows_by_file.total() * is_asked.sum() / max(len(own.rows), 1)
         if problem.kind == "labeller" or (problem.kind == "label_errors" and not own.rows):
             # Most of a labeller's labels are right, so only the suspects among them count.
             is_concerned = is_asked if own.rows else np.ones(len(places), bool)
@@ -120,12 +119,14 @@ class Repair:
             usual_rows = usual_error_rate * is_concerned.sum()
         is_sure = problem.reach != "beyond" and problem.kind != "labeller"
         false_flags = (_FALSE_FLAGS if is_sure else _FALSE_SUSPECTS) * is_asked.sum()
-        is_left = is_asked & (self._is_untouched(own) | self._is_returned_as(own))
+        left = [is_asked & self._is_left(reason) for reason in own.reasons]
+        is_left = np.any([np.zeros(len(places), bool), *left], axis=0)
         # A sound delivery has some such rows too, and those need not go back again.
         if is_left.sum() <= usual_rows + np.sqrt(usual_rows):
             return None
-        rows = RowSet.of(np.sort(self.identities.places[self._partners[is_left]]))
-        first = own.reasons[0]
+        rows = self._as_now(is_left)
+        standing = [replace(each, rows=self._as_now(marks)) for each, marks in zip(own.reasons, left, strict=True)]
+        first = max(standing, key=lambda reason: len(reason.rows))
         sentence = (
             f"Of {counted(int(is_asked.sum()), 'row')} that went back from {self.replaced.title}, "
             f"{len(rows):,} {'is' if len(rows) == 1 else 'are'} not mended ({first.phrase})."
@@ -140,7 +141,7 @@ class Repair:
             "where": None,
             "reach": "listed" if is_listed and problem.reach != "beyond" and first.kind != SUSPECT else "beyond",
         }
-        return problem.model_copy(update=changes), Reason(first.kind, sentence, first.column, first.text, rows)
+        return problem.model_copy(update=changes), [replace(each, problem=sentence) for each in standing if each.rows]
 
     def unsought(self, problem: Problem) -> Problem | None:
         """A fault that reached beyond its flags is not mended if only the flagged cells have changed."""
@@ -177,11 +178,14 @@ class Repair:
     def _is_returned(self) -> np.ndarray:
         return self._of_partners(self.reasons_now.rows.holds(self.identities.places))
 
-    def _is_returned_as(self, reasons: Reasons) -> np.ndarray:
-        """Whether it goes back again for a reason of the same kind, and not only for another."""
-        kinds = {(reason.kind, reason.column) for reason in reasons.reasons}
-        alike = self.reasons_now.where(lambda reason: (reason.kind, reason.column) in kinds)
-        return self._of_partners(alike.rows.holds(self.identities.places))
+    def _is_left(self, reason: Reason) -> np.ndarray:
+        """Whether it is untouched, or goes back again for a reason of the same kind and not only for another."""
+        alike = self.reasons_now.where(lambda now: (now.kind, now.column) == (reason.kind, reason.column))
+        is_returned = self._of_partners(alike.rows.holds(self.identities.places))
+        return self._is_untouched([reason]) | (is_returned & reason.rows.holds(self.replaced.identities.places))
+
+    def _as_now(self, marks: np.ndarray) -> RowSet:
+        return RowSet.of(np.sort(self.identities.places[self._partners[marks]]))
 
     def _of_partners(self, values: np.ndarray) -> np.ndarray:
         return np.append(values, np.zeros(1, values.dtype))[self._partners]
@@ -198,16 +202,20 @@ class Repair:
 
     def _is_mended_elsewhere(self, reason: Reason) -> np.ndarray:
         """A cell that only contradicted its row may have been right, and another one wrong."""
+        replaced = self.replaced
         is_changed = self._is_there & ~self._is_same(None)
-        indirect = {problem.sentence for problem in self.replaced.problems if problem.reach == "beyond"}
-        # A change to most rows, as by rounding, is no sign that one of them was looked at.
-        if (reason.kind != SUSPECT and reason.problem not in indirect) or is_changed.mean() > _MOST:
+        indirect = {problem.sentence for problem in replaced.problems if problem.reach == "beyond"}
+        is_indirect = reason.kind == SUSPECT or reason.problem in indirect
+        # A change that was asked for anyway, or one to most rows, is no sign that this doubt was looked into.
+        if not is_indirect or replaced.is_all_asked or is_changed.mean() > _MOST:
             return np.zeros(len(is_changed), bool)
-        return is_changed & self._is_same(reason.column) & ~self._is_returned
+        others = replaced.reasons.where(lambda other: other.column != reason.column)
+        is_unasked = is_changed & ~others.rows.holds(replaced.identities.places)
+        return is_unasked & self._is_same(reason.column) & ~self._is_returned
 
-    def _is_untouched(self, reasons: Reasons) -> np.ndarray:
+    def _is_untouched(self, reasons: Sequence[Reason]) -> np.ndarray:
         is_untouched = np.zeros(len(self._partners), bool)
-        for reason in reasons.reasons:
+        for reason in reasons:
             is_left = reason.rows.holds(self.replaced.identities.places) & self._is_same(reason.column)
             is_left &= ~self._is_mended_elsewhere(reason)
             # These can be mended in a column that no hash covers, or by removing another row.
@@ -216,7 +224,7 @@ class Repair:
 
     @property
     def _is_untouched_in_all(self) -> np.ndarray:
-        return self._is_same(None) if self.replaced.is_all_asked else self._is_untouched(self.replaced.reasons)
+        return self._is_same(None) if self.replaced.is_all_asked else self._is_untouched(self.replaced.reasons.reasons)
 
 
 def strange_rows(account: Redelivery, replaced: Replaced, delivered: int) -> list[Problem]:

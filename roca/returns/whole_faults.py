@@ -17,12 +17,18 @@ def cells_to_change(problem: Problem, old: Identities) -> list[Reason]:
 
     if problem.kind == "swapped_classes":
         classes = hash_cells(pa.table({"class": problem.names}), "class", "categorical")
-        return [reason(next(iter(old.watched)), "is still exchanged", np.isin(old.rows[LABEL_CELL], classes))]
+        return [
+            reason(
+                next(iter(old.watched)),
+                "is unchanged, though the classes were exchanged",
+                np.isin(old.rows[LABEL_CELL], classes),
+            )
+        ]
     cells = {name: old.rows[cell].to_numpy() for name in problem.names if (cell := old.cell_column(name))}
     if problem.kind == "rescaled":
         # Zeros and gaps are the same in all units.
         return [reason(name, "is still in the other units", own > GAP) for name, own in cells.items()]
     if problem.kind == "swapped_columns" and len(cells) == len(problem.names):
         differ = np.not_equal(*cells.values())
-        return [reason(name, "still holds the other column's value", differ) for name in cells]
+        return [reason(name, "is unchanged, though the columns were exchanged", differ) for name in cells]
     return []

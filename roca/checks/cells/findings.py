@@ -31,7 +31,9 @@ def finding_of(suspect: Suspect, extent: Extent, rows: int, baseline: Baseline, 
     amount = f" {extent.phrase(rows)}" if extent.rows and not suspect.is_whole else ""
     doubt = f" The fault may be in {listed(suspect.partners)} instead." if suspect.partners else ""
     finding = suspect.finding if amount else suspect.finding.rstrip(",")
-    earlier = baseline.unsuspected_in(name) if extent.rows and not is_note else []
+    # A repair that was fitted to a whole column marks every row of a sound delivery too.
+    marks_all = suspect.repair is not None and extent.rows >= WHOLE_COLUMN * rows
+    earlier = baseline.unsuspected_in(name) if extent.rows and not is_note and not marks_all else []
     problem = Problem(
         kind=suspect.kind,
         names=[name, *suspect.partners],

@@ -212,6 +212,30 @@ def test_a_doubted_label_is_settled_by_mending_another_cell_of_its_row(deliver):
     assert "untouched" not in counts(report)
 
 
+def test_mending_one_fault_of_a_row_does_not_settle_its_other(deliver):
+    again = deliver()
+    for month in (1, 2):
+        again(booked(month), month)
+    misjoined = SOUND.copy()
+    misjoined.loc[::8, "fare"] = np.roll(SOUND["fare"][::8], 1)
+    assert len(again(with_codes(misjoined, SOUND.index[::8]))["problems"]) == 2
+    problem, *_ = again(SOUND.assign(fare=SOUND["fare"].mask(SOUND.index % 16 == 0, misjoined["fare"])))["problems"]
+    assert (problem["names"][0], problem["decision"]) == ("fare", "review")
+
+
+def test_gaps_in_most_rows_need_only_return_to_their_usual_share(audit):
+    def audited(month, share):
+        data = booked(month)
+        save(data.assign(fare=data["fare"].mask(data.index % 10 < 10 * share)), f"in/{month}/a.parquet")
+        return audit("a").json
+
+    catalog("partition", {"trip": "id"})
+    for month in range(3):
+        audited(month, 0.3)
+    assert audited(3, 0.8)["decision"] != "accept"
+    assert audited(3, 0.3)["decision"] == "accept"
+
+
 def test_rows_that_came_before_are_left_out_and_the_new_ones_taken(deliver):
     again = deliver()
     again(booked(1), 1)
@@ -223,8 +247,12 @@ def test_rows_that_came_before_are_left_out_and_the_new_ones_taken(deliver):
     report = again(SOUND[:330])
     assert (report["decision"], counts(report)) == ("accept", {"asked": 68, "removed": 68})
 
+    edited = booked(0)[100:180].assign(temperature=lambda data: data["temperature"] + 0.1)
+    report = again(pd.concat([booked(5)[:280], booked(0)[:40], edited]), 5)
+    assert report["acceptance"]["returns"]["plan"] in ("ask", "send_back")
+
     next(Path("roca-store").rglob("v2-*.identities.parquet")).unlink()
-    report = again(pd.concat([booked(4)[:300], booked(1)[:100]]), 4)
+    report = again(pd.concat([booked(4)[:300], booked(1)[:100]]), 6)
     assert report["acceptance"]["returns"]["plan"] in ("ask", "send_back")
 
 
