@@ -114,11 +114,15 @@ def _repaired(
     is_off_grid = any(isinstance(sign, OffGrid) for sign in signs)
     if mixture.step or not is_off_grid:
         signs.append(Restorable(track.name, predictor, fit, mixture, _ordinary_values(track)))
+    repaired = with_repair(replace(suspect, signs=signs), mixture.repair)
+    # A repair can beat the others and still leave every cell likelier sound than damaged.
+    restored = _marked(repaired, track, cells).sum()
+    if not restored:
+        return None
     # An estimated factor or offset can be fitted to a change in the world too, and so can an episode.
     is_known = (mixture.repair.is_round and mixture.step == step) or (mixture.repair.prior > 0 and is_off_grid)
     is_episode = track.is_serial and not are_scattered(is_flagged)
-    is_clear = is_known and not is_episode and is_flagged.sum() >= _MIN_ROWS_TO_REJECT
-    repaired = with_repair(replace(suspect, signs=signs), mixture.repair)
+    is_clear = is_known and not is_episode and min(is_flagged.sum(), restored) >= _MIN_ROWS_TO_REJECT
     if mixture.share >= WHOLE_COLUMN:
         return replace(repaired, kind="rescaled" if mixture.repair.is_other_unit else repaired.kind)
     return replace(repaired, is_clear=suspect.is_clear or bool(is_clear))

@@ -350,6 +350,21 @@ def test_the_numbers_of_a_label_are_judged_before_they_are_cut():
     assert roca.compare([with_code(data) for data in earlier], with_code(new), "price", "causal").decision == "accept"
 
 
+def test_a_repair_that_restores_no_cell_rejects_nothing():
+    def polls(seed, first_margins=()):
+        rng = np.random.default_rng(seed)
+        margins = rng.normal(0, 15, 150).round(2)
+        margins[: len(first_margins)] = first_margins
+        margin = margins[np.concatenate([rng.integers(3, 150, 570), np.repeat([0, 1, 2], 10)])]
+        poll = (margin + rng.normal(0, 6, len(margin))).round()
+        return pd.DataFrame({"poll": poll, "asked": rng.integers(400, 1500, len(margin)), "margin": margin})
+
+    # Three races happen to end in small whole numbers, which stay plausible when they are divided by ten.
+    result = roca.compare([polls(seed) for seed in range(3)], polls(10, (1, -1, 2)), "margin", "causal")
+    assert result.decision != "reject"
+    assert not any("too large" in problem.sentence for problem in result.problems)
+
+
 def test_columns_that_follow_exactly_from_others_are_sound():
     def derived(data, number):
         running = np.cumsum(np.random.default_rng(number).random(ROWS)) + 200 * number
