@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from roca.table.dataset import Dataset
 from roca.table.parts import name_in
 from roca.table.respelling import Respelling
-from roca.table.values import as_categories, as_text, column_kind, plain_array
+from roca.table.sample import without_missing_labels
+from roca.table.values import as_categories, column_kind
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,5 @@ class OneSpelling:
                 even = even.set_column(even.column_names.index(name), field, as_categories(even, name))
         label = self.respelling.label
         if self.missing_labels and label and label in even.column_names:
-            is_missing = pc.is_in(as_text(even, label), pa.array(self.missing_labels, pa.string()))
-            labels = pc.if_else(is_missing, None, plain_array(even, label))
-            even = even.set_column(even.column_names.index(label), even.field(label).with_type(labels.type), labels)
+            return without_missing_labels(even, label, self.missing_labels)
         return even

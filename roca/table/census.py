@@ -128,8 +128,8 @@ class CensusTaker(Scanner[CensusTally]):
 
     def add(self, tally: CensusTally, rows: Rows) -> None:
         self.count(tally, rows.table, rows.rounded_hashes)
-        if self.summary.label and self.summary.label_cut:
-            tally.add_numbers(self.summary.label, parse_numbers(rows.table, self.summary.label).numbers)
+        if self.summary.label and rows.numbers is not None:
+            tally.add_numbers(self.summary.label, rows.numbers)
 
     def count(self, tally: CensusTally, table: pa.Table, hashes: np.ndarray) -> None:
         tally.rows += table.num_rows

@@ -113,7 +113,8 @@ class DatasetReader:
             )
         dataset = reader._sample(profiled, classes, Target(None, ()))
         if label is not None and profiled.cut is None:
-            dataset = replace(dataset, sample=without_missing_labels(dataset.sample, label, self.columns))
+            sample = without_missing_labels(dataset.sample, label, self.columns.missing_labels)
+            dataset = replace(dataset, sample=sample)
         return replace(dataset, untestable=untestable)
 
     def check_label(self, parts: Sequence[Part], label: str) -> None:

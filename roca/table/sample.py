@@ -13,7 +13,7 @@ from roca.settings import ColumnSettings
 from roca.table.parts import Part, without_dictionaries
 from roca.table.profile import Profile
 from roca.table.target import Target
-from roca.table.values import as_text, column_kind, kind_of, parse_numbers
+from roca.table.values import as_text, column_kind, kind_of, parse_numbers, plain_array
 from roca.table.vectors import as_lists
 
 T = TypeVar("T")
@@ -113,11 +113,11 @@ def unify(
     return pa.table(columns)
 
 
-def without_missing_labels(sample: pa.Table, label: str, settings: ColumnSettings) -> pa.Table:
+def without_missing_labels(table: pa.Table, label: str, missing_labels: Sequence[str]) -> pa.Table:
     """Put null for the values that mean "no label"."""
-    labels = sample.column(label)
-    is_missing = pc.is_in(labels, pa.array(settings.missing_labels, pa.string()))
-    return sample.set_column(sample.column_names.index(label), label, pc.if_else(is_missing, None, labels))
+    is_missing = pc.is_in(as_text(table, label), pa.array(missing_labels, pa.string()))
+    labels = pc.if_else(is_missing, None, plain_array(table, label))
+    return table.set_column(table.column_names.index(label), table.field(label).with_type(labels.type), labels)
 
 
 def _numbers(table: pa.Table, name: str, settings: ColumnSettings, kind: type) -> pa.Array:

@@ -101,7 +101,7 @@ class NumberScorer(Scanner[NumberTally]):
             tally.relabelled.add(self.earlier, rows, self.classes)
 
     def add_scores(self, tally: NumberTally, rows: Rows, scores: NumberScores) -> None:
-        numbers = self.target.numbers(rows.table)
+        numbers = rows.labels
         is_suspect = self.is_suspect(scores)
         is_off = is_suspect & (np.abs(scores.deviations) >= _CLEARLY_OFF)
         tally.rows += len(numbers)
